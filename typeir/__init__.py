@@ -228,11 +228,12 @@ _publish(globals())
 
 if _typing.TYPE_CHECKING:
     from typeir import buffers as buffers
+    from typeir import inference as inference
     from typeir import promotion as promotion
     from typeir.promotion import promote
 else:
     # These work after `import typeir`, but load only when they are used.
-    _SUBPACKAGES = ("buffers", "promotion")
+    _SUBPACKAGES = ("buffers", "inference", "promotion")
     _HOMES = {"promote": "promotion"}
 
     def __getattr__(name: str) -> object:

@@ -198,7 +198,9 @@ def given_fields(t: Type) -> frozenset[str]:
     return frozenset([f.name for f in t._schema.fields if getattr(t, f.name) is not f.default])
 
 
-def constructor_arguments(t: Type, values: list[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+def constructor_arguments(
+    t: Type | type[Type], values: list[Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
     """Split values for the fields of `t` into positional and keyword-only arguments."""
     pairs = list(zip(t._schema.fields, values, strict=True))
     positional = tuple(value for field, value in pairs if not field.kw_only)
@@ -246,18 +248,29 @@ def _depth_of(values: Iterable[object], count_tuples: bool) -> int:
 def map_fields(t: T, function: Callable[[Any], object]) -> T:
     """Return `t` with `function` applied to each of its `leaves`."""
     values = field_values(t)
-    mapped = [_map_leaves(value, function) for value in values]
+    mapped = [map_leaves(value, function) for value in values]
     if all(new is old for new, old in zip(mapped, values, strict=True)):
         return t
-    positional, keywords = constructor_arguments(t, mapped)
-    return type(t)(*positional, **keywords)
+    return from_fields(type(t), mapped)
 
 
-def _map_leaves(value: object, function: Callable[[Any], object]) -> object:
+def from_fields(cls: type[T], values: list[Any]) -> T:
+    """Return the type of this class that has a value for each field."""
+    positional, keywords = constructor_arguments(cls, values)
+    return cls(*positional, **keywords)
+
+
+def map_leaves(value: object, function: Callable[[Any], object]) -> object:
+    """Return the value of one field with `function` applied to each of its `leaves`."""
     if not isinstance(value, (tuple, frozenset)):
         return function(value)
-    mapped = [_map_leaves(item, function) for item in value]
+    mapped = [map_leaves(item, function) for item in value]
     if all(new is old for new, old in zip(mapped, value, strict=True)):
         return value
+    return refill(value, mapped)
+
+
+def refill(collection: Any, items: Iterable[object]) -> object:
+    """Return a tuple or frozenset of the same class, with these items."""
     # A named tuple is built from an iterable by _make.
-    return getattr(value, "_make", type(value))(mapped)
+    return getattr(collection, "_make", type(collection))(items)

@@ -150,6 +150,13 @@ def evaluate(p: Polynomial, value_of: Callable[[str], Polynomial]) -> Polynomial
     return add(*products)
 
 
+def isolate(p: Polynomial, name: str) -> tuple[Polynomial, Polynomial] | None:
+    """Return `(a, b)` such that `p` is `a * name + b` and neither holds `name`, if there are such."""
+    a = _collect((rest, c) for m, c in p if (rest := _without(m, (name,))) is not None)
+    b = tuple(term for term in p if name not in term[0])
+    return (a, b) if a and name not in {*symbols(a), *symbols(b)} else None
+
+
 def _without(monomial: Monomial, factors: Monomial) -> Monomial | None:
     rest = list(monomial)
     for atom in factors:

@@ -25,6 +25,13 @@ def user_key(t: Type) -> Hashable:
     return type(t), *keys
 
 
+def same_value(a: object, b: object) -> bool:
+    """Whether two values of fields are one, as `user_key` sees them."""
+    if a is b or type(a) is not type(b):
+        return a is b
+    return _FieldWalk(Type).key(a, 0, None) == _FieldWalk(Type).key(b, 0, None)
+
+
 class _FieldWalk:
     def __init__(self, owner: type[Type]) -> None:
         self.owner = owner

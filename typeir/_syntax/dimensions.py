@@ -12,8 +12,8 @@ _OPERATORS = frozenset({"+", "-", "*", "//", "/"})
 _MAX_PARENTHESES = 2 * limits.MAX_DEPTH
 
 
-def read_shape(lexer: Lexer) -> tuple[Dimension, ...]:
-    """Read dimensions up to a closing parenthesis."""
+def read_shape(lexer: Lexer, starred: bool = False) -> tuple[Dimension, ...]:
+    """Read dimensions up to a closing parenthesis. If `starred`, `*B` is a `Dim` of that name."""
     shape: list[Dimension] = []
     for _ in lexer.items(")"):
         if len(shape) == limits.MAX_RANK:
@@ -23,7 +23,7 @@ def read_shape(lexer: Lexer) -> tuple[Dimension, ...]:
             lexer.advance()
             shape.append(None)
             continue
-        size = read_expression(lexer)
+        size = f"*{lexer.name()}" if starred and lexer.accept("*") else read_expression(lexer)
         try:
             shape.append(as_dimension(size))
         except InvalidTypeError as error:

@@ -35,6 +35,9 @@ def parse(text: str) -> Type:
 class Parser:
     """Has one method for each `Content` of field."""
 
+    starred = False
+    """Whether a shape may hold `*B`."""
+
     def __init__(self, lexer: Lexer) -> None:
         self.lexer = lexer
         self.depth = 0
@@ -138,7 +141,7 @@ class Parser:
         if self.accept_unknown():
             return None
         self.lexer.expect("(")
-        shape = read_shape(self.lexer)
+        shape = read_shape(self.lexer, self.starred)
         self.lexer.advance()
         return shape
 
@@ -171,7 +174,7 @@ _READERS: dict[Content, Callable[[Parser], object]] = {
     Content.BOUND: Parser.bound,
     Content.NAME: lambda parser: parser.lexer.name(),
     Content.COUNT: lambda parser: parser.lexer.integer(),
-    Content.DIMS: lambda parser: read_shape(parser.lexer),
+    Content.DIMS: lambda parser: read_shape(parser.lexer, parser.starred),
     Content.SHAPE: Parser.shape,
     Content.LAYOUT: Parser.layout,
 }

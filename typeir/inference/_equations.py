@@ -1,0 +1,117 @@
+"""Equations between dimensions, solved one name at a time."""
+
+from typeir._core import polynomial
+from typeir._core.dims import (
+    Dim,
+    Dimension,
+    from_polynomial,
+    substitute_dim,
+    to_polynomial,
+)
+from typeir._core.polynomial import Polynomial
+from typeir.inference._places import Place, error_at, shown, shown_name
+
+
+class Equations:
+    """Finds values for names that make pairs of dimensions equal."""
+
+    def __init__(self) -> None:
+        self._values: dict[str, Dimension] = {}
+        self._places: dict[str, Place] = {}
+        self._ready: list[int] = []
+        self._open: dict[int, tuple[Dimension, Dimension, Place]] = {}
+        self._waiting: dict[str, list[int]] = {}
+        """The open equations that a value for each name may settle."""
+
+    def add(self, a: Dimension, b: Dimension, place: Place) -> None:
+        """Require two dimensions to be equal."""
+        self._open[len(self._open)] = a, b, place
+
+    def solve(self) -> dict[str, Dimension]:
+        """Return a value for each name that needs one, in terms of the other names."""
+        self._ready = list(reversed(self._open))
+        while self._ready:
+            number = self._ready.pop()
+            if number in self._open and self._settle(number):
+                del self._open[number]
+        for a, b, place in self._open.values():
+            raise error_at(place, f"{self._stated(a)} = {self._stated(b)} has no single solution")
+        for name in self._values:
+            value = self._current(Dim(name))
+            if value is not None and polynomial.is_always_negative(to_polynomial(value)):
+                cause = f"{shown_name(name)} would be {shown(value)}, and cannot be negative"
+                raise error_at(self._places[name], cause)
+        return self._values
+
+    def _settle(self, number: int) -> bool:
+        a, b, place = self._open[number]
+        left, right = self._current(a), self._current(b)
+        if left == right:
+            return True
+        if left is None or right is None:
+            known = right if left is None else left
+            names = known.symbols if isinstance(known, Dim) else frozenset()
+            solution = (min(names), None) if len(names) == 1 else None
+        else:
+            difference = polynomial.add(
+                to_polynomial(left), polynomial.negate(to_polynomial(right))
+            )
+            is_false = polynomial.is_never_zero(difference)
+            names = frozenset(() if is_false else polynomial.symbols(difference))
+            solution = _solution(
+                difference, sorted(names, key=lambda n: (n not in _names(left), n))
+            )
+        if not names:
+            raise error_at(place, f"cannot unify {self._stated(a)} with {self._stated(b)}")
+        if solution is None:
+            for name in names:
+                self._waiting.setdefault(name, []).append(number)
+            return False
+        name, self._values[name] = solution
+        self._places[name] = place
+        self._ready += self._waiting.pop(name, ())
+        return True
+
+    def _current(self, size: Dimension) -> Dimension:
+        """Return a dimension in terms of the names that have no value."""
+        # A value may hold names that were solved later, in a chain too long for recursion.
+        pending = self._solved_in(size)
+        while pending:
+            value = self._values[pending[-1]]
+            stale = [name for name in self._solved_in(value) if self._solved_in(self._values[name])]
+            if stale:
+                pending += stale
+            else:
+                self._values[pending.pop()] = self._substituted(value)
+        return self._substituted(size)
+
+    def _substituted(self, size: Dimension) -> Dimension:
+        return substitute_dim(size, self._values) if isinstance(size, Dim) else size
+
+    def _solved_in(self, size: Dimension) -> list[str]:
+        return [name for name in _names(size) if name in self._values]
+
+    def _stated(self, size: Dimension) -> str:
+        value = self._current(size)
+        return shown(size) if value == size else f"{shown(size)} (which is {shown(value)})"
+
+
+def _names(size: Dimension) -> frozenset[str]:
+    return size.symbols if isinstance(size, Dim) else frozenset()
+
+
+def _solution(zero: Polynomial, names: list[str]) -> tuple[str, Dimension] | None:
+    """Return a name and the value that it must have, if the equation gives one by itself."""
+    found = None
+    for name in names:
+        parts = polynomial.isolate(zero, name)
+        if parts is None or not polynomial.is_constant(parts[0]):
+            continue
+        value = polynomial.divide_exactly(polynomial.negate(parts[1]), parts[0])
+        if value is None:
+            continue
+        # From M = N + 1, a value for M holds for every N, and one for N does not for every M.
+        if all(coefficient > 0 for _, coefficient in value):
+            return name, from_polynomial(value)
+        found = found or (name, from_polynomial(value))
+    return found

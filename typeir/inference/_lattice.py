@@ -1,0 +1,141 @@
+"""`join` and `meet`. They take all of their operands at once, as promotion does."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Final, TypeAlias
+
+from typeir._core.base import Type, refill, require_type
+from typeir._core.numbers import Number
+from typeir._core.user_keys import same_value
+from typeir.inference._facets import (
+    BOTTOM,
+    TOP,
+    Facet,
+    Repeated,
+    Role,
+    are_alike,
+    facets,
+    from_facets,
+    is_leaf,
+    lineage,
+)
+from typeir.inference._order import Order
+from typeir.promotion import RuleSet, get_rules
+
+Promote: TypeAlias = Callable[..., Type | None]
+"""Gives the common type of numbers, or None to leave them to the lattice."""
+
+_NO_BOUND: Final = object()
+
+
+def join(*types: Type, rules: str | RuleSet | None = None) -> Type:
+    """Return the least type above all of these: `join(int32, float32)` is `Number()`.
+
+    With `rules`, numbers that differ are promoted instead, wherever the rules accept them.
+    """
+    promote = None if rules is None else get_rules(rules).try_promote
+    return Lattice(promote).join(require_type(t, "each argument of join") for t in types)
+
+
+def meet(*types: Type) -> Type:
+    """Return the greatest type below all of these, which is `Never()` if there is no other."""
+    return Lattice().meet(require_type(t, "each argument of meet") for t in types)
+
+
+class Lattice:
+    """Finds bounds, and that of each distinct group of types only once."""
+
+    def __init__(self, promote: Promote | None = None) -> None:
+        self._promote = promote
+        self._joins: dict[tuple[Type, ...], Type] = {}
+        self._meets: dict[tuple[Type, ...], Type] = {}
+
+    def join(self, types: Iterable[Type]) -> Type:
+        """Return the least upper bound."""
+        group = tuple(t for t in dict.fromkeys(types) if t is not BOTTOM)
+        if len(group) < 2:
+            return group[0] if group else BOTTOM
+        if group not in self._joins:
+            self._joins[group] = self._promoted(group) or self._above(group)
+        return self._joins[group]
+
+    def meet(self, types: Iterable[Type]) -> Type:
+        """Return the greatest lower bound."""
+        group = tuple(t for t in dict.fromkeys(types) if t is not TOP)
+        if len(group) < 2:
+            return group[0] if group else TOP
+        if group not in self._meets:
+            self._meets[group] = self._below(group)
+        return self._meets[group]
+
+    def _promoted(self, group: tuple[Type, ...]) -> Type | None:
+        if self._promote and all(isinstance(t, Number) for t in group):
+            return self._promote(*group)
+        return None
+
+    def _above(self, group: tuple[Type, ...]) -> Type:
+        classes = set(map(type, group))
+        for cls in lineage(type(group[0])):
+            if all(cls in lineage(other) for other in classes):
+                bound = _built(cls, [self._facet_above(facet, group) for facet in facets(cls)])
+                if bound is not None:
+                    return bound
+                if not cls._schema.user_defined:
+                    return cls()  # Its fields are known all together or not at all.
+        return TOP
+
+    def _below(self, group: tuple[Type, ...]) -> Type:
+        if leaf := next(filter(is_leaf, group), None):
+            return leaf if all(Order().below(leaf, t) for t in group) else BOTTOM
+        classes = set(map(type, group))
+        lowest = max(classes, key=lambda cls: len(lineage(cls)))
+        if not classes.issubset(lineage(lowest)):
+            return BOTTOM
+        return _built(lowest, [self._facet_below(f, group) for f in facets(lowest)]) or BOTTOM
+
+    def _facet_above(self, facet: Facet, group: tuple[Type, ...]) -> object:
+        bound = self._bound([facet.of(t) for t in group], facet.role, upper=True)
+        return None if bound is _NO_BOUND and facet.is_optional else bound
+
+    def _facet_below(self, facet: Facet, group: tuple[Type, ...]) -> object:
+        values = [facet.of(t) for t in group if any(f.name == facet.name for f in facets(type(t)))]
+        if facet.is_optional:
+            values = _known(values)
+        return self._bound(values, facet.role, upper=False)
+
+    def _bound(self, values: Sequence[Any], role: Role, upper: bool) -> object:
+        """Return the upper or the lower bound of the values of one field, or `_NO_BOUND`."""
+        if role is Role.SHAPE and not upper:
+            values = _known(values)
+        first = values[0]
+        if all(isinstance(value, Type) for value in values):
+            return self.join(values) if upper != (role is Role.CONTRAVARIANT) else self.meet(values)
+        if all(are_alike(first, value) for value in values):
+            items = [self._bound(column, role, upper) for column in zip(*values, strict=True)]
+            return _NO_BOUND if any(item is _NO_BOUND for item in items) else refill(first, items)
+        if role is Role.SEQUENCE and None not in values:
+            return self._any_length(values) if upper else self._one_length(values)
+        if all(same_value(first, value) for value in values):
+            return first
+        return None if role is Role.SHAPE and upper else _NO_BOUND
+
+    def _any_length(self, sequences: Sequence[Repeated | tuple[Type, ...]]) -> Repeated:
+        rows = (row if isinstance(row, tuple) else [row.element] for row in sequences)
+        return Repeated(self.join(t for row in rows for t in row))
+
+    def _one_length(self, sequences: Sequence[Repeated | tuple[Type, ...]]) -> object:
+        ceiling = self.meet(row.element for row in sequences if isinstance(row, Repeated))
+        rows = [row for row in sequences if isinstance(row, tuple)]
+        if not rows:
+            return Repeated(ceiling)
+        if len(set(map(len, rows))) > 1:
+            return _NO_BOUND
+        return tuple(self.meet((ceiling, *column)) for column in zip(*rows, strict=True))
+
+
+def _known(values: Sequence[object]) -> list[object]:
+    """Drop each None, which is above all else, unless there is nothing else."""
+    return [value for value in values if value is not None] or [None]
+
+
+def _built(cls: type[Type], values: list[object]) -> Type | None:
+    return None if any(value is _NO_BOUND for value in values) else from_facets(cls, values)

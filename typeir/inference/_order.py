@@ -1,0 +1,90 @@
+"""`is_subtype`."""
+
+from typing import Any
+
+from typeir._core.base import Type, require_type
+from typeir._core.meta_types import TypeVar
+from typeir._core.user_keys import same_value
+from typeir.inference._facets import (
+    BOTTOM,
+    TOP,
+    Repeated,
+    Role,
+    are_alike,
+    facets,
+    is_leaf,
+    lineage,
+)
+
+
+def is_subtype(lower: Type, upper: Type) -> bool:
+    """Whether `upper` describes every value that `lower` does, by structure alone.
+
+    A generic is above its instances, and what is unknown is above what is known. All is covariant
+    but a function's parameters. A `Dim` or a `TypeVar` stands only for itself.
+    """
+    role = "each argument of is_subtype"
+    return Order().below(require_type(lower, role), require_type(upper, role))
+
+
+class Order:
+    """Compares types, and each distinct pair only once."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[Type, Type], bool] = {}
+
+    def below(self, lower: Type, upper: Type) -> bool:
+        """Whether `lower` is a subtype of `upper`."""
+        if lower is upper or lower is BOTTOM or upper is TOP:
+            return True
+        if (answer := self._known.get((lower, upper))) is None:
+            answer = self._known[lower, upper] = self._compare(lower, upper)
+        return answer
+
+    def _compare(self, lower: Type, upper: Type) -> bool:
+        cls = type(upper)
+        if is_leaf(upper) or cls not in lineage(type(lower)):
+            return False
+        for facet in facets(cls):
+            high = facet.of(upper)
+            is_open = high is None and facet.is_optional
+            if not (is_open or self._value_below(facet.of(lower), high, facet.role)):
+                return False
+        return True
+
+    def _value_below(self, low: Any, high: Any, role: Role) -> bool:
+        if isinstance(low, Type) and isinstance(high, Type):
+            return self.below(high, low) if role is Role.CONTRAVARIANT else self.below(low, high)
+        if isinstance(high, Repeated):
+            elements = [low.element] if isinstance(low, Repeated) else low
+            return elements is not None and all(self.below(t, high.element) for t in elements)
+        if are_alike(low, high):
+            return all(self._value_below(*pair, role) for pair in zip(low, high, strict=True))
+        return (high is None and role is Role.SHAPE) or same_value(low, high)
+
+
+class BoundedOrder(Order):
+    """The order in which a variable is also below whatever all of its bound is below."""
+
+    def _compare(self, lower: Type, upper: Type) -> bool:
+        if super()._compare(lower, upper):
+            return True
+        return is_variable(lower) and all(self.below(t, upper) for t in choices(lower))
+
+    def admits(self, variable: Type, t: Type) -> bool:
+        """Whether `t` is within the bound of a variable."""
+        # Each choice of another variable may fit a different choice of this one.
+        return any(self.below(t, choice) for choice in choices(variable)) or (
+            is_variable(t) and all(self.admits(variable, own) for own in choices(t))
+        )
+
+
+def is_variable(t: object) -> bool:
+    """Whether `t` is a named `TypeVar`, and not the generic one."""
+    return type(t) is TypeVar and t.name is not None
+
+
+def choices(variable: Type) -> tuple[Type, ...]:
+    """Return the types that a variable must be below one of."""
+    bound: Type | tuple[Type, ...] = getattr(variable, "bound", None) or TOP
+    return bound if isinstance(bound, tuple) else (bound,)

@@ -1,0 +1,107 @@
+"""`Substitution`: values for type variables and named dimensions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias, overload
+
+from typeir._core.base import Type, map_fields, require_type
+from typeir._core.coercion import as_name
+from typeir._core.dims import Dim, Dimension, DimensionLike, as_dimension, substitute_dim
+from typeir._core.errors import InvalidTypeError
+from typeir._core.meta_types import TypeVar
+from typeir._core.text import brief
+from typeir.inference._order import is_variable
+
+Variable: TypeAlias = TypeVar | Dim | str
+
+
+class Substitution(Mapping[Variable, Type | Dimension]):
+    """A mapping from each `TypeVar` to a type, and from the name of each `Dim` to a dimension.
+
+    `Dim("N")` is the same key as `"N"`.
+    """
+
+    __slots__ = ("_values",)
+
+    def __init__(self, values: Mapping[Any, Type | DimensionLike] = {}) -> None:
+        if not isinstance(values, Mapping):
+            raise InvalidTypeError(f"expected a mapping such as {{'N': 8}}, got {brief(values)}")
+        self._values: dict[Any, Any] = dict(map(_checked, map(_key, values), values.values()))
+
+    @overload
+    def apply(self, target: Type) -> Type: ...
+    @overload
+    def apply(self, target: Dimension) -> Dimension: ...
+    def apply(self, target: Type | Dimension) -> object:
+        """Return a type or a dimension with these variables replaced, all at once."""
+        if not (target is None or isinstance(target, int | Dim)):
+            require_type(target, "the argument of apply")
+        return Replacer(self._values).replace(target)
+
+    @overload
+    def __getitem__(self, variable: TypeVar) -> Type: ...
+    @overload
+    def __getitem__(self, variable: Dim | str) -> Dimension: ...
+    def __getitem__(self, variable: Variable) -> object:
+        return self._values[_key(variable)]
+
+    def __iter__(self) -> Iterator[Variable]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return f"Substitution({self._values!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Substitution, (self._values,)
+
+
+def _key(variable: object) -> object:
+    return name_of(variable) or variable
+
+
+def name_of(size: object) -> str | None:
+    """Return the name of a `Dim` that is no more than a name."""
+    if isinstance(size, Dim) and size == Dim(name := min(size.symbols)):
+        return name
+    return None
+
+
+def _checked(variable: object, value: Any) -> tuple[object, object]:
+    if is_variable(variable):
+        return variable, require_type(value, f"the value of {brief(variable)}")
+    if isinstance(variable, str):
+        return as_name(variable), as_dimension(value)
+    raise InvalidTypeError(
+        f"a key must be a named TypeVar or the name of a Dim, got {brief(variable)}"
+    )
+
+
+class Replacer:
+    """Replaces variables, in each distinct type only once. The bound of a variable is left alone."""
+
+    def __init__(self, values: Mapping[Any, Any]) -> None:
+        self.values = values
+        self._done: dict[Type, object] = {}
+
+    def replace(self, part: Any) -> Any:
+        """Return what becomes of a type, a `Dim`, or any other leaf of a field."""
+        if isinstance(part, Dim):
+            return substitute_dim(part, self.values)
+        if not isinstance(part, Type):
+            return part
+        if part not in self._done:
+            is_opaque = isinstance(part, TypeVar)
+            self._done[part] = self.value_of(part) if is_opaque else self.rebuild(part)
+        return self._done[part]
+
+    def value_of(self, variable: Type) -> object:
+        """Return what becomes of a type variable."""
+        return self.values.get(variable, variable)
+
+    def rebuild(self, t: Type) -> Type:
+        """Return what becomes of any other type."""
+        return map_fields(t, self.replace)
