@@ -1,0 +1,159 @@
+"""C, and the GPU languages that descend from it."""
+
+from collections.abc import Iterable, Mapping
+from typing import Final
+
+from typeir._core import number_table as n
+from typeir._core.base import Type
+from typeir._core.numbers import Number
+from typeir._core.tensors import Vector
+from typeir.dialects._dialect import Dialect
+
+_SIZES = {"short", "long"}
+# What C leaves to the platform, by folded spelling. OpenCL and Metal fix all but the last.
+_UNFIXED = {
+    "char": "sign",
+    "int long": "width",
+    "int long unsigned": "width",
+    "double long": "format",
+}
+
+
+class _CLike(Dialect[str]):
+    def _fold(self, text: str) -> str:
+        # Specifiers come in any order, and `signed` and `int` are often implied.
+        words = text.casefold().split()
+        is_integer = not {"signed", "unsigned", *_SIZES}.isdisjoint(words)
+        if is_integer and {"char", "int", "double"}.isdisjoint(words):
+            words.append("int")
+        if "int" in words and "signed" in words and "unsigned" not in words:
+            words.remove("signed")
+        return " ".join(sorted(words))
+
+    def _read_text(self, text: str) -> Type:
+        folded = self._fold(text)
+        if folded in _UNFIXED and folded not in self._folded:
+            raise self._cannot_read(text, f": its {_UNFIXED[folded]} depends on the platform")
+        return super()._read_text(text)
+
+
+def _vectors(stems: Mapping[Number, str], widths: Iterable[int]) -> dict[Type, str]:
+    """Spell each vector as its stem and then its width."""
+    return {Vector(t, lanes): f"{stem}{lanes}" for lanes in widths for t, stem in stems.items()}
+
+
+def _inverse(spellings: Mapping[Number, str]) -> dict[str, Type]:
+    return {spelling: t for t, spelling in spellings.items()}
+
+
+_KEYWORD_INTEGERS: dict[Number, str] = {
+    n.int8: "signed char",
+    n.int16: "short",
+    n.int32: "int",
+    n.int64: "long long",
+    n.uint8: "unsigned char",
+    n.uint16: "unsigned short",
+    n.uint32: "unsigned int",
+    n.uint64: "unsigned long long",
+}
+_STDINT = {t: f"{t.name}_t" for t in _KEYWORD_INTEGERS}
+_GPU_INTEGERS: dict[Number, str] = {
+    n.int8: "char",
+    n.int16: "short",
+    n.int32: "int",
+    n.int64: "long",
+    n.uint8: "uchar",
+    n.uint16: "ushort",
+    n.uint32: "uint",
+    n.uint64: "ulong",
+}
+_GPU_ALIASES: dict[str, Type] = {"signed char": n.int8} | {
+    f"unsigned {name[1:]}": t for t, name in _GPU_INTEGERS.items() if name.startswith("u")
+}
+_FLOATS: dict[Number, str] = {n.float32: "float", n.float64: "double"}
+
+# C23 with <stdint.h>, and _Float16 from its Annex H, as GCC 12 has them.
+c: Final[Dialect[str]] = _CLike(
+    "c",
+    {
+        n.bool_: "_Bool",
+        **_STDINT,
+        n.float16: "_Float16",
+        **_FLOATS,
+        n.complex32: "_Float16 _Complex",
+        n.complex64: "float _Complex",
+        n.complex128: "double _Complex",
+    },
+    {
+        "bool": n.bool_,
+        **_inverse(_KEYWORD_INTEGERS),
+        "_Float32": n.float32,
+        "_Float64": n.float64,
+        "float complex": n.complex64,
+        "double complex": n.complex128,
+    },
+)
+
+# CUDA 13.0: vector_types.h, cuComplex.h, cuda_fp16.h, cuda_bf16.h and cuda_fp{4,6,8}.h.
+_CUDA_STEMS = _GPU_INTEGERS | {n.int64: "longlong", n.uint64: "ulonglong"} | _FLOATS
+_CUDA_HALVES: dict[Number, str] = {n.float16: "__half", n.bfloat16: "__nv_bfloat16"}
+_CUDA_NARROW = {
+    n.float8_e4m3fn: "__nv_fp8{}_e4m3",
+    n.float8_e5m2: "__nv_fp8{}_e5m2",
+    n.float8_e8m0fnu: "__nv_fp8{}_e8m0",
+    n.float6_e2m3fn: "__nv_fp6{}_e2m3",
+    n.float6_e3m2fn: "__nv_fp6{}_e3m2",
+    n.float4_e2m1fn: "__nv_fp4{}_e2m1",
+}
+cuda: Final[Dialect[str]] = _CLike(
+    "cuda",
+    {
+        n.bool_: "bool",
+        **_KEYWORD_INTEGERS,
+        **_CUDA_HALVES,
+        **_FLOATS,
+        **{t: name.format("") for t, name in _CUDA_NARROW.items()},
+        n.complex64: "cuFloatComplex",
+        n.complex128: "cuDoubleComplex",
+        **_vectors(_CUDA_STEMS, (1, 2, 3, 4)),
+        **_vectors(_CUDA_HALVES, (2,)),
+        **{
+            Vector(t, lanes): name.format(f"x{lanes}")
+            for t, name in _CUDA_NARROW.items()
+            for lanes in (2, 4)
+        },
+    },
+    {
+        **_inverse(_STDINT),
+        "half": n.float16,
+        "half2": Vector(n.float16, 2),
+        "nv_bfloat16": n.bfloat16,
+        "nv_bfloat162": Vector(n.bfloat16, 2),
+        "cuComplex": n.complex64,
+        # CUDA 13 prefers these to double4 and the like, but earlier versions lack them.
+        **{
+            f"{stem}4_{alignment}a": Vector(t, 4)
+            for t, stem in _CUDA_STEMS.items()
+            if t.bits == 64
+            for alignment in (16, 32)
+        },
+    },
+)
+
+# OpenCL C 3.0, with the extensions cl_khr_fp16 and cl_khr_fp64.
+_OPENCL = _GPU_INTEGERS | {n.float16: "half"} | _FLOATS
+opencl: Final[Dialect[str]] = _CLike(
+    "opencl", {n.bool_: "bool", **_OPENCL, **_vectors(_OPENCL, (2, 3, 4, 8, 16))}, _GPU_ALIASES
+)
+
+# Metal Shading Language 3.1, which added bfloat. These are the numbers of MTLDataType.
+_METAL: dict[Number, str] = {
+    n.bool_: "bool",
+    **_GPU_INTEGERS,
+    n.float16: "half",
+    n.float32: "float",
+    n.bfloat16: "bfloat",
+}
+metal: Final[Dialect[str]] = _CLike(
+    "metal", {**_METAL, **_vectors(_METAL, (2, 3, 4))}, _GPU_ALIASES | _inverse(_STDINT)
+)

@@ -1,0 +1,78 @@
+"""DLPack's `DLDataType`: a code, a width and a number of lanes."""
+
+from typing import Final, TypeAlias
+
+from typeir._core import number_table as n
+from typeir._core.base import Type
+from typeir._core.coercion import exact_int
+from typeir._core.errors import UnsupportedTypeError, one_of
+from typeir._core.numbers import BFloat, Bool, Complex, Float, Int, Number, UInt
+from typeir._core.tensors import Vector
+from typeir._core.text import brief
+from typeir.dialects._dialect import Dialect
+
+DataType: TypeAlias = tuple[int, int, int]
+
+_MAX_LANES = 0xFFFF
+
+# DLDataTypeCode, in dlpack.h 1.3. An opaque handle (3) has no type here.
+CLASS_CODES: Final[dict[type[Number], int]] = {
+    Int: 0,
+    UInt: 1,
+    Float: 2,
+    BFloat: 4,
+    Complex: 5,
+    Bool: 6,
+}
+_OWN_CODES: Final[dict[Number, int]] = {
+    n.float8_e3m4: 7,
+    n.float8_e4m3: 8,
+    n.float8_e4m3b11fnuz: 9,
+    n.float8_e4m3fn: 10,
+    n.float8_e4m3fnuz: 11,
+    n.float8_e5m2: 12,
+    n.float8_e5m2fnuz: 13,
+    n.float8_e8m0fnu: 14,
+    n.float6_e2m3fn: 15,
+    n.float6_e3m2fn: 16,
+    n.float4_e2m1fn: 17,
+}
+
+
+def as_data_type(value: object) -> DataType:
+    """Return a sequence of three integers as a tuple of plain ones."""
+    if isinstance(value, tuple | list) and len(value) == 3:
+        code, bits, lanes = map(exact_int, value)
+        if code is not None and bits is not None and lanes is not None:
+            return code, bits, lanes
+    raise UnsupportedTypeError(
+        f"a type of dlpack is (code, bits, lanes), such as (2, 32, 1), got {brief(value)}"
+    )
+
+
+class _DLPack(Dialect[DataType]):
+    def _spell_other(self, t: Type) -> DataType:
+        if not (isinstance(t, Vector) and t.element in self._spellings):
+            return super()._spell_other(t)
+        # One lane is the number itself, which is another type.
+        if t.lanes is None or not 2 <= t.lanes <= _MAX_LANES:
+            raise self._cannot_spell(t, f"; its vectors have 2 to {_MAX_LANES:,} lanes")
+        code, bits, _ = self._spellings[t.element]
+        return code, bits, t.lanes
+
+    def _read_other(self, spelling: object) -> Type:
+        code, bits, lanes = as_data_type(spelling)
+        element = self._readings[tuple].get((code, bits, 1))
+        if element is None:
+            widths = [width for known, width, _ in self._spellings.values() if known == code]
+            if not widths:
+                raise self._cannot_read(spelling, f": the code {brief(code)} is no known number's")
+            raise self._cannot_read(spelling, f": the code {code} has {one_of(widths)} bits")
+        if not 1 <= lanes <= _MAX_LANES:
+            raise self._cannot_read(spelling, f": the lanes must be 1 to {_MAX_LANES:,}")
+        return element if lanes == 1 else Vector(element, lanes)
+
+
+dlpack: Final[Dialect[DataType]] = _DLPack(
+    "dlpack", {t: (_OWN_CODES.get(t, CLASS_CODES[type(t)]), t.bits, 1) for t in n.NUMBER_TYPES}
+)
