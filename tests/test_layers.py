@@ -10,7 +10,15 @@ import pytest
 import typeir
 
 PACKAGE = Path(typeir.__file__).parent
-LAYERS = [["_core"], ["_syntax"], ["promotion"], ["buffers"], ["__init__"], ["cli"], ["__main__"]]
+LAYERS = [
+    ["_core"],
+    ["_syntax"],
+    ["dialects", "promotion"],
+    ["_reflect", "buffers", "codegen", "inference"],
+    ["__init__"],
+    ["cli", "strategies"],
+    ["__main__"],
+]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 
 
@@ -42,6 +50,17 @@ def test_import_loads_only_attrs():
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert set(loaded) - sys.stdlib_module_names == {"attr", "attrs", "typeir"}
+
+
+def test_subpackages_load_when_they_are_used():
+    program = (
+        "import sys, typeir; typeir.type_of((1, b'x')); print(*sys.modules);"
+        "print(typeir.dialects.onnx.name, typeir.codegen.micro.__name__, typeir.buffers.__name__)"
+    )
+    loaded, used = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    lazy = ("buffers", "codegen", "dialects", "inference", "strategies")
+    assert not {f"typeir.{name}" for name in lazy} & set(loaded.split())
+    assert used == "onnx typeir.codegen.micro typeir.buffers"
 
 
 def test_nothing_is_public_by_accident():

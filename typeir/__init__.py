@@ -109,6 +109,8 @@ from typeir._core.tensors import (
     Vector,
 )
 from typeir._core.user_types import define_type
+from typeir._reflect.annotations import from_annotation
+from typeir._reflect.values import type_of
 from typeir._syntax.parser import parse
 from typeir.promotion import promote
 
@@ -195,6 +197,7 @@ __all__ = [
     "float64",
     "float_bits_to_type_id",
     "format_types",
+    "from_annotation",
     "int2",
     "int4",
     "int8",
@@ -213,6 +216,7 @@ __all__ = [
     "type_byte",
     "type_from_id",
     "type_id_label",
+    "type_of",
     "uint2",
     "uint4",
     "uint8",
@@ -229,11 +233,13 @@ _publish(globals())
 
 if _typing.TYPE_CHECKING:
     from typeir import buffers as buffers
+    from typeir import codegen as codegen
+    from typeir import dialects as dialects
     from typeir import promotion as promotion
 else:
 
     def __getattr__(name: str) -> object:
         # `typeir.buffers` works after `import typeir`, but loads only when it is used.
-        if name == "buffers":
-            return _importlib.import_module("typeir.buffers")
+        if name in ("buffers", "codegen", "dialects", "inference", "strategies"):
+            return _importlib.import_module(f"typeir.{name}")
         raise AttributeError(f"module 'typeir' has no attribute {name!r}")

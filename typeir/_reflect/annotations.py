@@ -1,0 +1,159 @@
+"""`from_annotation`."""
+
+import types
+import typing
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from typeir._core.base import Type
+from typeir._core.containers import Dictionary, List, Slice, Tuple
+from typeir._core.declaration import BUILTIN_CLASSES
+from typeir._core.errors import UnsupportedTypeError
+from typeir._core.meta_types import AnyType, Never, TypeType, TypeVar
+from typeir._core.objects import Function, String
+from typeir._core.tensors import Tensor
+from typeir._core.text import brief
+from typeir._reflect.arrays import element_of, is_a, loaded
+from typeir._reflect.values import SCALARS, type_of
+from typeir._reflect.walk import Walk
+
+# What stands for a generic type, or for one without parts, when it has no arguments.
+_BARE: tuple[tuple[object, type[Type]], ...] = (
+    (Any, AnyType),
+    (object, AnyType),
+    (typing.Never, Never),
+    (typing.NoReturn, Never),
+    (typing.LiteralString, String),
+    (tuple, Tuple),
+    (list, List),
+    (dict, Dictionary),
+    (slice, Slice),
+    (Callable, Function),
+    (type, TypeType),
+)
+_ABSTRACT_SCALARS = (
+    *("generic", "number", "integer", "signedinteger", "unsignedinteger"),
+    *("inexact", "floating", "complexfloating"),
+)
+
+
+def from_annotation(annotation: object) -> Type:
+    """Return the type that a Python annotation stands for, such as `tuple[int, float]`.
+
+    `int`, `float` and `complex` are weak, as in `type_of`. A type of typeir stands for itself,
+    also in `Annotated[np.ndarray, Tensor(float32)]`. Raises `UnsupportedTypeError` for a union,
+    and for whatever else has no type.
+    """
+    return Walk(_step)(annotation)
+
+
+def _step(annotation: Any, walk: Walk) -> Type:
+    if isinstance(annotation, Type):
+        return annotation
+    if annotation is None:
+        return type_of(None)
+    if isinstance(annotation, str | typing.ForwardRef):
+        raise _refusal(annotation, "it is text; typing.get_type_hints evaluates it")
+    if isinstance(annotation, typing.TypeVar):
+        bounds = [annotation.__bound__] if annotation.__bound__ else annotation.__constraints__
+        return TypeVar(annotation.__name__, walk.each(bounds) or None)
+    if isinstance(annotation, typing.NewType):
+        return walk(annotation.__supertype__)
+    if is_a(annotation, "typing.TypeAliasType"):
+        return walk(annotation.__value__)
+    if hasattr(annotation, "__args__") and (origin := typing.get_origin(annotation)):
+        return _subscripted(annotation, origin, walk)
+    return _plain(typing.get_origin(annotation) or annotation, walk)
+
+
+def _plain(annotation: Any, walk: Walk) -> Type:
+    """Translate a class, or a special form without arguments."""
+    for bare, cls in _BARE:
+        if annotation is bare:
+            return cls()
+    if isinstance(annotation, type):
+        if annotation in SCALARS:
+            return SCALARS[annotation]
+        if annotation in BUILTIN_CLASSES:
+            generic: Type = annotation()
+            return generic
+        if issubclass(annotation, loaded("numpy.ndarray", "torch.Tensor", "jax.Array")):
+            return Tensor()
+        if issubclass(annotation, loaded("numpy.generic")):
+            return element_of(annotation)
+        if typing.is_typeddict(annotation):
+            if annotation.__optional_keys__:  # type: ignore[attr-defined]
+                raise _refusal(annotation, "a Dictionary has no optional keys")
+            return Dictionary({key: walk(hint) for key, hint in _hints(annotation).items()})
+        if issubclass(annotation, tuple) and hasattr(annotation, "_fields"):
+            hints = _hints(annotation)
+            return Tuple([walk(hints.get(field, Any)) for field in annotation._fields])
+    raise _refusal(annotation, "give its type in Annotated, as in Annotated[MyArray, Tensor()]")
+
+
+def _subscripted(annotation: Any, origin: object, walk: Walk) -> Type:
+    arguments = typing.get_args(annotation)
+    if origin is typing.Annotated:
+        return next((x for x in arguments[:0:-1] if isinstance(x, Type)), None) or walk(
+            arguments[0]
+        )
+    if origin in (typing.Final, typing.Required):
+        return walk(arguments[0])
+    if origin is typing.Literal:
+        return _single(annotation, map(type_of, arguments))
+    if origin in (typing.Union, types.UnionType):
+        return _single(annotation, walk.each(arguments))
+    if origin is tuple and not getattr(annotation, "__unpacked__", False):
+        if len(arguments) == 2 and arguments[1] is ...:
+            return Tuple(repeated=walk(arguments[0]))
+        return Tuple(walk.each(arguments))
+    if origin is list and len(arguments) == 1:
+        return List(repeated=walk(arguments[0]))
+    if origin is dict and len(arguments) == 2:
+        if walk(arguments[0]) is not String():
+            raise _refusal(annotation, "the keys of a Dictionary are strings")
+        return Dictionary()
+    if origin is Callable:
+        parameters, result = arguments
+        is_listed = isinstance(parameters, list)
+        return Function(walk.each(parameters), walk(result)) if is_listed else Function()
+    if origin is type:
+        return TypeType()
+    if origin in loaded("numpy.ndarray"):
+        return _ndarray(arguments)
+    raise _refusal(annotation, "of generic classes, only tuple, list, dict and Callable have types")
+
+
+def _ndarray(arguments: tuple[Any, ...]) -> Tensor:
+    """Translate the arguments of `numpy.ndarray[shape, dtype[scalar]]`."""
+    scalar = next(iter(typing.get_args(arguments[-1])), None) if len(arguments) == 2 else None
+    # An abstract scalar, such as floating, has no dtype of its own.
+    abstract = loaded(*(f"numpy.{name}" for name in _ABSTRACT_SCALARS))
+    if not isinstance(scalar, type) or scalar is Any or scalar in abstract:
+        return Tensor()
+    sizes = typing.get_args(arguments[0])
+    has_rank = typing.get_origin(arguments[0]) is tuple and ... not in sizes
+    return Tensor(element_of(scalar), [_size(size) for size in sizes] if has_rank else None)
+
+
+def _size(annotation: object) -> Any:
+    values = typing.get_args(annotation) if typing.get_origin(annotation) is typing.Literal else ()
+    return values[0] if len(values) == 1 else None
+
+
+def _single(annotation: object, choices: Iterable[Type]) -> Type:
+    distinct = set(choices)
+    if len(distinct) != 1:
+        raise _refusal(annotation, "there are no unions; join its members with inference.join")
+    return distinct.pop()
+
+
+def _hints(cls: type) -> dict[str, Any]:
+    try:
+        return typing.get_type_hints(cls, include_extras=True)
+    except NameError as error:
+        raise _refusal(cls, str(error)) from None
+
+
+def _refusal(annotation: object, cause: str) -> UnsupportedTypeError:
+    return UnsupportedTypeError(f"the annotation {brief(annotation)} has no type: {cause}")

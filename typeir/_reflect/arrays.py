@@ -1,0 +1,57 @@
+"""The types of other packages' arrays. None of the packages is imported."""
+
+import sys
+from typing import Any
+
+from typeir._core.base import Type
+from typeir._core.dims import DimensionLike
+from typeir._core.errors import UnsupportedTypeError
+from typeir._core.number_table import weak_complex, weak_float, weak_int
+from typeir._core.numbers import Complex, Float, Int, UInt
+from typeir._core.tensors import Tensor
+
+_DENSE = ("numpy.ndarray", "jax.Array", "jax.ShapeDtypeStruct", "jax.core.ShapedArray")
+_WEAK: dict[type, Type] = {Int: weak_int, UInt: weak_int, Float: weak_float, Complex: weak_complex}
+
+
+def loaded(*paths: str) -> tuple[type, ...]:
+    """Return classes such as `numpy.ndarray`, but not those of a package that is not imported."""
+    names = (path.rpartition(".") for path in paths)
+    found = [getattr(sys.modules.get(module), name, None) for module, _, name in names]
+    return tuple(cls for cls in found if isinstance(cls, type))
+
+
+def is_a(value: object, *paths: str) -> bool:
+    """Whether `value` is an instance of any of these classes."""
+    return isinstance(value, loaded(*paths))
+
+
+def element_of(dtype: object) -> Type:
+    """Return the type of a dtype of NumPy, JAX or PyTorch, or of a NumPy scalar class."""
+    from typeir.dialects import numpy, torch  # Late, so that `import typeir` stays quick.
+
+    return (torch if is_a(dtype, "torch.dtype") else numpy).read(dtype)
+
+
+def array_type(value: Any) -> Type | None:
+    """Return the type of an array or a NumPy scalar, or None for any other value."""
+    if is_a(value, "numpy.generic") and not isinstance(value, str | bytes):
+        return element_of(value.dtype)
+    if is_a(value, "torch.Tensor"):
+        if value.is_nested or str(value.layout) != "torch.strided":
+            kind = "is nested" if value.is_nested else f"has the layout {value.layout}"
+            raise UnsupportedTypeError(f"type_of takes dense tensors, and this one {kind}")
+    elif not is_a(value, *_DENSE):
+        return value.type if is_a(value, "typeir.buffers.TensorView") else None
+    element = element_of(value.dtype)
+    if getattr(value, "weak_type", False):
+        element = next((t for cls, t in _WEAK.items() if isinstance(element, cls)), element)
+    return Tensor(element, tuple(map(_dimension, value.shape)))
+
+
+def _dimension(size: object) -> DimensionLike:
+    """Keep the name of a tracer's symbol. Asking for its value would fix it, or fail."""
+    if size is None or isinstance(size, int):
+        return size
+    text = str(size)
+    return int(text) if text.isdecimal() else text if text.isidentifier() else None
