@@ -1,6 +1,9 @@
 """`typeir show`."""
 
 import argparse
+import contextlib
+import re
+from typing import Any
 
 from typeir import (
     NUMBER_TYPES,
@@ -13,22 +16,31 @@ from typeir import (
     Tensor,
     Type,
     UInt,
+    UnsupportedTypeError,
     Vector,
     pretty,
     storage_size,
 )
-from typeir.cli._command import Command, Report, aligned, read_type
+from typeir._core.errors import one_of, suggestion
+from typeir._core.text import brief
+from typeir.cli._command import Command, CommandError, Report, aligned, read_type
+from typeir.dialects import DIALECTS
 
 _TEXT_WIDTH = 72
 _FLOAT_LIMITS = ("eps", "smallest_normal", "smallest_subnormal")
+_INTEGERS = re.compile(r"[(\[]?\s*\d{1,20}(\s*[,\s]\s*\d{1,20})*\s*[)\]]?")
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("type", metavar="TYPE", help="such as bf16 or 'Tensor[f32,(N,3)]'")
+    parser.add_argument(
+        "--dialect", metavar="NAME", help=f"read TYPE as a spelling of {one_of(DIALECTS)}"
+    )
 
 
 def _run(arguments: argparse.Namespace) -> Report:
-    t = read_type(arguments.type)
+    text, dialect = arguments.type, arguments.dialect
+    t = read_type(text) if dialect is None else _read_spelling(text, dialect)
     size, packed = _size(t, packed=False), _size(t, packed=True)
     limits = _limits(t)
 
@@ -45,7 +57,32 @@ def _run(arguments: argparse.Namespace) -> Report:
 
     facts = {"type": str(t), "id": t.type_id.value, "id_name": t.type_id.name}
     sizes = {"size": size, "packed_size": packed, "min": None, "max": None}
-    return Report(aligned(rows), facts | sizes | limits)
+    spellings = _spellings(t)
+    spelled = {name: spelling for name, spelling in spellings.items() if spelling is not None}
+    text = "\n\n".join(aligned(table) for table in (rows, spelled) if table)
+    return Report(text, facts | sizes | limits | {"dialects": spellings})
+
+
+def _read_spelling(text: str, name: str) -> Type:
+    key = name.strip().lower()
+    if key not in DIALECTS:
+        hint = suggestion(key, {known: known for known in DIALECTS}) or f"; use {one_of(DIALECTS)}"
+        raise CommandError(f"unknown dialect {brief(name)}{hint}")
+    spelling: Any = text
+    # Some dialects spell in integers, which an argument can only hold as text.
+    if _INTEGERS.fullmatch(text.strip()):
+        integers = tuple(map(int, re.findall(r"\d+", text)))
+        spelling = integers if len(integers) > 1 else integers[0]
+    return DIALECTS[key].read(spelling)
+
+
+def _spellings(t: Type) -> dict[str, object]:
+    """Return the spelling in each dialect, or None where it has none within the limit on text."""
+    spellings: dict[str, object] = dict.fromkeys(DIALECTS)
+    for name, dialect in DIALECTS.items():
+        with contextlib.suppress(UnsupportedTypeError, InvalidTypeError):
+            spellings[name] = dialect.spell(t)
+    return spellings
 
 
 def _size(t: Type, packed: bool) -> int | str | None:
@@ -70,4 +107,6 @@ def _limits(t: Type | None) -> dict[str, float]:
     return {}
 
 
-COMMAND = Command("show", "print a type's text, id, size and range", _add_arguments, _run)
+COMMAND = Command(
+    "show", "print a type's text, id, size, range and spellings", _add_arguments, _run
+)
