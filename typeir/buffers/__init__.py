@@ -3,6 +3,7 @@
 from typeir._core.publishing import publish as _publish
 from typeir.buffers._backends import backend
 from typeir.buffers._convert import convert, decode
+from typeir.buffers._dlpack.view import TensorView, from_dlpack
 from typeir.buffers._encode import encode
 from typeir.buffers._routines import (
     convert_same_type,
@@ -17,6 +18,7 @@ from typeir.buffers._routines import (
 )
 
 __all__ = [
+    "TensorView",
     "backend",
     "convert",
     "convert_same_type",
@@ -25,6 +27,7 @@ __all__ = [
     "encode",
     "float_to_double",
     "float_to_half",
+    "from_dlpack",
     "half_to_float",
     "int_to_long",
     "int_to_short",

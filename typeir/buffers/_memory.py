@@ -25,7 +25,7 @@ _ITEM_TYPES = (
 
 def readable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
     """Return the bytes of a buffer of `storage`, in C order. A strided one is copied."""
-    with _checked_view(buffer, storage, role) as view:
+    with checked_view(buffer, storage, role) as view:
         if view.c_contiguous and view.nbytes:
             return view.cast("B")
         return memoryview(view.tobytes())
@@ -33,7 +33,7 @@ def readable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
 
 def writable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
     """Return the bytes of a buffer that is to receive elements of `storage`."""
-    with _checked_view(buffer, storage, role) as view:
+    with checked_view(buffer, storage, role) as view:
         if view.readonly:
             raise ConversionError(
                 f"{role} is read-only; pass a writable buffer, such as a bytearray or an array"
@@ -56,7 +56,7 @@ def count_elements(size_in_bytes: int, storage: Storage, role: str) -> int:
     return count
 
 
-def _checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:
+def checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:
     try:
         view = memoryview(buffer)
     except TypeError:

@@ -162,6 +162,7 @@ static int add_kernel_type(PyObject *module)
     return status;
 }
 
+int add_dlpack(PyObject *);
 static PyModuleDef MODULE = {
     PyModuleDef_HEAD_INIT,
     .m_name = "typeir.buffers._native",
@@ -170,7 +171,7 @@ static PyModuleDef MODULE = {
             {"may_overlap", may_overlap, METH_VARARGS, "may_overlap(a, b, /)\n--\n\n"},
             {0},
         },
-    .m_slots = (PyModuleDef_Slot[]){{Py_mod_exec, add_kernel_type}, {0}},
+    .m_slots = (PyModuleDef_Slot[]){{Py_mod_exec, add_kernel_type}, {Py_mod_exec, add_dlpack}, {0}},
 };
 
 PyMODINIT_FUNC PyInit__native(void) { return PyModuleDef_Init(&MODULE); }

@@ -1,0 +1,86 @@
+"""Where the elements of a tensor are in memory."""
+
+import math
+from typing import cast
+
+import attrs
+
+from typeir._core.limits import MAX_DIMENSION
+from typeir._core.tensors import Tensor
+from typeir.buffers._dlpack.protocol import ExchangeError
+from typeir.dialects import dlpack
+
+
+@attrs.frozen
+class Geometry:
+    """The shape, the strides and the type of the elements, which together place each one."""
+
+    type: Tensor  # Its shape is all integers.
+    data_type: tuple[int, int, int]
+    strides: tuple[int, ...]
+    padded: bool  # Whether each value of under 8 bits has a byte of its own.
+
+    @classmethod
+    def of(cls, t: Tensor, strides: tuple[int, ...] | None, padded: bool) -> "Geometry":
+        """Describe a tensor, which is in C order if it has no strides."""
+        assert t.element is not None
+        data_type, shape = dlpack.spell(t.element), cast(tuple[int, ...], t.shape)
+        if strides is None:
+            # An empty tensor's other dimensions can multiply to more than a stride can hold.
+            steps = (math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+            strides = tuple(step if 0 < step <= MAX_DIMENSION else 1 for step in steps)
+        return cls(t, data_type, strides, padded and data_type[1] < 8)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The size of each dimension."""
+        return cast(tuple[int, ...], self.type.shape)
+
+    @property
+    def element_bits(self) -> int:
+        """The room that one element takes."""
+        _, bits, lanes = self.data_type
+        return (8 if self.padded else bits) * lanes
+
+    @property
+    def is_contiguous(self) -> bool:
+        """Whether the elements are in C order, without gaps. A stride never taken can be any."""
+        expected = 1
+        for size, stride in zip(reversed(self.shape), reversed(self.strides), strict=True):
+            if size != 1 and stride != expected:
+                return 0 in self.shape
+            expected *= size
+        return True
+
+    def extent(self) -> tuple[int, int]:
+        """Return how many bytes lie before the first element, and how many there are in all."""
+        if 0 in self.shape:
+            return 0, 0
+        reaches = [(size - 1) * step for size, step in zip(self.shape, self.strides, strict=True)]
+        lowest = sum(reach for reach in reaches if reach < 0)
+        highest = sum(reach for reach in reaches if reach > 0)
+        before = (-lowest * self.element_bits + 7) // 8
+        return before, before + ((highest + 1) * self.element_bits + 7) // 8
+
+
+@attrs.frozen(eq=False)
+class Block:
+    """A tensor's bytes, from its lowest to its highest. They keep their owner alive."""
+
+    geometry: Geometry
+    memory: memoryview
+
+    def copied(self) -> "Block":
+        """Return a writable copy in C order."""
+        old = self.geometry
+        new = Geometry.of(old.type, None, old.padded)
+        if old.is_contiguous:
+            return Block(new, memoryview(bytearray(self.memory)))
+        item_size, odd_bits = divmod(old.element_bits, 8)
+        if odd_bits:
+            raise ExchangeError(
+                "a tensor that is both packed and strided cannot be read; make it contiguous first"
+            )
+        from typeir.buffers._dlpack.gather import gather  # Late, as it needs ctypes.
+
+        return Block(new, gather(self.memory, old.extent()[0], item_size, old.shape, old.strides))

@@ -1,0 +1,46 @@
+"""The constants of dlpack.h 1.3, and the error that its Python protocol asks for."""
+
+import enum
+from typing import Final
+
+from typeir._core.errors import ConversionError
+
+VERSION: Final = (1, 3)
+
+
+class Device(enum.IntEnum):
+    """`DLDeviceType`."""
+
+    CPU = 1
+    CUDA = 2
+    CUDAHost = 3
+    OpenCL = 4
+    Vulkan = 7
+    Metal = 8
+    VPI = 9
+    ROCM = 10
+    ROCMHost = 11
+    ExtDev = 12
+    CUDAManaged = 13
+    OneAPI = 14
+    WebGPU = 15
+    Hexagon = 16
+    MAIA = 17
+    Trn = 18
+
+
+# Pinned memory is the CPU's too.
+HOST_DEVICES: Final = (Device.CPU, Device.CUDAHost, Device.ROCMHost)
+
+READ_ONLY: Final = 1
+IS_COPIED: Final = 2
+IS_PADDED: Final = 4
+
+
+class ExchangeError(ConversionError, BufferError):
+    """A tensor's memory cannot be shared as asked."""
+
+
+def is_exporter(value: object) -> bool:
+    """Whether `value` is a tensor that speaks the protocol, and not the class of one."""
+    return hasattr(value, "__dlpack__") and not isinstance(value, type)

@@ -1,0 +1,151 @@
+"""`TensorView` and `from_dlpack`."""
+
+from typing import Any
+
+from typeir._core.base import require_type
+from typeir._core.errors import InvalidTypeError
+from typeir._core.number_table import NUMBER_TYPES
+from typeir._core.numbers import Number
+from typeir._core.tensors import Tensor, Vector
+from typeir._core.text import brief
+from typeir.buffers._backends import backend
+from typeir.buffers._dlpack import protocol
+from typeir.buffers._dlpack.block import Block, Geometry
+from typeir.buffers._dlpack.protocol import Device, ExchangeError
+from typeir.buffers._memory import checked_view
+from typeir.buffers._storage import STORAGES
+
+
+class TensorView:
+    """A typed tensor over memory that another object owns, which any DLPack consumer can share.
+
+    `buffer` is C-contiguous and exactly the size of `tensor_type`. Values of under 8 bits are
+    packed, as `pack` gives them, unless `padded` says that each has a byte, as in `convert`.
+    """
+
+    __slots__ = ("__weakref__", "_block")
+
+    def __init__(self, buffer: object, tensor_type: Tensor, *, padded: bool = False) -> None:
+        storage = STORAGES[number_in(tensor_type)]
+        geometry = Geometry.of(tensor_type, None, bool(padded))
+        with checked_view(buffer, storage, "buffer") as view:
+            _require_size(view.nbytes, geometry)
+            if view.nbytes and not view.c_contiguous:
+                raise ExchangeError(
+                    "buffer is strided; pass a C-contiguous one, or an array to from_dlpack"
+                )
+            self._block = Block(
+                geometry, view.cast("B") if view.nbytes else memoryview(bytearray())
+            )
+
+    @property
+    def type(self) -> Tensor:
+        """The type of the elements, and the shape."""
+        return self._block.geometry.type
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The step along each dimension, in elements. It may be zero or negative."""
+        return self._block.geometry.strides
+
+    @property
+    def padded(self) -> bool:
+        """Whether the values are of under 8 bits and each has a byte of its own."""
+        return self._block.geometry.padded
+
+    @property
+    def data(self) -> memoryview:
+        """The flat bytes, which keep their owner alive. Raises `BufferError` if not contiguous."""
+        if not self._block.geometry.is_contiguous:
+            raise ExchangeError(
+                f"{brief(self.type)} with the strides {brief(self.strides)} is not contiguous; "
+                "convert() makes a copy in C order"
+            )
+        return memoryview(self._block.memory)  # The caller may release it.
+
+    def __repr__(self) -> str:
+        return f"<TensorView of {self.type}, strides {self.strides}>"
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        """Return DLPack's name for the CPU."""
+        return Device.CPU.value, 0
+
+    def __dlpack__(
+        self,
+        *,
+        stream: object = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Return a capsule for a consumer, as the array API specifies. This needs the C module."""
+        if backend() != "native":
+            raise ExchangeError(
+                "exporting through DLPack needs the C module, and the backend is python; "
+                "pass .data, or install typeir with a C compiler and unset TYPEIR_BACKEND"
+            )
+        if stream is not None:
+            raise ExchangeError(
+                f"the CPU has no streams, so stream must be None, got {brief(stream)}"
+            )
+        if dl_device is not None and dl_device != self.__dlpack_device__():
+            raise ExchangeError(f"dl_device must be the CPU, (1, 0), got {brief(dl_device)}")
+        block = self._block.copied() if copy else self._block
+        geometry = block.geometry
+        flags = protocol.READ_ONLY * block.memory.readonly | protocol.IS_PADDED * geometry.padded
+        is_versioned = max_version is not None and max_version[0] >= protocol.VERSION[0]
+        if flags and not is_versioned:
+            fact, remedy = ("padded", "pack") if geometry.padded else ("read-only", "copy")
+            raise ExchangeError(
+                f"this tensor is {fact}, which the legacy capsule that was asked for cannot say; "
+                f"pass max_version={protocol.VERSION}, or {remedy} the buffer"
+            )
+
+        from typeir.buffers._native import export_dlpack
+
+        return export_dlpack(
+            block.memory,
+            geometry.extent()[0],
+            geometry.data_type,
+            geometry.shape,
+            geometry.strides,
+            protocol.VERSION if is_versioned else (0, 0),
+            flags | protocol.IS_COPIED * bool(copy),
+        )
+
+
+def from_dlpack(x: object) -> TensorView:
+    """Return a view of a tensor in CPU memory, such as one of NumPy, PyTorch or JAX, with no copy.
+
+    `x` has `__dlpack__`, or is a capsule that it returned. What cannot be shared raises an error
+    that is both a `ConversionError` and a `BufferError`.
+    """
+    if isinstance(x, TensorView):
+        return x
+    from typeir.buffers._dlpack.consumer import consume  # Late, as it needs ctypes.
+
+    view = TensorView.__new__(TensorView)
+    view._block = consume(x)
+    return view
+
+
+def number_in(tensor_type: Tensor) -> Number:
+    """Return the type of the values in a tensor, whose type must leave nothing open."""
+    t = require_type(tensor_type, "tensor_type")
+    if isinstance(t, Tensor) and t.shape is not None and all(type(n) is int for n in t.shape):
+        number = t.element.element if isinstance(t.element, Vector) else t.element
+        if isinstance(number, Number) and number in NUMBER_TYPES:
+            return number
+    raise InvalidTypeError(
+        "tensor_type must have a concrete element and a shape of integers, "
+        f"such as Tensor(float32, (2, 3)), got {brief(t)}"
+    )
+
+
+def _require_size(size: int, geometry: Geometry) -> None:
+    _, needed = geometry.extent()
+    if size != needed:
+        other = Geometry.of(geometry.type, None, not geometry.padded)
+        hint = f"; pass padded={other.padded} if that is its layout" * (size == other.extent()[1])
+        wanted = f"{brief(geometry.type)} needs exactly {brief(needed)}"
+        raise ExchangeError(f"buffer has {size} bytes, but {wanted}{hint}")
