@@ -63,6 +63,17 @@ def test_subpackages_load_when_they_are_used():
     assert used == "onnx typeir.codegen.micro typeir.buffers"
 
 
+def test_a_rule_set_loads_only_when_it_is_used():
+    program = (
+        "import sys, typeir; print(*sys.modules);"
+        "typeir.promote(typeir.int8, typeir.uint8, rules='c'); print(*sys.modules)"
+    )
+    before, after = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    assert "typeir.promotion" not in before
+    systems = [name for name in after.split() if name.startswith("typeir.promotion._systems.")]
+    assert systems == ["typeir.promotion._systems.c"]
+
+
 def test_nothing_is_public_by_accident():
-    public = {name for name in vars(typeir) if not name.startswith("_")}
+    public = {name for name in dir(typeir) if not name.startswith("_")}
     assert public - set(HEIGHT) == set(typeir.__all__)

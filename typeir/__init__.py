@@ -112,7 +112,6 @@ from typeir._core.user_types import define_type
 from typeir._reflect.annotations import from_annotation
 from typeir._reflect.values import type_of
 from typeir._syntax.parser import parse
-from typeir.promotion import promote
 
 __all__ = [
     "NUMBER_TYPES",
@@ -236,10 +235,18 @@ if _typing.TYPE_CHECKING:
     from typeir import codegen as codegen
     from typeir import dialects as dialects
     from typeir import promotion as promotion
+    from typeir.promotion import promote
 else:
+    # These work after `import typeir`, but load only when they are used.
+    _SUBPACKAGES = ("buffers", "codegen", "dialects", "promotion")
+    _HOMES = {"promote": "promotion"}
 
     def __getattr__(name: str) -> object:
-        # `typeir.buffers` works after `import typeir`, but loads only when it is used.
-        if name in ("buffers", "codegen", "dialects", "inference", "strategies"):
+        if name in _SUBPACKAGES:
             return _importlib.import_module(f"typeir.{name}")
+        if name in _HOMES:
+            return globals().setdefault(name, getattr(__getattr__(_HOMES[name]), name))
         raise AttributeError(f"module 'typeir' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_HOMES})
