@@ -6,7 +6,7 @@ from typing import Any, assert_type
 import attrs
 
 import typeir as ti
-from typeir.buffers import convert
+from typeir.buffers import TensorView, convert, from_dlpack
 
 
 @ti.define_type
@@ -33,11 +33,16 @@ assert_type(ti.float16.eps * ti.int8.max, float)
 assert_type(ti.storage_size(ti.parse("f32")), int | ti.Dim)
 halves: "array[Any]" = convert(b"", ti.float32, ti.float16)
 assert_type(convert(b"", ti.float32, ti.float16, out=bytearray()), bytearray)
+assert_type(from_dlpack(TensorView(b"", image)).type, ti.Tensor)
+assert_type(ti.dialects.onnx.spell(ti.type_of(True)), int)
+assert_type(ti.dialects.dlpack.spell(ti.int8), tuple[int, int, int])
+assert_type(ti.dialects.oneflow.from_dlpack((2, 16, 1)), str)
 
 
 def mistakes() -> None:
     ti.Tensor("float32")  # type: ignore[arg-type]
     ti.Tuple(ti.int8)  # type: ignore[arg-type]
     Pointer(ti.int8, "shared")  # type: ignore[arg-type]
+    ti.dialects.onnx.read("FLOAT")  # type: ignore[arg-type]
     image.shape = ()  # type: ignore[misc]
     print(ti.flaot32)  # type: ignore[attr-defined]

@@ -10,6 +10,7 @@ from typing import Any
 
 from typeir._core.errors import ConversionError, one_of
 from typeir._core.text import brief
+from typeir.buffers._dlpack.protocol import needs_dlpack
 from typeir.buffers._storage import STRUCT_CODES, Storage
 
 _FOREIGN_ORDER = (">", "!") if sys.byteorder == "little" else ("<",)
@@ -25,7 +26,11 @@ _ITEM_TYPES = (
 
 def readable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
     """Return the bytes of a buffer of `storage`, in C order. A strided one is copied."""
-    with checked_view(buffer, storage, role) as view:
+    if needs_dlpack(buffer):
+        from typeir.buffers._dlpack.source import exported_bytes  # Late, as it imports this module.
+
+        return exported_bytes(buffer, storage, role)
+    with _checked_view(buffer, storage, role) as view:
         if view.c_contiguous and view.nbytes:
             return view.cast("B")
         return memoryview(view.tobytes())
@@ -33,16 +38,26 @@ def readable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
 
 def writable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
     """Return the bytes of a buffer that is to receive elements of `storage`."""
-    with checked_view(buffer, storage, role) as view:
+    with _checked_view(buffer, storage, role) as view:
         if view.readonly:
             raise ConversionError(
                 f"{role} is read-only; pass a writable buffer, such as a bytearray or an array"
             )
-        if not view.nbytes:
-            return memoryview(bytearray())
-        if not view.c_contiguous:
-            raise ConversionError(f"{role} is strided; pass a C-contiguous buffer")
-        return view.cast("B")
+        return _in_place(view, role)
+
+
+def shared_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
+    """Return the bytes of a buffer of `storage` themselves, and never a copy."""
+    with _checked_view(buffer, storage, role) as view:
+        return _in_place(view, role)
+
+
+def _in_place(view: memoryview, role: str) -> memoryview:
+    if not view.nbytes:
+        return memoryview(bytearray())
+    if not view.c_contiguous:
+        raise ConversionError(f"{role} is strided; pass a C-contiguous buffer")
+    return view.cast("B")
 
 
 def count_elements(size_in_bytes: int, storage: Storage, role: str) -> int:
@@ -56,7 +71,7 @@ def count_elements(size_in_bytes: int, storage: Storage, role: str) -> int:
     return count
 
 
-def checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:
+def _checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:
     try:
         view = memoryview(buffer)
     except TypeError:

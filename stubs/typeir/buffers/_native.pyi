@@ -5,6 +5,18 @@ from _typeshed import ReadableBuffer, WriteableBuffer
 from typeir._core.encodings import Encoding
 from typeir._core.rounding import Rounding
 
+# A version of (0, 0) gives the legacy capsule. The first element is `start` bytes into `memory`.
+def export_dlpack(
+    memory: ReadableBuffer,
+    start: int,
+    data_type: tuple[int, int, int],
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    version: tuple[int, int],
+    flags: int,
+    /,
+) -> object: ...
+
 @final
 class Kernel:
     # `instruction_set` is for tests: only that set's tuned loops are considered.

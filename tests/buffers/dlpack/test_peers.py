@@ -10,7 +10,7 @@ import pytest
 import typeir as ti
 from tests.buffers.dlpack.producer import CAN_EXPORT, export_or_refusal
 from typeir import Tensor, Vector, dialects
-from typeir.buffers import TensorView, from_dlpack
+from typeir.buffers import TensorView, convert, decode, from_dlpack
 from typeir.dialects import to_numpy, to_torch
 
 np = pytest.importorskip("numpy")
@@ -89,6 +89,35 @@ def test_jax_packs_fp4():
     view = from_dlpack(jax.device_put(np.array([1, 2, -6], to_numpy(ti.float4_e2m1fn))))
     assert view.type is Tensor(ti.float4_e2m1fn, (3,))
     assert (len(view.data), view.data[0], view.data[1] & 0xF) == (2, 0x42, 0xF)
+
+
+@pytest.mark.parametrize("name", ["bool", "int16", "float16", "bfloat16", "float8_e5m2"])
+def test_tensors_are_sources(name):
+    t, values = dialects.numpy.read(name), torch.arange(6).reshape(2, 3)
+    whole = values.to(to_torch(t))
+    for x in (whole, whole[:0], whole[1, 1], whole.T, whole[:, 1:], whole.expand(4, 2, 3)):
+        expected = x.float().flatten().tolist()
+        for source in (x, from_dlpack(x), jax.device_put(x.float().numpy().astype(to_numpy(t)))):
+            assert convert(source, t, ti.float32).tolist() == expected
+
+
+def test_lazy_tensors_are_read_with_their_signs():
+    z = torch.tensor([1 + 2j, 3 - 4j]).conj()
+    assert decode(z, ti.complex64) == [1 - 2j, 3 + 4j]
+    assert decode(z.imag, ti.float32) == [-2, 4]
+
+
+def test_packed_fp4_is_a_source():
+    t = ti.float4_e2m1fn
+    assert decode(jax.device_put(np.array([1, 2, -6], to_numpy(t))), t) == [1, 2, -6]
+    pairs = torch.tensor([[0x42, 0x0F], [0x11, 0x75]], dtype=torch.uint8)
+    assert decode(pairs.view(torch.float4_e2m1fn_x2).T, t) == [1, 2, 0.5, 0.5, -6, 0, 3, 6]
+
+
+def test_a_tensor_converted_over_itself():
+    x = torch.arange(64, dtype=torch.int16)
+    convert(x[:32], ti.int16, ti.float32, out=from_dlpack(x).data)
+    assert x.view(torch.float32).tolist() == list(range(32))
 
 
 def test_a_buffer_of_ours_goes_to_each():

@@ -1,7 +1,6 @@
 /* The Python face of the kernels, and the one place that checks buffers. See `_native.pyi`. */
-#define Py_LIMITED_API 0x030b0000
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "module.h"
+
 #include <string.h>
 
 #include "exact.h"
@@ -162,7 +161,6 @@ static int add_kernel_type(PyObject *module)
     return status;
 }
 
-int add_dlpack(PyObject *);
 static PyModuleDef MODULE = {
     PyModuleDef_HEAD_INIT,
     .m_name = "typeir.buffers._native",

@@ -1,6 +1,7 @@
 """The constants of dlpack.h 1.3, and the error that its Python protocol asks for."""
 
 import enum
+import sys
 from typing import Final
 
 from typeir._core.errors import ConversionError
@@ -44,3 +45,10 @@ class ExchangeError(ConversionError, BufferError):
 def is_exporter(value: object) -> bool:
     """Whether `value` is a tensor that speaks the protocol, and not the class of one."""
     return hasattr(value, "__dlpack__") and not isinstance(value, type)
+
+
+def needs_dlpack(source: object) -> bool:
+    """Whether to read a source through DLPack. NumPy's arrays are quicker to read as buffers."""
+    return is_exporter(source) and not isinstance(
+        source, getattr(sys.modules.get("numpy"), "ndarray", ())
+    )

@@ -12,7 +12,7 @@ from typeir.buffers._backends import backend
 from typeir.buffers._dlpack import protocol
 from typeir.buffers._dlpack.block import Block, Geometry
 from typeir.buffers._dlpack.protocol import Device, ExchangeError
-from typeir.buffers._memory import checked_view
+from typeir.buffers._memory import shared_bytes
 from typeir.buffers._storage import STORAGES
 
 
@@ -28,15 +28,9 @@ class TensorView:
     def __init__(self, buffer: object, tensor_type: Tensor, *, padded: bool = False) -> None:
         storage = STORAGES[number_in(tensor_type)]
         geometry = Geometry.of(tensor_type, None, bool(padded))
-        with checked_view(buffer, storage, "buffer") as view:
-            _require_size(view.nbytes, geometry)
-            if view.nbytes and not view.c_contiguous:
-                raise ExchangeError(
-                    "buffer is strided; pass a C-contiguous one, or an array to from_dlpack"
-                )
-            self._block = Block(
-                geometry, view.cast("B") if view.nbytes else memoryview(bytearray())
-            )
+        with shared_bytes(buffer, storage, "buffer") as memory:
+            _require_size(len(memory), geometry)
+            self._block = Block(geometry, memoryview(memory))
 
     @property
     def type(self) -> Tensor:

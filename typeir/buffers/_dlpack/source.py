@@ -1,0 +1,44 @@
+"""An exporter as the source of a conversion."""
+
+import math
+from typing import Any
+
+from typeir._core.errors import ConversionError
+from typeir.buffers._dlpack.view import from_dlpack, number_in
+from typeir.buffers._storage import Storage
+
+# PyTorch may put off these operations, and then its memory does not hold its values.
+_LAZY_OPERATIONS = ("resolve_conj", "resolve_neg")
+
+
+def exported_bytes(exporter: Any, storage: Storage, role: str) -> memoryview:
+    """Return the values of a tensor in C order, unpacked. They are copied only if need be."""
+    for name in _LAZY_OPERATIONS:
+        if hasattr(exporter, name):
+            exporter = getattr(exporter, name)()
+    block = from_dlpack(exporter)._block
+    geometry = block.geometry
+    held = number_in(geometry.type)
+    if held.name not in storage.item_types:
+        raise ConversionError(
+            f"{role} holds {held.name}, not {storage.name}; name that type, or view it as uint8"
+        )
+    memory = (block if geometry.is_contiguous else block.copied()).memory
+    _, bits, lanes = geometry.data_type
+    if bits < 8 and not geometry.padded:
+        return _unpacked(memory, bits, math.prod(geometry.shape) * lanes)
+    return memoryview(memory)  # The caller releases it.
+
+
+def _unpacked(stream: memoryview, bits: int, count: int) -> memoryview:
+    # Eight values fill `bits` bytes, and each of the eight lies within two neighbouring bytes.
+    groups, mask = -(-count // 8), (1 << bits) - 1
+    data, values = bytes(stream).ljust(groups * bits + 1, b"\0"), bytearray(groups * 8)
+    for index in range(8):
+        byte, shift = divmod(index * bits, 8)
+        lane = 0
+        for part in (0, 1):
+            table = bytes(code << 8 * part >> shift & mask for code in range(256))
+            lane |= int.from_bytes(data[byte + part :: bits][:groups].translate(table))
+        values[index::8] = lane.to_bytes(groups)
+    return memoryview(values)[:count]
