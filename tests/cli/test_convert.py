@@ -1,5 +1,4 @@
 import os
-import resource
 import signal
 import struct
 import subprocess
@@ -11,6 +10,12 @@ import pytest
 VALUES = [0.5, -1.0, 2048.0] * 100_000  # More than one chunk.
 FLOATS, HALVES = (struct.pack(f"={len(VALUES)}{code}", *VALUES) for code in "fe")
 COMMAND = [sys.executable, "-m", "typeir", "convert", "--from", "f32", "--to", "f16"]
+
+
+def command_after(setup):
+    """As with `preexec_fn`, which can deadlock once a peer has started threads in this process."""
+    launcher = f"import os, resource, signal, sys; {setup}; os.execv(sys.argv[1], sys.argv[1:])"
+    return [sys.executable, "-c", launcher, *COMMAND]
 
 
 @pytest.fixture(autouse=True)
@@ -75,8 +80,7 @@ def test_a_pipe_that_ends_in_half_an_element():
 
 def test_a_failed_write():
     finished = subprocess.run(
-        [*COMMAND, "in", "out"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        [*command_after("resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"), "in", "out"],
         capture_output=True,
     )
     assert finished.stderr == b"typeir: cannot write 'out': File too large\n"
@@ -86,11 +90,10 @@ def test_a_failed_write():
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_stopped_midway(stop):
     with subprocess.Popen(
-        [*COMMAND, "/dev/stdin", "out"],
+        # A shell starts a background job with some signals ignored.
+        [*command_after(f"signal.signal({stop}, signal.SIG_DFL)"), "/dev/stdin", "out"],
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        # A shell starts a background job with some signals ignored.
-        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
     ) as process:
         process.stdin.write(FLOATS)  # More than a pipe holds, so it has begun when this returns.
         process.send_signal(stop)
@@ -100,9 +103,8 @@ def test_stopped_midway(stop):
 
 def test_a_hangup_that_is_ignored_stops_nothing():
     with subprocess.Popen(
-        [*COMMAND, "/dev/stdin", "out"],
+        [*command_after("signal.signal(signal.SIGHUP, signal.SIG_IGN)"), "/dev/stdin", "out"],
         stdin=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN),
     ) as process:
         process.stdin.write(FLOATS)
         process.send_signal(signal.SIGHUP)
