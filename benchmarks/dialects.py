@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -45,7 +46,8 @@ def _against_a_lookup(operation: str, function: Callable[..., object], key: obje
     def look_up(key: object) -> object:
         return table[key]
 
-    ours, peer = best_times(lambda: function(key), lambda: look_up(key))
+    # A lambda would add a second call to each side, and flatter the ratio.
+    ours, peer = best_times(partial(function, key), partial(look_up, key))
     return Comparison(operation, ours, LOOKUP, peer, WITHIN_THREE_TIMES)
 
 

@@ -15,7 +15,7 @@ each_routine = pytest.mark.parametrize("name", NAMED_PAIRS)
 
 
 def test_the_public_names():
-    general = {"backend", "convert", "decode", "encode"}
+    general = {"TensorView", "backend", "convert", "decode", "encode", "from_dlpack"}
     assert set(buffers.__all__) == general | set(SOURCE_TABLES["mindspore_buffers"])
     assert {getattr(buffers, name).__module__ for name in buffers.__all__} == {"typeir.buffers"}
 
