@@ -44,15 +44,15 @@ class Footprint:
         return self.ours <= self.target
 
 
-def best_times(*calls: Callable[[], object]) -> list[float]:
+def best_times(*calls: Callable[[], object], rounds: int = _ROUNDS) -> list[float]:
     """Return the best seconds per call of each, timed in turns so that noise hits all alike."""
     timers = [timeit.Timer(call) for call in calls]
     counts = [_calls_per_round(timer) for timer in timers]
-    rounds = [
+    results = [
         [timer.timeit(count) / count for timer, count in zip(timers, counts, strict=True)]
-        for _ in range(_ROUNDS)
+        for _ in range(rounds)
     ]
-    return [min(times) for times in zip(*rounds, strict=True)]
+    return [min(times) for times in zip(*results, strict=True)]
 
 
 def _calls_per_round(timer: timeit.Timer) -> int:

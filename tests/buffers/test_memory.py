@@ -152,7 +152,10 @@ def released():
         ({"source": array.array("b", bytes(8))}, "holds int8, not float32"),
         ({"source": (ctypes.c_void_p * 2)()}, "holds items of format '.P'"),
         ({"source": (getattr(ctypes.c_float, FOREIGN) * 2)()}, "source is not .*-endian"),
-        ({"from_type": bfloat16}, "holds float32, not bfloat16; .* of uint16 or plain bytes"),
+        (
+            {"from_type": bfloat16},
+            "holds float32, not bfloat16; .* bfloat16, uint16 or plain bytes",
+        ),
         ({"from_type": "float32"}, "from_type must be a"),
         ({"from_type": []}, "from_type must be a"),
         ({"from_type": weak_float}, "from_type must be a concrete number type"),

@@ -4,6 +4,7 @@ from typeir._core.publishing import publish as _publish
 from typeir.buffers._backends import backend
 from typeir.buffers._convert import convert, decode
 from typeir.buffers._encode import encode
+from typeir.buffers._packing import pack, unpack
 from typeir.buffers._routines import (
     convert_same_type,
     double_to_float,
@@ -29,7 +30,9 @@ __all__ = [
     "int_to_long",
     "int_to_short",
     "long_to_int",
+    "pack",
     "short_to_int",
+    "unpack",
 ]
 
 _publish(globals())

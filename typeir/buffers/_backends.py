@@ -13,24 +13,24 @@ from typeir.buffers import _reference
 
 
 class Kernel(Protocol):
-    """One conversion between real types, on flat bytes that are contiguous and do not overlap."""
+    """One conversion, on flat bytes."""
 
-    def convert(self, source: memoryview, out: memoryview, /) -> None:
-        """Fill `out`, which has room for exactly the elements of `source`."""
+    def try_convert(self, source: memoryview, out: memoryview, count: int, /) -> bool:
+        """Convert buffers of `count` elements. If they overlap, do nothing and return false."""
 
     def find_offender(self, source: memoryview, /) -> int | None:
-        """Return the index of the first value that the target has no room for."""
+        """Return the index of the first element that the target has no room for."""
 
 
 class Backend(Protocol):
     """A module that makes kernels."""
 
     @property
-    def Kernel(self) -> Callable[[Encoding, Encoding, Rounding, bool], Kernel]:
-        """Make the kernel for a source, a target, a rounding mode and whether to saturate."""
+    def Kernel(self) -> Callable[[Encoding, Encoding, Rounding, bool, tuple[int, int]], Kernel]:
+        """Make a kernel from a source, a target, a mode, whether to saturate, and their parts."""
 
-    def may_overlap(self, a: memoryview, b: memoryview, /) -> bool:
-        """Return false only if the two views share no byte."""
+    def repack(self, source: memoryview, from_bits: int, out: memoryview, to_bits: int, /) -> None:
+        """Fill `out` with the codes of `source`. On one side they are 8 bits apart."""
 
 
 @functools.cache

@@ -7,9 +7,9 @@ from typeir._core.encodings import Kind
 from typeir._core.errors import ConversionError
 from typeir._core.number_table import complex128, float64, int64, uint64
 from typeir._core.numbers import Number
-from typeir.buffers._conversion import conversion_between
+from typeir.buffers._conversion import ALL, conversion_for
 from typeir.buffers._memory import count_elements, readable_bytes, writable_bytes
-from typeir.buffers._options import checked_overflow, checked_rounding, overflow_error
+from typeir.buffers._options import overflow_error
 from typeir.buffers._storage import storage_of
 
 Out = TypeVar("Out")
@@ -53,11 +53,11 @@ def convert(
     `toward_negative`; `None` means `nearest_even` to a float and `toward_zero` to an integer.
     `overflow` is `default`, `saturate` or `error`.
     """
-    stored, target = storage_of(from_type, "from_type"), storage_of(to_type, "to_type")
-    overflow = checked_overflow(overflow)
-    mode = checked_rounding(rounding, target)
-    conversion = conversion_between(stored, target, mode, overflow == "saturate")
+    conversion = conversion_for(from_type, to_type, rounding, overflow)
+    if out is not None and conversion.try_directly(source, out, ALL):
+        return out
 
+    stored, target = conversion.source, conversion.target
     with readable_bytes(source, stored, "source") as data:
         count = count_elements(len(data), stored, "source")
         result = target.zeros(count) if out is None else out
@@ -67,7 +67,8 @@ def convert(
                     f"out has {len(room)} bytes, but the result needs exactly "
                     f"{count * target.size} ({count} of {target.name})"
                 )
-            if overflow == "error" and (index := conversion.find_offender(data)) is not None:
+            index = conversion.kernel.find_offender(data) if conversion.refuses_overflow else None
+            if index is not None:
                 (value,) = decode(data[index * stored.size :][: stored.size], from_type)
                 raise overflow_error(index, value, to_type)
             conversion.run(data, room)

@@ -4,16 +4,17 @@ Use each view in a `with` block. Otherwise a traceback would keep the caller's b
 and an `mmap` could not be closed while the error passes.
 """
 
+import array
 import functools
 import sys
-from typing import Any
+from typing import Any, SupportsIndex
 
+from typeir._core.coercion import exact_int
 from typeir._core.errors import ConversionError, one_of
 from typeir._core.text import brief
-from typeir.buffers._storage import STRUCT_CODES, Storage
+from typeir.buffers._storage import PLAIN_BYTES, STRUCT_CODES, Storage
 
 _FOREIGN_ORDER = (">", "!") if sys.byteorder == "little" else ("<",)
-_PLAIN_BYTES = "uint8"
 # The type that an item format names. The width of a C integer is left to the item's size.
 _ITEM_TYPES = (
     {code: name for name, code in STRUCT_CODES.items()}
@@ -21,6 +22,21 @@ _ITEM_TYPES = (
     | dict.fromkeys("LNc", "uint{bits}")
     | dict.fromkeys(["Ze", "Zf", "Zd", "F", "D"], "complex{bits}")
 )
+
+
+def plainly_holds(buffer: Any, storage: Storage) -> bool:
+    """Whether a glance shows that a buffer's items are right. False says nothing."""
+    cls = type(buffer)
+    if cls is bytes or cls is bytearray:
+        return True
+    if cls is array.array:
+        return bool(buffer.typecode == storage.typecode)
+    if cls is memoryview:
+        try:
+            return buffer.format in ("B", storage.typecode)
+        except ValueError:  # It is released.
+            return False
+    return _dtype_name(buffer) in storage.item_types
 
 
 def readable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
@@ -56,9 +72,38 @@ def count_elements(size_in_bytes: int, storage: Storage, role: str) -> int:
     return count
 
 
+def checked_amount(amount: SupportsIndex, role: str) -> int:
+    """Return a count or a size as an int."""
+    whole = amount if type(amount) is int else exact_int(amount)
+    if whole is None or whole < 0:
+        raise ConversionError(f"{role} must be an integer, 0 or more, got {brief(amount)}")
+    return whole
+
+
+def check_length(data: memoryview, needed: int, role: str) -> None:
+    """Refuse flat bytes that are fewer than `needed`."""
+    if len(data) < needed:
+        raise ConversionError(
+            f"{role} is too short: it has {len(data)} bytes, and needs at least {brief(needed)}"
+        )
+
+
+def _dtype_name(buffer: Any) -> str | None:
+    """Return the name of an array's NumPy dtype, if it has one in this machine's byte order."""
+    try:
+        return _native_name(buffer.dtype)
+    except (AttributeError, TypeError):
+        return None
+
+
+@functools.lru_cache(maxsize=256)  # NumPy takes a microsecond to spell a name.
+def _native_name(dtype: Any) -> str | None:
+    return str(dtype.name) if dtype.isnative else None
+
+
 def _checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:
     try:
-        view = memoryview(buffer)
+        view, held = _view_and_item_type(buffer)
     except TypeError:
         raise ConversionError(
             f"{role} must be a buffer, such as bytes, an array or a NumPy array, "
@@ -68,24 +113,44 @@ def _checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:
         raise ConversionError(
             f"{role} does not offer its memory ({error}); pass a view of its bytes"
         ) from None
-    if fault := _format_fault(view.format, view.itemsize, storage):
+    if fault := _item_fault(view, held, storage):
         view.release()
         raise ConversionError(f"{role} {fault}")
     return view
 
 
+def _is_ml_dtypes_array(buffer: Any) -> bool:
+    numpy = sys.modules.get("numpy")  # Without it, there are no arrays.
+    return (
+        numpy is not None
+        and isinstance(buffer, (numpy.ndarray, numpy.generic))
+        and buffer.dtype.type.__module__ == "ml_dtypes"
+    )
+
+
+def _view_and_item_type(buffer: Any) -> tuple[memoryview, str]:
+    if _is_ml_dtypes_array(buffer):
+        # The buffer protocol has no format for these, so they come as unsigned integers.
+        codes = buffer.view(f"{buffer.dtype.byteorder}u{buffer.dtype.itemsize}")
+        return memoryview(codes), _dtype_name(buffer) or buffer.dtype.name
+    view = memoryview(buffer)
+    return view, _item_type(view.format, view.itemsize)
+
+
 @functools.lru_cache(maxsize=256)
-def _format_fault(item_format: str, item_size: int, storage: Storage) -> str | None:
-    """Say why items of this format cannot be taken as `storage`, if they cannot."""
-    held = _ITEM_TYPES.get(item_format.lstrip("@=<>!"), "").format(bits=8 * item_size)
-    accepted = dict.fromkeys([storage.name, storage.encoding.name, _ITEM_TYPES[storage.typecode]])
-    if held not in accepted and held != _PLAIN_BYTES:
-        # Only these can be the item type of a buffer.
-        names = [name for name in accepted if name in STRUCT_CODES or storage.parts == 2]
-        return (
-            f"holds {held or f'items of format {brief(item_format)}'}, not {storage.name}; "
-            f"pass a buffer of {one_of([*names, 'plain bytes'])}"
-        )
-    if item_size > 1 and item_format.startswith(_FOREIGN_ORDER):
+def _item_type(item_format: str, item_size: int) -> str:
+    name = _ITEM_TYPES.get(item_format.lstrip("@=<>!"), "").format(bits=8 * item_size)
+    return name or f"items of format {brief(item_format)}"
+
+
+def _item_fault(view: memoryview, held: str, storage: Storage) -> str | None:
+    """Say why the items of a view, of the type named `held`, cannot be taken as `storage`."""
+    if held not in storage.item_types:
+        return f"holds {held}, not {storage.name}; pass a buffer of {_accepted(storage)}"
+    if view.itemsize > 1 and view.format.startswith(_FOREIGN_ORDER):
         return f"is not {sys.byteorder}-endian, as this machine is; swap its bytes first"
     return None
+
+
+def _accepted(storage: Storage) -> str:
+    return one_of("plain bytes" if name == PLAIN_BYTES else name for name in storage.item_types)

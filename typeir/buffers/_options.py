@@ -42,12 +42,13 @@ def check_keeps_imaginary(role: str, target: Storage) -> None:
         )
 
 
-def overflow_error(index: int, value: complex, to_type: Number) -> ConversionError:
+def overflow_error(index: int, value: complex | None, to_type: Number) -> ConversionError:
     """Return the error for the first element that `to_type` has no room for."""
-    real_type: Any = to_type.component if isinstance(to_type, Complex) else to_type
-    return ConversionError(
-        f"element {index} is {brief(value)}, which does not fit {to_type.name} "
-        f"({real_type.min} to {real_type.max})",
-        index,
-        value,
-    )
+    message = f"element {index} is {brief(value)}, which {does_not_fit(to_type)}"
+    return ConversionError(message, index, value)
+
+
+def does_not_fit(t: Number) -> str:
+    """Say of a value that it is outside the range of `t`."""
+    real_type: Any = t.component if isinstance(t, Complex) else t
+    return f"does not fit {t.name} ({real_type.min} to {real_type.max})"

@@ -2,14 +2,18 @@
 
 from typing import SupportsIndex
 
-from typeir._core.coercion import exact_int
 from typeir._core.errors import ConversionError
 from typeir._core.number_table import float16, float32, float64, int16, int32, int64
 from typeir._core.numbers import Number
 from typeir._core.text import brief
-from typeir.buffers._conversion import conversion_between
-from typeir.buffers._memory import count_elements, readable_bytes, writable_bytes
-from typeir.buffers._options import checked_rounding
+from typeir.buffers._conversion import conversion_for
+from typeir.buffers._memory import (
+    check_length,
+    checked_amount,
+    count_elements,
+    readable_bytes,
+    writable_bytes,
+)
 from typeir.buffers._storage import STORAGES
 
 _STORAGES_BY_ID = {int(number.type_id): storage for number, storage in STORAGES.items()}
@@ -65,10 +69,10 @@ def convert_same_type(dst: object, src: object, size_in_bytes: SupportsIndex, ty
             f"got {brief(type_id)}"
         )
     storage = _STORAGES_BY_ID[type_id]
-    size = _checked_amount(size_in_bytes, "size_in_bytes")
+    size = checked_amount(size_in_bytes, "size_in_bytes")
     with readable_bytes(src, storage, "src") as data, writable_bytes(dst, storage, "dst") as room:
-        _check_length(data, size, "src")
-        _check_length(room, size, "dst")
+        check_length(data, size, "src")
+        check_length(room, size, "dst")
         count_elements(size, storage, "size_in_bytes")
         room[:size] = data[:size]
 
@@ -78,24 +82,12 @@ def _convert_start(
 ) -> None:
     if dst is None or src is None:
         return
-    stored, target = STORAGES[from_type], STORAGES[to_type]
-    conversion = conversion_between(stored, target, checked_rounding(None, target), saturate=False)
-    count = _checked_amount(count, "count")
+    conversion = conversion_for(from_type, to_type, None, "default")
+    count = checked_amount(count, "count")
+    if conversion.try_directly(src, dst, count):
+        return
+    stored, target = conversion.source, conversion.target
     with readable_bytes(src, stored, "src") as data, writable_bytes(dst, target, "dst") as room:
-        _check_length(data, count * stored.size, "src")
-        _check_length(room, count * target.size, "dst")
+        check_length(data, count * stored.size, "src")
+        check_length(room, count * target.size, "dst")
         conversion.run(data[: count * stored.size], room[: count * target.size])
-
-
-def _checked_amount(amount: SupportsIndex, role: str) -> int:
-    whole = exact_int(amount)
-    if whole is None or whole < 0:
-        raise ConversionError(f"{role} must be an integer, 0 or more, got {brief(amount)}")
-    return whole
-
-
-def _check_length(data: memoryview, needed: int, role: str) -> None:
-    if len(data) < needed:
-        raise ConversionError(
-            f"{role} is too short: it has {len(data)} bytes, and needs at least {brief(needed)}"
-        )

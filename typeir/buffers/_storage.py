@@ -25,6 +25,7 @@ STRUCT_CODES = {
     "float32": "f",
     "float64": "d",
 }
+PLAIN_BYTES = "uint8"
 _NOT_TYPECODES = "?e"
 _UNSIGNED_TYPECODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
 
@@ -38,19 +39,27 @@ class Storage:
     typecode: str
     parts: int
     size: int  # Of one element, in bytes.
+    item_types: tuple[str, ...]  # The names of the types that a buffer of this one may hold.
 
     def zeros(self, count: int) -> "array.array[Any]":
         """Return a new array of `count` elements, all bits clear."""
         return array.array(self.typecode, [0]) * (count * self.parts)
 
 
+def unsigned_typecode(encoding: Encoding) -> str:
+    """Return the typecode of the unsigned integers that hold an encoding's codes."""
+    return _UNSIGNED_TYPECODES[encoding.size]
+
+
 def _derive_storage(number: Number) -> Storage:
     encoding = encoding_of(number)
     typecode = STRUCT_CODES.get(encoding.name)
     if typecode is None or typecode in _NOT_TYPECODES:
-        typecode = _UNSIGNED_TYPECODES[encoding.size]
+        typecode = unsigned_typecode(encoding)
     parts = 2 if isinstance(number, Complex) else 1
-    return Storage(number.name, encoding, typecode, parts, parts * encoding.size)
+    in_array = next(name for name, code in STRUCT_CODES.items() if code == typecode)
+    item_types = tuple(dict.fromkeys([number.name, encoding.name, in_array, PLAIN_BYTES]))
+    return Storage(number.name, encoding, typecode, parts, parts * encoding.size, item_types)
 
 
 STORAGES = {number: _derive_storage(number) for number in NUMBER_TYPES}
@@ -65,4 +74,4 @@ def storage_of(number: Number, role: str) -> Storage:
 
 def as_codes(data: memoryview, encoding: Encoding) -> memoryview:
     """View flat bytes as the codes of an encoding."""
-    return data.cast(_UNSIGNED_TYPECODES[encoding.size])  # type: ignore[call-overload,no-any-return]
+    return data.cast(unsigned_typecode(encoding))  # type: ignore[call-overload,no-any-return]

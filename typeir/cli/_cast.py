@@ -5,15 +5,36 @@ import decimal
 import math
 import sys
 from fractions import Fraction
+from typing import Any
 
-from typeir import Complex, Float, Number, buffers
+from typeir import Complex, ConversionError, Float, Number, buffers
+from typeir._core.errors import one_of
+from typeir._core.text import brief
+from typeir.buffers._options import OVERFLOWS, ROUNDINGS, does_not_fit
 from typeir.cli._command import Command, CommandError, Report, aligned, read_number_type
 from typeir.cli._literals import Real, read_number
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    """Add `--rounding` and `--overflow`, which `convert` also takes."""
+    parser.add_argument(
+        "--rounding",
+        metavar="MODE",
+        type=lambda mode: mode.replace("-", "_"),
+        help=f"{one_of(ROUNDINGS)} (default: nearest_even to a float, toward_zero to an integer)",
+    )
+    parser.add_argument("--overflow", metavar="POLICY", default="default", help=one_of(OVERFLOWS))
+
+
+def read_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the keywords for `convert` or `encode`, which check them."""
+    return {"rounding": arguments.rounding, "overflow": arguments.overflow}
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("value", metavar="VALUE", help="such as 0.1, -7, 1/3, 1+2j or nan")
     parser.add_argument("--to", required=True, metavar="TYPE", help="a number type")
+    add_options(parser)
 
 
 def _run(arguments: argparse.Namespace) -> Report:
@@ -25,7 +46,12 @@ def _run(arguments: argparse.Namespace) -> Report:
     elif len(parts) == 2:
         raise CommandError(f"a complex value needs a complex type, such as complex64, not {target}")
 
-    encoded = buffers.encode(parts, part_type)
+    try:
+        encoded = buffers.encode(parts, part_type, **read_options(arguments))
+    except ConversionError as refusal:
+        if refusal.index is None:
+            raise
+        raise CommandError(f"{brief(arguments.value.strip())} {does_not_fit(target)}") from None
     results = buffers.decode(encoded, part_type)
     codes = [int.from_bytes(encoded[i : i + 1], sys.byteorder) for i in range(len(parts))]
     errors = [_error(result, part) for result, part in zip(results, parts, strict=True)]

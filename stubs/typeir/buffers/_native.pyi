@@ -1,27 +1,38 @@
-from typing import Self, final
+from typing import Final, Self, final
 
 from _typeshed import ReadableBuffer, WriteableBuffer
 
 from typeir._core.encodings import Encoding
 from typeir._core.rounding import Rounding
 
+# The bytes of source and result together, from which results bypass the cache.
+STREAMING_TRAFFIC: Final[int]
+
 @final
 class Kernel:
-    # `instruction_set` is for tests: only that set's tuned loops are considered.
+    # The keywords are for tests. Without `tuned`, the exact scalar kernel does the work.
     def __new__(
         cls,
         source: Encoding,
         target: Encoding,
         rounding: Rounding,
         saturate: bool,
+        parts: tuple[int, int],
         /,
         *,
         instruction_set: str | None = None,
+        tuned: bool = True,
     ) -> Self: ...
-    # That of the tuned loop in use; None for the exact kernel.
+    # That of the loops in use; None for the exact kernel.
     @property
     def instruction_set(self) -> str | None: ...
-    def convert(self, source: ReadableBuffer, out: WriteableBuffer, /) -> None: ...
+    # Converts `count` elements, or for -1 two buffers of one length. Does nothing and returns
+    # False unless both are contiguous, long enough and apart. Item formats are not looked at.
+    def try_convert(self, source: ReadableBuffer, out: WriteableBuffer, count: int, /) -> bool: ...
     def find_offender(self, source: ReadableBuffer, /) -> int | None: ...
 
-def may_overlap(a: ReadableBuffer, b: ReadableBuffer, /) -> bool: ...
+# Those that this processor supports, fastest first.
+def instruction_sets() -> list[str]: ...
+def repack(
+    source: ReadableBuffer, from_bits: int, out: WriteableBuffer, to_bits: int, /
+) -> None: ...

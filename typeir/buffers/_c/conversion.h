@@ -1,8 +1,7 @@
 /* What a conversion is. These mirror `encodings.py` and `rounding.py` in `typeir/_core`. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "items.h"
 
 typedef enum { BOOL, INTEGER, FLOAT, KIND_COUNT } Kind;
 
@@ -35,3 +34,22 @@ typedef struct {
     int rounding;
     int saturate;
 } Conversion;
+
+/* What C's `float` and `double` are. Longer conversions pass through these. */
+static const Encoding FLOAT32 = {
+    FLOAT, 4, 32, 1ull << 31, 0x7f7fffff, 0x7f800000, 0x7fc00000, 23, -126, true, true};
+static const Encoding FLOAT64 = {
+    FLOAT, 8, 64, 1ull << 63, (0x7ffull << 52) - 1, 0x7ffull << 52, 0xfffull << 51, 52, -1022,
+    true,  true};
+
+/* Whether a float is the top half of a float32, as bfloat16 is. */
+INLINE bool is_top_half(const Encoding *encoding)
+{
+    return encoding->size == 2 && encoding->infinity_code == FLOAT32.infinity_code >> 16;
+}
+
+/* Whether the mode rounds every value of this sign towards zero. */
+INLINE bool truncates(int rounding, bool negative)
+{
+    return rounding == TOWARD_ZERO || rounding == (negative ? TOWARD_POSITIVE : TOWARD_NEGATIVE);
+}

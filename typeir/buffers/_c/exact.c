@@ -1,7 +1,5 @@
 #include "exact.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 typedef enum { FINITE, INFINITE, NOT_A_NUMBER } Category;
 
 /* A finite value is magnitude * 2**exponent. */
@@ -12,13 +10,6 @@ typedef struct {
     int exponent;
 } Exact;
 
-typedef struct {
-    uint64_t code;
-    bool offends;
-} Encoded;
-
-INLINE uint64_t low_bits(int count) { return UINT64_MAX >> (64 - count); }
-
 /* Without a branch, which random signs would defeat. */
 INLINE uint64_t negate_if(bool negative, uint64_t value)
 {
@@ -26,30 +17,6 @@ INLINE uint64_t negate_if(bool negative, uint64_t value)
 }
 
 INLINE int bit_length(uint64_t nonzero) { return 64 - __builtin_clzll(nonzero); }
-
-typedef union __attribute__((packed, may_alias)) {
-    uint8_t u8;
-    uint16_t u16;
-    uint32_t u32;
-    uint64_t u64;
-} Unaligned;
-
-INLINE uint64_t load(const void *address, int size)
-{
-    const Unaligned *item = address;
-    return size == 1 ? item->u8 : size == 2 ? item->u16 : size == 4 ? item->u32 : item->u64;
-}
-
-INLINE void store(void *address, int size, uint64_t code)
-{
-    Unaligned *item = address;
-    switch (size) {
-    case 1: item->u8 = (uint8_t)code; break;
-    case 2: item->u16 = (uint16_t)code; break;
-    case 4: item->u32 = (uint32_t)code; break;
-    default: item->u64 = code;
-    }
-}
 
 INLINE Exact decode(uint64_t code, const Encoding *from)
 {
@@ -74,11 +41,6 @@ INLINE Exact decode(uint64_t code, const Encoding *from)
     uint64_t binade = field - (field != 0);
     return (Exact){FINITE, negative, unsigned_code - (binade << from->mantissa_bits),
                    from->min_exponent + (int)binade - from->mantissa_bits};
-}
-
-INLINE bool truncates(int rounding, bool negative)
-{
-    return rounding == TOWARD_ZERO || rounding == (negative ? TOWARD_POSITIVE : TOWARD_NEGATIVE);
 }
 
 /* The magnitude in units of 2**quantum, rounded. It must fit 64 bits. */
@@ -150,10 +112,9 @@ INLINE Encoded encode_float(Exact value, const Conversion *conversion)
     return (Encoded){sign | (clamps ? to->max_code : beyond), offends};
 }
 
-INLINE Encoded convert_element(const Conversion *conversion, const char *source, size_t index)
+INLINE Encoded convert_code(const Conversion *conversion, uint64_t code)
 {
-    const Encoding *from = &conversion->from;
-    Exact value = decode(load(source + index * from->size, from->size), from);
+    Exact value = decode(code, &conversion->from);
     switch (conversion->to.kind) {
     case BOOL: return (Encoded){value.category != FINITE || value.magnitude != 0, false};
     case INTEGER: return encode_integer(value, conversion);
@@ -161,19 +122,17 @@ INLINE Encoded convert_element(const Conversion *conversion, const char *source,
     }
 }
 
-void convert_exactly(Conversion conversion, const char *source, char *out, size_t count)
+Encoded convert_exactly(const Conversion *conversion, uint64_t code)
 {
-    int size = conversion.to.size;
-    for (size_t index = 0; index < count; index++)
-        store(out + index * size, size, convert_element(&conversion, source, index).code);
+    return convert_code(conversion, code);
 }
 
-size_t find_offender(Conversion conversion, const char *source, size_t count)
+void convert_each_exactly(Conversion conversion, const char *source, char *out, size_t count)
 {
-    size_t index = 0;
-    while (index < count && !convert_element(&conversion, source, index).offends)
-        index++;
-    return index;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t code = load(source, i, conversion.from.size);
+        store(out, i, conversion.to.size, convert_code(&conversion, code).code);
+    }
 }
 
 static bool within(int value, int low, int high) { return low <= value && value <= high; }
@@ -184,7 +143,8 @@ static bool encoding_is_valid(const Encoding *encoding)
     int size = encoding->size;
     return within(encoding->kind, 0, KIND_COUNT - 1)
            && (size == 1 || size == 2 || size == 4 || size == 8)
-           && within(encoding->bits, 1, 8 * size)
+           && (size == 1 || encoding->kind != BOOL)
+           && within(encoding->bits, 8 * size - 7, 8 * size)
            && within(encoding->mantissa_bits, 0, encoding->bits - 1)
            && within(encoding->min_exponent, -(1 << max_exponent_bits), 1 << max_exponent_bits)
            && (encoding->kind != FLOAT

@@ -1,14 +1,15 @@
-/* The kernel that serves every pair of encodings, in integer arithmetic alone. */
+/* The scalar kernel that serves every pair of encodings, in integer arithmetic alone. */
 #pragma once
-
-#include <stdbool.h>
 
 #include "conversion.h"
 
-/* Whether the functions below are defined for this conversion. */
+typedef struct {
+    uint64_t code;
+    bool offends; /* The target has no room for the value. */
+} Encoded;
+
+/* Whether the kernels are defined for this conversion. */
 bool conversion_is_valid(const Conversion *conversion);
 
-void convert_exactly(Conversion conversion, const char *source, char *out, size_t count);
-
-/* The index of the first value that the target cannot hold, or `count`. */
-size_t find_offender(Conversion conversion, const char *source, size_t count);
+Encoded convert_exactly(const Conversion *conversion, uint64_t code);
+void convert_each_exactly(Conversion conversion, const char *source, char *out, size_t count);

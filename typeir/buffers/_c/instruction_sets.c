@@ -1,0 +1,73 @@
+/* The loops are plain C without branches. The compiler vectorizes a copy for each set. */
+#ifndef __clang__
+/* Or GCC will not work out both sides of a choice between floats. Clang always does. */
+#pragma GCC optimize("no-trapping-math")
+#endif
+
+#include "instruction_sets.h"
+
+#include "exact.h"
+#include "loops_any.h"
+#include "loops_float.h"
+#include "loops_integer.h"
+
+INLINE void do_job(const Stage *stage, const char *source, char *out, size_t groups)
+{
+    const Conversion *conversion = &stage->conversion;
+    const int from_size = conversion->from.size, to_size = conversion->to.size;
+    const Work work = {source, out, groups * GROUP};
+    switch (stage->job) {
+    case CONVERT_EXACTLY: convert_each_exactly(*conversion, source, out, work.count); break;
+    case LOOK_UP: WITH_SIZE(to_size, look_up, stage->table, work); break;
+    case TEST_NONZERO: WITH_SIZE(from_size, test_nonzero, &conversion->from, work); break;
+    case PAIR_WITH_ZERO: WITH_SIZE(to_size, pair_with_zero, work); break;
+    case FLAG_SUSPECTS:
+        WITH_SIZE(from_size, flag_suspects, stage->innocent[0], stage->innocent[1], work);
+        break;
+    case INTEGER_TO_INTEGER: WITH_SIZE(from_size, integer_to_integer, conversion, work); break;
+    case INTEGER_TO_REAL: WITH_SIZE(from_size, integer_to_real, conversion, work); break;
+    case INTEGER_TO_ODD_DOUBLE:
+        WITH_FLAG(conversion->from.sign_bit, integer_to_odd_double, work);
+        break;
+    case REAL_TO_INTEGER: WITH_SIZE(to_size, real_to_integer, conversion, work); break;
+    case REAL_TO_REAL: WITH_FLAG(from_size == 8, real_to_real, conversion, work); break;
+    case DOUBLE_TO_ODD_FLOAT: real_to_float(conversion, work, 8, true); break;
+    case NARROW_TO_FLOAT: narrow_to_float(conversion, work); break;
+    case FLOAT_TO_NARROW: float_to_narrow(conversion, work); break;
+    case DOUBLE_TO_SCALE: double_to_scale(conversion, work); break;
+    case ROUND_DOUBLE: round_double(conversion, work); break;
+    }
+}
+
+static void portable(const Stage *stage, const char *restrict source, char *restrict out,
+                     size_t groups)
+{
+    do_job(stage, source, out, groups);
+}
+
+static bool always(void) { return true; }
+
+#ifdef __x86_64__
+#include "x86.h"
+
+AVX2 static void avx2(const Stage *stage, const char *restrict source, char *restrict out,
+                      size_t groups)
+{
+    do_job(stage, source, out, groups);
+}
+
+AVX512 static void avx512(const Stage *stage, const char *restrict source, char *restrict out,
+                          size_t groups)
+{
+    do_job(stage, source, out, groups);
+}
+#endif
+
+const InstructionSet INSTRUCTION_SETS[] = {
+#ifdef __x86_64__
+    {"avx512", has_avx512, avx512, f16c_widen, f16c_narrow, vbmi_look_up, stream_lines},
+    {"avx2", has_avx2, avx2, f16c_widen, f16c_narrow, NULL, stream_lines},
+#endif
+    {"portable", always, portable, NULL, NULL, NULL, NULL},
+    {0},
+};

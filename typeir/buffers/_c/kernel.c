@@ -1,0 +1,177 @@
+/* `Kernel`: a plan, as a Python object. */
+#include "module.h"
+
+#include <string.h>
+
+#include "exact.h"
+#include "run.h"
+
+typedef struct {
+    PyObject_HEAD
+    Plan plan;
+} Kernel;
+
+static const Plan *plan_of(PyObject *kernel) { return &((Kernel *)kernel)->plan; }
+
+/* The supported set of that name, or without a name the fastest. */
+static const InstructionSet *find_instruction_set(const char *name)
+{
+    for (const InstructionSet *set = INSTRUCTION_SETS; set->name; set++)
+        if ((!name || !strcmp(name, set->name)) && set->is_supported())
+            return set;
+    return NULL;
+}
+
+static bool parts_are_valid(const Plan *plan)
+{
+    const Encoding *to = &plan->conversion.to;
+    int from_parts = plan->from_parts, to_parts = plan->to_parts;
+    return (from_parts == 1 || from_parts == 2) && (to_parts == 1 || to_parts == 2)
+           && (from_parts <= to_parts || to->kind == BOOL);
+}
+
+#define ENCODING_FORMAT "(OiiiKKKKiipp)"
+#define ENCODING_FIELDS(name, e)                                                               \
+    &name, &e.kind, &e.size, &e.bits, &e.sign_bit, &e.max_code, &e.infinity_code, &e.nan_code, \
+        &e.mantissa_bits, &e.min_exponent, &e.has_zero, &e.has_negative_zero
+
+static PyObject *kernel_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
+{
+    static char *names[] = {"", "", "", "", "", "instruction_set", "tuned", NULL};
+    Plan plan = {0};
+    PyObject *unused_name;
+    const char *set_name = NULL;
+    int tuned = true;
+    if (!PyArg_ParseTupleAndKeywords(
+            args, keywords, ENCODING_FORMAT ENCODING_FORMAT "ip(ii)|$zp:Kernel", names,
+            ENCODING_FIELDS(unused_name, plan.conversion.from),
+            ENCODING_FIELDS(unused_name, plan.conversion.to), &plan.conversion.rounding,
+            &plan.conversion.saturate, &plan.from_parts, &plan.to_parts, &set_name, &tuned))
+        return NULL;
+    if (!conversion_is_valid(&plan.conversion) || !parts_are_valid(&plan))
+        return PyErr_Format(PyExc_ValueError, "an encoding, the mode or the parts are not valid");
+    if (!(plan.set = find_instruction_set(set_name)))
+        return PyErr_Format(PyExc_ValueError, "this processor has no instruction set %s", set_name);
+
+    Kernel *kernel = (Kernel *)PyType_GenericAlloc(type, 0);
+    if (kernel) {
+        kernel->plan = plan;
+        choose_stages(&kernel->plan, tuned);
+    }
+    return (PyObject *)kernel;
+}
+
+static bool overlap(const Py_buffer *a, const Py_buffer *b)
+{
+    uintptr_t a_start = (uintptr_t)a->buf, b_start = (uintptr_t)b->buf;
+    return a_start < b_start + b->len && b_start < a_start + a->len;
+}
+
+/* Convert `count` elements, or for -1 all of them, unless the buffers do not suit. */
+static bool convert_buffers(const Plan *plan, const Py_buffer *source, const Py_buffer *out,
+                            Py_ssize_t count)
+{
+    Py_ssize_t from_size = source_element_size(plan), to_size = out_element_size(plan);
+    Py_ssize_t available = source->len / from_size, room = out->len / to_size;
+    if (count == -1 && available == room && source->len % from_size + out->len % to_size == 0)
+        count = available;
+    if (count < 0 || count > MIN(available, room) || overlap(source, out))
+        return false;
+    if (count) {
+        PyThreadState *released = release_gil_if_large(count);
+        run_plan(plan, source->buf, out->buf, count);
+        restore_gil(released);
+    }
+    return true;
+}
+
+static PyObject *kernel_try_convert(PyObject *self, PyObject *const *args, Py_ssize_t arg_count)
+{
+    if (arg_count != 3)
+        return PyErr_Format(PyExc_TypeError, "try_convert takes source, out and count");
+    Py_ssize_t count = PyNumber_AsSsize_t(args[2], NULL);
+    if (count == -1 && PyErr_Occurred())
+        return NULL;
+
+    bool converted = false;
+    Py_buffer source, out;
+    if (PyObject_GetBuffer(args[0], &source, PyBUF_SIMPLE) == 0) {
+        if (PyObject_GetBuffer(args[1], &out, PyBUF_WRITABLE) == 0) {
+            converted = convert_buffers(plan_of(self), &source, &out, count);
+            PyBuffer_Release(&out);
+        }
+        PyBuffer_Release(&source);
+    }
+    PyErr_Clear(); /* The caller looks into a refusal, to word it well. */
+    return PyBool_FromLong(converted);
+}
+
+static PyObject *kernel_find_offender(PyObject *self, PyObject *buffer)
+{
+    Py_buffer source;
+    if (PyObject_GetBuffer(buffer, &source, PyBUF_SIMPLE) < 0)
+        return NULL;
+    size_t count = source.len / source_element_size(plan_of(self));
+    PyThreadState *released = release_gil_if_large(count);
+    size_t index = find_offender(plan_of(self), source.buf, count);
+    restore_gil(released);
+    PyBuffer_Release(&source);
+    return index < count ? PyLong_FromSize_t(index) : none();
+}
+
+static PyObject *kernel_instruction_set(PyObject *self, void *Py_UNUSED(closure))
+{
+    const Plan *plan = plan_of(self);
+    return Py_BuildValue("z", plan->stages[0].job == CONVERT_EXACTLY ? NULL : plan->set->name);
+}
+
+static PyObject *instruction_sets(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+{
+    PyObject *names = PyList_New(0);
+    for (const InstructionSet *set = INSTRUCTION_SETS; names && set->name; set++) {
+        PyObject *name = PyUnicode_FromString(set->name);
+        if (!name || (set->is_supported() && PyList_Append(names, name) < 0))
+            Py_CLEAR(names);
+        Py_XDECREF(name);
+    }
+    return names;
+}
+
+static PyMethodDef METHODS[] = {
+    {"try_convert", (PyCFunction)(void (*)(void))kernel_try_convert, METH_FASTCALL,
+     "try_convert($self, source, out, count, /)\n--\n\n"},
+    {"find_offender", kernel_find_offender, METH_O, "find_offender($self, source, /)\n--\n\n"},
+    {0},
+};
+
+static PyGetSetDef PROPERTIES[] = {{.name = "instruction_set", .get = kernel_instruction_set}, {0}};
+
+static PyType_Spec SPEC = {
+    .name = "typeir.buffers._native.Kernel",
+    .basicsize = sizeof(Kernel),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE,
+    .slots =
+        (PyType_Slot[]){
+            {Py_tp_doc, "Kernel(source, target, rounding, saturate, parts, /, *, "
+                        "instruction_set=None, tuned=True)\n--\n\n"},
+            {Py_tp_new, kernel_new},
+            {Py_tp_methods, METHODS},
+            {Py_tp_getset, PROPERTIES},
+            {0},
+        },
+};
+
+static PyMethodDef FUNCTIONS[] = {
+    {"instruction_sets", instruction_sets, METH_NOARGS, "instruction_sets()\n--\n\n"},
+    {0},
+};
+
+int add_kernel(PyObject *module)
+{
+    PyObject *type = PyType_FromSpec(&SPEC);
+    bool failed = PyModule_AddObjectRef(module, "Kernel", type) < 0
+                  || PyModule_AddFunctions(module, FUNCTIONS) < 0
+                  || PyModule_AddIntMacro(module, STREAMING_TRAFFIC) < 0;
+    Py_XDECREF(type);
+    return failed ? -1 : 0;
+}

@@ -1,0 +1,44 @@
+/* Loops that take integers and floats alike. */
+#pragma once
+
+#include "stage.h"
+
+INLINE void look_up(const Table *table, Work work, int to_size)
+{
+#pragma GCC unroll 8
+    for (size_t i = 0; i < work.count; i++)
+        store(work.out, i, to_size, table->results[load(work.source, i, 1)]);
+}
+
+#define HAS_ANY(Type, code, mask) ((Type)((Type)(code) & (Type)(mask)) != 0)
+
+INLINE void test_nonzero(const Encoding *from, Work work, int from_size)
+{
+    const uint64_t mask = from->has_negative_zero ? ~from->sign_bit : UINT64_MAX;
+    for (size_t i = 0; i < work.count; i++) {
+        uint64_t code = load(work.source, i, from_size);
+        store(work.out, i, 1, IN_UNSIGNED(from_size, HAS_ANY, code, mask));
+    }
+}
+
+/* Make complex numbers of real ones. */
+INLINE void pair_with_zero(Work work, int size)
+{
+    for (size_t i = 0; i < work.count; i++) {
+        store(work.out, 2 * i, size, load(work.source, i, size));
+        store(work.out, 2 * i + 1, size, 0);
+    }
+}
+
+#define IS_OUTSIDE(Type, code, span) \
+    (((Type)(code) < (Type)(span).first) | ((Type)(code) > (Type)(span).last))
+#define IS_SUSPECT(Type, code, a, b) (IS_OUTSIDE(Type, code, a) & IS_OUTSIDE(Type, code, b))
+
+/* Write a byte for each code: 1 if it is in neither span. */
+INLINE void flag_suspects(Span positive, Span negative, Work work, int from_size)
+{
+    for (size_t i = 0; i < work.count; i++) {
+        uint64_t code = load(work.source, i, from_size);
+        store(work.out, i, 1, IN_UNSIGNED(from_size, IS_SUSPECT, code, positive, negative));
+    }
+}

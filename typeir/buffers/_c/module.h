@@ -1,0 +1,26 @@
+/* What the files that face Python share. Only they see buffers, so they check every length. */
+#pragma once
+
+#define Py_LIMITED_API 0x030b0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <stdbool.h>
+
+/* Each adds its file's names to the module, and returns -1 on failure. */
+int add_kernel(PyObject *module);
+int add_packing(PyObject *module);
+
+/* Newer headers' Py_RETURN_NONE is not safe on 3.11. */
+static inline PyObject *none(void) { return Py_NewRef(Py_None); }
+
+static inline PyThreadState *release_gil_if_large(size_t element_count)
+{
+    /* Below this, handing the GIL over and back can cost more than the work. */
+    return element_count >= 16384 ? PyEval_SaveThread() : NULL;
+}
+
+static inline void restore_gil(PyThreadState *released)
+{
+    if (released)
+        PyEval_RestoreThread(released);
+}

@@ -1,0 +1,24 @@
+/* Running a plan over whole buffers. Counts are in elements. */
+#pragma once
+
+#include "plan.h"
+
+/* From this many bytes read and written, results that went through the cache would only evict
+ * it, so they are streamed past it. */
+#define STREAMING_TRAFFIC (32 << 20)
+
+INLINE size_t source_element_size(const Plan *plan)
+{
+    return plan->conversion.from.size * plan->from_parts;
+}
+
+INLINE size_t out_element_size(const Plan *plan)
+{
+    return plan->conversion.to.size * plan->to_parts;
+}
+
+/* The buffers must not overlap. */
+void run_plan(const Plan *plan, const char *source, char *out, size_t count);
+
+/* The index of the first element that the target has no room for, or `count`. */
+size_t find_offender(const Plan *plan, const char *source, size_t count);

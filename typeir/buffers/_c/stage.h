@@ -1,0 +1,96 @@
+/* A stage is one pass of one loop over some values. `plan.c` chains stages into a conversion. */
+#pragma once
+
+#include "conversion.h"
+
+/* Loops take whole groups of values, so that they need no scalar remainder. */
+#define GROUP 64
+#define CACHE_LINE 64
+
+/* A "real" is a float32 or a float64, and a "narrow" float has 16 bits or fewer. */
+typedef enum {
+    CONVERT_EXACTLY,
+    /* In `loops_any.h`. */
+    LOOK_UP,
+    TEST_NONZERO,
+    PAIR_WITH_ZERO,
+    FLAG_SUSPECTS,
+    /* In `loops_integer.h`. */
+    INTEGER_TO_INTEGER,
+    INTEGER_TO_REAL,
+    INTEGER_TO_ODD_DOUBLE,
+    REAL_TO_INTEGER,
+    /* In `loops_float.h`. */
+    REAL_TO_REAL,
+    DOUBLE_TO_ODD_FLOAT,
+    NARROW_TO_FLOAT,
+    FLOAT_TO_NARROW,
+    DOUBLE_TO_SCALE,
+    ROUND_DOUBLE,
+} Job;
+
+/* The codes from `first` to `last`. */
+typedef struct {
+    uint64_t first, last;
+} Span;
+
+/* The result for each byte: whole, and a byte at a time. */
+typedef struct {
+    uint64_t results[256];
+    uint8_t planes[8][256];
+} Table;
+
+typedef struct Stage Stage;
+
+typedef void Loop(const Stage *stage, const char *restrict source, char *restrict out,
+                  size_t groups);
+
+struct Stage {
+    Loop *loop;
+    Job job;
+    Conversion conversion;
+    int parts; /* Values in each element of the source. */
+    union {
+        const Table *table; /* For LOOK_UP. */
+        Span innocent[2];   /* For FLAG_SUSPECTS: codes that are known not to offend. */
+    };
+};
+
+/* What a loop works on. */
+typedef struct {
+    const char *source;
+    char *out;
+    size_t count;
+} Work;
+
+/* Call `function(..., size)` with the size as a constant, to get a loop for each. */
+#define WITH_SIZE(size, function, ...)      \
+    ((size) == 1   ? function(__VA_ARGS__, 1) \
+     : (size) == 2 ? function(__VA_ARGS__, 2) \
+     : (size) == 4 ? function(__VA_ARGS__, 4) \
+                   : function(__VA_ARGS__, 8))
+
+/* The same for a condition. */
+#define WITH_FLAG(flag, function, ...) \
+    ((flag) ? function(__VA_ARGS__, true) : function(__VA_ARGS__, false))
+
+/* Evaluate `formula(Type, ...)` with the C integer of a constant size. A vector holds more
+ * values of a narrow type, and compilers do not narrow a comparison by themselves. */
+#define IN_UNSIGNED(size, formula, ...)                      \
+    ((size) == 1   ? (uint64_t)formula(uint8_t, __VA_ARGS__)  \
+     : (size) == 2 ? (uint64_t)formula(uint16_t, __VA_ARGS__) \
+     : (size) == 4 ? (uint64_t)formula(uint32_t, __VA_ARGS__) \
+                   : (uint64_t)formula(uint64_t, __VA_ARGS__))
+#define IN_SIGNED(size, formula, ...)                       \
+    ((size) == 1   ? (uint64_t)formula(int8_t, __VA_ARGS__)  \
+     : (size) == 2 ? (uint64_t)formula(int16_t, __VA_ARGS__) \
+     : (size) == 4 ? (uint64_t)formula(int32_t, __VA_ARGS__) \
+                   : (uint64_t)formula(int64_t, __VA_ARGS__))
+
+/* Clear the low bits, and set the next one if any was set. A value that is rounded to odd like
+ * this can be rounded again, to two or more bits fewer, as if that were the only rounding. */
+INLINE uint64_t round_to_odd(uint64_t bits, int dropped)
+{
+    uint64_t low = low_bits(dropped);
+    return (bits | ((bits & low) + low)) & ~low;
+}

@@ -1,0 +1,46 @@
+"""`pack` and `unpack`: values narrower than a byte, with no bits between them."""
+
+import array
+from typing import Any, SupportsIndex
+
+from typeir._core.number_table import uint8
+from typeir._core.numbers import Number
+from typeir.buffers._backends import active_backend
+from typeir.buffers._memory import check_length, checked_amount, count_elements, readable_bytes
+from typeir.buffers._storage import STORAGES, storage_of
+
+
+def pack(buffer: object, t: Number) -> bytes:
+    """Return the elements as a bit stream: lowest bits first, and padded with zeros to a byte.
+
+    This is the layout of ONNX and DLPack. A type of whole bytes is already packed, and is copied.
+    """
+    storage = storage_of(t, "t")
+    with readable_bytes(buffer, storage, "buffer") as data:
+        count = count_elements(len(data), storage, "buffer")
+        if t.bits >= 8:
+            return data.tobytes()
+        stream = bytearray(_packed_size(count, t))
+        active_backend().repack(data, 8, memoryview(stream), t.bits)
+    return bytes(stream)
+
+
+def unpack(buffer: object, t: Number, count: SupportsIndex) -> "array.array[Any]":
+    """Return the first `count` elements of a bit stream, each in bytes of its own."""
+    storage = storage_of(t, "t")
+    count = checked_amount(count, "count")
+    size = _packed_size(count, t)
+    with readable_bytes(buffer, storage if t.bits >= 8 else STORAGES[uint8], "buffer") as stream:
+        check_length(stream, size, "buffer")
+        result = storage.zeros(count)
+        with memoryview(result).cast("B") as room:
+            if t.bits >= 8:
+                room[:] = stream[:size]
+            else:
+                active_backend().repack(stream[:size], t.bits, room, 8)
+    return result
+
+
+def _packed_size(count: int, t: Number) -> int:
+    bits: int = t.bits
+    return (count * bits + 7) // 8

@@ -1,0 +1,147 @@
+"""Ways to convert a whole block with a few calls. Each declines a block that it could get wrong."""
+
+import array
+import contextlib
+import functools
+import math
+import struct
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from typeir._core.encodings import Encoding, Kind, encoding_of
+from typeir._core.number_table import bfloat16, float32
+from typeir._core.rounding import Rounding
+from typeir.buffers._reference.scalar import Cast
+from typeir.buffers._reference.tables import look_up, table_length
+from typeir.buffers._storage import STRUCT_CODES, unsigned_typecode
+
+Bulk = Callable[[bytes], bytes | None]
+
+_BFLOAT16, _FLOAT32 = encoding_of(bfloat16), encoding_of(float32)
+_LOWEST, _HIGHEST = (0, -1) if sys.byteorder == "little" else (-1, 0)
+_SMALLEST_FLOAT32 = struct.pack("=I", 1)
+_ROUNDERS: dict[Rounding, Callable[[float], int]] = {
+    Rounding.NEAREST_EVEN: round,
+    Rounding.TOWARD_ZERO: math.trunc,
+    Rounding.TOWARD_POSITIVE: math.ceil,
+    Rounding.TOWARD_NEGATIVE: math.floor,
+}
+
+
+def bulk_for(cast: Cast, count: int) -> Bulk | None:
+    """Return the quickest way to convert `count` values, if there is one."""
+    source, target, rounding, saturate = cast
+    is_wrap = source.kind is target.kind is Kind.INTEGER and not saturate
+    if is_wrap and source.bits >= target.bits >= 8:
+        return functools.partial(_keep_part, source=source, target=target, which=_LOWEST)
+    if source.size <= 2 and count >= table_length(cast):
+        return look_up(cast)
+    if source.name not in STRUCT_CODES or not _fpu_is_default():
+        return None
+    if target.kind is Kind.INTEGER:
+        has_rounder = source.kind is not Kind.FLOAT or rounding in _ROUNDERS
+        return functools.partial(_to_integers, cast=cast) if has_rounder else None
+    nearest = rounding is Rounding.NEAREST_EVEN
+    if target.kind is Kind.BOOL or (nearest and target.name in STRUCT_CODES):
+        return functools.partial(_through_struct, cast=cast)
+    if nearest and target == _BFLOAT16:
+        return _through_odd_floats(source, _round_to_top_half)
+    # A bfloat16 has the two more bits that rounding to odd needs, over any float of one byte.
+    if target.size == 1 and count >= table_length(rest := cast._replace(source=_BFLOAT16)):
+        finish = look_up(rest)
+        return _through_odd_floats(source, lambda floats: finish(_odd_top_halves(floats)))
+    return None
+
+
+def _fpu_is_default() -> bool:
+    """Whether this thread rounds to nearest and keeps subnormals. A library may change either."""
+    (tiny,) = struct.unpack("=f", _SMALLEST_FLOAT32)
+    return struct.pack("=2f", 0.75 * tiny, 1.25 * tiny) == 2 * _SMALLEST_FLOAT32
+
+
+def _keep_part(block: bytes, source: Encoding, target: Encoding, which: int) -> bytes:
+    step = source.size // target.size
+    return array.array(unsigned_typecode(target), block)[which % step :: step].tobytes()
+
+
+def _read(block: bytes, source: Encoding) -> Sequence[Any]:
+    return struct.unpack(f"={len(block) // source.size}{STRUCT_CODES[source.name]}", block)
+
+
+def _write(values: Sequence[Any], code: str) -> bytes:
+    return struct.pack(f"={len(values)}{code}", *values)
+
+
+def _are_finite_floats(values: Sequence[Any], source: Encoding) -> bool:
+    """Whether Python's floats hold the values exactly, and none is infinite or NaN."""
+    if source.kind is Kind.FLOAT:
+        return math.isfinite(sum(values))
+    digits = sys.float_info.mant_dig
+    return source.bits <= digits or bool(max(-min(values), max(values)) <= 1 << digits)
+
+
+def _through_struct(block: bytes, cast: Cast) -> bytes | None:
+    values = _read(block, cast.source)
+    if cast.target.kind is Kind.BOOL or _are_finite_floats(values, cast.source):
+        with contextlib.suppress(OverflowError, struct.error):
+            return _write(values, STRUCT_CODES[cast.target.name])
+    return None
+
+
+def _to_integers(block: bytes, cast: Cast) -> bytes | None:
+    source, target, rounding, saturate = cast
+    values = _read(block, source)
+    if source.kind is Kind.FLOAT:
+        if not _are_finite_floats(values, source):
+            return None
+        values = list(map(_ROUNDERS[rounding], values))
+    if target.name in STRUCT_CODES:
+        with contextlib.suppress(struct.error):  # A value is out of range.
+            return _write(values, STRUCT_CODES[target.name])
+    if saturate or source.kind is Kind.FLOAT:
+        low, high = -target.sign_bit, target.max_code
+        values = [low if value < low else high if value > high else value for value in values]
+    mask = (1 << target.bits) - 1
+    return _write([value & mask for value in values], unsigned_typecode(target))
+
+
+# Below, a block is one long integer, and each operation works on all of its lanes at once.
+
+
+def _ones(block: bytes, lane_size: int) -> int:
+    """Return the integer with 1 in each lane."""
+    one = (1).to_bytes(lane_size, sys.byteorder)
+    return int.from_bytes(one * (len(block) // lane_size), sys.byteorder)
+
+
+def _round_to_odd(block: bytes, lane_size: int, dropped: int) -> bytes:
+    """Clear low bits, and set the next if any was set. Rounding again is then rounding once."""
+    mask = (1 << dropped) - 1
+    lanes, low = int.from_bytes(block, sys.byteorder), _ones(block, lane_size) * mask
+    return ((lanes | (lanes & low) + low) & ~low).to_bytes(len(block), sys.byteorder)
+
+
+def _through_odd_floats(source: Encoding, finish: Bulk) -> Bulk:
+    def convert(block: bytes) -> bytes | None:
+        values = _read(block, source)
+        if not _are_finite_floats(values, source):
+            return None
+        dropped = sys.float_info.mant_dig - 1 - _FLOAT32.mantissa_bits
+        doubles = array.array("d", _round_to_odd(_write(values, "d"), 8, dropped)).tolist()
+        floats = array.array("f", doubles)
+        return finish(floats.tobytes()) if floats.tolist() == doubles else None
+
+    return finish if source == _FLOAT32 else convert
+
+
+def _odd_top_halves(floats: bytes) -> bytes:
+    return _keep_part(_round_to_odd(floats, 4, 16), _FLOAT32, _BFLOAT16, _HIGHEST)
+
+
+def _round_to_top_half(floats: bytes) -> bytes | None:
+    lanes, ones = int.from_bytes(floats, sys.byteorder), _ones(floats, 4)
+    if (lanes & ones * 0x7F00_0000) + (ones << 24) & ones << 31:  # 2**127 or more, or NaN.
+        return None
+    lanes += ones * 0x7FFF + (lanes >> 16 & ones)
+    return _keep_part(lanes.to_bytes(len(floats), sys.byteorder), _FLOAT32, _BFLOAT16, _HIGHEST)

@@ -1,0 +1,106 @@
+"""Whole buffers, a block at a time, so that memory stays bounded."""
+
+import array
+from collections.abc import Iterator
+
+import attrs
+
+from typeir._core.encodings import Category, Encoding, exact_value
+from typeir._core.rounding import Rounding
+from typeir.buffers._reference.bulk import Bulk, bulk_for
+from typeir.buffers._reference.scalar import Cast
+from typeir.buffers._storage import as_codes, unsigned_typecode
+
+_BLOCK_COUNT = 4096
+# A block with an awkward value is split into this many, to keep the rest off the scalar path.
+_PIECES = 16
+
+
+@attrs.frozen
+class Kernel:
+    """One conversion. `parts` is the number of values in a source element and in a result."""
+
+    source: Encoding
+    target: Encoding
+    rounding: Rounding
+    saturate: bool
+    parts: tuple[int, int]
+    _cast: Cast = attrs.field(init=False)
+
+    @_cast.default
+    def _gather(self) -> Cast:
+        return Cast(self.source, self.target, self.rounding, self.saturate)
+
+    def try_convert(self, source: memoryview, out: memoryview, count: int, /) -> bool:
+        """Convert flat bytes that hold `count` elements, unless they overlap."""
+        if _overlap(source, out):
+            return False
+        bulk = bulk_for(self._cast, count * self.parts[0])
+        done = 0
+        for _, block in self._blocks(source):
+            results = self._change_parts(self._convert(block, bulk))
+            out[done : done + len(results)] = results
+            done += len(results)
+        return True
+
+    def find_offender(self, source: memoryview, /) -> int | None:
+        """Return the index of the first element that the target has no room for."""
+        for start, block in self._blocks(source):
+            if self._may_offend(block):
+                offenders = {code for code in set(block) if self._cast.apply(code)[1]}
+                for index, code in enumerate(block, start):
+                    if code in offenders:
+                        return index // self.parts[0]
+        return None
+
+    def _blocks(self, source: memoryview) -> Iterator[tuple[int, memoryview]]:
+        return _split(as_codes(source, self.source), _BLOCK_COUNT)
+
+    def _convert(self, block: memoryview, bulk: Bulk | None) -> bytes:
+        if bulk and (results := bulk(block.tobytes())):
+            return results
+        if bulk and len(block) > _PIECES:
+            pieces = _split(block, max(len(block) // _PIECES, _PIECES))
+            return b"".join(self._convert(piece, bulk) for _, piece in pieces)
+        known = {code: self._cast.apply(code)[0] for code in set(block)}
+        return array.array(unsigned_typecode(self.target), map(known.__getitem__, block)).tobytes()
+
+    def _change_parts(self, results: bytes) -> bytes:
+        if self.parts == (1, 2):
+            pairs = array.array(unsigned_typecode(self.target), bytes(2 * len(results)))
+            pairs[::2] = array.array(pairs.typecode, results)
+            return pairs.tobytes()
+        if self.parts == (2, 1):  # To bool: true if either part is.
+            either = int.from_bytes(results[::2]) | int.from_bytes(results[1::2])
+            return either.to_bytes(len(results) // 2)
+        return results
+
+    def _may_offend(self, block: memoryview) -> bool:
+        """Judge a block by its extremes: between two numbers of one sign that fit, all do."""
+        if self.source.size == 1:
+            return any(self._cast.apply(code)[1] for code in set(block))
+        unsigned, signed = block.tolist(), array.array(block.format.lower(), block.tobytes())
+        return any(
+            self._cast.apply(code)[1]
+            or exact_value(code, self.source).category in (Category.INFINITE, Category.NAN)
+            for code in (min(unsigned), max(unsigned), min(signed), max(signed))
+        )
+
+
+def _split(codes: memoryview, count: int) -> Iterator[tuple[int, memoryview]]:
+    for start in range(0, len(codes), count):
+        yield start, codes[start : start + count]
+
+
+def _overlap(a: memoryview, b: memoryview) -> bool:
+    a_start, b_start = _address(a), _address(b)
+    return a_start < b_start + len(b) and b_start < a_start + len(a)
+
+
+def _address(view: memoryview) -> int:
+    import ctypes  # Slow to import, and needed only by this backend.
+
+    py_buffer = (ctypes.c_size_t * 11)()  # The address is the first of its eleven fields.
+    ctypes.pythonapi.PyObject_GetBuffer(ctypes.py_object(view), py_buffer, 0)
+    ctypes.pythonapi.PyBuffer_Release(py_buffer)
+    return int(py_buffer[0])

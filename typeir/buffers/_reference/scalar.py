@@ -1,0 +1,20 @@
+"""A conversion of one code at a time. Everything else is a faster way to the same bits."""
+
+from typing import NamedTuple
+
+from typeir._core.encodings import Encoding, exact_value
+from typeir._core.rounding import Rounding, round_to_code
+
+
+class Cast(NamedTuple):
+    """One conversion between real types."""
+
+    source: Encoding
+    target: Encoding
+    rounding: Rounding
+    saturate: bool
+
+    def apply(self, code: int) -> tuple[int, bool]:
+        """Return the code of the result, and whether the value offends."""
+        source, target, rounding, saturate = self
+        return round_to_code(exact_value(code, source), target, rounding, saturate)
