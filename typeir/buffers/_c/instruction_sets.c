@@ -55,19 +55,12 @@ AVX2 static void avx2(const Stage *stage, const char *restrict source, char *res
 {
     do_job(stage, source, out, groups);
 }
-
-AVX512 static void avx512(const Stage *stage, const char *restrict source, char *restrict out,
-                          size_t groups)
-{
-    do_job(stage, source, out, groups);
-}
 #endif
 
 const InstructionSet INSTRUCTION_SETS[] = {
 #ifdef __x86_64__
-    {"avx512", has_avx512, avx512, f16c_widen, f16c_narrow, vbmi_look_up, stream_lines},
-    {"avx2", has_avx2, avx2, f16c_widen, f16c_narrow, NULL, stream_lines},
+    {"avx2", has_avx2, avx2, f16c_widen, f16c_narrow, stream_lines},
 #endif
-    {"portable", always, portable, NULL, NULL, NULL, NULL},
+    {"portable", always, portable, NULL, NULL, NULL},
     {0},
 };

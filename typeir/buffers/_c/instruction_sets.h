@@ -10,7 +10,6 @@ typedef struct {
     /* The rest are NULL where the processor has no such instructions. */
     Loop *half_to_float;
     Loop *float_to_half;
-    Loop *look_up;
     /* Copy whole cache lines to an aligned address, without going through the cache. */
     void (*stream)(char *out, const char *source, size_t size);
 } InstructionSet;

@@ -3,11 +3,11 @@
 
 #include "stage.h"
 
-INLINE void look_up(const Table *table, Work work, int to_size)
+INLINE void look_up(const uint64_t *table, Work work, int to_size)
 {
 #pragma GCC unroll 8
     for (size_t i = 0; i < work.count; i++)
-        store(work.out, i, to_size, table->results[load(work.source, i, 1)]);
+        store(work.out, i, to_size, table[load(work.source, i, 1)]);
 }
 
 #define HAS_ANY(Type, code, mask) ((Type)((Type)(code) & (Type)(mask)) != 0)

@@ -52,7 +52,6 @@ static Stage *add_stage(Plan *plan, Job job, Conversion conversion)
     const InstructionSet *set = plan->set;
     Loop *special = job == NARROW_TO_FLOAT && is_half(&conversion.from) ? set->half_to_float
                     : job == FLOAT_TO_NARROW && is_half(&conversion.to) ? set->float_to_half
-                    : job == LOOK_UP                                    ? set->look_up
                                                                         : NULL;
     Stage *stage = &plan->stages[plan->stage_count++];
     *stage = (Stage){special ? special : set->any_job, job, conversion, plan->from_parts, {0}};
@@ -104,21 +103,18 @@ static void add_stages_through_carrier(Plan *plan, Conversion rest)
 }
 
 /* Whether a source of one byte takes so little arithmetic that vectors beat a table. */
-static bool beats_table(const InstructionSet *set, const Encoding *from, const Encoding *to)
+static bool beats_table(const Encoding *from, const Encoding *to)
 {
     if (is_whole_bytes(from))
         return to->kind != FLOAT || is_real(to);
-    return is_narrow(from) && is_float(to) && !set->look_up;
+    return is_narrow(from) && is_float(to);
 }
 
 static void add_table(Plan *plan)
 {
-    for (int code = 0; code < 256; code++) {
-        uint64_t result = plan->table.results[code] = convert_exactly(&plan->conversion, code).code;
-        for (int byte = 0; byte < 8; byte++)
-            plan->table.planes[byte][code] = (uint8_t)(result >> 8 * byte);
-    }
-    add_stage(plan, LOOK_UP, plan->conversion)->table = &plan->table;
+    for (int code = 0; code < 256; code++)
+        plan->table[code] = convert_exactly(&plan->conversion, code).code;
+    add_stage(plan, LOOK_UP, plan->conversion)->table = plan->table;
 }
 
 /* Add nothing if the loops cannot do the conversion. */
@@ -126,7 +122,7 @@ static void add_tuned_stages(Plan *plan)
 {
     Conversion rest = plan->conversion;
     const Encoding *from = &rest.from, *to = &rest.to;
-    if (from->size == 1 && !beats_table(plan->set, from, to)) {
+    if (from->size == 1 && !beats_table(from, to)) {
         add_table(plan);
         return;
     }

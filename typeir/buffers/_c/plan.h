@@ -14,7 +14,7 @@ typedef struct {
     int from_parts, to_parts; /* 2 for a complex type, and else 1. */
     int stage_count;
     Stage stages[MAX_STAGES];
-    Table table;
+    uint64_t table[256];
     Stage screen; /* Flags each value that may offend. */
 } Plan;
 

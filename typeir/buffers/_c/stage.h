@@ -34,12 +34,6 @@ typedef struct {
     uint64_t first, last;
 } Span;
 
-/* The result for each byte: whole, and a byte at a time. */
-typedef struct {
-    uint64_t results[256];
-    uint8_t planes[8][256];
-} Table;
-
 typedef struct Stage Stage;
 
 typedef void Loop(const Stage *stage, const char *restrict source, char *restrict out,
@@ -51,8 +45,8 @@ struct Stage {
     Conversion conversion;
     int parts; /* Values in each element of the source. */
     union {
-        const Table *table; /* For LOOK_UP. */
-        Span innocent[2];   /* For FLAG_SUSPECTS: codes that are known not to offend. */
+        const uint64_t *table; /* For LOOK_UP: the result for each byte. */
+        Span innocent[2];      /* For FLAG_SUSPECTS: codes that are known not to offend. */
     };
 };
 

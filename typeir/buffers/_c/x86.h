@@ -7,7 +7,6 @@
 #include "loops_float.h"
 
 #define AVX2 __attribute__((target("avx2,f16c")))
-#define AVX512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi")))
 
 static bool has_avx2(void)
 {
@@ -15,14 +14,6 @@ static bool has_avx2(void)
     unsigned int eax, ebx, ecx, edx;
     return __builtin_cpu_supports("avx2") && __get_cpuid(1, &eax, &ebx, &ecx, &edx)
            && ecx & bit_F16C;
-}
-
-/* The first processors with AVX-512 lack VBMI, and slow down for the rest. They take AVX2. */
-static bool has_avx512(void)
-{
-    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw")
-           && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")
-           && __builtin_cpu_supports("avx512vbmi");
 }
 
 /* F16C lacks only the rules for overflow and NaN: it makes a NaN quiet, but keeps its payload.
@@ -58,42 +49,6 @@ AVX2 static void f16c_narrow(const Stage *stage, const char *restrict source, ch
         magnitudes = _mm256_blendv_epi8(_mm256_min_epi16(magnitudes, ceiling), nan, nans);
         _mm256_storeu_si256((void *)(out + 2 * i), magnitudes | (halves & sign));
     }
-}
-
-/* Look up each byte of the results in a table of its own, which four vectors hold. Then shuffle
- * the bytes together, as one does cards. */
-AVX512 INLINE void look_up_planes(const Table *table, Work work, int size)
-{
-    uint8_t alternating[GROUP];
-    for (int lane = 0; lane < GROUP; lane++)
-        alternating[lane] = lane / 2 + lane % 2 * GROUP;
-    const __m512i riffle_low = _mm512_loadu_si512(alternating);
-    const __m512i riffle_high = _mm512_add_epi8(riffle_low, _mm512_set1_epi8(GROUP / 2));
-    for (size_t i = 0; i < work.count; i += GROUP) {
-        __m512i codes = _mm512_loadu_si512(work.source + i), bytes[8], before[8];
-        for (int byte = 0; byte < size; byte++) {
-            const __m512i_u *plane = (const void *)table->planes[byte];
-            bytes[byte] = _mm512_mask_blend_epi8(
-                _mm512_movepi8_mask(codes), _mm512_permutex2var_epi8(plane[0], codes, plane[1]),
-                _mm512_permutex2var_epi8(plane[2], codes, plane[3]));
-        }
-        for (int joined = 1; joined < size; joined *= 2) {
-            for (int byte = 0; byte < size; byte++)
-                before[byte] = bytes[byte];
-            for (int byte = 0; byte < size; byte++)
-                bytes[byte] = _mm512_permutex2var_epi8(
-                    before[byte / 2], byte % 2 ? riffle_high : riffle_low, before[(byte + size) / 2]);
-        }
-        for (int byte = 0; byte < size; byte++)
-            _mm512_storeu_si512(work.out + i * size + byte * GROUP, bytes[byte]);
-    }
-}
-
-AVX512 static void vbmi_look_up(const Stage *stage, const char *restrict source, char *restrict out,
-                                size_t groups)
-{
-    const Work work = {source, out, groups * GROUP};
-    WITH_SIZE(stage->conversion.to.size, look_up_planes, stage->table, work);
 }
 
 AVX2 static void stream_lines(char *out, const char *source, size_t size)
