@@ -36,7 +36,10 @@ def plainly_holds(buffer: Any, storage: Storage) -> bool:
             return buffer.format in ("B", storage.typecode)
         except ValueError:  # It is released.
             return False
-    return _dtype_name(buffer) in storage.item_types
+    try:
+        return _dtype_name(buffer.dtype) in storage.item_types
+    except (AttributeError, TypeError):  # It has no dtype, or not one of NumPy's.
+        return False
 
 
 def readable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
@@ -88,16 +91,9 @@ def check_length(data: memoryview, needed: int, role: str) -> None:
         )
 
 
-def _dtype_name(buffer: Any) -> str | None:
-    """Return the name of an array's NumPy dtype, if it has one in this machine's byte order."""
-    try:
-        return _native_name(buffer.dtype)
-    except (AttributeError, TypeError):
-        return None
-
-
 @functools.lru_cache(maxsize=256)  # NumPy takes a microsecond to spell a name.
-def _native_name(dtype: Any) -> str | None:
+def _dtype_name(dtype: Any) -> str | None:
+    """Return the name of a NumPy dtype, if it is in this machine's byte order."""
     return str(dtype.name) if dtype.isnative else None
 
 
@@ -132,7 +128,7 @@ def _view_and_item_type(buffer: Any) -> tuple[memoryview, str]:
     if _is_ml_dtypes_array(buffer):
         # The buffer protocol has no format for these, so they come as unsigned integers.
         codes = buffer.view(f"{buffer.dtype.byteorder}u{buffer.dtype.itemsize}")
-        return memoryview(codes), _dtype_name(buffer) or buffer.dtype.name
+        return memoryview(codes), buffer.dtype.name
     view = memoryview(buffer)
     return view, _item_type(view.format, view.itemsize)
 

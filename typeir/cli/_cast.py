@@ -7,10 +7,10 @@ import sys
 from fractions import Fraction
 from typing import Any
 
-from typeir import Complex, ConversionError, Float, Number, buffers
+from typeir import Complex, ConversionError, Float, Number, bool_, buffers
 from typeir._core.errors import one_of
 from typeir._core.text import brief
-from typeir.buffers._options import OVERFLOWS, ROUNDINGS, does_not_fit
+from typeir.buffers._options import OVERFLOWS, ROUNDINGS, checked_overflow, does_not_fit
 from typeir.cli._command import Command, CommandError, Report, aligned, read_number_type
 from typeir.cli._literals import Real, read_number
 
@@ -27,8 +27,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def read_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return the keywords for `convert` or `encode`, which check them."""
-    return {"rounding": arguments.rounding, "overflow": arguments.overflow}
+    """Return the keywords for `convert` or `encode`."""
+    return {"rounding": arguments.rounding, "overflow": checked_overflow(arguments.overflow)}
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,26 +39,33 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _run(arguments: argparse.Namespace) -> Report:
     target = read_number_type(arguments.to, "--to")
+    options = read_options(arguments)
     parts = read_number(arguments.value)
     part_type = target
     if isinstance(target, Complex):
         part_type, parts = target.component, (*parts, 0)[:2]
-    elif len(parts) == 2:
-        raise CommandError(f"a complex value needs a complex type, such as complex64, not {target}")
+    elif len(parts) == 2 and target is not bool_:
+        raise CommandError(
+            f"a complex value needs a complex type, such as complex64, or bool, not {target}"
+        )
 
+    misfit = f"{brief(arguments.value.strip())} {does_not_fit(target)}"
     try:
-        encoded = buffers.encode(parts, part_type, **read_options(arguments))
+        encoded = buffers.encode([any(parts)] if target is bool_ else parts, part_type, **options)
     except ConversionError as refusal:
         if refusal.index is None:
             raise
-        raise CommandError(f"{brief(arguments.value.strip())} {does_not_fit(target)}") from None
+        raise CommandError(misfit) from None
     results = buffers.decode(encoded, part_type)
-    codes = [int.from_bytes(encoded[i : i + 1], sys.byteorder) for i in range(len(parts))]
-    errors = [_error(result, part) for result, part in zip(results, parts, strict=True)]
+    codes = [int.from_bytes(encoded[i : i + 1], sys.byteorder) for i in range(len(results))]
+    outcomes = list(zip([*results, 0], parts, strict=False))  # A bool has no imaginary part.
+    errors = [_error(result, part) for result, part in outcomes]
+    remedies = (_remedy(result, part, part_type, options) for result, part in outcomes)
+    remedy = next(filter(None, remedies), None)
 
     exact = all(error == 0 for error in errors)
-    value = complex(*results) if len(parts) == 2 else results[0]
-    error = complex(*map(float, errors)) if len(parts) == 2 else float(errors[0])
+    value = complex(*results) if len(results) == 2 else results[0]
+    error = complex(*map(float, errors)) if len(errors) == 2 else float(errors[0])
     hexadecimal = [f"0x{code:0{(part_type.bits + 3) // 4}x}" for code in codes]
     binary = [f"{h} = {_bit_fields(c, part_type)}" for h, c in zip(hexadecimal, codes, strict=True)]
     rows = {
@@ -67,8 +74,26 @@ def _run(arguments: argparse.Namespace) -> Report:
         "bits": "\n".join(binary),
         "error": "0 (exact)" if exact else ", ".join(map(_rounded, errors)),
     }
+    if remedy:
+        rows["range"] = f"{remedy}, because {misfit}"
     facts = {"type": str(target), "value": value, "bits": " ".join(hexadecimal)}
-    return Report(aligned(rows), facts | {"error": error, "exact": exact})
+    return Report(aligned(rows), facts | {"error": error, "exact": exact, "range": remedy})
+
+
+def _remedy(result: float, value: Real, t: Number, options: dict[str, Any]) -> str | None:
+    """Say what became of a value that `t` has no room for. One that fits gives `None`."""
+    if t is bool_:
+        return None
+    if value in (math.inf, -math.inf) and math.isfinite(result):
+        return "clamped"
+    try:
+        buffers.encode([value], t, rounding=options["rounding"], overflow="error")
+    except ConversionError:
+        if value != value or not math.isfinite(result):
+            return "replaced"
+        may_wrap = isinstance(value, int) and not isinstance(t, Float)
+        return "wrapped" if may_wrap and options["overflow"] == "default" else "clamped"
+    return None
 
 
 def _error(result: float, value: Real) -> decimal.Decimal:

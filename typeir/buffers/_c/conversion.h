@@ -35,12 +35,25 @@ typedef struct {
     int saturate;
 } Conversion;
 
+static const Encoding FLOAT16 = {FLOAT, 2, 16, 1 << 15, 0x7bff, 0x7c00, 0x7e00, 10, -14, true, true};
 /* What C's `float` and `double` are. Longer conversions pass through these. */
 static const Encoding FLOAT32 = {
     FLOAT, 4, 32, 1ull << 31, 0x7f7fffff, 0x7f800000, 0x7fc00000, 23, -126, true, true};
 static const Encoding FLOAT64 = {
     FLOAT, 8, 64, 1ull << 63, (0x7ffull << 52) - 1, 0x7ffull << 52, 0xfffull << 51, 52, -1022,
     true,  true};
+
+INLINE bool is_ieee(const Encoding *encoding, int bits, int mantissa_bits)
+{
+    return encoding->kind == FLOAT && encoding->size * 8 == bits && encoding->infinity_code
+           && encoding->mantissa_bits == mantissa_bits
+           && encoding->min_exponent == 2 - (1 << (bits - mantissa_bits - 2));
+}
+
+INLINE bool is_half(const Encoding *encoding) { return is_ieee(encoding, 16, 10); }
+INLINE bool is_float(const Encoding *encoding) { return is_ieee(encoding, 32, 23); }
+INLINE bool is_double(const Encoding *encoding) { return is_ieee(encoding, 64, 52); }
+INLINE bool is_real(const Encoding *encoding) { return is_float(encoding) || is_double(encoding); }
 
 /* Whether a float is the top half of a float32, as bfloat16 is. */
 INLINE bool is_top_half(const Encoding *encoding)

@@ -48,19 +48,25 @@ static void portable(const Stage *stage, const char *restrict source, char *rest
 static bool always(void) { return true; }
 
 #ifdef __x86_64__
-#include "x86.h"
+#include <cpuid.h>
 
-AVX2 static void avx2(const Stage *stage, const char *restrict source, char *restrict out,
-                      size_t groups)
+#include "loops_avx2.h"
+
+static bool has_avx2(void)
 {
-    do_job(stage, source, out, groups);
+    /* Not every compiler's __builtin_cpu_supports knows "f16c". */
+    unsigned int eax, ebx, ecx, edx;
+    return __builtin_cpu_supports("avx2") && __get_cpuid(1, &eax, &ebx, &ecx, &edx)
+           && ecx & bit_F16C;
 }
+
+AVX2_LOOP(avx2) { do_job(stage, source, out, groups); }
 #endif
 
 const InstructionSet INSTRUCTION_SETS[] = {
 #ifdef __x86_64__
-    {"avx2", has_avx2, avx2, f16c_widen, f16c_narrow, stream_lines},
+    {"avx2", has_avx2, avx2, avx2_loop_for, stream_lines},
 #endif
-    {"portable", always, portable, NULL, NULL, NULL},
+    {"portable", always, portable, NULL, NULL},
     {0},
 };

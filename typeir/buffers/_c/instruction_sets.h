@@ -8,8 +8,7 @@ typedef struct {
     bool (*is_supported)(void);
     Loop *any_job;
     /* The rest are NULL where the processor has no such instructions. */
-    Loop *half_to_float;
-    Loop *float_to_half;
+    Loop *(*faster_loop_for)(Job job, const Conversion *conversion); /* It may return NULL. */
     /* Copy whole cache lines to an aligned address, without going through the cache. */
     void (*stream)(char *out, const char *source, size_t size);
 } InstructionSet;

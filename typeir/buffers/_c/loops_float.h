@@ -6,6 +6,9 @@
 #include "exact.h"
 #include "stage.h"
 
+/* Two more than any narrow float has, and few enough to survive as a subnormal float32. */
+#define ODD_MANTISSA_BITS 12
+
 INLINE uint32_t float_power_bits(int exponent)
 {
     return (uint32_t)(exponent - FLOAT32.min_exponent + 1) << FLOAT32.mantissa_bits;
@@ -29,13 +32,11 @@ INLINE uint64_t overflow_code(const Conversion *conversion)
 /* From a float64, a float32, or the top half of a float32. */
 INLINE void real_to_float(const Conversion *conversion, Work work, int from_size, bool to_odd)
 {
-    /* Two more than any narrow float has, and few enough to survive as a subnormal float32. */
-    const int odd_mantissa_bits = 12;
     const int32_t ceiling = overflow_code(conversion);
     for (size_t i = 0; i < work.count; i++) {
         uint64_t code = load(work.source, i, from_size);
         if (to_odd)
-            code = round_to_odd(code, FLOAT64.mantissa_bits - odd_mantissa_bits);
+            code = ROUND_TO_ODD(code, low_bits(FLOAT64.mantissa_bits - ODD_MANTISSA_BITS));
         uint32_t top = from_size == 2 ? (uint32_t)code << 16 : from_size == 4 ? code : code >> 32;
         int32_t magnitude = (from_size == 8 ? float_bits((float)double_of(code)) : top) & INT32_MAX;
         int32_t clamped = MIN(magnitude, ceiling);
@@ -111,7 +112,7 @@ INLINE void keep_top_half(const Conversion *conversion, Work work)
 /* The adder does the rounding. The value is added to a "ruler": a float32 so much larger that its
  * last bit is worth one step of the target. The ruler's low bits start as the code of the binade,
  * so the sum's low bits are the result. */
-INLINE void narrow(const Conversion *conversion, Work work, int to_size)
+INLINE void narrow(const Conversion *conversion, Work work, int from_size, int to_size)
 {
     const Encoding *to = &conversion->to;
     const int shift = FLOAT32.mantissa_bits - to->mantissa_bits, sign_shift = 32 - to->bits;
@@ -126,7 +127,7 @@ INLINE void narrow(const Conversion *conversion, Work work, int to_size)
     const uint32_t least = to->has_negative_zero ? 0 : half_step + 1;
     const uint32_t most = nan_code ? INT32_MAX : infinity;
     for (size_t i = 0; i < work.count; i++) {
-        uint32_t bits = load(work.source, i, 4);
+        uint32_t bits = load(work.source, i, from_size) << (32 - 8 * from_size);
         int32_t magnitude = bits & INT32_MAX, clamped = MIN(magnitude, ceiling);
         uint32_t binade = MAX(clamped & infinity, lowest_binade);
         float ruler = float_of(binade + to_ruler + (binade >> shift));
@@ -136,15 +137,17 @@ INLINE void narrow(const Conversion *conversion, Work work, int to_size)
     }
 }
 
-/* To nearest even. */
+/* To nearest even. For a target of one byte, the source may be the top half of a float32. */
 INLINE void float_to_narrow(const Conversion *conversion, Work work)
 {
     if (is_top_half(&conversion->to))
         keep_top_half(conversion, work);
     else if (conversion->to.size == 2)
-        narrow(conversion, work, 2);
+        narrow(conversion, work, 4, 2);
+    else if (conversion->from.size == 2)
+        narrow(conversion, work, 2, 1);
     else
-        narrow(conversion, work, 1);
+        narrow(conversion, work, 4, 1);
 }
 
 /* To a byte that is all exponent, with no sign and no zero, in any mode. */

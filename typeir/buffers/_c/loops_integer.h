@@ -8,28 +8,35 @@
     ((Type)MIN((Type)MAX((Type)(code), (Type)(low)), (Type)(high)))
 
 INLINE void resize_integers(const Conversion *conversion, Work work, int from_size, bool is_signed,
-                            int to_size)
+                            bool clamps, int to_size)
 {
     const Encoding *from = &conversion->from, *to = &conversion->to;
-    /* To wrap is to clamp to the source's own range, and then to keep the low bits. */
-    const Encoding *range = conversion->saturate ? to : from;
-    const uint64_t low = -MIN(from->sign_bit, range->sign_bit);
-    const uint64_t high = MIN(from->max_code, range->max_code);
+    const uint64_t low = -MIN(from->sign_bit, to->sign_bit);
+    const uint64_t high = MIN(from->max_code, to->max_code);
     const uint64_t mask = to_size == 1 ? low_bits(to->bits) : UINT64_MAX;
     for (size_t i = 0; i < work.count; i++) {
         uint64_t code = load(work.source, i, from_size);
-        uint64_t value = is_signed ? IN_SIGNED(from_size, CLAMPED, code, low, high)
-                                   : IN_UNSIGNED(from_size, CLAMPED, code, 0, high);
-        store(work.out, i, to_size, value & mask);
+        if (clamps)
+            code = is_signed ? IN_SIGNED(from_size, CLAMPED, code, low, high)
+                             : IN_UNSIGNED(from_size, CLAMPED, code, 0, high);
+        else if (is_signed)
+            code = IN_SIGNED(from_size, AS, code);
+        store(work.out, i, to_size, code & mask);
     }
+}
+
+INLINE void wrap_or_clamp(const Conversion *conversion, Work work, int from_size, bool is_signed)
+{
+    const Encoding *from = &conversion->from, *to = &conversion->to;
+    if (conversion->saturate && (from->sign_bit > to->sign_bit || from->max_code > to->max_code))
+        WITH_SIZE(to->size, resize_integers, conversion, work, from_size, is_signed, true);
+    else
+        WITH_SIZE(to->size, resize_integers, conversion, work, from_size, is_signed, false);
 }
 
 INLINE void integer_to_integer(const Conversion *conversion, Work work, int from_size)
 {
-    if (conversion->from.sign_bit)
-        WITH_SIZE(conversion->to.size, resize_integers, conversion, work, from_size, true);
-    else
-        WITH_SIZE(conversion->to.size, resize_integers, conversion, work, from_size, false);
+    WITH_FLAG(conversion->from.sign_bit, wrap_or_clamp, conversion, work, from_size);
 }
 
 /* Vector units convert best from and to int32, so whatever fits one goes through it. */
@@ -69,7 +76,8 @@ INLINE void integer_to_odd_double(Work work, bool is_signed)
     const uint64_t exact_below = UINT64_C(1) << digits, offset = is_signed ? exact_below : 0;
     for (size_t i = 0; i < work.count; i++) {
         uint64_t value = load(work.source, i, 8);
-        value = value + offset < exact_below + offset ? value : round_to_odd(value, 64 - digits);
+        uint64_t odd = ROUND_TO_ODD(value, low_bits(64 - digits));
+        value = value + offset < exact_below + offset ? value : odd;
         store(work.out, i, 8, double_bits(CAST_TO_REAL(double, value, 8, is_signed)));
     }
 }

@@ -9,18 +9,6 @@
 static const Encoding UINT8 = {.kind = INTEGER, .size = 1, .bits = 8, .max_code = UINT8_MAX};
 static const Encoding UINT16 = {.kind = INTEGER, .size = 2, .bits = 16, .max_code = UINT16_MAX};
 
-static bool is_ieee(const Encoding *encoding, int bits, int mantissa_bits)
-{
-    return encoding->kind == FLOAT && encoding->size * 8 == bits && encoding->infinity_code
-           && encoding->mantissa_bits == mantissa_bits
-           && encoding->min_exponent == 2 - (1 << (bits - mantissa_bits - 2));
-}
-
-static bool is_half(const Encoding *encoding) { return is_ieee(encoding, 16, 10); }
-static bool is_float(const Encoding *encoding) { return is_ieee(encoding, 32, 23); }
-static bool is_double(const Encoding *encoding) { return is_ieee(encoding, 64, 52); }
-static bool is_real(const Encoding *encoding) { return is_float(encoding) || is_double(encoding); }
-
 static bool is_narrow(const Encoding *encoding)
 {
     /* With few exponents, the loops have room to work in float32's. */
@@ -50,11 +38,9 @@ static bool holds(const Encoding *real, const Encoding *encoding)
 static Stage *add_stage(Plan *plan, Job job, Conversion conversion)
 {
     const InstructionSet *set = plan->set;
-    Loop *special = job == NARROW_TO_FLOAT && is_half(&conversion.from) ? set->half_to_float
-                    : job == FLOAT_TO_NARROW && is_half(&conversion.to) ? set->float_to_half
-                                                                        : NULL;
+    Loop *faster = set->faster_loop_for ? set->faster_loop_for(job, &conversion) : NULL;
     Stage *stage = &plan->stages[plan->stage_count++];
-    *stage = (Stage){special ? special : set->any_job, job, conversion, plan->from_parts, {0}};
+    *stage = (Stage){faster ? faster : set->any_job, job, conversion, plan->from_parts, {0}};
     return stage;
 }
 
@@ -85,6 +71,8 @@ static void add_stages_through_carrier(Plan *plan, Conversion rest)
 
     if (!holds(&carrier, &rest.from))
         add_stage(plan, INTEGER_TO_ODD_DOUBLE, between(rest.from, carrier));
+    else if (float_serves && is_top_half(&rest.from) && is_narrow(&rest.to) && rest.to.size == 1)
+        carrier = rest.from; /* It is a float32 already, with fewer bits to read. */
     else if (rest.from.kind != FLOAT || rest.from.size != carrier.size)
         add_stages_to_real(plan, between(rest.from, carrier));
     rest.from = carrier;

@@ -11,14 +11,16 @@
 #endif
 
 /* Elements that pass through the stages together, while they are in the nearest cache. */
-#define BLOCK 512
+#define BLOCK 1024
+/* Bytes of source for each turn of streaming: so few that reading and writing go on at once. */
+#define STREAMING_STEP 1024
 #define MAX_ELEMENT_SIZE 16
 
 typedef struct {
     _Alignas(CACHE_LINE) char bytes[BLOCK * MAX_ELEMENT_SIZE];
 } Block;
 
-/* Take at most a block, in whole groups, through every stage. */
+/* Take whole groups through every stage: at most a block, if there is more than one stage. */
 static void run_stages(const Plan *plan, const char *source, char *out, size_t count)
 {
     Block between[2];
@@ -33,8 +35,6 @@ static void run_stages(const Plan *plan, const char *source, char *out, size_t c
 /* Convert less than a group, through padded copies. */
 static void run_padded(const Plan *plan, const char *source, char *out, size_t count)
 {
-    if (!count)
-        return;
     Block padded, results;
     memset(padded.bytes, 0, GROUP * source_element_size(plan));
     memcpy(padded.bytes, source, count * source_element_size(plan));
@@ -42,27 +42,54 @@ static void run_padded(const Plan *plan, const char *source, char *out, size_t c
     memcpy(out, results.bytes, count * out_element_size(plan));
 }
 
-static void run_blocks(const Plan *plan, const char *source, char *out, size_t count)
+/* Convert whole groups through the cache. */
+static void run_cached(const Plan *plan, const char *source, char *out, size_t count)
 {
     const size_t from_size = source_element_size(plan), to_size = out_element_size(plan);
-    /* Reach an aligned address first: a store across two cache lines costs double. */
-    size_t done = MIN(-(uintptr_t)out % CACHE_LINE / to_size, count);
-    run_padded(plan, source, out, done);
+    const size_t step = plan->stage_count == 1 ? count : BLOCK;
+    for (size_t done = 0; done < count; done += step)
+        run_stages(plan, source + done * from_size, out + done * to_size, MIN(count - done, step));
+}
 
-    bool streams = plan->set->stream && (uintptr_t)out % to_size == 0
-                   && count * (from_size + to_size) >= STREAMING_TRAFFIC;
-    while (count - done >= GROUP) {
-        size_t length = MIN((count - done) / GROUP * GROUP, BLOCK);
-        if (streams) {
-            Block results;
-            run_stages(plan, source + done * from_size, results.bytes, length);
-            plan->set->stream(out + done * to_size, results.bytes, length * to_size);
-        } else {
-            run_stages(plan, source + done * from_size, out + done * to_size, length);
-        }
-        done += length;
+/* Convert whole groups past the cache, to an aligned address. */
+static void run_streamed(const Plan *plan, const char *source, char *out, size_t count)
+{
+    const size_t from_size = source_element_size(plan), to_size = out_element_size(plan);
+    const size_t step = MIN(STREAMING_STEP / from_size, BLOCK);
+    for (size_t done = 0; done < count; done += step) {
+        const size_t length = MIN(count - done, step);
+        for (size_t byte = 0; byte < length * from_size; byte += CACHE_LINE)
+            read_ahead(source + done * from_size + byte);
+        Block results;
+        run_stages(plan, source + done * from_size, results.bytes, length);
+        plan->set->stream(out + done * to_size, results.bytes, length * to_size);
     }
-    run_padded(plan, source + done * from_size, out + done * to_size, count - done);
+#ifdef __x86_64__
+    _mm_sfence(); /* Streamed stores are not ordered without it. */
+#endif
+}
+
+static void run_blocks(const Plan *plan, const char *source, char *out, size_t count)
+{
+    if (count < GROUP) {
+        run_padded(plan, source, out, count);
+        return;
+    }
+    /* The body starts at an aligned address, since a store across two cache lines costs double.
+     * What is left at each end is done as a whole group, which overlaps the body. */
+    const size_t from_size = source_element_size(plan), to_size = out_element_size(plan);
+    const size_t head = -(uintptr_t)out % CACHE_LINE / to_size, last = count - GROUP;
+    const size_t body = (count - head) / GROUP * GROUP;
+    const bool streams = plan->set->stream && (uintptr_t)out % to_size == 0
+                         && count * (from_size + to_size) >= STREAMING_TRAFFIC;
+    if (head)
+        run_stages(plan, source, out, GROUP);
+    if (streams)
+        run_streamed(plan, source + head * from_size, out + head * to_size, body);
+    else
+        run_cached(plan, source + head * from_size, out + head * to_size, body);
+    if (head + body < count)
+        run_stages(plan, source + last * from_size, out + last * to_size, GROUP);
 }
 
 /* The loops need the default floating-point environment, whatever the caller's is. */
@@ -73,7 +100,6 @@ void run_plan(const Plan *plan, const char *source, char *out, size_t count)
     unsigned int callers = _mm_getcsr();
     _mm_setcsr(_MM_MASK_MASK);
     run_blocks(plan, source, out, count);
-    _mm_sfence(); /* Streamed stores are not ordered without it. */
     _mm_setcsr(callers);
 #else
     fenv_t callers;

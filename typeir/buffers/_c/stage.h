@@ -83,8 +83,4 @@ typedef struct {
 
 /* Clear the low bits, and set the next one if any was set. A value that is rounded to odd like
  * this can be rounded again, to two or more bits fewer, as if that were the only rounding. */
-INLINE uint64_t round_to_odd(uint64_t bits, int dropped)
-{
-    uint64_t low = low_bits(dropped);
-    return (bits | ((bits & low) + low)) & ~low;
-}
+#define ROUND_TO_ODD(bits, low_mask) (((bits) | (((bits) & (low_mask)) + (low_mask))) & ~(low_mask))
