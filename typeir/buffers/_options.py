@@ -5,7 +5,7 @@ from typing import Any
 
 from typeir._core.encodings import Kind
 from typeir._core.errors import ConversionError, one_of
-from typeir._core.numbers import Complex, Number
+from typeir._core.numbers import Number, real_part
 from typeir._core.rounding import Rounding
 from typeir._core.text import brief
 from typeir.buffers._storage import Storage
@@ -50,5 +50,5 @@ def overflow_error(index: int, value: complex | None, to_type: Number) -> Conver
 
 def does_not_fit(t: Number) -> str:
     """Say of a value that it is outside the range of `t`."""
-    real_type: Any = t.component if isinstance(t, Complex) else t
+    real_type: Any = real_part(t)
     return f"does not fit {t.name} ({real_type.min} to {real_type.max})"
