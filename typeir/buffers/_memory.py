@@ -14,6 +14,7 @@ from typeir._core.errors import ConversionError, one_of
 from typeir._core.text import brief
 from typeir.buffers._storage import PLAIN_BYTES, STRUCT_CODES, Storage
 
+_STANDARD_BUFFERS = frozenset({bytes, bytearray, array.array, memoryview})
 _FOREIGN_ORDER = (">", "!") if sys.byteorder == "little" else ("<",)
 # The type that an item format names. The width of a C integer is left to the item's size.
 _ITEM_TYPES = (
@@ -27,19 +28,24 @@ _ITEM_TYPES = (
 def plainly_holds(buffer: Any, storage: Storage) -> bool:
     """Whether a glance shows that a buffer's items are right. False says nothing."""
     cls = type(buffer)
-    if cls is bytes or cls is bytearray:
-        return True
+    if cls not in _STANDARD_BUFFERS:
+        try:
+            return buffer.dtype in storage.known_dtypes or _learn_dtype(buffer.dtype, storage)
+        except (AttributeError, TypeError):  # It has no dtype, or not one of NumPy's.
+            return False
     if cls is array.array:
         return bool(buffer.typecode == storage.typecode)
-    if cls is memoryview:
-        try:
-            return buffer.format in ("B", storage.typecode)
-        except ValueError:  # It is released.
-            return False
     try:
-        return _dtype_name(buffer.dtype) in storage.item_types
-    except (AttributeError, TypeError):  # It has no dtype, or not one of NumPy's.
+        return cls is not memoryview or buffer.format in ("B", storage.typecode)
+    except ValueError:  # It is released.
         return False
+
+
+def _learn_dtype(dtype: Any, storage: Storage) -> bool:
+    if dtype.isnative and dtype.name in storage.item_types:
+        storage.known_dtypes.add(dtype)  # NumPy takes a microsecond to spell a name.
+        return True
+    return False
 
 
 def readable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
@@ -89,12 +95,6 @@ def check_length(data: memoryview, needed: int, role: str) -> None:
         raise ConversionError(
             f"{role} is too short: it has {len(data)} bytes, and needs at least {brief(needed)}"
         )
-
-
-@functools.lru_cache(maxsize=256)  # NumPy takes a microsecond to spell a name.
-def _dtype_name(dtype: Any) -> str | None:
-    """Return the name of a NumPy dtype, if it is in this machine's byte order."""
-    return str(dtype.name) if dtype.isnative else None
 
 
 def _checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:

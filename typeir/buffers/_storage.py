@@ -40,6 +40,7 @@ class Storage:
     parts: int
     size: int  # Of one element, in bytes.
     item_types: tuple[str, ...]  # The names of the types that a buffer of this one may hold.
+    known_dtypes: set[object] = attrs.field(factory=set, init=False)  # NumPy's, of those names.
 
     def zeros(self, count: int) -> "array.array[Any]":
         """Return a new array of `count` elements, all bits clear."""

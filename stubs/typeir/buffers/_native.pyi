@@ -5,8 +5,8 @@ from _typeshed import ReadableBuffer, WriteableBuffer
 from typeir._core.encodings import Encoding
 from typeir._core.rounding import Rounding
 
-# The bytes of source and result together, from which results bypass the cache.
-STREAMING_TRAFFIC: Final[int]
+# The size of a source in bytes, from which results bypass the cache.
+STREAMING_SOURCE: Final[int]
 
 @final
 class Kernel:

@@ -7,11 +7,15 @@ typedef struct {
     const char *name;
     bool (*is_supported)(void);
     Loop *any_job;
-    /* The rest are NULL where the processor has no such instructions. */
-    Loop *(*faster_loop_for)(Job job, const Conversion *conversion); /* It may return NULL. */
-    /* Copy whole cache lines to an aligned address, without going through the cache. */
-    void (*stream)(char *out, const char *source, size_t size);
+    /* A loop written by hand for a job, or NULL. The function may itself be NULL. */
+    Loop *(*faster_loop_for)(Job job, const Conversion *conversion);
 } InstructionSet;
 
-/* Fastest first. Ends with a zeroed row. */
-extern const InstructionSet INSTRUCTION_SETS[];
+extern const InstructionSet AVX512, AVX2, PORTABLE;
+
+/* Fastest first. */
+static const InstructionSet *const INSTRUCTION_SETS[] = {
+#ifdef __x86_64__
+    &AVX512, &AVX2,
+#endif
+    &PORTABLE, NULL};

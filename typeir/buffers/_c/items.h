@@ -35,9 +35,6 @@ INLINE void store(void *items, size_t index, int size, uint64_t code)
     }
 }
 
-/* Ask for memory that will soon be read. It is only a hint, so it may lie past the buffer. */
-INLINE void read_ahead(const void *now) { __builtin_prefetch((void *)((uintptr_t)now + 2048)); }
-
 /* A mask of 1 to 64 bits. */
 INLINE uint64_t low_bits(int count) { return UINT64_MAX >> (64 - count); }
 

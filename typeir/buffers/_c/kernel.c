@@ -16,9 +16,9 @@ static const Plan *plan_of(PyObject *kernel) { return &((Kernel *)kernel)->plan;
 /* The supported set of that name, or without a name the fastest. */
 static const InstructionSet *find_instruction_set(const char *name)
 {
-    for (const InstructionSet *set = INSTRUCTION_SETS; set->name; set++)
-        if ((!name || !strcmp(name, set->name)) && set->is_supported())
-            return set;
+    for (const InstructionSet *const *set = INSTRUCTION_SETS; *set; set++)
+        if ((!name || !strcmp(name, (*set)->name)) && (*set)->is_supported())
+            return *set;
     return NULL;
 }
 
@@ -128,9 +128,9 @@ static PyObject *kernel_instruction_set(PyObject *self, void *Py_UNUSED(closure)
 static PyObject *instruction_sets(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 {
     PyObject *names = PyList_New(0);
-    for (const InstructionSet *set = INSTRUCTION_SETS; names && set->name; set++) {
-        PyObject *name = PyUnicode_FromString(set->name);
-        if (!name || (set->is_supported() && PyList_Append(names, name) < 0))
+    for (const InstructionSet *const *set = INSTRUCTION_SETS; names && *set; set++) {
+        PyObject *name = PyUnicode_FromString((*set)->name);
+        if (!name || ((*set)->is_supported() && PyList_Append(names, name) < 0))
             Py_CLEAR(names);
         Py_XDECREF(name);
     }
@@ -171,7 +171,7 @@ int add_kernel(PyObject *module)
     PyObject *type = PyType_FromSpec(&SPEC);
     bool failed = PyModule_AddObjectRef(module, "Kernel", type) < 0
                   || PyModule_AddFunctions(module, FUNCTIONS) < 0
-                  || PyModule_AddIntMacro(module, STREAMING_TRAFFIC) < 0;
+                  || PyModule_AddIntMacro(module, STREAMING_SOURCE) < 0;
     Py_XDECREF(type);
     return failed ? -1 : 0;
 }

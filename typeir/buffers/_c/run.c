@@ -11,9 +11,7 @@
 #endif
 
 /* Elements that pass through the stages together, while they are in the nearest cache. */
-#define BLOCK 1024
-/* Bytes of source for each turn of streaming: so few that reading and writing go on at once. */
-#define STREAMING_STEP 1024
+#define BLOCK 512
 #define MAX_ELEMENT_SIZE 16
 
 typedef struct {
@@ -21,13 +19,14 @@ typedef struct {
 } Block;
 
 /* Take whole groups through every stage: at most a block, if there is more than one stage. */
-static void run_stages(const Plan *plan, const char *source, char *out, size_t count)
+static void run_stages(const Plan *plan, const char *source, char *out, size_t count, bool streams)
 {
     Block between[2];
     for (int index = 0; index < plan->stage_count; index++) {
         const Stage *stage = &plan->stages[index];
-        char *results = index == plan->stage_count - 1 ? out : between[index % 2].bytes;
-        stage->loop(stage, source, results, count / GROUP * stage->parts);
+        const bool is_last = index == plan->stage_count - 1;
+        char *results = is_last ? out : between[index % 2].bytes;
+        stage->loop(stage, source, results, count / GROUP * stage->parts, is_last && streams);
         source = results;
     }
 }
@@ -38,34 +37,21 @@ static void run_padded(const Plan *plan, const char *source, char *out, size_t c
     Block padded, results;
     memset(padded.bytes, 0, GROUP * source_element_size(plan));
     memcpy(padded.bytes, source, count * source_element_size(plan));
-    run_stages(plan, padded.bytes, results.bytes, GROUP);
+    run_stages(plan, padded.bytes, results.bytes, GROUP, false);
     memcpy(out, results.bytes, count * out_element_size(plan));
 }
 
-/* Convert whole groups through the cache. */
-static void run_cached(const Plan *plan, const char *source, char *out, size_t count)
+static void run_groups(const Plan *plan, const char *source, char *out, size_t count, bool streams)
 {
     const size_t from_size = source_element_size(plan), to_size = out_element_size(plan);
     const size_t step = plan->stage_count == 1 ? count : BLOCK;
-    for (size_t done = 0; done < count; done += step)
-        run_stages(plan, source + done * from_size, out + done * to_size, MIN(count - done, step));
-}
-
-/* Convert whole groups past the cache, to an aligned address. */
-static void run_streamed(const Plan *plan, const char *source, char *out, size_t count)
-{
-    const size_t from_size = source_element_size(plan), to_size = out_element_size(plan);
-    const size_t step = MIN(STREAMING_STEP / from_size, BLOCK);
     for (size_t done = 0; done < count; done += step) {
         const size_t length = MIN(count - done, step);
-        for (size_t byte = 0; byte < length * from_size; byte += CACHE_LINE)
-            read_ahead(source + done * from_size + byte);
-        Block results;
-        run_stages(plan, source + done * from_size, results.bytes, length);
-        plan->set->stream(out + done * to_size, results.bytes, length * to_size);
+        run_stages(plan, source + done * from_size, out + done * to_size, length, streams);
     }
 #ifdef __x86_64__
-    _mm_sfence(); /* Streamed stores are not ordered without it. */
+    if (streams)
+        _mm_sfence(); /* Streamed stores are not ordered without it. */
 #endif
 }
 
@@ -80,16 +66,12 @@ static void run_blocks(const Plan *plan, const char *source, char *out, size_t c
     const size_t from_size = source_element_size(plan), to_size = out_element_size(plan);
     const size_t head = -(uintptr_t)out % CACHE_LINE / to_size, last = count - GROUP;
     const size_t body = (count - head) / GROUP * GROUP;
-    const bool streams = plan->set->stream && (uintptr_t)out % to_size == 0
-                         && count * (from_size + to_size) >= STREAMING_TRAFFIC;
+    const bool streams = (uintptr_t)out % to_size == 0 && count * from_size >= STREAMING_SOURCE;
     if (head)
-        run_stages(plan, source, out, GROUP);
-    if (streams)
-        run_streamed(plan, source + head * from_size, out + head * to_size, body);
-    else
-        run_cached(plan, source + head * from_size, out + head * to_size, body);
+        run_stages(plan, source, out, GROUP, false);
+    run_groups(plan, source + head * from_size, out + head * to_size, body, streams);
     if (head + body < count)
-        run_stages(plan, source + last * from_size, out + last * to_size, GROUP);
+        run_stages(plan, source + last * from_size, out + last * to_size, GROUP, false);
 }
 
 /* The loops need the default floating-point environment, whatever the caller's is. */
@@ -117,7 +99,7 @@ size_t find_offender(const Plan *plan, const char *source, size_t count)
     char flags[4096];
     for (size_t start = 0; start < values; start += sizeof flags) {
         size_t length = MIN(values - start, sizeof flags), screened = length / GROUP * GROUP;
-        plan->screen.loop(&plan->screen, source + start * size, flags, length / GROUP);
+        plan->screen.loop(&plan->screen, source + start * size, flags, length / GROUP, false);
         memset(flags + screened, true, length - screened);
         for (char *flag = flags; (flag = memchr(flag, true, flags + length - flag)); flag++) {
             size_t index = start + (flag - flags);

@@ -3,9 +3,9 @@
 
 #include "plan.h"
 
-/* From this many bytes read and written, results that went through the cache would only evict
- * it, so they are streamed past it. */
-#define STREAMING_TRAFFIC (32 << 20)
+/* From a source of this many bytes, results would leave the cache before they were used, and
+ * only evict the source on their way. The loops that can do so stream them past it. */
+#define STREAMING_SOURCE (12 << 20)
 
 INLINE size_t source_element_size(const Plan *plan)
 {

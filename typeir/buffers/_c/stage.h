@@ -34,10 +34,18 @@ typedef struct {
     uint64_t first, last;
 } Span;
 
+/* What a loop works on. */
+typedef struct {
+    const char *source;
+    char *out;
+    size_t count;
+    bool streams; /* The loop may write past the cache: `out` is aligned to a cache line. */
+} Work;
+
 typedef struct Stage Stage;
 
 typedef void Loop(const Stage *stage, const char *restrict source, char *restrict out,
-                  size_t groups);
+                  size_t groups, bool streams);
 
 struct Stage {
     Loop *loop;
@@ -49,13 +57,6 @@ struct Stage {
         Span innocent[2];      /* For FLAG_SUSPECTS: codes that are known not to offend. */
     };
 };
-
-/* What a loop works on. */
-typedef struct {
-    const char *source;
-    char *out;
-    size_t count;
-} Work;
 
 /* Call `function(..., size)` with the size as a constant, to get a loop for each. */
 #define WITH_SIZE(size, function, ...)      \

@@ -1,10 +1,11 @@
-/* The loops are plain C without branches. The compiler vectorizes a copy for each set. */
+/* Every loop in plain C, without branches. The compiler vectorizes a copy for each instruction
+ * set that includes this, which must come before any other header. */
+#pragma once
+
 #ifndef __clang__
 /* Or GCC will not work out both sides of a choice between floats. Clang always does. */
 #pragma GCC optimize("no-trapping-math")
 #endif
-
-#include "instruction_sets.h"
 
 #include "exact.h"
 #include "loops_any.h"
@@ -15,7 +16,7 @@ INLINE void do_job(const Stage *stage, const char *source, char *out, size_t gro
 {
     const Conversion *conversion = &stage->conversion;
     const int from_size = conversion->from.size, to_size = conversion->to.size;
-    const Work work = {source, out, groups * GROUP};
+    const Work work = {source, out, groups * GROUP, false};
     switch (stage->job) {
     case CONVERT_EXACTLY: convert_each_exactly(*conversion, source, out, work.count); break;
     case LOOK_UP: WITH_SIZE(to_size, look_up, stage->table, work); break;
@@ -38,35 +39,3 @@ INLINE void do_job(const Stage *stage, const char *source, char *out, size_t gro
     case ROUND_DOUBLE: round_double(conversion, work); break;
     }
 }
-
-static void portable(const Stage *stage, const char *restrict source, char *restrict out,
-                     size_t groups)
-{
-    do_job(stage, source, out, groups);
-}
-
-static bool always(void) { return true; }
-
-#ifdef __x86_64__
-#include <cpuid.h>
-
-#include "loops_avx2.h"
-
-static bool has_avx2(void)
-{
-    /* Not every compiler's __builtin_cpu_supports knows "f16c". */
-    unsigned int eax, ebx, ecx, edx;
-    return __builtin_cpu_supports("avx2") && __get_cpuid(1, &eax, &ebx, &ecx, &edx)
-           && ecx & bit_F16C;
-}
-
-AVX2_LOOP(avx2) { do_job(stage, source, out, groups); }
-#endif
-
-const InstructionSet INSTRUCTION_SETS[] = {
-#ifdef __x86_64__
-    {"avx2", has_avx2, avx2, avx2_loop_for, stream_lines},
-#endif
-    {"portable", always, portable, NULL, NULL},
-    {0},
-};

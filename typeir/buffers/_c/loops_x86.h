@@ -1,0 +1,401 @@
+/* Loops written by hand, where a compiler's are far from the speed of memory. They use what plain
+ * C cannot ask for: F16C, saturating packs and byte shuffles. The bfloat16 instructions of newer
+ * processors are of no use, since they flush subnormals.
+ *
+ * They serve vectors of any width. `set_avx2.c` and `set_avx512.c` each define what differs, and
+ * then include this. */
+#pragma once
+
+/* Define a `Loop`. Its body has a `stage`, and `work` with a constant `streams`. */
+#define VECTOR_LOOP(name)                                                                         \
+    TARGET INLINE void name##_body(const Stage *stage, Work work);                                \
+    TARGET static void name(const Stage *stage, const char *restrict source, char *restrict out, \
+                            size_t groups, bool streams)                                          \
+    {                                                                                             \
+        if (streams)                                                                              \
+            name##_body(stage, (Work){source, out, groups * GROUP, true});                        \
+        else                                                                                      \
+            name##_body(stage, (Work){source, out, groups * GROUP, false});                       \
+    }                                                                                             \
+    TARGET INLINE void name##_body(const Stage *stage __attribute__((unused)), Work work)
+
+/* How many values of a size fill a vector. */
+#define LANES(size) (sizeof(Vector) / (size))
+
+typedef int8_t Int8s __attribute__((vector_size(sizeof(Vector))));
+typedef int16_t Int16s __attribute__((vector_size(sizeof(Vector))));
+typedef int32_t Int32s __attribute__((vector_size(sizeof(Vector))));
+typedef float Floats __attribute__((vector_size(sizeof(Vector))));
+typedef double Doubles __attribute__((vector_size(sizeof(Vector))));
+typedef float HalfFloats __attribute__((vector_size(sizeof(HalfVector))));
+typedef Vector __attribute__((aligned(1), may_alias)) UnalignedVector;
+typedef HalfVector __attribute__((aligned(1), may_alias)) UnalignedHalfVector;
+
+TARGET INLINE Vector load_vector(const char *at) { return *(const UnalignedVector *)at; }
+TARGET INLINE HalfVector load_half(const char *at) { return *(const UnalignedHalfVector *)at; }
+TARGET INLINE Vector each_8(uint64_t lane) { return X86(set1_epi8)((char)lane); }
+TARGET INLINE Vector each_16(uint64_t lane) { return X86(set1_epi16)((short)lane); }
+TARGET INLINE Vector each_64(uint64_t lane) { return (Vector){0} + (long long)lane; }
+
+TARGET INLINE void put(Work work, size_t offset, Vector results)
+{
+    if (work.streams)
+        stream_vector(work.out + offset, results);
+    else
+        *(UnalignedVector *)(work.out + offset) = results;
+}
+
+/* A comparison sets every bit of the lanes where it holds. */
+TARGET INLINE Vector equal_16(Vector a, Vector b) { return (Vector)((Int16s)a == (Int16s)b); }
+TARGET INLINE Vector greater_16(Vector a, Vector b) { return (Vector)((Int16s)a > (Int16s)b); }
+
+/* The hardware's conversions lack only the rules for overflow and NaN: they make a NaN quiet and
+ * keep its sign, but also its payload. */
+TARGET INLINE Floats apply_float_rules(Floats floats, Floats ceiling)
+{
+    /* These return their second operand if it is NaN. */
+    floats = X86(min_ps)(ceiling, X86(max_ps)(-ceiling, floats));
+    Vector nans = (Vector)(floats != floats);
+    return (Floats)(~X86(srli_epi32)(nans, 32 - (FLOAT32.mantissa_bits - 1)) & (Vector)floats);
+}
+
+TARGET INLINE Floats float_ceiling(const Stage *stage)
+{
+    return X86(set1_ps)(float_of(overflow_code(&stage->conversion)));
+}
+
+VECTOR_LOOP(halves_to_floats)
+{
+    const Floats ceiling = float_ceiling(stage);
+#pragma GCC unroll 2
+    for (size_t i = 0; i < work.count; i += LANES(4)) {
+        Floats floats = X86(cvtph_ps)(load_half(work.source + 2 * i));
+        put(work, 4 * i, (Vector)apply_float_rules(floats, ceiling));
+    }
+}
+
+/* The same for floats of 16 bits. */
+TARGET INLINE Vector apply_short_rules(Vector codes, const Encoding *encoding, Vector ceiling)
+{
+    const Vector sign = each_16(1 << 15);
+    Vector magnitudes = codes & ~sign;
+    Vector nans = greater_16(magnitudes, each_16(encoding->infinity_code));
+    magnitudes = X86(min_epi16)(magnitudes, ceiling);
+    return blend(magnitudes, each_16(encoding->nan_code), nans) | (codes & sign);
+}
+
+VECTOR_LOOP(floats_to_halves)
+{
+    const Vector ceiling = each_16(overflow_code(&stage->conversion));
+    for (size_t i = 0; i < work.count; i += LANES(2)) {
+        Floats low = (Floats)load_vector(work.source + 4 * i);
+        Floats high = (Floats)load_vector(work.source + 4 * (i + LANES(4)));
+        Vector halves = join(X86(cvtps_ph)(low, _MM_FROUND_TO_NEAREST_INT),
+                             X86(cvtps_ph)(high, _MM_FROUND_TO_NEAREST_INT));
+        put(work, 2 * i, apply_short_rules(halves, &FLOAT16, ceiling));
+    }
+}
+
+VECTOR_LOOP(top_halves_to_floats)
+{
+    const Encoding from = stage->conversion.from;
+    const Vector infinity = each_16(from.infinity_code);
+    /* The largest float32 is the one result with any bits in its bottom half. */
+    const Vector ceiling = each_16(overflow_code(&stage->conversion) >> 16);
+    const Vector bottom = each_16(overflow_code(&stage->conversion));
+    for (size_t i = 0; i < work.count; i += LANES(2)) {
+        Vector codes = before_unpack(load_vector(work.source + 2 * i));
+        Vector tops = apply_short_rules(codes, &from, ceiling);
+        Vector bottoms = equal_16(codes & each_16(INT16_MAX), infinity) & bottom;
+        put(work, 4 * i, X86(unpacklo_epi16)(bottoms, tops));
+        put(work, 4 * (i + LANES(4)), X86(unpackhi_epi16)(bottoms, tops));
+    }
+}
+
+TARGET INLINE Floats narrow_doubles(Vector low, Vector high)
+{
+    return (Floats)join((HalfVector)X86(cvtpd_ps)((Doubles)low),
+                        (HalfVector)X86(cvtpd_ps)((Doubles)high));
+}
+
+VECTOR_LOOP(doubles_to_floats)
+{
+    const Floats ceiling = float_ceiling(stage);
+    for (size_t i = 0; i < work.count; i += LANES(4)) {
+        Vector low = load_vector(work.source + 8 * i), high = load_vector(work.source + 8 * (i + LANES(8)));
+        put(work, 4 * i, (Vector)apply_float_rules(narrow_doubles(low, high), ceiling));
+    }
+}
+
+/* A NaN may keep its payload, which the next stage drops. */
+VECTOR_LOOP(doubles_to_odd_floats)
+{
+    const Vector dropped = each_64(low_bits(FLOAT64.mantissa_bits - ODD_MANTISSA_BITS));
+    for (size_t i = 0; i < work.count; i += LANES(4)) {
+        Vector low = load_vector(work.source + 8 * i), high = load_vector(work.source + 8 * (i + LANES(8)));
+        put(work, 4 * i, (Vector)narrow_doubles(ROUND_TO_ODD(low, dropped),
+                                                         ROUND_TO_ODD(high, dropped)));
+    }
+}
+
+TARGET INLINE void widen_floats(double max, Work work, bool saturate)
+{
+    const Doubles ceiling = X86(set1_pd)(max);
+    const Vector payload = each_64(low_bits(FLOAT64.mantissa_bits - 1));
+#pragma GCC unroll 2
+    for (size_t i = 0; i < work.count; i += LANES(8)) {
+        Doubles doubles = X86(cvtps_pd)((HalfFloats)load_half(work.source + 4 * i));
+        Vector nans = (Vector)(doubles != doubles);
+        if (saturate)
+            doubles = X86(min_pd)(ceiling, X86(max_pd)(-ceiling, doubles));
+        put(work, 8 * i, ~(nans & payload) & (Vector)doubles);
+    }
+}
+
+VECTOR_LOOP(floats_to_doubles)
+{
+    WITH_FLAG(stage->conversion.saturate, widen_floats, double_of(FLOAT64.max_code), work);
+}
+
+/* Two vectors as one of their lanes' top halves and one of their bottom halves, in the order that
+ * one pack leaves. Twice as many values then share each instruction. */
+typedef struct {
+    Vector tops, bottoms;
+} Split;
+
+TARGET INLINE Split split_int64s(const char *source)
+{
+    Floats a = (Floats)load_vector(source), b = (Floats)load_vector(source + sizeof a);
+    return (Split){(Vector)X86(shuffle_ps)(a, b, 0xdd), (Vector)X86(shuffle_ps)(a, b, 0x88)};
+}
+
+/* A lane is not zero if its int64 is outside the range of an int32. */
+TARGET INLINE Vector misfits(Split int64s)
+{
+    return int64s.tops ^ X86(srai_epi32)(int64s.bottoms, 31);
+}
+
+/* AVX2 cannot convert a vector of int64, but most fit an int32, for which it can. */
+VECTOR_LOOP(int64s_to_floats)
+{
+    for (size_t i = 0; i < work.count; i += GROUP) {
+        Vector large = {0};
+        for (size_t j = i; j < i + GROUP; j += LANES(4))
+            large |= misfits(split_int64s(work.source + 8 * j));
+        if (has_any(large)) {
+            const Work group = {work.source + 8 * i, work.out + 4 * i, GROUP, false};
+            cast_integers(group, 8, true, false);
+            continue;
+        }
+        for (size_t j = i; j < i + GROUP; j += LANES(4)) {
+            Vector bottoms = split_int64s(work.source + 8 * j).bottoms;
+            put(work, 4 * j, after_one_pack((Vector)X86(cvtepi32_ps)(bottoms)));
+        }
+    }
+}
+
+/* To an integer of one byte, towards zero. */
+VECTOR_LOOP(floats_to_bytes)
+{
+    const Encoding *to = &stage->conversion.to;
+    const Floats low = X86(set1_ps)(-(int)to->sign_bit), high = X86(set1_ps)((int)to->max_code);
+    const Vector mask = each_16(low_bits(to->bits));
+    for (size_t i = 0; i < work.count; i += LANES(1)) {
+        Vector wholes[4];
+        for (int part = 0; part < 4; part++) {
+            /* A NaN gets through as INT32_MIN, which the mask makes zero. */
+            Floats floats = (Floats)load_vector(work.source + 4 * (i + LANES(4) * part));
+            floats = X86(min_ps)(high, X86(max_ps)(low, floats));
+            wholes[part] = X86(cvttps_epi32)(floats);
+        }
+        Vector first = X86(packs_epi32)(wholes[0], wholes[1]) & mask;
+        Vector second = X86(packs_epi32)(wholes[2], wholes[3]) & mask;
+        put(work, i, after_two_packs(X86(packus_epi16)(first, second)));
+    }
+}
+
+TARGET INLINE Split split_floats(const char *source)
+{
+    const Vector apart = each_128(
+        _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
+    Vector a = X86(shuffle_epi8)(load_vector(source), apart);
+    Vector b = X86(shuffle_epi8)(load_vector(source + sizeof a), apart);
+    return (Split){X86(unpackhi_epi64)(a, b), X86(unpacklo_epi64)(a, b)};
+}
+
+TARGET INLINE Vector odd_tops(Split floats)
+{
+    return floats.tops | X86(min_epu16)(floats.bottoms, each_16(1));
+}
+
+VECTOR_LOOP(floats_to_top_halves)
+{
+    const Encoding to = stage->conversion.to;
+    const Vector sign = each_16(to.sign_bit), ceiling = each_16(overflow_code(&stage->conversion));
+    for (size_t i = 0; i < work.count; i += LANES(2)) {
+        Split floats = split_floats(work.source + 4 * i);
+        Vector nans = greater_16(odd_tops(floats) & ~sign, each_16(to.infinity_code));
+        /* An odd top makes a tie look like more than one. */
+        Vector rests = (floats.bottoms | (floats.tops & each_16(1))) ^ sign;
+        Vector rounded = X86(sub_epi16)(floats.tops & ~sign, greater_16(rests, each_16(0)));
+        Vector magnitudes = blend(X86(min_epi16)(rounded, ceiling), each_16(to.nan_code), nans);
+        put(work, 2 * i, after_one_pack(magnitudes | (floats.tops & sign)));
+    }
+}
+
+VECTOR_LOOP(int32s_to_int16s)
+{
+    const bool saturate = stage->conversion.saturate;
+    for (size_t i = 0; i < work.count; i += LANES(2)) {
+        Vector low = load_vector(work.source + 4 * i), high = load_vector(work.source + 4 * (i + LANES(4)));
+        const Vector bottom = X86(set1_epi32)(UINT16_MAX);
+        Vector packed = saturate ? X86(packs_epi32)(low, high)
+                                 : X86(packus_epi32)(low & bottom, high & bottom);
+        put(work, 2 * i, after_one_pack(packed));
+    }
+}
+
+VECTOR_LOOP(int64s_to_int32s)
+{
+    const bool saturate = stage->conversion.saturate;
+    for (size_t i = 0; i < work.count; i += LANES(4)) {
+        Split int64s = split_int64s(work.source + 8 * i);
+        Vector results = int64s.bottoms;
+        if (saturate) {
+            Vector limits = X86(srai_epi32)(int64s.tops, 31) ^ X86(set1_epi32)(INT32_MAX);
+            results = blend(limits, results, (Vector)((Int32s)misfits(int64s) == 0));
+        }
+        put(work, 4 * i, after_one_pack(results));
+    }
+}
+
+VECTOR_LOOP(int16s_to_int32s)
+{
+    for (size_t i = 0; i < work.count; i += LANES(4))
+        put(work, 4 * i, X86(cvtepi16_epi32)(load_half(work.source + 2 * i)));
+}
+
+VECTOR_LOOP(int32s_to_int64s)
+{
+    for (size_t i = 0; i < work.count; i += LANES(8))
+        put(work, 8 * i, X86(cvtepi32_epi64)(load_half(work.source + 4 * i)));
+}
+
+/* From a float32 or its top half to any narrow float of one byte. A top half that is rounded to
+ * odd has bits enough. Each is multiplied by a power of two, less for a subnormal result, which
+ * leaves the code in the lane's high byte and the fraction to round in its low byte. */
+TARGET INLINE void narrow_to_bytes(const Conversion *conversion, Work work, bool from_float)
+{
+    const Encoding *to = &conversion->to;
+    const int top_bits = FLOAT32.mantissa_bits - 16, unit = 1 << top_bits;
+    /* The first normal binade, counting from the last that is wholly rounded to zero. */
+    const int normal = to->mantissa_bits + 2;
+    const Vector origin = each_16(float_power_bits(to->min_exponent - normal) >> 16);
+    const Vector ceiling = each_16((overflow_code(conversion) << (top_bits - to->mantissa_bits))
+                                   + (float_power_bits(to->min_exponent - 1) >> 16));
+    /* By binade: 0, 1, 2, 4 and so on. */
+    const Vector powers = each_128(_mm_cvtsi64_si128(0x4020100804020100));
+    const Vector infinity = each_16(FLOAT32.infinity_code >> 16), zero = {0};
+    const Vector sign_bit = each_8(to->sign_bit), nan_code = each_8(to->nan_code);
+    /* The code that takes no sign. No magnitude is UINT8_MAX. */
+    const Vector unsigned_zero = each_8(to->has_negative_zero ? UINT8_MAX : 0);
+    const Vector nan_sign = to->nan_code ? sign_bit : zero;
+    for (size_t i = 0; i < work.count; i += LANES(1)) {
+        Vector tops[2], codes[2], nans[2];
+        for (int part = 0; part < 2; part++) {
+            size_t at = i + LANES(2) * part;
+            tops[part] = from_float ? odd_tops(split_floats(work.source + 4 * at))
+                                    : load_vector(work.source + 2 * at);
+            Vector magnitudes = tops[part] & each_16(INT16_MAX);
+            nans[part] = greater_16(magnitudes, infinity);
+            Vector lanes = X86(subs_epu16)(X86(min_epi16)(magnitudes, ceiling), origin);
+            Vector binades = X86(min_epi16)(X86(srli_epi16)(lanes, top_bits), each_16(normal));
+            lanes = X86(sub_epi16)(lanes, X86(slli_epi16)(binades, top_bits));
+            lanes = X86(mullo_epi16)(X86(add_epi16)(lanes, each_16(unit)),
+                                       X86(shuffle_epi8)(powers, binades));
+            lanes |= X86(srli_epi16)(lanes, 8) & each_16(1); /* An odd code's tie goes up. */
+            codes[part] = X86(srli_epi16)(X86(add_epi16)(lanes, each_16(0x7f)), 8);
+        }
+        Vector bytes = X86(packus_epi16)(codes[0], codes[1]);
+        Vector signs = (Vector)((Int8s)X86(packs_epi16)(tops[0], tops[1]) < 0);
+        bytes |= signs & sign_bit & (Vector)((Int8s)bytes != (Int8s)unsigned_zero);
+        bytes = blend(bytes, nan_code | (signs & nan_sign),
+                                   X86(packs_epi16)(nans[0], nans[1]));
+        put(work, i, from_float ? after_two_packs(bytes) : after_one_pack(bytes));
+    }
+}
+
+VECTOR_LOOP(floats_to_narrow_bytes)
+{
+    WITH_FLAG(stage->conversion.from.size == 4, narrow_to_bytes, &stage->conversion, work);
+}
+
+/* From a float of one byte that has no infinity, and fewer exponents than a half. Its fields are
+ * moved into a half's, so that F16C sees to the subnormals; a multiplication corrects the bias. */
+VECTOR_LOOP(narrow_bytes_to_floats)
+{
+    const Encoding *from = &stage->conversion.from;
+    const int spare = 16 - from->bits, exponent_bits = from->bits - 1 - from->mantissa_bits;
+    const __m128i to_top = _mm_cvtsi32_si128(spare);
+    const __m128i to_half =
+        _mm_cvtsi32_si128(FLOAT16.bits - 1 - FLOAT16.mantissa_bits - exponent_bits);
+    /* Without a NaN, this is a pattern that no code gives. */
+    const Vector nan_code = each_16(from->nan_code ? from->nan_code << spare : 1);
+    const Vector nan_mask = each_16(from->has_negative_zero ? INT16_MAX : UINT16_MAX);
+    const Vector sign = each_16(FLOAT16.sign_bit), nan = each_16(FLOAT16.nan_code);
+    const Floats scale =
+        X86(set1_ps)(float_of(float_power_bits(from->min_exponent - FLOAT16.min_exponent)));
+    for (size_t i = 0; i < work.count; i += LANES(2)) {
+        Vector codes = X86(sll_epi16)(X86(cvtepu8_epi16)(load_half(work.source + i)), to_top);
+        Vector nans = equal_16(codes & nan_mask, nan_code);
+        Vector halves = blend(X86(srl_epi16)(codes & ~sign, to_half), nan, nans);
+        halves |= codes & sign;
+        Floats low = X86(cvtph_ps)(low_half(halves));
+        Floats high = X86(cvtph_ps)(high_half(halves));
+        put(work, 4 * i, (Vector)(low * scale));
+        put(work, 4 * (i + LANES(4)), (Vector)(high * scale));
+    }
+}
+
+/* The loop above that does a job, if any does. */
+static Loop *faster_loop_for(Job job, const Conversion *conversion)
+{
+    const Encoding *from = &conversion->from, *to = &conversion->to;
+    switch (job) {
+    case NARROW_TO_FLOAT:
+        if (from->size == 1 && !from->infinity_code && from->bits - from->mantissa_bits <= 5)
+            return narrow_bytes_to_floats;
+        return is_half(from) ? halves_to_floats : is_top_half(from) ? top_halves_to_floats : NULL;
+    case FLOAT_TO_NARROW:
+        if (to->size == 1)
+            return to->mantissa_bits <= 5 ? floats_to_narrow_bytes : NULL;
+        return is_half(to) ? floats_to_halves : is_top_half(to) ? floats_to_top_halves : NULL;
+    case DOUBLE_TO_ODD_FLOAT: return doubles_to_odd_floats;
+    case REAL_TO_REAL:
+        if (from->size == to->size)
+            return NULL;
+        return to->size == 4 ? doubles_to_floats : floats_to_doubles;
+    case INTEGER_TO_INTEGER:
+        if (!from->sign_bit || !to->sign_bit)
+            return NULL;
+        if (from->size == 2 && to->size == 4)
+            return int16s_to_int32s;
+        if (from->size == 4)
+            return to->size == 2 ? int32s_to_int16s : to->size == 8 ? int32s_to_int64s : NULL;
+        return from->size == 8 && to->size == 4 ? int64s_to_int32s : NULL;
+    case INTEGER_TO_REAL:
+        return from->size == 8 && from->sign_bit && to->size == 4 ? int64s_to_floats : NULL;
+    case REAL_TO_INTEGER:
+        if (from->size == 4 && to->size == 1 && conversion->rounding == TOWARD_ZERO)
+            return floats_to_bytes;
+        return NULL;
+    default: return NULL;
+    }
+}
+
+TARGET static void any_job(const Stage *stage, const char *restrict source, char *restrict out,
+                           size_t groups, bool streams)
+{
+    (void)streams;
+    do_job(stage, source, out, groups);
+}
