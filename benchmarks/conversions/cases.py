@@ -29,6 +29,8 @@ def _values(count: int, name: str) -> np.ndarray:
 
 @attrs.frozen
 class Case:
+    """The memory of one conversion."""
+
     source: np.ndarray
     out: np.ndarray
 

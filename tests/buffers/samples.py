@@ -2,6 +2,7 @@
 
 import functools
 import math
+import random
 import sys
 from fractions import Fraction
 
@@ -31,6 +32,10 @@ def to_codes(buffer, name):
     return [int.from_bytes(data[i : i + size], sys.byteorder) for i in range(0, len(data), size)]
 
 
+def random_bytes(size):
+    return random.Random(size).randbytes(size)
+
+
 def _around(codes, name):
     """The codes and their neighbours, with both signs."""
     bits = BITS[name]
@@ -54,25 +59,25 @@ def edge_codes(name):
 
 @functools.cache
 def hard_codes(source, target):
-    """The edges of the source, and its codes on and around the edges and ties of the target."""
+    """The edges of the source, and its codes on and around the edges and ties of the target.
+
+    A source of one byte gives all 256. A float target of one byte gives all of its ties.
+    """
+    if BITS[source] <= 8:
+        return list(range(256))
     if target in FLOATS:
         facts = FLOATS[target]
         normal = 1 << facts.mantissa_bits
+        one = facts.bias * normal
         # A large tie, where an integer has more digits than a double.
-        large = min((facts.bias + 60) * normal, facts.largest)
-        codes = [
-            0,
-            1,
-            normal - 1,
-            facts.bias * normal,
-            facts.bias * normal + 1,
-            large,
-            facts.largest,
-        ]
+        large = min(one + 60 * normal, facts.largest)
+        codes = [0, 1, normal - 1, normal, one, one + 1, large, facts.largest - 1, facts.largest]
+        if facts.bits <= 8:
+            codes = range(facts.largest + 1)
         steps = [(size_of_code(c, target), size_of_code(c + 1, target)) for c in codes]
     else:
         low, high = INTEGERS.get(target, (0, 1))
-        steps = [(whole, whole + 1) for whole in (0, 1, -low, high)]
+        steps = [(whole, whole + 1) for whole in (0, 1, 2, -low, high - 1, high)]
     sizes = {size for a, b in steps for size in (Fraction(a + b, 2), Fraction(b))}
     if source in FLOATS:
         codes = [code_at_or_below(size, source) for size in sizes]

@@ -1,15 +1,20 @@
 """Live NumPy, ml_dtypes and PyTorch: their results, their arrays, and their effect on the FPU."""
 
+import itertools
+
 import pytest
 
-from tests.buffers.oracle import FLOATS, INTEGERS, expected
-from tests.buffers.samples import NAMED_PAIRS, TYPES, hard_codes, to_bytes
+from tests.buffers.oracle import BITS, FLOATS, INTEGERS, SCALE, expected
+from tests.buffers.samples import TYPES, hard_codes, to_bytes
 from typeir import ConversionError, bool_, complex64, complex128, float16, float32, float64, int32
-from typeir.buffers import convert, decode, encode
+from typeir.buffers import convert, decode, encode, pack
 
 np = pytest.importorskip("numpy")
+ml_dtypes = pytest.importorskip("ml_dtypes")
 
 NUMPY_NAMES = [name for name in TYPES if hasattr(np, name)]
+FLOAT_PAIRS = list(itertools.permutations(["float64", "float32", "float16", "bfloat16"], 2))
+ML_NAMES = [name for name in BITS if name not in NUMPY_NAMES]
 
 
 def random_bits(dtype, count):
@@ -45,12 +50,69 @@ def test_numpy_agrees_on_every_half_and_every_tie_between_two():
     )
 
 
-@pytest.mark.parametrize("name", [name for name in FLOATS if name not in NUMPY_NAMES])
-def test_ml_dtypes_agrees(name):
-    dtype = np.dtype(getattr(pytest.importorskip("ml_dtypes"), name))
-    codes = np.arange(2 ** FLOATS[name].bits, dtype=f"u{dtype.itemsize}")
-    check_like_astype(codes.view(dtype), "float32")
-    check_like_astype(random_bits("float16", 5000).astype("float32"), dtype)
+def listed_differences(values, target):
+    """Where docs/buffers.md says that ml_dtypes or NumPy differs."""
+    if target in INTEGERS:
+        low, high = INTEGERS[target]
+        return ~((low - 1 < values) & (values < high + 1))
+    if target == SCALE:
+        return (values > 2.0**-127) & (values < 1.5 * 2.0**-127)
+    return np.isnan(values) & (target in FLOATS)
+
+
+@pytest.mark.parametrize("target", BITS)
+@pytest.mark.parametrize("source", ["float16", "bfloat16", "int16", "uint16"])
+def test_ml_dtypes_agrees_on_every_value_of_16_bits(source, target):
+    given = np.arange(2**16, dtype="uint16").view(source)
+    with np.errstate(all="ignore"):
+        values, theirs = given.astype("float64"), given.astype(target)
+    ours = convert(given, TYPES[source], TYPES[target], out=np.empty_like(theirs))
+    codes = f"u{ours.itemsize}"
+    differs = ours.view(codes) != theirs.view(codes)
+    if target in FLOATS and FLOATS[target].nan:  # NaN it is, whatever the payload.
+        np.testing.assert_array_equal(ours != ours, theirs != theirs)
+    if source in FLOATS:
+        differs &= ~listed_differences(values, target)
+    assert values[differs].tolist() == []
+
+
+@pytest.mark.parametrize("name", ML_NAMES)
+def test_an_ml_dtypes_array_as_source_and_as_out(name):
+    values = np.array([[1, 1, 1], [0, 1, 1]] if name != SCALE else [[1, 2, 4], [8, 16, 32]])
+    array, t = values.astype(name), TYPES[name]
+    assert decode(array, t) == values.ravel().tolist()
+    assert decode(array.T, t) == values.T.ravel().tolist()
+    assert decode(array[0, 0], t) == [1]
+    assert pack(array, t) == pack(array.tobytes(), t)
+    for overflow in ("default", "error"):
+        out = np.zeros((2, 3), name)
+        assert convert(values.astype("int32"), int32, t, out=out, overflow=overflow) is out
+        assert out.tobytes() == array.tobytes()
+
+
+def test_an_ml_dtypes_array_is_taken_only_as_its_own_type():
+    arrays, out = {name: np.ones(2, name) for name in ML_NAMES}, np.zeros(2, "float32")
+    for name, array in arrays.items():
+        convert(array, TYPES[name], float32, out=out)
+    for held, claimed in itertools.permutations(ML_NAMES, 2):
+        with pytest.raises(ConversionError, match=f"source holds {held}, not {claimed}"):
+            convert(arrays[held], TYPES[claimed], float32, out=out)
+        with pytest.raises(ConversionError, match=f"out holds {held}, not {claimed}"):
+            convert(out, float32, TYPES[claimed], out=arrays[held])
+
+
+@pytest.mark.parametrize("name", ["float32", "bfloat16"])
+def test_a_swapped_array_is_refused(name):
+    swapped = np.ones(2, name).view(np.dtype(name).newbyteorder())
+    with pytest.raises(ConversionError, match="swap its bytes"):
+        convert(swapped, TYPES[name], float64, out=np.zeros(2))
+
+
+def test_a_read_only_array_is_no_out():
+    out = np.zeros(1, "bfloat16")
+    out.flags.writeable = False
+    with pytest.raises(ConversionError, match="out is read-only"):
+        convert(np.ones(1), float64, TYPES["bfloat16"], out=out)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +159,7 @@ def test_encode_rounds_a_long_double_once():
     assert encode([np.longdouble(1 + 2**-24) + 2**-60], float32).tolist() == [1 + 2**-23]
 
 
-@pytest.mark.parametrize(("source", "target"), [p for p in NAMED_PAIRS.values() if p[0] in FLOATS])
+@pytest.mark.parametrize(("source", "target"), FLOAT_PAIRS)
 def test_flush_to_zero_changes_nothing(source, target):
     torch = pytest.importorskip("torch")
     codes = hard_codes(source, target)

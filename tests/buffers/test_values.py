@@ -27,7 +27,6 @@ from typeir import (
 from typeir.buffers import convert, decode
 
 WIDE = [name for name, bits in BITS.items() if bits > 8]
-NARROW = [name for name, bits in BITS.items() if bits <= 8]
 
 
 def check(codes, source, target, mode):
@@ -52,26 +51,21 @@ def test_the_oracle_knows_every_real_type():
     assert set(TYPES) - set(BITS) == {"complex32", "complex64", "complex128"}
 
 
-@pytest.mark.parametrize("target", BITS)
-@pytest.mark.parametrize("source", ["float64", "float32", "int64", "uint64"])
-def test_ties_and_range_ends_in_every_mode(source, target):
-    for mode in MODES:
-        for offender in check(hard_codes(source, target), source, target, mode):
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("source", BITS)
+def test_every_pair_in_every_mode(source, mode):
+    for target in BITS:
+        offenders = check(hard_codes(source, target), source, target, mode)
+        nearest_the_range = sorted(offenders, key=lambda code: code % 2 ** (BITS[source] - 1))[:4]
+        for offender in {*nearest_the_range, *offenders[:2], *offenders[-2:]}:
             data = to_bytes([offender], source)
             with pytest.raises(ConversionError):
                 convert(data, TYPES[source], TYPES[target], rounding=mode, overflow="error")
 
 
-@pytest.mark.parametrize("source", BITS)
-def test_every_pair_with_the_default_rounding(source):
-    for target in BITS:
-        check(hard_codes(source, target), source, target, None)
-
-
-@pytest.mark.parametrize("source", NARROW)
-def test_every_byte_of_a_narrow_source(source):
-    for target in ("float32", "int16", "bool"):
-        check(range(256), source, target, None)
+@pytest.mark.parametrize("target", BITS)
+def test_the_default_rounding(target):
+    check(hard_codes("float64", target), "float64", target, None)
 
 
 @given(st.data(), st.sampled_from(WIDE), st.sampled_from(list(BITS)), st.sampled_from(MODES))
@@ -122,6 +116,18 @@ def test_a_long_buffer_keeps_its_order_around_an_awkward_value():
 
 
 class TestComplex:
+    @pytest.mark.parametrize("mode", MODES)
+    @pytest.mark.parametrize("target", [complex32, complex64, complex128], ids=str)
+    def test_from_every_type(self, target, mode):
+        for source in TYPES.values():
+            part, to_part = getattr(source, "component", source).name, target.component.name
+            codes = hard_codes(part, to_part)[::7] * 2
+            results = [expected(code, part, to_part, mode).default for code in codes]
+            if part == source.name:
+                results = [each for real in results for each in (real, 0)]
+            converted = convert(to_bytes(codes, part), source, target, rounding=mode)
+            assert to_codes(converted, to_part) == results, source
+
     def test_converts_each_part(self):
         result = convert(array.array("d", [1.5, -2, 1e30, 0.1]), complex128, complex32)
         assert bytes(result) == struct.pack("=4e", 1.5, -2, math.inf, 0.1)

@@ -32,11 +32,38 @@ def test_the_error_is_from_the_value_as_typed(shell):
 
 
 @pytest.mark.parametrize(
+    ("arguments", "value", "remedy"),
+    [
+        ("2.5 --to i8 --rounding nearest_away", 3, None),
+        ("2.5 --to i8 --rounding Toward-Positive", 3, None),
+        ("1e30 --to f16 --rounding toward_zero", 65504, "clamped"),
+        ("465 --to float8_e4m3fn", "nan", "replaced"),
+        ("465 --to float8_e4m3fn --overflow ' SATURATE'", 448, "clamped"),
+        ("inf --to f16", "inf", None),
+        ("inf --to f16 --overflow saturate", 65504, "clamped"),
+        ("nan --to i8", 0, "replaced"),
+        ("300 --to u8", 44, "wrapped"),
+        ("300 --to u8 --overflow saturate", 255, "clamped"),
+        ("300.0 --to u8", 255, "clamped"),
+        ("1+1e9j --to c32 --overflow saturate", [1, 65504], "clamped"),
+        ("2j --to bool", True, None),
+        ("0j --to bool", False, None),
+    ],
+)
+def test_rounding_and_overflow(shell, arguments, value, remedy):
+    facts = shell.facts(f"cast {arguments}")
+    assert (facts["value"], facts["range"]) == (value, remedy)
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("one --to f32", "expected a number such as 3, "),
         ("1/0 --to f32", "expected a number such as 3, "),
         ("1e99999 --to f32", "is past the limit of 2,000"),
+        ("300 --to u8 --overflow error", "'300' does not fit uint8 (0 to 255)"),
+        ("1 --to f16 --rounding up", "rounding must be nearest_even, "),
+        ("1 --to f16 --overflow wrap", "overflow must be default, "),
         ("1j --to f32", "a complex value needs a complex type"),
         ("1 --to float", "--to must be a concrete number type, such as float32, got Float"),
     ],

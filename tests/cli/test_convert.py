@@ -41,6 +41,38 @@ def test_in_place_through_a_link_keeps_the_link_and_the_mode(shell):
     assert (Path("in").read_bytes(), Path("in").stat().st_mode & 0o777) == (HALVES, 0o640)
 
 
+def test_rounding_and_overflow(shell):
+    shell.output("convert in out --from f32 --to i8 --rounding nearest-away --overflow saturate")
+    assert Path("out").read_bytes() == bytes([1, 255, 127] * 100_000)
+
+
+def test_an_offender_is_counted_from_the_start_of_the_file(shell):
+    Path("in").write_bytes(FLOATS + struct.pack("=f", 1e9))
+    refusal = shell.refusal("convert in out --from f32 --to f16 --overflow error")
+    assert "element 300000 is 1000000000.0, which does not fit float16" in refusal
+    assert Path("out").read_bytes() == b"old"
+
+
+@pytest.mark.parametrize("count", [0, 1, 3, 4, 2**18, 2**18 + 3])
+@pytest.mark.parametrize(("name", "bits"), [("u2", 2), ("u4", 4), ("float6_e2m3fn", 6)])
+def test_packed_files_both_ways(shell, name, bits, count):
+    codes = bytes(index % (2**bits - 1) for index in range(count))
+    digits = "".join(f"{code:0{bits}b}" for code in reversed(codes))
+    Path("in").write_bytes(codes)
+    shell.output(f"convert in out --from {name} --to {name} --to-packed")
+    assert Path("out").read_bytes() == int(f"0{digits}", 2).to_bytes(
+        -(-count * bits // 8), "little"
+    )
+    shell.output(f"convert out out --from {name} --to {name} --from-packed --count {count}")
+    assert Path("out").read_bytes() == codes
+
+
+def test_without_a_count_padding_is_read_as_elements(shell):
+    Path("in").write_bytes(b"\x21\x03")
+    shell.output("convert in out --from u4 --to u8 --from-packed")
+    assert Path("out").read_bytes() == bytes([1, 2, 3, 0])
+
+
 def test_an_empty_file(shell):
     Path("in").write_bytes(b"")
     assert "converted 0 elements" in shell.output("convert in out --from f32 --to f16")
@@ -51,6 +83,9 @@ def test_an_empty_file(shell):
     ("arguments", "message"),
     [
         ("out out --from f32 --to f16", "it has 3 bytes, and float32 needs a multiple of 4"),
+        ("out out --from u4 --to u8 --from-packed --count 4", "hold 5 or 6 of uint4"),
+        ("in out --from f32 --to f16 --count 7", "hold 300000 of float32"),
+        ("in out --from f32 --to f16 --rounding up", "rounding must be nearest_even, "),
         ("absent out --from f32 --to f16", "cannot read 'absent': No such file"),
         (". out --from f32 --to f16", "cannot read '.': Is a directory"),
         ("in absent/out --from f32 --to f16", "cannot write 'absent/out': No such file"),

@@ -58,7 +58,8 @@ INLINE bool is_real(const Encoding *encoding) { return is_float(encoding) || is_
 /* Whether a float is the top half of a float32, as bfloat16 is. */
 INLINE bool is_top_half(const Encoding *encoding)
 {
-    return encoding->size == 2 && encoding->infinity_code == FLOAT32.infinity_code >> 16;
+    return encoding->kind == FLOAT && encoding->size == 2
+           && encoding->infinity_code == FLOAT32.infinity_code >> 16;
 }
 
 /* Whether the mode rounds every value of this sign towards zero. */

@@ -84,17 +84,42 @@ TARGET INLINE Vector apply_short_rules(Vector codes, const Encoding *encoding, V
     return blend(magnitudes, each_16(encoding->nan_code), nans) | (codes & sign);
 }
 
-VECTOR_LOOP(floats_to_halves)
+TARGET INLINE Floats narrow_doubles(Vector low, Vector high)
 {
-    const Vector ceiling = each_16(overflow_code(&stage->conversion));
+    return (Floats)join((HalfVector)X86(cvtpd_ps)((Doubles)low),
+                        (HalfVector)X86(cvtpd_ps)((Doubles)high));
+}
+
+/* Read float16, float32 or float64 on the way to a narrow float. A NaN may keep its payload. */
+TARGET INLINE Floats read_floats(Work work, size_t index, int from_size)
+{
+    const char *at = work.source + index * from_size;
+    if (from_size < 8)
+        return from_size == 4 ? (Floats)load_vector(at) : (Floats)X86(cvtph_ps)(load_half(at));
+    const Vector dropped = each_64(low_bits(FLOAT64.mantissa_bits - ODD_MANTISSA_BITS));
+    Vector low = load_vector(at), high = load_vector(at + sizeof low);
+    return narrow_doubles(ROUND_TO_ODD(low, dropped), ROUND_TO_ODD(high, dropped));
+}
+
+/* Call `function(conversion, work, from_size)`, with the size of one of those as a constant. */
+#define WITH_FLOAT_SIZE(function, conversion, work)              \
+    ((conversion)->from.size == 2   ? function(conversion, work, 2) \
+     : (conversion)->from.size == 4 ? function(conversion, work, 4) \
+                                    : function(conversion, work, 8))
+
+TARGET INLINE void narrow_to_halves(const Conversion *conversion, Work work, int from_size)
+{
+    const Vector ceiling = each_16(overflow_code(conversion));
     for (size_t i = 0; i < work.count; i += LANES(2)) {
-        Floats low = (Floats)load_vector(work.source + 4 * i);
-        Floats high = (Floats)load_vector(work.source + 4 * (i + LANES(4)));
+        Floats low = read_floats(work, i, from_size);
+        Floats high = read_floats(work, i + LANES(4), from_size);
         Vector halves = join(X86(cvtps_ph)(low, _MM_FROUND_TO_NEAREST_INT),
                              X86(cvtps_ph)(high, _MM_FROUND_TO_NEAREST_INT));
         put(work, 2 * i, apply_short_rules(halves, &FLOAT16, ceiling));
     }
 }
+
+VECTOR_LOOP(floats_to_halves) { WITH_FLOAT_SIZE(narrow_to_halves, &stage->conversion, work); }
 
 VECTOR_LOOP(top_halves_to_floats)
 {
@@ -112,29 +137,12 @@ VECTOR_LOOP(top_halves_to_floats)
     }
 }
 
-TARGET INLINE Floats narrow_doubles(Vector low, Vector high)
-{
-    return (Floats)join((HalfVector)X86(cvtpd_ps)((Doubles)low),
-                        (HalfVector)X86(cvtpd_ps)((Doubles)high));
-}
-
 VECTOR_LOOP(doubles_to_floats)
 {
     const Floats ceiling = float_ceiling(stage);
     for (size_t i = 0; i < work.count; i += LANES(4)) {
         Vector low = load_vector(work.source + 8 * i), high = load_vector(work.source + 8 * (i + LANES(8)));
         put(work, 4 * i, (Vector)apply_float_rules(narrow_doubles(low, high), ceiling));
-    }
-}
-
-/* A NaN may keep its payload, which the next stage drops. */
-VECTOR_LOOP(doubles_to_odd_floats)
-{
-    const Vector dropped = each_64(low_bits(FLOAT64.mantissa_bits - ODD_MANTISSA_BITS));
-    for (size_t i = 0; i < work.count; i += LANES(4)) {
-        Vector low = load_vector(work.source + 8 * i), high = load_vector(work.source + 8 * (i + LANES(8)));
-        put(work, 4 * i, (Vector)narrow_doubles(ROUND_TO_ODD(low, dropped),
-                                                         ROUND_TO_ODD(high, dropped)));
     }
 }
 
@@ -214,12 +222,12 @@ VECTOR_LOOP(floats_to_bytes)
     }
 }
 
-TARGET INLINE Split split_floats(const char *source)
+TARGET INLINE Split split_floats(Work work, size_t index, int from_size)
 {
     const Vector apart = each_128(
         _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
-    Vector a = X86(shuffle_epi8)(load_vector(source), apart);
-    Vector b = X86(shuffle_epi8)(load_vector(source + sizeof a), apart);
+    Vector a = X86(shuffle_epi8)((Vector)read_floats(work, index, from_size), apart);
+    Vector b = X86(shuffle_epi8)((Vector)read_floats(work, index + LANES(4), from_size), apart);
     return (Split){X86(unpackhi_epi64)(a, b), X86(unpacklo_epi64)(a, b)};
 }
 
@@ -228,12 +236,12 @@ TARGET INLINE Vector odd_tops(Split floats)
     return floats.tops | X86(min_epu16)(floats.bottoms, each_16(1));
 }
 
-VECTOR_LOOP(floats_to_top_halves)
+TARGET INLINE void narrow_to_top_halves(const Conversion *conversion, Work work, int from_size)
 {
-    const Encoding to = stage->conversion.to;
-    const Vector sign = each_16(to.sign_bit), ceiling = each_16(overflow_code(&stage->conversion));
+    const Encoding to = conversion->to;
+    const Vector sign = each_16(to.sign_bit), ceiling = each_16(overflow_code(conversion));
     for (size_t i = 0; i < work.count; i += LANES(2)) {
-        Split floats = split_floats(work.source + 4 * i);
+        Split floats = split_floats(work, i, from_size);
         Vector nans = greater_16(odd_tops(floats) & ~sign, each_16(to.infinity_code));
         /* An odd top makes a tie look like more than one. */
         Vector rests = (floats.bottoms | (floats.tops & each_16(1))) ^ sign;
@@ -241,6 +249,11 @@ VECTOR_LOOP(floats_to_top_halves)
         Vector magnitudes = blend(X86(min_epi16)(rounded, ceiling), each_16(to.nan_code), nans);
         put(work, 2 * i, after_one_pack(magnitudes | (floats.tops & sign)));
     }
+}
+
+VECTOR_LOOP(floats_to_top_halves)
+{
+    WITH_FLOAT_SIZE(narrow_to_top_halves, &stage->conversion, work);
 }
 
 VECTOR_LOOP(int32s_to_int16s)
@@ -281,10 +294,11 @@ VECTOR_LOOP(int32s_to_int64s)
         put(work, 8 * i, X86(cvtepi32_epi64)(load_half(work.source + 4 * i)));
 }
 
-/* From a float32 or its top half to any narrow float of one byte. A top half that is rounded to
- * odd has bits enough. Each is multiplied by a power of two, less for a subnormal result, which
- * leaves the code in the lane's high byte and the fraction to round in its low byte. */
-TARGET INLINE void narrow_to_bytes(const Conversion *conversion, Work work, bool from_float)
+/* To any narrow float of one byte, by way of a float32's top half, which has bits enough when it is
+ * rounded to odd. Each is multiplied by a power of two, less for a subnormal result, which leaves
+ * the code in the lane's high byte and the fraction to round in its low byte. A `from_size` of 0
+ * is for a source of top halves. */
+TARGET INLINE void narrow_to_bytes(const Conversion *conversion, Work work, int from_size)
 {
     const Encoding *to = &conversion->to;
     const int top_bits = FLOAT32.mantissa_bits - 16, unit = 1 << top_bits;
@@ -304,8 +318,8 @@ TARGET INLINE void narrow_to_bytes(const Conversion *conversion, Work work, bool
         Vector tops[2], codes[2], nans[2];
         for (int part = 0; part < 2; part++) {
             size_t at = i + LANES(2) * part;
-            tops[part] = from_float ? odd_tops(split_floats(work.source + 4 * at))
-                                    : load_vector(work.source + 2 * at);
+            tops[part] = from_size ? odd_tops(split_floats(work, at, from_size))
+                                   : load_vector(work.source + 2 * at);
             Vector magnitudes = tops[part] & each_16(INT16_MAX);
             nans[part] = greater_16(magnitudes, infinity);
             Vector lanes = X86(subs_epu16)(X86(min_epi16)(magnitudes, ceiling), origin);
@@ -321,14 +335,12 @@ TARGET INLINE void narrow_to_bytes(const Conversion *conversion, Work work, bool
         bytes |= signs & sign_bit & (Vector)((Int8s)bytes != (Int8s)unsigned_zero);
         bytes = blend(bytes, nan_code | (signs & nan_sign),
                                    X86(packs_epi16)(nans[0], nans[1]));
-        put(work, i, from_float ? after_two_packs(bytes) : after_one_pack(bytes));
+        put(work, i, from_size ? after_two_packs(bytes) : after_one_pack(bytes));
     }
 }
 
-VECTOR_LOOP(floats_to_narrow_bytes)
-{
-    WITH_FLAG(stage->conversion.from.size == 4, narrow_to_bytes, &stage->conversion, work);
-}
+VECTOR_LOOP(floats_to_narrow_bytes) { WITH_FLOAT_SIZE(narrow_to_bytes, &stage->conversion, work); }
+VECTOR_LOOP(top_halves_to_narrow_bytes) { narrow_to_bytes(&stage->conversion, work, 0); }
 
 /* From a float of one byte that has no infinity, and fewer exponents than a half. Its fields are
  * moved into a half's, so that F16C sees to the subnormals; a multiplication corrects the bias. */
@@ -357,20 +369,35 @@ VECTOR_LOOP(narrow_bytes_to_floats)
     }
 }
 
+/* A table of sixteen bytes is one shuffle. */
+VECTOR_LOOP(look_up_nibbles)
+{
+    uint8_t results[16];
+    for (int code = 0; code < 16; code++)
+        results[code] = (uint8_t)stage->table[code];
+    const Vector table = each_128(_mm_loadu_si128((const void *)results));
+    for (size_t i = 0; i < work.count; i += LANES(1))
+        put(work, i, X86(shuffle_epi8)(table, load_vector(work.source + i) & each_8(15)));
+}
+
 /* The loop above that does a job, if any does. */
 static Loop *faster_loop_for(Job job, const Conversion *conversion)
 {
     const Encoding *from = &conversion->from, *to = &conversion->to;
     switch (job) {
+    case LOOK_UP: return from->bits <= 4 && to->size == 1 ? look_up_nibbles : NULL;
     case NARROW_TO_FLOAT:
         if (from->size == 1 && !from->infinity_code && from->bits - from->mantissa_bits <= 5)
             return narrow_bytes_to_floats;
         return is_half(from) ? halves_to_floats : is_top_half(from) ? top_halves_to_floats : NULL;
     case FLOAT_TO_NARROW:
+        if (is_top_half(from) && to->size == 1 && to->mantissa_bits <= 5)
+            return top_halves_to_narrow_bytes;
+        if (!is_half(from) && !is_real(from))
+            return NULL;
         if (to->size == 1)
             return to->mantissa_bits <= 5 ? floats_to_narrow_bytes : NULL;
         return is_half(to) ? floats_to_halves : is_top_half(to) ? floats_to_top_halves : NULL;
-    case DOUBLE_TO_ODD_FLOAT: return doubles_to_odd_floats;
     case REAL_TO_REAL:
         if (from->size == to->size)
             return NULL;

@@ -35,12 +35,24 @@ static bool holds(const Encoding *real, const Encoding *encoding)
     return encoding->kind == FLOAT ? encoding->size <= real->size : encoding->size < real->size;
 }
 
+static Loop *faster_loop(const Plan *plan, Job job, Conversion conversion)
+{
+    return plan->set->faster_loop_for ? plan->set->faster_loop_for(job, &conversion) : NULL;
+}
+
+/* Whether one loop takes a float other than a float32 to a narrow one, to nearest even. */
+static bool narrows_directly(const Plan *plan, Conversion rest)
+{
+    return is_narrow(&rest.to)
+           && ((is_top_half(&rest.from) && rest.to.size == 1)
+               || faster_loop(plan, FLOAT_TO_NARROW, rest));
+}
+
 static Stage *add_stage(Plan *plan, Job job, Conversion conversion)
 {
-    const InstructionSet *set = plan->set;
-    Loop *faster = set->faster_loop_for ? set->faster_loop_for(job, &conversion) : NULL;
+    Loop *faster = faster_loop(plan, job, conversion);
     Stage *stage = &plan->stages[plan->stage_count++];
-    *stage = (Stage){faster ? faster : set->any_job, job, conversion, plan->from_parts, {0}};
+    *stage = (Stage){faster ? faster : plan->set->any_job, job, conversion, plan->from_parts, {0}};
     return stage;
 }
 
@@ -71,15 +83,15 @@ static void add_stages_through_carrier(Plan *plan, Conversion rest)
 
     if (!holds(&carrier, &rest.from))
         add_stage(plan, INTEGER_TO_ODD_DOUBLE, between(rest.from, carrier));
-    else if (float_serves && is_top_half(&rest.from) && is_narrow(&rest.to) && rest.to.size == 1)
-        carrier = rest.from; /* It is a float32 already, with fewer bits to read. */
+    else if (float_serves && narrows_directly(plan, rest))
+        carrier = rest.from;
     else if (rest.from.kind != FLOAT || rest.from.size != carrier.size)
         add_stages_to_real(plan, between(rest.from, carrier));
     rest.from = carrier;
 
     if (!loops_have_mode)
         add_stage(plan, ROUND_DOUBLE, rest);
-    if (is_narrow(&rest.to) && !float_serves) {
+    if (is_narrow(&rest.to) && !float_serves && !narrows_directly(plan, rest)) {
         add_stage(plan, DOUBLE_TO_ODD_FLOAT, between(FLOAT64, FLOAT32));
         rest.from = FLOAT32;
     }

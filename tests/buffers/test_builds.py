@@ -1,0 +1,94 @@
+"""The C built in other ways: by each compiler, under sanitizers, and for another processor."""
+
+import io
+import itertools
+import os
+import shutil
+import struct
+import subprocess
+import sys
+import sysconfig
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from tests.buffers.kernels import awkward_data, exact_results, kernel_for
+from tests.buffers.oracle import BITS
+from tests.buffers.samples import TYPES, item_size
+from typeir._core.encodings import encoding_of
+from typeir._core.rounding import Rounding
+
+ROOT = Path(__file__).parents[2]
+(MODULE,) = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"][
+    "ext-modules"
+]
+FLAGS = [*MODULE["extra-compile-args"], "-Werror"]
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+
+
+def program(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def check_a_build(folder, compiler, flags, **variables):
+    """Build the module in a copy of the project, and run its tests there."""
+    for name in ("typeir", "tests"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.so"))
+    shutil.copy(ROOT / "pyproject.toml", folder)
+    module = "typeir/buffers/_native.abi3.so"
+    linking = ["-shared", "-fPIC", "-I", sysconfig.get_path("include"), "-o", module]
+    subprocess.run([compiler, *FLAGS, *flags, *linking, *MODULE["sources"]], cwd=folder, check=True)
+
+    def python(*arguments):
+        environment = os.environ | variables | {"TYPEIR_BACKEND": "native"}
+        subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, check=True)
+
+    python(
+        "-c", f"import typeir.buffers._native as m; assert m.__file__ == {str(folder / module)!r}"
+    )
+    files = [
+        f"tests/buffers/test_{name}.py" for name in ("native", "memory", "packing", "routines")
+    ]
+    python("-m", "pytest", "--quiet", "--capture=no", "-k", "not oracle", *files)
+
+
+@pytest.mark.builds
+def test_with_clang(tmp_path):
+    check_a_build(tmp_path, program("clang"), [])
+
+
+@pytest.mark.builds
+def test_with_gcc_under_address_and_undefined_behaviour_sanitizers(tmp_path):
+    gcc = program("gcc")
+    runtime = subprocess.check_output([gcc, "-print-file-name=libasan.so"], text=True).strip()
+    variables = {"LD_PRELOAD": runtime, "ASAN_OPTIONS": "detect_leaks=0", "PYTHONMALLOC": "malloc"}
+    check_a_build(tmp_path, gcc, SANITIZERS, **variables)
+
+
+@pytest.mark.emulated
+def test_the_kernels_on_aarch64(tmp_path):
+    compiler, emulator = program("aarch64-linux-gnu-gcc"), program("qemu-aarch64")
+    sources = [ROOT / source for source in MODULE["sources"]]
+    kernels = [source for source in sources if '"module.h"' not in source.read_text()]
+    driver, binary = Path(__file__).with_name("run_kernels.c"), tmp_path / "run_kernels"
+    linking = ["-static", "-I", sources[0].parent, "-o", binary, "-lm"]
+    subprocess.run([compiler, *FLAGS, driver, *kernels, *linking], check=True)
+
+    cases = list(itertools.product(BITS, BITS, Rounding, (False, True)))
+    given = b"".join(itertools.starmap(_case_for_the_driver, cases))
+    answers = io.BytesIO(subprocess.check_output([emulator, binary], input=given))
+    for case in cases:
+        data = awkward_data(*case[:2])
+        offender = kernel_for(*case).find_offender(data)
+        index = len(data) // item_size(case[0]) if offender is None else offender
+        answer = exact_results(data, *case) + struct.pack("<Q", index)
+        is_right = answers.read(len(answer)) == answer
+        assert is_right, case
+
+
+def _case_for_the_driver(source, target, rounding, saturate):
+    data = awkward_data(source, target)
+    fields = [field for name in (source, target) for field in encoding_of(TYPES[name])[1:]]
+    header = [*fields, rounding, saturate, len(data) // item_size(source)]
+    return b"".join(struct.pack("<Q", field % 2**64) for field in header) + data
