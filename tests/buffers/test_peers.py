@@ -55,8 +55,6 @@ def listed_differences(values, target):
     if target in INTEGERS:
         low, high = INTEGERS[target]
         return ~((low - 1 < values) & (values < high + 1))
-    if target == SCALE:
-        return (values > 2.0**-127) & (values < 1.5 * 2.0**-127)
     return np.isnan(values) & (target in FLOATS)
 
 

@@ -137,6 +137,18 @@ void convert_each_exactly(Conversion conversion, const char *source, char *out, 
 
 static bool within(int value, int low, int high) { return low <= value && value <= high; }
 
+/* Whether the special codes agree with the width and with each other. */
+static bool codes_are_valid(const Encoding *encoding)
+{
+    const uint64_t all = low_bits(encoding->bits), magnitudes = all >> (encoding->sign_bit != 0);
+    if (encoding->sign_bit != all - magnitudes)
+        return false;
+    if (encoding->kind != FLOAT)
+        return encoding->max_code == (encoding->kind == BOOL ? 1 : magnitudes);
+    return encoding->max_code <= magnitudes && encoding->nan_code <= all
+           && (!encoding->infinity_code || encoding->infinity_code == encoding->max_code + 1);
+}
+
 static bool encoding_is_valid(const Encoding *encoding)
 {
     const int max_exponent_bits = 15;
@@ -144,7 +156,7 @@ static bool encoding_is_valid(const Encoding *encoding)
     return within(encoding->kind, 0, KIND_COUNT - 1)
            && (size == 1 || size == 2 || size == 4 || size == 8)
            && (size == 1 || encoding->kind != BOOL)
-           && within(encoding->bits, 8 * size - 7, 8 * size)
+           && within(encoding->bits, 8 * size - 7, 8 * size) && codes_are_valid(encoding)
            && within(encoding->mantissa_bits, 0, encoding->bits - 1)
            && within(encoding->min_exponent, -(1 << max_exponent_bits), 1 << max_exponent_bits)
            && (encoding->kind != FLOAT

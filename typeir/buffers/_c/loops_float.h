@@ -81,7 +81,7 @@ INLINE void widen(const Conversion *conversion, Work work, int from_size)
         /* A subnormal was read with a leading 1 that it lacks, and at half its scale. */
         float subnormal = normal - smallest_normal + normal;
         uint32_t bits = float_bits(MIN(normal, subnormal));
-        bits = (magnitude > max_code) | (code == nan_code) ? nan : bits;
+        bits = ((magnitude > max_code) | (code == nan_code)) ? nan : bits;
         bits = magnitude == infinity_code ? infinity : bits;
         store(work.out, i, 4, bits | ((uint32_t)code << sign_shift & (uint32_t)FLOAT32.sign_bit));
     }

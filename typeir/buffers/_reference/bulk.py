@@ -20,6 +20,7 @@ Bulk = Callable[[bytes], bytes | None]
 
 _BFLOAT16, _FLOAT32 = encoding_of(bfloat16), encoding_of(float32)
 _LOWEST, _HIGHEST = (0, -1) if sys.byteorder == "little" else (-1, 0)
+_SIGN_FILLS = bytes(128) + b"\xff" * 128
 _SMALLEST_FLOAT32 = struct.pack("=I", 1)
 _ROUNDERS: dict[Rounding, Callable[[float], int]] = {
     Rounding.NEAREST_EVEN: round,
@@ -35,6 +36,8 @@ def bulk_for(cast: Cast, count: int) -> Bulk | None:
     is_wrap = source.kind is target.kind is Kind.INTEGER and not saturate
     if is_wrap and source.bits >= target.bits >= 8:
         return functools.partial(_keep_part, source=source, target=target, which=_LOWEST)
+    if is_wrap and target.bits > source.bits >= 8:
+        return functools.partial(_extend, source=source, target=target)
     if source.size <= 2 and count >= table_length(cast):
         return look_up(cast)
     if source.name not in STRUCT_CODES or not _fpu_is_default():
@@ -63,6 +66,18 @@ def _fpu_is_default() -> bool:
 def _keep_part(block: bytes, source: Encoding, target: Encoding, which: int) -> bytes:
     step = source.size // target.size
     return array.array(unsigned_typecode(target), block)[which % step :: step].tobytes()
+
+
+def _extend(block: bytes, source: Encoding, target: Encoding) -> bytes:
+    out = bytearray(len(block) // source.size * target.size)
+    if source.sign_bit:
+        signs = block[_HIGHEST % source.size :: source.size].translate(_SIGN_FILLS)
+        for byte in range(target.size):
+            out[byte :: target.size] = signs
+    start = _LOWEST * (source.size - target.size)
+    for byte in range(source.size):
+        out[start + byte :: target.size] = block[byte :: source.size]
+    return bytes(out)
 
 
 def _read(block: bytes, source: Encoding) -> Sequence[Any]:
