@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from typeir import NUMBER_TYPES, Float
 from typeir.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -43,6 +44,18 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text("utf-8"), flags=re.S)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_table_of_float_formats():
+    ml_dtypes, np = pytest.importorskip("ml_dtypes"), pytest.importorskip("numpy")
+    page = (ROOT / "docs/buffers.md").read_text("utf-8")
+    for name in (t.name for t in NUMBER_TYPES if isinstance(t, Float)):
+        facts = ml_dtypes.finfo(name)
+        sizes = (facts.max, facts.smallest_normal, facts.smallest_subnormal)
+        specials = {"infinities": "inf", "NaN": "nan", "\N{MINUS SIGN}0": "-0.0"}
+        kept = [word for word, x in specials.items() if str(float(np.array(float(x), name))) == x]
+        cells = [facts.nexp, facts.nmant, *(f"{float(x):.6g}" for x in sizes), ", ".join(kept)]
+        assert f"| `{name}` | {' | '.join(map(str, cells))} |" in page
 
 
 @pytest.mark.parametrize("rules", ["numpy", "torch", "jax"])
