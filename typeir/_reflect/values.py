@@ -1,16 +1,15 @@
 """`type_of`."""
 
-import sys
 import types
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from typeir._core.base import Type
 from typeir._core.containers import Dictionary, List, Slice, Tuple
 from typeir._core.errors import UnsupportedTypeError
+from typeir._core.item_formats import is_swapped, item_type
 from typeir._core.meta_types import EllipsisType, NoneType, TypeType
 from typeir._core.number_table import bool_, weak_complex, weak_float, weak_int
-from typeir._core.numbers import Complex, Float, Int, UInt
 from typeir._core.objects import String
 from typeir._core.tensors import Tensor
 from typeir._core.text import brief
@@ -26,16 +25,6 @@ SCALARS: dict[type, Type] = {
     types.NoneType: NoneType(),
     types.EllipsisType: EllipsisType(),
 }
-
-# From the formats of a buffer's items to their type, given their width.
-_ITEM_TYPES: dict[str, Callable[[int], Type]] = {
-    "?": lambda bits: bool_,
-    **dict.fromkeys("bhilqn", Int),
-    **dict.fromkeys("BHILQNc", UInt),
-    **dict.fromkeys("efd", Float),
-    **dict.fromkeys(["Ze", "Zf", "Zd", "F", "D"], Complex),
-}
-_NATIVE_ORDER = "@=<" if sys.byteorder == "little" else "@=>!"
 
 
 def type_of(value: object) -> Type:
@@ -67,7 +56,8 @@ def _step(value: Any, walk: Walk) -> Type:
 def _buffer_type(value: Any) -> Tensor:
     try:
         with memoryview(value) as view:
-            item_format, bits, shape = view.format, 8 * view.itemsize, view.shape
+            item_format, shape = view.format, view.shape
+            element = None if is_swapped(view) else item_type(item_format, view.itemsize)
     except TypeError:
         raise UnsupportedTypeError(
             "type_of takes numbers, strings, None, tuples, lists, dictionaries, slices, buffers "
@@ -75,10 +65,9 @@ def _buffer_type(value: Any) -> Tensor:
         ) from None
     except (BufferError, ValueError) as error:
         raise UnsupportedTypeError(f"{brief(value)} does not offer its memory ({error})") from None
-    element = _ITEM_TYPES.get(item_format.lstrip(_NATIVE_ORDER if bits > 8 else "@=<>!"))
     if element is None:
         raise UnsupportedTypeError(
             f"the items of this buffer have the format {brief(item_format)}, "
             "which is no number type in this machine's byte order"
         )
-    return Tensor(element(bits), shape)
+    return Tensor(element, shape)

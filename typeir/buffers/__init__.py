@@ -5,6 +5,7 @@ from typeir.buffers._backends import backend
 from typeir.buffers._convert import convert, decode
 from typeir.buffers._dlpack.view import TensorView, from_dlpack
 from typeir.buffers._encode import encode
+from typeir.buffers._packing import pack, unpack
 from typeir.buffers._routines import (
     convert_same_type,
     double_to_float,
@@ -32,7 +33,9 @@ __all__ = [
     "int_to_long",
     "int_to_short",
     "long_to_int",
+    "pack",
     "short_to_int",
+    "unpack",
 ]
 
 _publish(globals())

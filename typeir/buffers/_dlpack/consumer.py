@@ -8,7 +8,8 @@ from typing import Any
 from typeir._core.limits import MAX_RANK
 from typeir._core.tensors import Tensor
 from typeir._core.text import brief, printable
-from typeir.buffers._dlpack import abi, protocol
+from typeir.buffers import _abi as abi
+from typeir.buffers._dlpack import protocol
 from typeir.buffers._dlpack.block import Block, Geometry
 from typeir.buffers._dlpack.protocol import Device, ExchangeError, is_exporter
 from typeir.dialects import dlpack

@@ -4,7 +4,7 @@ import ctypes
 import math
 import sys
 
-from typeir.buffers._dlpack import abi
+from typeir.buffers import _abi as abi
 from typeir.buffers._dlpack.protocol import ExchangeError
 
 
@@ -18,7 +18,7 @@ def gather(
     out = memoryview(bytearray(size))
     sizes = ctypes.c_ssize_t * len(shape)
     source = abi.Py_buffer(
-        buf=_address(memory) + start,
+        buf=abi.address_of(memory) + start,
         len=size,
         itemsize=item_size,
         ndim=len(shape),
@@ -26,13 +26,5 @@ def gather(
         shape=sizes(*shape),
         strides=sizes(*(stride * item_size for stride in strides)),
     )
-    abi.PyBuffer_ToContiguous(_address(out), source, size, b"C")
+    abi.PyBuffer_ToContiguous(abi.address_of(out), source, size, b"C")
     return out
-
-
-def _address(memory: memoryview) -> int:
-    buffer = abi.Py_buffer()
-    abi.PyObject_GetBuffer(memory, buffer, 0)
-    address: int = buffer.buf
-    abi.PyBuffer_Release(buffer)
-    return address

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from typeir._core.errors import ConversionError
+from typeir.buffers._backends import active_backend
 from typeir.buffers._dlpack.view import from_dlpack, number_in
 from typeir.buffers._storage import Storage
 
@@ -26,19 +27,7 @@ def exported_bytes(exporter: Any, storage: Storage, role: str) -> memoryview:
     memory = (block if geometry.is_contiguous else block.copied()).memory
     _, bits, lanes = geometry.data_type
     if bits < 8 and not geometry.padded:
-        return _unpacked(memory, bits, math.prod(geometry.shape) * lanes)
+        values = memoryview(bytearray(math.prod(geometry.shape) * lanes))
+        active_backend().repack(memory, bits, values, 8)
+        return values
     return memoryview(memory)  # The caller releases it.
-
-
-def _unpacked(stream: memoryview, bits: int, count: int) -> memoryview:
-    # Eight values fill `bits` bytes, and each of the eight lies within two neighbouring bytes.
-    groups, mask = -(-count // 8), (1 << bits) - 1
-    data, values = bytes(stream).ljust(groups * bits + 1, b"\0"), bytearray(groups * 8)
-    for index in range(8):
-        byte, shift = divmod(index * bits, 8)
-        lane = 0
-        for part in (0, 1):
-            table = bytes(code << 8 * part >> shift & mask for code in range(256))
-            lane |= int.from_bytes(data[byte + part :: bits][:groups].translate(table))
-        values[index::8] = lane.to_bytes(groups)
-    return memoryview(values)[:count]

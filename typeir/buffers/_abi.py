@@ -1,4 +1,4 @@
-"""The C structures and functions that reading a tensor needs, so that it needs no C module."""
+"""DLPack's structures and Python's C functions, through ctypes, for work without the C module."""
 
 import ctypes
 from ctypes import POINTER, c_char, c_char_p, c_int, c_ssize_t, c_void_p, py_object
@@ -65,3 +65,12 @@ PyBuffer_Release = _function("PyBuffer_Release", None, POINTER(Py_buffer))
 PyBuffer_ToContiguous = _function(
     "PyBuffer_ToContiguous", c_int, c_void_p, POINTER(Py_buffer), c_ssize_t, c_char
 )
+
+
+def address_of(memory: memoryview) -> int:
+    """Return where a contiguous buffer starts."""
+    buffer = Py_buffer()
+    PyObject_GetBuffer(memory, buffer, 0)
+    address: int = buffer.buf or 0
+    PyBuffer_Release(buffer)
+    return address
