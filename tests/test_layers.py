@@ -52,6 +52,17 @@ def test_import_loads_only_attrs():
     assert set(loaded) - sys.stdlib_module_names == {"attr", "attrs", "typeir"}
 
 
+def test_subpackages_load_when_they_are_used():
+    program = (
+        "import sys, typeir; typeir.type_of((1, b'x')); print(*sys.modules);"
+        "print(typeir.dialects.onnx.name, typeir.codegen.micro.__name__, typeir.buffers.__name__)"
+    )
+    loaded, used = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    lazy = ("buffers", "codegen", "dialects", "inference", "strategies")
+    assert not {f"typeir.{name}" for name in lazy} & set(loaded.split())
+    assert used == "onnx typeir.codegen.micro typeir.buffers"
+
+
 def test_a_rule_set_loads_only_when_it_is_used():
     program = (
         "import sys, typeir; print(*sys.modules);"

@@ -109,6 +109,8 @@ from typeir._core.tensors import (
     Vector,
 )
 from typeir._core.user_types import define_type
+from typeir._reflect.annotations import from_annotation
+from typeir._reflect.values import type_of
 from typeir._syntax.parser import parse
 
 __all__ = [
@@ -194,6 +196,7 @@ __all__ = [
     "float64",
     "float_bits_to_type_id",
     "format_types",
+    "from_annotation",
     "int2",
     "int4",
     "int8",
@@ -212,6 +215,7 @@ __all__ = [
     "type_byte",
     "type_from_id",
     "type_id_label",
+    "type_of",
     "uint2",
     "uint4",
     "uint8",
@@ -228,12 +232,14 @@ _publish(globals())
 
 if _typing.TYPE_CHECKING:
     from typeir import buffers as buffers
+    from typeir import codegen as codegen
+    from typeir import dialects as dialects
     from typeir import inference as inference
     from typeir import promotion as promotion
     from typeir.promotion import promote
 else:
     # These work after `import typeir`, but load only when they are used.
-    _SUBPACKAGES = ("buffers", "inference", "promotion")
+    _SUBPACKAGES = ("buffers", "codegen", "dialects", "inference", "promotion")
     _HOMES = {"promote": "promotion"}
 
     def __getattr__(name: str) -> object:

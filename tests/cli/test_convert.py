@@ -1,5 +1,4 @@
 import os
-import resource
 import signal
 import struct
 import subprocess
@@ -11,6 +10,12 @@ import pytest
 VALUES = [0.5, -1.0, 2048.0] * 100_000  # More than one chunk.
 FLOATS, HALVES = (struct.pack(f"={len(VALUES)}{code}", *VALUES) for code in "fe")
 COMMAND = [sys.executable, "-m", "typeir", "convert", "--from", "f32", "--to", "f16"]
+
+
+def command_after(setup):
+    """As with `preexec_fn`, which can deadlock once a peer has started threads in this process."""
+    launcher = f"import os, resource, signal, sys; {setup}; os.execv(sys.argv[1], sys.argv[1:])"
+    return [sys.executable, "-c", launcher, *COMMAND]
 
 
 @pytest.fixture(autouse=True)
@@ -41,6 +46,38 @@ def test_in_place_through_a_link_keeps_the_link_and_the_mode(shell):
     assert (Path("in").read_bytes(), Path("in").stat().st_mode & 0o777) == (HALVES, 0o640)
 
 
+def test_rounding_and_overflow(shell):
+    shell.output("convert in out --from f32 --to i8 --rounding nearest-away --overflow saturate")
+    assert Path("out").read_bytes() == bytes([1, 255, 127] * 100_000)
+
+
+def test_an_offender_is_counted_from_the_start_of_the_file(shell):
+    Path("in").write_bytes(FLOATS + struct.pack("=f", 1e9))
+    refusal = shell.refusal("convert in out --from f32 --to f16 --overflow error")
+    assert "element 300000 is 1000000000.0, which does not fit float16" in refusal
+    assert Path("out").read_bytes() == b"old"
+
+
+@pytest.mark.parametrize("count", [0, 1, 3, 4, 2**18, 2**18 + 3])
+@pytest.mark.parametrize(("name", "bits"), [("u2", 2), ("u4", 4), ("float6_e2m3fn", 6)])
+def test_packed_files_both_ways(shell, name, bits, count):
+    codes = bytes(index % (2**bits - 1) for index in range(count))
+    digits = "".join(f"{code:0{bits}b}" for code in reversed(codes))
+    Path("in").write_bytes(codes)
+    shell.output(f"convert in out --from {name} --to {name} --to-packed")
+    assert Path("out").read_bytes() == int(f"0{digits}", 2).to_bytes(
+        -(-count * bits // 8), "little"
+    )
+    shell.output(f"convert out out --from {name} --to {name} --from-packed --count {count}")
+    assert Path("out").read_bytes() == codes
+
+
+def test_without_a_count_padding_is_read_as_elements(shell):
+    Path("in").write_bytes(b"\x21\x03")
+    shell.output("convert in out --from u4 --to u8 --from-packed")
+    assert Path("out").read_bytes() == bytes([1, 2, 3, 0])
+
+
 def test_an_empty_file(shell):
     Path("in").write_bytes(b"")
     assert "converted 0 elements" in shell.output("convert in out --from f32 --to f16")
@@ -51,6 +88,9 @@ def test_an_empty_file(shell):
     ("arguments", "message"),
     [
         ("out out --from f32 --to f16", "it has 3 bytes, and float32 needs a multiple of 4"),
+        ("out out --from u4 --to u8 --from-packed --count 4", "hold 5 or 6 of uint4"),
+        ("in out --from f32 --to f16 --count 7", "hold 300000 of float32"),
+        ("in out --from f32 --to f16 --rounding up", "rounding must be nearest_even, "),
         ("absent out --from f32 --to f16", "cannot read 'absent': No such file"),
         (". out --from f32 --to f16", "cannot read '.': Is a directory"),
         ("in absent/out --from f32 --to f16", "cannot write 'absent/out': No such file"),
@@ -75,8 +115,7 @@ def test_a_pipe_that_ends_in_half_an_element():
 
 def test_a_failed_write():
     finished = subprocess.run(
-        [*COMMAND, "in", "out"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        [*command_after("resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"), "in", "out"],
         capture_output=True,
     )
     assert finished.stderr == b"typeir: cannot write 'out': File too large\n"
@@ -86,11 +125,10 @@ def test_a_failed_write():
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_stopped_midway(stop):
     with subprocess.Popen(
-        [*COMMAND, "/dev/stdin", "out"],
+        # A shell starts a background job with some signals ignored.
+        [*command_after(f"signal.signal({stop}, signal.SIG_DFL)"), "/dev/stdin", "out"],
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        # A shell starts a background job with some signals ignored.
-        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
     ) as process:
         process.stdin.write(FLOATS)  # More than a pipe holds, so it has begun when this returns.
         process.send_signal(stop)
@@ -100,9 +138,8 @@ def test_stopped_midway(stop):
 
 def test_a_hangup_that_is_ignored_stops_nothing():
     with subprocess.Popen(
-        [*COMMAND, "/dev/stdin", "out"],
+        [*command_after("signal.signal(signal.SIGHUP, signal.SIG_IGN)"), "/dev/stdin", "out"],
         stdin=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN),
     ) as process:
         process.stdin.write(FLOATS)
         process.send_signal(signal.SIGHUP)

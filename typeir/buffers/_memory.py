@@ -4,27 +4,49 @@ Use each view in a `with` block. Otherwise a traceback would keep the caller's b
 and an `mmap` could not be closed while the error passes.
 """
 
-import functools
+import array
 import sys
-from typing import Any
+from typing import Any, SupportsIndex
 
+from typeir._core.coercion import exact_int
 from typeir._core.errors import ConversionError, one_of
+from typeir._core.item_formats import is_swapped, item_type
 from typeir._core.text import brief
-from typeir.buffers._storage import STRUCT_CODES, Storage
+from typeir.buffers._dlpack.protocol import is_exporter, needs_dlpack
+from typeir.buffers._storage import PLAIN_BYTES, Storage
 
-_FOREIGN_ORDER = (">", "!") if sys.byteorder == "little" else ("<",)
-_PLAIN_BYTES = "uint8"
-# The type that an item format names. The width of a C integer is left to the item's size.
-_ITEM_TYPES = (
-    {code: name for name, code in STRUCT_CODES.items()}
-    | dict.fromkeys("ln", "int{bits}")
-    | dict.fromkeys("LNc", "uint{bits}")
-    | dict.fromkeys(["Ze", "Zf", "Zd", "F", "D"], "complex{bits}")
-)
+_STANDARD_BUFFERS = frozenset({bytes, bytearray, array.array, memoryview})
+
+
+def plainly_holds(buffer: Any, storage: Storage) -> bool:
+    """Whether a glance shows that a buffer's items are right. False says nothing."""
+    cls = type(buffer)
+    if cls not in _STANDARD_BUFFERS:
+        try:
+            return buffer.dtype in storage.known_dtypes or _learn_dtype(buffer.dtype, storage)
+        except (AttributeError, TypeError):  # It has no dtype, or not one of NumPy's.
+            return False
+    if cls is array.array:
+        return bool(buffer.typecode == storage.typecode)
+    try:
+        return cls is not memoryview or buffer.format in ("B", storage.typecode)
+    except ValueError:  # It is released.
+        return False
+
+
+def _learn_dtype(dtype: Any, storage: Storage) -> bool:
+    if dtype.isnative and dtype.name in storage.item_types:
+        storage.known_dtypes.add(dtype)  # NumPy takes a microsecond to spell a name.
+        return True
+    return False
 
 
 def readable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
     """Return the bytes of a buffer of `storage`, in C order. A strided one is copied."""
+    if needs_dlpack(buffer):
+        from typeir.buffers._dlpack.source import exported_bytes  # Late, as it imports this module.
+
+        return exported_bytes(buffer, storage, role)
     with _checked_view(buffer, storage, role) as view:
         if view.c_contiguous and view.nbytes:
             return view.cast("B")
@@ -38,11 +60,21 @@ def writable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
             raise ConversionError(
                 f"{role} is read-only; pass a writable buffer, such as a bytearray or an array"
             )
-        if not view.nbytes:
-            return memoryview(bytearray())
-        if not view.c_contiguous:
-            raise ConversionError(f"{role} is strided; pass a C-contiguous buffer")
-        return view.cast("B")
+        return _in_place(view, role)
+
+
+def shared_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
+    """Return the bytes of a buffer of `storage` themselves, and never a copy."""
+    with _checked_view(buffer, storage, role) as view:
+        return _in_place(view, role)
+
+
+def _in_place(view: memoryview, role: str) -> memoryview:
+    if not view.nbytes:
+        return memoryview(bytearray())
+    if not view.c_contiguous:
+        raise ConversionError(f"{role} is strided; pass a C-contiguous buffer")
+    return view.cast("B")
 
 
 def count_elements(size_in_bytes: int, storage: Storage, role: str) -> int:
@@ -56,36 +88,68 @@ def count_elements(size_in_bytes: int, storage: Storage, role: str) -> int:
     return count
 
 
+def checked_amount(amount: SupportsIndex, role: str) -> int:
+    """Return a count or a size as an int."""
+    whole = amount if type(amount) is int else exact_int(amount)
+    if whole is None or whole < 0:
+        raise ConversionError(f"{role} must be an integer, 0 or more, got {brief(amount)}")
+    return whole
+
+
+def check_length(data: memoryview, needed: int, role: str) -> None:
+    """Refuse flat bytes that are fewer than `needed`."""
+    if len(data) < needed:
+        raise ConversionError(
+            f"{role} is too short: it has {len(data)} bytes, and needs at least {brief(needed)}"
+        )
+
+
 def _checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:
     try:
-        view = memoryview(buffer)
+        view, held = _view_and_item_type(buffer)
     except TypeError:
+        hint = "; for a tensor's memory, pass from_dlpack(tensor).data" * is_exporter(buffer)
         raise ConversionError(
             f"{role} must be a buffer, such as bytes, an array or a NumPy array, "
-            f"got {brief(buffer)}"
+            f"got {brief(buffer)}{hint}"
         ) from None
     except (BufferError, ValueError) as error:
         raise ConversionError(
             f"{role} does not offer its memory ({error}); pass a view of its bytes"
         ) from None
-    if fault := _format_fault(view.format, view.itemsize, storage):
+    if fault := _item_fault(view, held, storage):
         view.release()
         raise ConversionError(f"{role} {fault}")
     return view
 
 
-@functools.lru_cache(maxsize=256)
-def _format_fault(item_format: str, item_size: int, storage: Storage) -> str | None:
-    """Say why items of this format cannot be taken as `storage`, if they cannot."""
-    held = _ITEM_TYPES.get(item_format.lstrip("@=<>!"), "").format(bits=8 * item_size)
-    accepted = dict.fromkeys([storage.name, storage.encoding.name, _ITEM_TYPES[storage.typecode]])
-    if held not in accepted and held != _PLAIN_BYTES:
-        # Only these can be the item type of a buffer.
-        names = [name for name in accepted if name in STRUCT_CODES or storage.parts == 2]
-        return (
-            f"holds {held or f'items of format {brief(item_format)}'}, not {storage.name}; "
-            f"pass a buffer of {one_of([*names, 'plain bytes'])}"
-        )
-    if item_size > 1 and item_format.startswith(_FOREIGN_ORDER):
+def _is_ml_dtypes_array(buffer: Any) -> bool:
+    numpy = sys.modules.get("numpy")  # Without it, there are no arrays.
+    return (
+        numpy is not None
+        and isinstance(buffer, (numpy.ndarray, numpy.generic))
+        and buffer.dtype.type.__module__ == "ml_dtypes"
+    )
+
+
+def _view_and_item_type(buffer: Any) -> tuple[memoryview, str]:
+    if _is_ml_dtypes_array(buffer):
+        # The buffer protocol has no format for these, so they come as unsigned integers.
+        codes = buffer.view(f"{buffer.dtype.byteorder}u{buffer.dtype.itemsize}")
+        return memoryview(codes), buffer.dtype.name
+    view = memoryview(buffer)
+    held = item_type(view.format, view.itemsize)
+    return view, held.name if held else f"items of format {brief(view.format)}"
+
+
+def _item_fault(view: memoryview, held: str, storage: Storage) -> str | None:
+    """Say why the items of a view, of the type named `held`, cannot be taken as `storage`."""
+    if held not in storage.item_types:
+        return f"holds {held}, not {storage.name}; pass a buffer of {_accepted(storage)}"
+    if is_swapped(view):
         return f"is not {sys.byteorder}-endian, as this machine is; swap its bytes first"
     return None
+
+
+def _accepted(storage: Storage) -> str:
+    return one_of("plain bytes" if name == PLAIN_BYTES else name for name in storage.item_types)

@@ -1,51 +1,41 @@
-/* Tuned loops: each serves one pair of types, under the default rounding and overflow. */
+/* Every loop in plain C, without branches. The compiler vectorizes a copy for each instruction
+ * set that includes this, which must come before any other header. */
 #pragma once
 
-#include <stdbool.h>
-
-#include "conversion.h"
-
-typedef struct {
-    const char *from_name;
-    const char *to_name;
-    int from_size;
-    int to_size;
-    void (*run)(const char *source, char *out, size_t count);
-} Loop;
-
-typedef struct {
-    const char *name;
-    bool (*is_supported)(void);
-    const Loop *loops; /* Ends with a zeroed row. */
-} InstructionSet;
-
-/* The C type that holds one element, by the name of the number type. */
-typedef uint16_t float16_item;
-typedef float float32_item;
-typedef double float64_item;
-typedef int16_t int16_item;
-typedef int32_t int32_item;
-typedef int64_t int64_item;
-
-/* X(from, to) for the pairs that every instruction set has a loop for. */
-#define TUNED_PAIRS(X)                                                                  \
-    X(float16, float32) X(float32, float16) X(float32, float64) X(float64, float32)     \
-    X(int16, int32) X(int32, int16) X(int32, int64) X(int64, int32)
-
-/* The row for a function named like `float16_to_float32`. */
-#define LOOP_ROW(from, to) {#from, #to, sizeof(from##_item), sizeof(to##_item), from##_to_##to},
-
-extern const InstructionSet PORTABLE;
-#ifdef __x86_64__
-extern const InstructionSet AVX2;
+#ifndef __clang__
+/* Or GCC will not work out both sides of a choice between floats. Clang always does. */
+#pragma GCC optimize("no-trapping-math")
 #endif
 
-/* Fastest first. Ends with NULL. */
-extern const InstructionSet *const INSTRUCTION_SETS[];
+#include "exact.h"
+#include "loops_any.h"
+#include "loops_float.h"
+#include "loops_integer.h"
 
-/* The loop of `set` that does this conversion, or NULL. */
-const Loop *find_loop(const InstructionSet *set, const char *from_name, const char *to_name,
-                      const Conversion *conversion);
-
-/* Run a loop in the default floating-point environment, whatever the caller's is. */
-void run_loop(const Loop *loop, const char *source, char *out, size_t count);
+INLINE void do_job(const Stage *stage, const char *source, char *out, size_t groups)
+{
+    const Conversion *conversion = &stage->conversion;
+    const int from_size = conversion->from.size, to_size = conversion->to.size;
+    const Work work = {source, out, groups * GROUP, false};
+    switch (stage->job) {
+    case CONVERT_EXACTLY: convert_each_exactly(*conversion, source, out, work.count); break;
+    case LOOK_UP: WITH_SIZE(to_size, look_up, stage->table, work); break;
+    case TEST_NONZERO: WITH_SIZE(from_size, test_nonzero, &conversion->from, work); break;
+    case PAIR_WITH_ZERO: WITH_SIZE(to_size, pair_with_zero, work); break;
+    case FLAG_SUSPECTS:
+        WITH_SIZE(from_size, flag_suspects, stage->innocent[0], stage->innocent[1], work);
+        break;
+    case INTEGER_TO_INTEGER: WITH_SIZE(from_size, integer_to_integer, conversion, work); break;
+    case INTEGER_TO_REAL: WITH_SIZE(from_size, integer_to_real, conversion, work); break;
+    case INTEGER_TO_ODD_DOUBLE:
+        WITH_FLAG(conversion->from.sign_bit, integer_to_odd_double, work);
+        break;
+    case REAL_TO_INTEGER: WITH_SIZE(to_size, real_to_integer, conversion, work); break;
+    case REAL_TO_REAL: WITH_FLAG(from_size == 8, real_to_real, conversion, work); break;
+    case DOUBLE_TO_ODD_FLOAT: real_to_float(conversion, work, 8, true); break;
+    case NARROW_TO_FLOAT: narrow_to_float(conversion, work); break;
+    case FLOAT_TO_NARROW: float_to_narrow(conversion, work); break;
+    case DOUBLE_TO_SCALE: double_to_scale(conversion, work); break;
+    case ROUND_DOUBLE: round_double(conversion, work); break;
+    }
+}
