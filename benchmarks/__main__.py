@@ -6,7 +6,7 @@ import sys
 
 from benchmarks.report import table
 
-GROUPS = ("core", "promotion", "conversions", "dialects", "memory")
+GROUPS = ("core", "promotion", "conversions", "dialects", "inference", "memory")
 
 
 def main() -> int:

@@ -156,7 +156,7 @@ def evaluate(p: Polynomial, value_of: Callable[[str], Polynomial]) -> Polynomial
 
 
 def isolate(p: Polynomial, name: str) -> tuple[Polynomial, Polynomial] | None:
-    """Return `(a, b)` such that `p` is `a * name + b` and neither holds `name`, if there are such."""
+    """Return `(a, b)`, both free of `name`, such that `p` is `a * name + b`, if there are any."""
     a = _collect((rest, c) for m, c in p if (rest := _without(m, (name,))) is not None)
     b = tuple(term for term in p if name not in term[0])
     return (a, b) if a and name not in {*symbols(a), *symbols(b)} else None

@@ -71,6 +71,13 @@ class Tensor(Object):
         """The number of elements: a `Dim` for a symbolic shape, and None if it is not known."""
         return element_count(self.shape)
 
+    def _admit(self) -> None:
+        # Inference builds these by the million, and with a flat element there is nothing to check.
+        if type(self) is Tensor and self.element is not None and not self.element._depth:
+            object.__setattr__(self, "_depth", 1)
+        else:
+            super()._admit()
+
 
 @builtin_type
 class Ref(Tensor):

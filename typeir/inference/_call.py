@@ -23,7 +23,7 @@ from typeir.promotion import RuleSet
 
 
 class Call:
-    """What the arguments show of a signature's variables. What is not known of one fits anything."""
+    """What the arguments show of a signature's variables. What is not known fits anything."""
 
     __slots__ = ("_built", "_matched", "_patterns", "_sizes", "_uses")
 
@@ -45,7 +45,8 @@ class Call:
 
     def result(self, pattern: Type, rules: RuleSet | None) -> Type:
         """Return `pattern` with the variables filled in."""
-        self._sizes.settle(self._patterns.formulas)
+        if self._patterns.formulas:
+            self._sizes.settle(self._patterns.formulas)
         for variable, uses in self._uses.items():
             self._built[variable] = value_of(variable, uses, rules)
         try:
@@ -55,14 +56,14 @@ class Call:
         return built
 
     def _match_tensor(self, pattern: Tensor, t: Type, place: Place) -> None:
-        """Do what `_match_fields` would, by a short way for the usual case, and take scalars too."""
+        """Do what `_match_fields` would, more quickly in the usual case, and take scalars too."""
         shape = self._patterns.shapes.get(pattern)
         element = pattern.element
         if shape is None or element is None or pattern.layout is not None:
             self._match_fields(pattern, t, place, False)
         elif isinstance(t, Tensor) and t.element is not None:
-            if t.shape == () and element in self._patterns.variables[element]:
-                use = Use(t.element, (place, "element", None), has_rank_0=True)
+            if element in self._patterns.variables[element]:  # It is itself a variable.
+                use = Use(t.element, (place, "element", None), False, t.shape == ())
                 self._uses.setdefault(element, []).append(use)
             else:
                 self.match(element, t.element, (place, "element", None))

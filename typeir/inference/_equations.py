@@ -48,14 +48,13 @@ class Equations:
         left, right = self._current(a), self._current(b)
         if left == right:
             return True
+        solution: tuple[str, Dimension] | None
         if left is None or right is None:
             known = right if left is None else left
             names = known.symbols if isinstance(known, Dim) else frozenset()
             solution = (min(names), None) if len(names) == 1 else None
         else:
-            difference = polynomial.add(
-                to_polynomial(left), polynomial.negate(to_polynomial(right))
-            )
+            difference = polynomial.subtract(to_polynomial(left), to_polynomial(right))
             is_false = polynomial.is_never_zero(difference)
             names = frozenset(() if is_false else polynomial.symbols(difference))
             solution = _solution(

@@ -42,7 +42,7 @@ def error_at(place: Place, cause: str) -> InferenceError:
     return InferenceError(cause if place is None else f"{in_words(place)}: {cause}")
 
 
-def shown(value: object) -> str:
+def shown(value: Any) -> str:
     """Describe the value of a field, or a part of one."""
     if isinstance(value, Repeated):
         return f"any number of {brief(value.element)}"

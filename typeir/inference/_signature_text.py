@@ -51,7 +51,7 @@ def read_signature(text: str, where: Mapping[str, Any]) -> Function:
 
 
 def _check_where(where: Mapping[str, Any], patterns: Patterns) -> None:
-    """Refuse a bound that was plainly meant to apply and does not. One `where` may serve a table."""
+    """Refuse a bound that was plainly meant to apply and does not. Others may be for a table."""
     types = {str(v.name) for v in patterns.bound if isinstance(v, TypeVar)}
     dims = {name for v in patterns.bound if isinstance(v, Dim) for name in v.symbols}
     for key in sorted(where.keys() - types):

@@ -6,7 +6,7 @@ from typeir._core import polynomial
 from typeir._core.dims import Dim, Dimension, from_polynomial, substitute_dim, to_polynomial
 from typeir._core.errors import InferenceError, InvalidTypeError
 from typeir._core.shapes import Shape, brief_shape, broadcast_shapes, merge_dims
-from typeir.inference._patterns import Axis, Batch, ShapePattern
+from typeir.inference._patterns import Batch, ShapePattern
 from typeir.inference._places import Place, error_at, in_words, shown, shown_name
 
 
@@ -36,7 +36,8 @@ class Sizes:
         index = 0
         for axis in axes:
             if type(axis) is Batch:
-                self._broadcast(axis.name, shape[index : index + spare], place)
+                if spare:
+                    self._broadcast(axis.name, shape[index : index + spare], place)
                 index += spare
             else:
                 self.match(axis, shape[index], (place, "dimension", index))
@@ -79,7 +80,7 @@ class Sizes:
     def shape(self, pattern: ShapePattern) -> Shape | None:
         """Return a shape of the signature in the caller's terms."""
         shape: list[Dimension] = []
-        axis: Axis
+        axis: Any
         for axis in pattern.axes:
             if type(axis) is str:
                 shape.append(self.values.get(axis))
@@ -99,7 +100,7 @@ class Sizes:
 
     def _broadcast(self, name: str, shape: Shape, place: Place) -> None:
         known, source = self._batches.get(name) or (shape, place)
-        if shape and shape != known:
+        if shape != known:
             try:
                 widened = broadcast_shapes(known, shape)
             except InferenceError:

@@ -81,7 +81,7 @@ def _checked(variable: object, value: Any) -> tuple[object, object]:
 
 
 class Replacer:
-    """Replaces variables, in each distinct type only once. The bound of a variable is left alone."""
+    """Replaces variables, in each distinct type only once. A variable's bound is left alone."""
 
     def __init__(self, values: Mapping[Any, Any]) -> None:
         self.values = values

@@ -1,7 +1,10 @@
 """The value of a signature's type variable, from all the places where it was met."""
 
 import contextlib
-from typing import Any, Final, NamedTuple
+import functools
+from typing import Any, Final
+
+import attrs
 
 from typeir._core.base import Type
 from typeir._core.errors import PromotionError
@@ -24,7 +27,8 @@ PLACEHOLDERS: Final = (Problem(), UNKNOWN, BOTTOM)
 """The types that fit any parameter and tell nothing. In a result, the first outranks the rest."""
 
 
-class Use(NamedTuple):
+@attrs.define
+class Use:
     """One place where a variable met a type."""
 
     type: Type
@@ -37,6 +41,13 @@ class Use(NamedTuple):
 
 def value_of(variable: Any, uses: list[Use], rules: RuleSet | None) -> Type:
     """Return the type that a variable stands for, or raise `InferenceError`."""
+    first = uses[0].type
+    if rules is None and isinstance(first, Number) and _admits_number(variable, first):
+        for use in uses:
+            if use.type is not first:
+                break
+        else:
+            return first  # The usual case, and a hot path.
     ceilings = [use for use in uses if use.is_ceiling and use.type not in PLACEHOLDERS]
     given = [use for use in uses if not use.is_ceiling and use.type not in PLACEHOLDERS]
     placeholder = next((t for t in PLACEHOLDERS if any(use.type is t for use in uses)), BOTTOM)
@@ -59,6 +70,11 @@ def value_of(variable: Any, uses: list[Use], rules: RuleSet | None) -> Type:
             raise error_at(place, outside_bound(variable, value))
         return adopted
     return value
+
+
+@functools.lru_cache(maxsize=1024)
+def _admits_number(variable: Type, number: Number) -> bool:
+    return BoundedOrder().admits(variable, number)
 
 
 def _common(variable: Any, uses: list[Use], rules: RuleSet | None) -> tuple[Type, Place]:
@@ -94,7 +110,7 @@ def _promoted(uses: list[Use], rules: RuleSet) -> Type:
 
 
 def _within_bound(variable: Any, value: Type, rules: RuleSet | None) -> Type | None:
-    """Return what a literal becomes within the bound: the rules' default, else the nearest choice."""
+    """Return what a literal becomes in the bound: the rules' default, else the nearest choice."""
     adopted: list[Any] = [t for choice in choices(variable) if (t := adopt(value, choice))]
     if rules:
         with contextlib.suppress(PromotionError):
