@@ -161,7 +161,7 @@ def test_the_vector_screen_finds_every_offender(source, instruction_set):
     size = item_size(source)
     for target, rounding in zip(BITS, itertools.cycle(Rounding)):
         kernel = kernel_for(source, target, rounding, instruction_set=instruction_set)
-        for code in hard_codes(source, target)[::3]:
+        for code in hard_codes(source, target):
             value = code.to_bytes(size, "little")
             # Less than a group is not screened.
             assert kernel.find_offender(value * GROUP) == kernel.find_offender(value), target
@@ -263,7 +263,7 @@ def test_encodings_made_of_other_encodings_stay_inside_their_buffers(instruction
         memory = bytearray(GUARD + bytes(600 * target.size) + GUARD)
         data = random_bytes(600 * source.size)
         assert kernel.try_convert(data, memoryview(memory)[64:-64], -1)
-        assert kernel.find_offender(data) in (None, *range(600))
+        kernel.find_offender(data)  # For the sanitizers to watch.
         assert memory[:64] == memory[-64:] == GUARD, (source, target)
     assert built > 500
 

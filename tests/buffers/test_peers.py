@@ -152,6 +152,18 @@ def test_encode_takes_numpy_scalars():
     assert decode(encode(values, complex64), complex64) == np.array(values, "complex64").tolist()
 
 
+def test_encode_takes_scalars_that_are_no_numbers_to_python():
+    assert encode([np.True_, ml_dtypes.bfloat16(1.5), np.array(3)], float32).tolist() == [1, 1.5, 3]
+    for values in (np.array(1.0), [np.timedelta64(5, "s")]):
+        with pytest.raises(ConversionError, match=r"an iterable of numbers|not a bool, int"):
+            encode(values, float32)
+
+
+def test_a_broadcast_array_too_large_to_copy():
+    with pytest.raises(ConversionError, match="does not fit in memory"):
+        convert(np.broadcast_to(np.float32(1), (2**60,)), float32, float16)
+
+
 @pytest.mark.skipif(np.finfo(np.longdouble).nmant < 60, reason="a long double is a double here")
 def test_encode_rounds_a_long_double_once():
     assert encode([np.longdouble(1 + 2**-24) + 2**-60], float32).tolist() == [1 + 2**-23]

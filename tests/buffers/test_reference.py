@@ -9,6 +9,8 @@ from tests.buffers.samples import TYPES, hard_codes, item_size, to_bytes
 from typeir._core.encodings import encoding_of
 from typeir._core.rounding import Rounding
 from typeir.buffers._reference import Kernel
+from typeir.buffers._reference.scalar import Cast
+from typeir.buffers._reference.tables import _demand, look_up
 
 TABLE_LENGTH = 2**16
 BYTE_FLOATS = [name for name in FLOATS if BITS[name] <= 8]
@@ -34,3 +36,11 @@ def test_a_buffer_long_enough_for_a_table(source, target, mode):
     assert kernel.try_convert(data, memoryview(out), len(codes) * repeats)
     is_right = out == to_bytes(results, target) * repeats
     assert is_right
+
+
+def test_many_short_buffers_earn_a_table():
+    cast = Cast(
+        encoding_of(TYPES["int4"]), encoding_of(TYPES["uint64"]), Rounding.TOWARD_ZERO, True
+    )
+    _demand.cache_clear()
+    assert [look_up(cast, 100) is not None for _ in range(4)] == [False, False, True, True]

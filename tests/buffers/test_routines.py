@@ -16,7 +16,7 @@ each_routine = pytest.mark.parametrize("name", NAMED_PAIRS)
 
 def test_the_public_names():
     general = {"backend", "convert", "decode", "encode", "pack", "unpack"}
-    general |= {"TensorView", "from_dlpack"}
+    general |= {"ExchangeError", "TensorView", "from_dlpack"}
     assert set(buffers.__all__) == general | set(SOURCE_TABLES["mindspore_buffers"])
     assert {getattr(buffers, name).__module__ for name in buffers.__all__} == {"typeir.buffers"}
 

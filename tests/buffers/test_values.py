@@ -1,6 +1,7 @@
 """`convert` against exact arithmetic, and against the documented examples."""
 
 import array
+import itertools
 import math
 import struct
 
@@ -77,8 +78,8 @@ def test_any_code(data, source, target, mode):
 @pytest.mark.parametrize("source", ["float64", "float32", "float16", "int64", "int32", "bool"])
 @pytest.mark.parametrize("target", ["float64", "float32", "float16", "int16", "bool"])
 def test_a_value_converts_alone_as_it_does_among_nans(source, target):
-    for code in hard_codes(source, target):
-        check([code], source, target, None)
+    for code, mode in itertools.product(hard_codes(source, target), [None, "toward_positive"]):
+        check([code], source, target, mode)
 
 
 @pytest.mark.parametrize(

@@ -186,6 +186,17 @@ def test_a_user_s_dialect():
         wgsl.spell(ti.int8)
 
 
+class Shading(Dialect):
+    def __init__(self, version):
+        super().__init__("wgsl", {Vector(float16, 2): "vec2<f16>"})
+        self.version = version
+
+
+def test_a_subclass_with_its_own_constructor_is_copied_and_pickled():
+    for twin in (copy.deepcopy(Shading(3)), pickle.loads(pickle.dumps(Shading(3)))):
+        assert (twin.version, twin.read("Vec2 < f16 >")) == (3, Vector(float16, 2))
+
+
 def test_a_user_s_enum_is_also_read_as_integers():
     code = enum.IntEnum("Code", ["HALF"])
     dialect = Dialect("coded", {float16: code.HALF})

@@ -35,7 +35,12 @@ SAMPLES = [
         parse,
         [
             *("i8", "i32", "f32", "bf16", "WeakInt", "TypeVar[T]", "TypeVar[T: Float]"),
-            *("Tensor[f32]", "Tensor[f32,(N,3)]", "Tensor[Float,(?,3),NC]", "Ref[Tensor[f32,(2,3)]]"),
+            *(
+                "Tensor[f32]",
+                "Tensor[f32,(N,3)]",
+                "Tensor[Float,(?,3),NC]",
+                "Ref[Tensor[f32,(2,3)]]",
+            ),
             *("Tuple[]", "Tuple[i8]", "Tuple[i8,f32]", "Dynamic Tuple[element: Int]", "List[i8]"),
             *("Dynamic Tuple[element: Never]", "Func[(i8), f32]", "Func[(Int), Float]"),
             *("Func[(), f32]", "Vector[f32]", "Vector[f32,4]", "Vector[i8,4]", "Keyword[a: i8]"),

@@ -57,7 +57,11 @@ def infer(text, arguments, rules=None, where=None):
         ("(Tensor[T,(M,M*N)]) -> Tensor[T,(N)]", "Tensor[i8,(3,12)]", "Tensor[i8,(4)]"),
         ("(Tensor[T,(M,M*N)]) -> Tensor[T,(N)]", "Tensor[i8,(0,0)]", "Tensor[i8,(?)]"),
         ("(Tensor[T,(N)]) -> Tensor[T,((N+1)//2)]", "Tensor[i8,(H)]", "Tensor[i8,((H+1)//2)]"),
-        ("(Tensor[T,(*S),NCHW]) -> Ref[Tensor[T,(*S),NHWC]]", "Tensor[i8,(2),NCHW]", "Ref[Tensor[i8,(2),NHWC]]"),
+        (
+            "(Tensor[T,(*S),NCHW]) -> Ref[Tensor[T,(*S),NHWC]]",
+            "Tensor[i8,(2),NCHW]",
+            "Ref[Tensor[i8,(2),NHWC]]",
+        ),
         (MAP, "Func[(Int), f32], List[i8,i8]", "Dynamic List[element: f32]"),
         (MAP, "Func[(Int), f32], List[]", "Dynamic List[element: f32]"),
         ("(Tuple[T,U]) -> Tuple[U,T]", "Tuple[i8,TypeVar[T]]", "Tuple[TypeVar[T],i8]"),

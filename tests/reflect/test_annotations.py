@@ -104,8 +104,33 @@ def test_numpy():
     assert from_annotation(npt.NDArray[np.float32]) is Tensor(float32)
     ranked = np.ndarray[tuple[int, Literal[3]], np.dtype[np.float32]]
     assert from_annotation(ranked) is Tensor(float32, (None, 3))
-    for vague in (np.ndarray, npt.NDArray, npt.NDArray[Any], npt.NDArray[np.floating]):
+    for vague in (np.ndarray, npt.NDArray, npt.NDArray[Any]):
         assert from_annotation(vague) is Tensor()
+    assert from_annotation(npt.NDArray[np.floating[Any]]) is Tensor(ti.Float())
+    assert from_annotation(np.ndarray[tuple[int], np.dtype[np.integer]]) is Tensor(
+        ti.Number(), [None]
+    )
+    for shape in (tuple[*typing.TypeVarTuple("S"), int], tuple[int, *tuple[int, ...]]):
+        assert from_annotation(np.ndarray[shape, np.dtype[np.float32]]) is Tensor(float32)
+    with pytest.raises(UnsupportedTypeError, match="no unions"):
+        from_annotation(npt.NDArray[np.float32 | np.float64])
+
+
+def test_a_field_whose_text_cannot_be_evaluated():
+    class Pair(typing.NamedTuple):
+        a: "typing.Nope"
+
+    with pytest.raises(UnsupportedTypeError, match="no attribute 'Nope'"):
+        from_annotation(Pair)
+
+
+def test_typing_extensions():
+    extensions = pytest.importorskip("typing_extensions")
+
+    class Options(extensions.TypedDict):
+        axis: extensions.ReadOnly[int]
+
+    assert from_annotation(Options) is ti.Dictionary({"axis": ti.weak_int})
 
 
 def test_torch_and_jax():

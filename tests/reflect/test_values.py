@@ -128,6 +128,11 @@ def test_torch():
         type_of(torch.eye(2).to_sparse())
 
 
+def test_a_lazy_parameter_has_no_shape_yet():
+    lazy = pytest.importorskip("torch").nn.UninitializedParameter()
+    assert ti.type_of(lazy) is ti.Tensor(ti.float32)
+
+
 def test_jax():
     jax = pytest.importorskip("jax")
     for value in (1, 1.0, 1j):

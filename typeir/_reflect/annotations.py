@@ -10,6 +10,7 @@ from typeir._core.containers import Dictionary, List, Slice, Tuple
 from typeir._core.declaration import BUILTIN_CLASSES
 from typeir._core.errors import UnsupportedTypeError
 from typeir._core.meta_types import AnyType, Never, TypeType, TypeVar
+from typeir._core.numbers import Complex, Float, Int, Number, UInt
 from typeir._core.objects import Function, String
 from typeir._core.tensors import Tensor
 from typeir._core.text import brief
@@ -31,10 +32,16 @@ _BARE: tuple[tuple[object, type[Type]], ...] = (
     (Callable, Function),
     (type, TypeType),
 )
-_ABSTRACT_SCALARS = (
-    *("generic", "number", "integer", "signedinteger", "unsignedinteger"),
-    *("inexact", "floating", "complexfloating"),
-)
+_ABSTRACT_SCALARS: dict[str, type[Type]] = {
+    "generic": AnyType,
+    **dict.fromkeys(["number", "integer", "inexact"], Number),
+    "signedinteger": Int,
+    "unsignedinteger": UInt,
+    "floating": Float,
+    "complexfloating": Complex,
+}
+# By name, as typing_extensions has its own.
+_QUALIFIERS = ("Final", "ReadOnly", "Required")
 
 
 def from_annotation(annotation: object) -> Type:
@@ -80,9 +87,10 @@ def _plain(annotation: Any, walk: Walk) -> Type:
         if issubclass(annotation, loaded("numpy.ndarray", "torch.Tensor", "jax.Array")):
             return Tensor()
         if issubclass(annotation, loaded("numpy.generic")):
-            return element_of(annotation)
-        if typing.is_typeddict(annotation):
-            if annotation.__optional_keys__:  # type: ignore[attr-defined]
+            abstract = _ABSTRACT_SCALARS.get(annotation.__name__)
+            return abstract() if abstract else element_of(annotation)
+        if issubclass(annotation, dict) and hasattr(annotation, "__optional_keys__"):
+            if annotation.__optional_keys__:
                 raise _refusal(annotation, "a Dictionary has no optional keys")
             return Dictionary({key: walk(hint) for key, hint in _hints(annotation).items()})
         if issubclass(annotation, tuple) and hasattr(annotation, "_fields"):
@@ -97,8 +105,12 @@ def _subscripted(annotation: Any, origin: object, walk: Walk) -> Type:
         return next((x for x in arguments[:0:-1] if isinstance(x, Type)), None) or walk(
             arguments[0]
         )
-    if origin in (typing.Final, typing.Required):
+    if getattr(origin, "_name", None) in _QUALIFIERS:
         return walk(arguments[0])
+    if getattr(origin, "_name", None) == "NotRequired":
+        raise _refusal(annotation, "a Dictionary has no optional keys")
+    if origin in loaded(*(f"numpy.{name}" for name in _ABSTRACT_SCALARS)):
+        return walk(origin)
     if origin is typing.Literal:
         return _single(annotation, map(type_of, arguments))
     if origin in (typing.Union, types.UnionType):
@@ -120,20 +132,23 @@ def _subscripted(annotation: Any, origin: object, walk: Walk) -> Type:
     if origin is type:
         return TypeType()
     if origin in loaded("numpy.ndarray"):
-        return _ndarray(arguments)
+        return _ndarray(arguments, walk)
     raise _refusal(annotation, "of generic classes, only tuple, list, dict and Callable have types")
 
 
-def _ndarray(arguments: tuple[Any, ...]) -> Tensor:
+def _ndarray(arguments: tuple[Any, ...], walk: Walk) -> Tensor:
     """Translate the arguments of `numpy.ndarray[shape, dtype[scalar]]`."""
-    scalar = next(iter(typing.get_args(arguments[-1])), None) if len(arguments) == 2 else None
-    # An abstract scalar, such as floating, has no dtype of its own.
-    abstract = loaded(*(f"numpy.{name}" for name in _ABSTRACT_SCALARS))
-    if not isinstance(scalar, type) or scalar is Any or scalar in abstract:
-        return Tensor()
+    scalar = next(iter(typing.get_args(arguments[-1])), Any) if len(arguments) == 2 else Any
+    element = AnyType() if isinstance(scalar, typing.TypeVar) else walk(scalar)
     sizes = typing.get_args(arguments[0])
-    has_rank = typing.get_origin(arguments[0]) is tuple and ... not in sizes
-    return Tensor(element_of(scalar), [_size(size) for size in sizes] if has_rank else None)
+    if typing.get_origin(arguments[0]) is tuple and not any(map(_is_variadic, sizes)):
+        return Tensor(element, map(_size, sizes))
+    return Tensor() if element is AnyType() else Tensor(element)
+
+
+def _is_variadic(size: object) -> bool:
+    is_unpacked = typing.get_origin(size) is typing.Unpack or getattr(size, "__unpacked__", False)
+    return size is ... or bool(is_unpacked)
 
 
 def _size(annotation: object) -> Any:
@@ -151,7 +166,7 @@ def _single(annotation: object, choices: Iterable[Type]) -> Type:
 def _hints(cls: type) -> dict[str, Any]:
     try:
         return typing.get_type_hints(cls, include_extras=True)
-    except NameError as error:
+    except (AttributeError, NameError, SyntaxError, TypeError) as error:
         raise _refusal(cls, str(error)) from None
 
 

@@ -38,6 +38,8 @@ def array_type(value: Any) -> Type | None:
     if is_a(value, "numpy.generic") and not isinstance(value, str | bytes):
         return element_of(value.dtype)
     if is_a(value, "torch.Tensor"):
+        if is_a(value, "torch.nn.parameter.UninitializedTensorMixin"):
+            return Tensor(element_of(value.dtype))
         if value.is_nested or str(value.layout) != "torch.strided":
             kind = "is nested" if value.is_nested else f"has the layout {value.layout}"
             raise UnsupportedTypeError(f"type_of takes dense tensors, and this one {kind}")

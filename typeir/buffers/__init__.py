@@ -3,6 +3,7 @@
 from typeir._core.publishing import publish as _publish
 from typeir.buffers._backends import backend
 from typeir.buffers._convert import convert, decode
+from typeir.buffers._dlpack.protocol import ExchangeError
 from typeir.buffers._dlpack.view import TensorView, from_dlpack
 from typeir.buffers._encode import encode
 from typeir.buffers._packing import pack, unpack
@@ -19,6 +20,7 @@ from typeir.buffers._routines import (
 )
 
 __all__ = [
+    "ExchangeError",
     "TensorView",
     "backend",
     "convert",

@@ -37,7 +37,7 @@ def encode(
     target = storage_of(t, "t")
     overflow = checked_overflow(overflow)
     mode = checked_rounding(rounding, target)
-    if not isinstance(values, Iterable):
+    if not isinstance(values, Iterable) or getattr(values, "ndim", None) == 0:
         raise ConversionError(f"values must be an iterable of numbers, got {brief(values)}")
     items: list[Any] = list(values)
     if packed := _pack_uniform(items):
@@ -70,15 +70,23 @@ def _pack_uniform(items: list[Any]) -> "tuple[array.array[Any], Number] | None":
 
 
 def _exact_parts(value: Any, index: int) -> list[Exact]:
-    if isinstance(value, numbers.Integral):
+    if getattr(value, "ndim", None) == 0 and not isinstance(value, numbers.Number):
+        value = value.item()  # As NumPy's bool and the scalars of ml_dtypes are.
+    if isinstance(value, numbers.Integral) and hasattr(value, "__index__"):
         return [Exact.of_integer(int(value))]
+    if isinstance(value, numbers.Integral):  # NumPy calls a span of time one.
+        raise _no_number(value, index)
     if isinstance(value, numbers.Rational):
         return [_exact_ratio(int(value.numerator), int(value.denominator))]
     if isinstance(value, numbers.Real):
         return [_exact_real(value)]
     if isinstance(value, numbers.Complex):
         return [_exact_real(value.real), _exact_real(value.imag)]
-    raise ConversionError(
+    raise _no_number(value, index)
+
+
+def _no_number(value: object, index: int) -> ConversionError:
+    return ConversionError(
         f"element {index} is {brief(value)}, not a bool, int, float, complex or Fraction", index
     )
 

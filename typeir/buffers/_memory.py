@@ -41,7 +41,7 @@ def _learn_dtype(dtype: Any, storage: Storage) -> bool:
     return False
 
 
-def readable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
+def readable_bytes(buffer: Any, storage: Storage, role: str) -> memoryview:
     """Return the bytes of a buffer of `storage`, in C order. A strided one is copied."""
     if needs_dlpack(buffer):
         from typeir.buffers._dlpack.source import exported_bytes  # Late, as it imports this module.
@@ -50,7 +50,14 @@ def readable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
     with _checked_view(buffer, storage, role) as view:
         if view.c_contiguous and view.nbytes:
             return view.cast("B")
-        return memoryview(view.tobytes())
+        try:
+            if view.nbytes and _is_numpy_s(buffer):  # Its copy is ten times as fast.
+                return memoryview(buffer.__array__().flatten().view("uint8"))
+            return memoryview(view.tobytes())
+        except MemoryError:
+            raise ConversionError(
+                f"{role} is strided, and a copy of its {view.nbytes:,} bytes does not fit in memory"
+            ) from None
 
 
 def writable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
@@ -123,17 +130,13 @@ def _checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:
     return view
 
 
-def _is_ml_dtypes_array(buffer: Any) -> bool:
+def _is_numpy_s(buffer: object) -> bool:
     numpy = sys.modules.get("numpy")  # Without it, there are no arrays.
-    return (
-        numpy is not None
-        and isinstance(buffer, (numpy.ndarray, numpy.generic))
-        and buffer.dtype.type.__module__ == "ml_dtypes"
-    )
+    return numpy is not None and isinstance(buffer, (numpy.ndarray, numpy.generic))
 
 
 def _view_and_item_type(buffer: Any) -> tuple[memoryview, str]:
-    if _is_ml_dtypes_array(buffer):
+    if _is_numpy_s(buffer) and buffer.dtype.type.__module__ == "ml_dtypes":
         # The buffer protocol has no format for these, so they come as unsigned integers.
         codes = buffer.view(f"{buffer.dtype.byteorder}u{buffer.dtype.itemsize}")
         return memoryview(codes), buffer.dtype.name

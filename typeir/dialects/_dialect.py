@@ -1,6 +1,8 @@
 """A dialect: one table, read in both directions."""
 
+import copyreg
 import enum
+import re
 import sys
 from collections.abc import Hashable, Mapping
 from typing import Any, Generic, TypeVar
@@ -14,6 +16,9 @@ from typeir._core.tensors import Tensor, Vector
 from typeir._core.text import brief
 
 Spelling = TypeVar("Spelling", bound=Hashable)
+
+_TOKEN = re.compile(r"[\w.]+|\S")
+_TABLES = ("_name", "_spellings", "_aliases", "_readings", "_folded")
 
 
 class Dialect(Generic[Spelling]):
@@ -73,7 +78,14 @@ class Dialect(Generic[Spelling]):
             import pkgutil  # Slow to import, and needed only here.
 
             return pkgutil.resolve_name, (f"{Dialect.__module__}:{self._name}",)
-        return type(self), (self._name, self._spellings, self._aliases)
+        # Not through the constructor, which a subclass may have changed.
+        own = {key: value for key, value in vars(self).items() if key not in _TABLES}
+        state = self._name, self._spellings, self._aliases, own
+        return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
+
+    def __setstate__(self, state: tuple[Any, Any, Any, dict[str, Any]]) -> None:
+        Dialect.__init__(self, *state[:3])
+        vars(self).update(state[3])
 
     def _add(self, spelling: object, t: Type) -> None:
         require_type(t, "each key of spellings and each value of aliases")
@@ -93,7 +105,7 @@ class Dialect(Generic[Spelling]):
 
     def _fold(self, text: str) -> str:
         """Return what the ways of typing one name have in common."""
-        return " ".join(text.casefold().split())
+        return " ".join(_TOKEN.findall(text.casefold()))
 
     def _spell_other(self, t: Type) -> Spelling:
         """Spell a type that is not in the table."""

@@ -34,7 +34,7 @@ def test_a_view_shares_and_holds_its_buffer():
     assert repr(view) == "<TensorView of Tensor[Float32,(2,3),NC], strides (3, 1)>"
     view.data.cast("f")[5] = -1
     assert buffer[5] == -1
-    assert from_dlpack(view).data == view.data
+    assert from_dlpack(view) is view
     assert is_held(buffer)
     del view
     assert not is_held(buffer)

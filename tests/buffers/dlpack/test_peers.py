@@ -69,13 +69,7 @@ def test_torch(t):
 def test_jax(t):
     whole = np.arange(1, 7).reshape(2, 3).astype(to_numpy(t))
     with jax.enable_x64():
-        for values in (
-            whole,
-            whole[:0],
-            whole[1, 1, ...],
-            whole.T,
-            np.broadcast_to(whole, (4, 2, 3)),
-        ):
+        for values in (whole, whole[:0], whole[1, 1, ...]):
             x = jax.device_put(values, may_alias=False)
             view = from_dlpack(x)
             assert (view.type, view.data) == (Tensor(t, x.shape), values.tobytes())
@@ -83,6 +77,27 @@ def test_jax(t):
             if (back := export_or_refusal(jax.numpy.from_dlpack, view)) is not None:
                 np.testing.assert_array_equal(back, values, strict=True)
                 assert not x.size or back.unsafe_buffer_pointer() == address(view)
+
+
+def test_jax_imports_a_transposed_tensor_but_no_broadcast_one():
+    x = torch.arange(6.0).reshape(2, 3)
+    if (back := export_or_refusal(jax.numpy.from_dlpack, from_dlpack(x.T))) is not None:
+        assert (back.tolist(), back.unsafe_buffer_pointer()) == (x.T.tolist(), x.data_ptr())
+        assert decode(back, ti.float32) == x.T.flatten().tolist()
+        with pytest.raises(RuntimeError, match="striding"):
+            jax.numpy.from_dlpack(from_dlpack(x.expand(4, 2, 3)))
+
+
+@pytest.mark.parametrize("options", [{"max_version": 1}, {"max_version": ()}, {}])
+def test_a_padded_vector_or_a_bad_version_is_not_exported(options):
+    pairs = Tensor(Vector(ti.float4_e2m1fn, 2), (2,))
+    view = TensorView(bytearray(2 if options else 4), pairs, padded=not options)
+    with pytest.raises(BufferError, match=r"max_version must be|read these padded|the C module"):
+        view.__dlpack__(**{"max_version": (1, 0)} | options)
+
+
+def test_the_owner_of_the_data_has_its_length():
+    assert bytes(from_dlpack(np.arange(3, dtype="uint8")).data.obj) == b"\0\1\2"
 
 
 def test_jax_packs_fp4():
@@ -145,6 +160,7 @@ def test_a_producer_lives_as_long_as_its_data():
         (lambda: torch.tensor([1j]).conj(), "conjugate"),
         (lambda: torch.ones(1, requires_grad=True), "detach"),
         (lambda: torch.ones(1, device="meta"), "meta"),
+        (torch.nn.UninitializedParameter, "uninitialized"),
         (lambda: np.ones(1, np.dtype("f4").newbyteorder()), "byte order"),
         (lambda: jax.device_put(np.ones(2, to_numpy(ti.int4))), "cannot be exported"),
     ],

@@ -23,7 +23,7 @@ INLINE void do_job(const Stage *stage, const char *source, char *out, size_t gro
     case TEST_NONZERO: WITH_SIZE(from_size, test_nonzero, &conversion->from, work); break;
     case PAIR_WITH_ZERO: WITH_SIZE(to_size, pair_with_zero, work); break;
     case FLAG_SUSPECTS:
-        WITH_SIZE(from_size, flag_suspects, stage->innocent[0], stage->innocent[1], work);
+        WITH_SIZE(from_size, flag_suspects, stage->innocent, ~conversion->from.sign_bit, work);
         break;
     case INTEGER_TO_INTEGER: WITH_SIZE(from_size, integer_to_integer, conversion, work); break;
     case INTEGER_TO_REAL: WITH_SIZE(from_size, integer_to_real, conversion, work); break;

@@ -32,13 +32,15 @@ INLINE void pair_with_zero(Work work, int size)
 
 #define IS_OUTSIDE(Type, code, span) \
     (((Type)(code) < (Type)(span).first) | ((Type)(code) > (Type)(span).last))
-#define IS_SUSPECT(Type, code, a, b) (IS_OUTSIDE(Type, code, a) & IS_OUTSIDE(Type, code, b))
+#define IS_SUSPECT(Type, code, spans, mask)                                        \
+    (IS_OUTSIDE(Type, code, (spans).positive) & IS_OUTSIDE(Type, code, (spans).negative) \
+     & IS_OUTSIDE(Type, (code) & (mask), (spans).special))
 
-/* Write a byte for each code: 1 if it is in neither span. */
-INLINE void flag_suspects(Span positive, Span negative, Work work, int from_size)
+/* Write a byte for each code: 1 if it is in no span. */
+INLINE void flag_suspects(Innocent innocent, uint64_t magnitude_mask, Work work, int from_size)
 {
     for (size_t i = 0; i < work.count; i++) {
         uint64_t code = load(work.source, i, from_size);
-        store(work.out, i, 1, IN_UNSIGNED(from_size, IS_SUSPECT, code, positive, negative));
+        store(work.out, i, 1, IN_UNSIGNED(from_size, IS_SUSPECT, code, innocent, magnitude_mask));
     }
 }

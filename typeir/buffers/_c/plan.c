@@ -173,8 +173,13 @@ static Stage screen_for(const Plan *plan)
         negative = innocent_span(conversion, from->sign_bit, 1, from->max_code);
     else if (from->sign_bit)
         negative = innocent_span(conversion, low_bits(from->bits), -1, from->max_code);
+    Span special = {1, 0};
+    /* Past the largest value come infinity, if there is one, and then the NaNs. */
+    const uint64_t top = low_bits(from->bits) & ~from->sign_bit, first = from->max_code + 1;
+    if (from->kind == FLOAT && first <= top && !convert_exactly(conversion, top).offends)
+        special = (Span){first + convert_exactly(conversion, first).offends, top};
     return (Stage){plan->set->any_job, FLAG_SUSPECTS, *conversion, 1,
-                   .innocent = {positive, negative}};
+                   .innocent = {positive, negative, special}};
 }
 
 void choose_stages(Plan *plan, bool tuned)

@@ -34,6 +34,12 @@ typedef struct {
     uint64_t first, last;
 } Span;
 
+/* The codes that are known not to offend. */
+typedef struct {
+    Span positive, negative;
+    Span special; /* Infinity and NaN, without the sign. */
+} Innocent;
+
 /* What a loop works on. */
 typedef struct {
     const char *source;
@@ -54,7 +60,7 @@ struct Stage {
     int parts; /* Values in each element of the source. */
     union {
         const uint64_t *table; /* For LOOK_UP: the result for each byte. */
-        Span innocent[2];      /* For FLAG_SUSPECTS: codes that are known not to offend. */
+        Innocent innocent;     /* For FLAG_SUSPECTS. */
     };
 };
 

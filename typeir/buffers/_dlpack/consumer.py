@@ -1,6 +1,7 @@
 """Taking a tensor from its producer, and giving it back exactly once."""
 
 import ctypes
+import functools
 import sys
 import weakref
 from typing import Any
@@ -26,12 +27,10 @@ class _Lease:
     """The right to use a producer's memory, which ends when this object does."""
 
 
-class _Memory(ctypes.Array[ctypes.c_ubyte]):
-    """The bytes from an address on. One class serves every length, as classes are slow to make."""
-
-    _type_ = ctypes.c_ubyte
-    _length_ = sys.maxsize
-    holder: object
+@functools.lru_cache(maxsize=256)
+def _memory_class(size: int) -> Any:
+    """Return the class of that many bytes. It is kept, as classes are slow to make."""
+    return ctypes.c_ubyte * size
 
 
 def _opaque_holder(lease: _Lease) -> object:
@@ -57,11 +56,12 @@ def consume(producer: Any) -> Block:
 
 
 def _export(producer: Any) -> object:
-    if hasattr(producer, "is_neg") and producer.is_neg():
-        raise ExchangeError(
-            "this tensor is negated lazily, so its memory has the wrong sign; call resolve_neg()"
-        )
     try:
+        if hasattr(producer, "is_neg") and producer.is_neg():
+            raise ExchangeError(
+                "this tensor is negated lazily, so its memory has the wrong sign; "
+                "call resolve_neg()"
+            )
         if hasattr(producer, "__dlpack_device__"):
             _require_host(producer.__dlpack_device__()[0])
         try:
@@ -113,7 +113,7 @@ def _block(managed: Any, lease: _Lease) -> Block:
         raise ExchangeError(
             "this tensor is malformed: its data is null, or reaches past all memory"
         )
-    owner = _Memory.from_address(address)
+    owner = _memory_class(size or 1).from_address(address)
     owner.holder = _opaque_holder(lease)
     memory = memoryview(owner).cast("B")[:size]
     return Block(geometry, memory.toreadonly() if flags & protocol.READ_ONLY else memory)

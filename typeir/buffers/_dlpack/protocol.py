@@ -39,7 +39,7 @@ IS_PADDED: Final = 4
 
 
 class ExchangeError(ConversionError, BufferError):
-    """A tensor's memory cannot be shared as asked."""
+    """A tensor's memory cannot be shared as asked. The protocol calls for a `BufferError`."""
 
 
 def is_exporter(value: object) -> bool:

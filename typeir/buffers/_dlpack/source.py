@@ -1,5 +1,6 @@
 """An exporter as the source of a conversion."""
 
+import contextlib
 import math
 from typing import Any
 
@@ -15,7 +16,7 @@ _LAZY_OPERATIONS = ("resolve_conj", "resolve_neg")
 def exported_bytes(exporter: Any, storage: Storage, role: str) -> memoryview:
     """Return the values of a tensor in C order, unpacked. They are copied only if need be."""
     for name in _LAZY_OPERATIONS:
-        if hasattr(exporter, name):
+        with contextlib.suppress(AttributeError, ValueError):  # `from_dlpack` words a refusal.
             exporter = getattr(exporter, name)()
     block = from_dlpack(exporter)._block
     geometry = block.geometry

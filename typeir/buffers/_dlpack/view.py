@@ -84,10 +84,14 @@ class TensorView:
             )
         if dl_device is not None and dl_device != self.__dlpack_device__():
             raise ExchangeError(f"dl_device must be the CPU, (1, 0), got {brief(dl_device)}")
+        if self.padded and isinstance(self.type.element, Vector):
+            raise ExchangeError(
+                "PyTorch would read these padded vectors as packed; pack the buffer"
+            )
         block = self._block.copied() if copy else self._block
         geometry = block.geometry
         flags = protocol.READ_ONLY * block.memory.readonly | protocol.IS_PADDED * geometry.padded
-        is_versioned = max_version is not None and max_version[0] >= protocol.VERSION[0]
+        is_versioned = _major(max_version) >= protocol.VERSION[0]
         if flags and not is_versioned:
             fact, remedy = ("padded", "pack") if geometry.padded else ("read-only", "copy")
             raise ExchangeError(
@@ -111,8 +115,8 @@ class TensorView:
 def from_dlpack(x: object) -> TensorView:
     """Return a view of a tensor in CPU memory, such as one of NumPy, PyTorch or JAX, with no copy.
 
-    `x` has `__dlpack__`, or is a capsule that it returned. What cannot be shared raises an error
-    that is both a `ConversionError` and a `BufferError`.
+    `x` has `__dlpack__`, or is a capsule that it returned. What cannot be shared raises
+    `ExchangeError`.
     """
     if isinstance(x, TensorView):
         return x
@@ -134,6 +138,15 @@ def number_in(tensor_type: Tensor) -> Number:
         "tensor_type must have a concrete element and a shape of integers, "
         f"such as Tensor(float32, (2, 3)), got {brief(t)}"
     )
+
+
+def _major(version: object) -> int:
+    match version:
+        case None:
+            return 0
+        case [int(major), _]:
+            return major
+    raise ExchangeError(f"max_version must be like {protocol.VERSION}, got {brief(version)}")
 
 
 def _require_size(size: int, geometry: Geometry) -> None:

@@ -13,7 +13,7 @@ from typeir._core.encodings import Encoding, Kind, encoding_of
 from typeir._core.number_table import bfloat16, float32
 from typeir._core.rounding import Rounding
 from typeir.buffers._reference.scalar import Cast
-from typeir.buffers._reference.tables import look_up, table_length
+from typeir.buffers._reference.tables import look_up
 from typeir.buffers._storage import STRUCT_CODES, unsigned_typecode
 
 Bulk = Callable[[bytes], bytes | None]
@@ -38,21 +38,21 @@ def bulk_for(cast: Cast, count: int) -> Bulk | None:
         return functools.partial(_keep_part, source=source, target=target, which=_LOWEST)
     if is_wrap and target.bits > source.bits >= 8:
         return functools.partial(_extend, source=source, target=target)
-    if source.size <= 2 and count >= table_length(cast):
-        return look_up(cast)
+    if source.size <= 2 and (by_table := look_up(cast, count)):
+        return by_table
     if source.name not in STRUCT_CODES or not _fpu_is_default():
         return None
     if target.kind is Kind.INTEGER:
         has_rounder = source.kind is not Kind.FLOAT or rounding in _ROUNDERS
         return functools.partial(_to_integers, cast=cast) if has_rounder else None
-    nearest = rounding is Rounding.NEAREST_EVEN
+    # A wider float holds every value, so the mode does not matter.
+    nearest = rounding is Rounding.NEAREST_EVEN or target.size > source.size
     if target.kind is Kind.BOOL or (nearest and target.name in STRUCT_CODES):
         return functools.partial(_through_struct, cast=cast)
     if nearest and target == _BFLOAT16:
         return _through_odd_floats(source, _round_to_top_half)
     # A bfloat16 has the two more bits that rounding to odd needs, over any float of one byte.
-    if target.size == 1 and count >= table_length(rest := cast._replace(source=_BFLOAT16)):
-        finish = look_up(rest)
+    if target.size == 1 and (finish := look_up(cast._replace(source=_BFLOAT16), count)):
         return _through_odd_floats(source, lambda floats: finish(_odd_top_halves(floats)))
     return None
 
@@ -98,7 +98,12 @@ def _are_finite_floats(values: Sequence[Any], source: Encoding) -> bool:
 
 def _through_struct(block: bytes, cast: Cast) -> bytes | None:
     values = _read(block, cast.source)
-    if cast.target.kind is Kind.BOOL or _are_finite_floats(values, cast.source):
+    keeps_infinity = cast.source.kind is Kind.FLOAT and not cast.saturate
+    if (
+        cast.target.kind is Kind.BOOL
+        or _are_finite_floats(values, cast.source)
+        or (keeps_infinity and not any(map(math.isnan, values)))
+    ):
         with contextlib.suppress(OverflowError, struct.error):
             return _write(values, STRUCT_CODES[cast.target.name])
     return None

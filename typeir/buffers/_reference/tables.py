@@ -4,19 +4,36 @@ import array
 import functools
 from collections.abc import Callable
 
+import attrs
+
 from typeir.buffers._reference.scalar import Cast
 from typeir.buffers._storage import unsigned_typecode
 
 
-def table_length(cast: Cast) -> int:
-    """Return the number of codes that the source has room for."""
-    return 1 << 8 * cast.source.size
+@attrs.define
+class _Demand:
+    """How many values of one cast have gone without a table, until it has one."""
+
+    count: int = 0
+    convert: Callable[[bytes], bytes] | None = None
 
 
-@functools.lru_cache(maxsize=8)
-def look_up(cast: Cast) -> Callable[[bytes], bytes]:
-    """Work out the result of every code, and return a function that converts a block by them."""
-    results = (cast.apply(code)[0] for code in range(table_length(cast)))
+@functools.lru_cache(maxsize=16)
+def _demand(cast: Cast) -> _Demand:
+    return _Demand()
+
+
+def look_up(cast: Cast, count: int) -> Callable[[bytes], bytes] | None:
+    """Return a function that converts by table, once as many values have come as it has entries."""
+    demand, length = _demand(cast), 1 << 8 * cast.source.size
+    demand.count += count
+    if demand.convert is None and demand.count >= length:
+        demand.convert = _tabulate(cast, length)
+    return demand.convert
+
+
+def _tabulate(cast: Cast, length: int) -> Callable[[bytes], bytes]:
+    results = (cast.apply(code)[0] for code in range(length))
     table = array.array(unsigned_typecode(cast.target), results)
     if cast.source.size == 2:
         return lambda block: array.array(
