@@ -283,3 +283,11 @@ def test_encodings_made_of_other_encodings_stay_inside_their_buffers(instruction
 def test_repack_checks_widths_and_lengths(source_size, from_bits, out_size, to_bits):
     with pytest.raises(ValueError, match="not valid"):
         native.repack(bytes(source_size), from_bits, bytearray(out_size), to_bits)
+
+
+@pytest.mark.parametrize("start", [-1, 9, -(2**56)])
+def test_an_export_starts_inside_its_memory(start):
+    memory = bytearray(8)
+    with pytest.raises(ValueError, match="outside the memory"):
+        native.export_dlpack(memory, start, (1, 8, 1), (1,), (1,), (1, 0), 0)
+    memory.clear()  # It would fail if the memory were still held.

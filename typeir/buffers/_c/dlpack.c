@@ -101,6 +101,10 @@ static PyObject *export_dlpack(PyObject *Py_UNUSED(module), PyObject *args)
         free(export);
         return NULL;
     }
+    if (start < 0 || start > export->memory.len) {
+        release(export);
+        return PyErr_Format(PyExc_ValueError, "the start is outside the memory");
+    }
     tensor.data = export->memory.len ? (char *)export->memory.buf + start : NULL;
     if (major)
         export->versioned = (Versioned){major, minor, export, delete_versioned, flags, tensor};

@@ -1,0 +1,102 @@
+"""What the fuzzer calls. Each takes any bytes, and may raise nothing but a `TypeIRError`."""
+
+import contextlib
+import io
+
+import typeir as ti
+from tests import user_types  # noqa: F401  Their names are then words of the parser.
+from typeir._core.encodings import encoding_of
+from typeir.buffers import convert, pack, unpack
+from typeir.dialects import mlir
+from typeir.inference import Signature
+
+ARGUMENTS = ti.parse("Tuple[Tensor[f32,(N,4)], Tensor[f32,(4,6)], WeakInt, Tuple[i8,i8]]").elements
+SEEDS = {
+    "types": [
+        "Tensor[f32,(N,(2*M+1)//3,?,'a b'),NCHW]",
+        "Func[(Ref[Tensor[bf16]], Vector[f16,4]), Tuple[i8*3,Dynamic List[element: Any]]]",
+        "Dictionary[[a,b,],[Keyword[k: Class[Net]],Slice[i64 : None : JT[c64]]]]",
+        "List[TypeVar[T: (Int,Float)],COOTensor[i8,],MapTensor[i8, e4m3fn],Object:RefKey]",
+        "Tuple[Box[(1,-2.5e3,b'x',{True,?},nan)],Pointer[i8,Space.SHARED],Quantized[i8,0.5]]",
+    ],
+    "signatures": [
+        "(Tensor[T,(*B,M,K)], Tensor[T,(*B,K,N)]) -> Tensor[T,(*B,M,N)]",
+        "(Tensor[U,(2*N,M*N)], Tensor, Real) -> Tuple[Real,Tensor[U,((N+M)//2)]]",
+        "(Func[(T), U], Dynamic List[element: T], Pointer[T1], Tuple[T*2]) -> Box[(U,3)]",
+    ],
+    "mlir": [
+        "(tensor<?x3xf32>, vector<4xsi8>) -> (i1, tuple<bf16, none>)",
+        "tuple<tensor<*xcomplex<f16>>, () -> ((ui4) -> f8E4M3FN), tensor<2xvector<2xf64>>>",
+    ],
+    "native": ["\0" * 64, "\x0e\x0d\x01" * 100],
+}
+
+
+def types(data):
+    t = ti.parse(data.decode(errors="surrogateescape"))
+    assert ti.parse(str(t)) is ti.parse(ti.pretty(t, 20)) is t
+
+
+def signatures(data):
+    signature = Signature.parse(data.decode(errors="surrogateescape"), {"Real": ti.Float()})
+    str(signature)
+    parameters = signature.function.parameters
+    for arguments in (ARGUMENTS[: len(parameters)], parameters[::-1]):
+        for rules in (None, "torch"):
+            with contextlib.suppress(ti.InferenceError):
+                signature.infer(*arguments, rules=rules)
+
+
+def mlir_types(data):
+    t = mlir.read(data.decode(errors="surrogateescape"))
+    assert mlir.read(mlir.spell(t)) is t
+
+
+def native(data):
+    """Give the public functions any arguments, and then the C module itself."""
+    from typeir.buffers import _native
+
+    stream = io.BytesIO(data)
+
+    def integer(size=1):
+        return int.from_bytes(stream.read(size), signed=size > 1)
+
+    def pick(*choices):
+        return choices[integer() % len(choices)]
+
+    def changed(encoding):
+        field = pick(*encoding._fields[1:])
+        return pick(encoding, encoding._replace(**{field: integer(pick(1, 2, 8))}))
+
+    source, target = pick(*ti.NUMBER_TYPES), pick(*ti.NUMBER_TYPES)
+    encodings = changed(encoding_of(source)), changed(encoding_of(target))
+    mode, parts, offset = integer() % 6, (pick(1, 1, 2, 3), pick(1, 1, 2, 0)), integer() % 9
+    count, instruction_set = pick(-1, integer(), integer(8)), pick(*_native.instruction_sets())
+    widths = pick((8, integer() % 10), (integer() % 10, 8))
+    overflow, size = pick("default", "saturate", "error"), integer(2) % 5000
+    shape, strides = ((integer(8),) * (integer() % 70) for _ in range(2))
+    memory = memoryview(bytearray(stream.read() * 8))[offset:]
+    out = pick(memoryview(bytearray(size + offset))[offset:], memory[size:])
+
+    with contextlib.suppress(ti.ConversionError):
+        convert(memory, source, target, overflow=overflow)
+        unpack(pack(memory, source), source, count)
+        convert(memory, source, target, out=out)
+    # The module is private, and refuses with Python's own errors.
+    with contextlib.suppress(ValueError, OverflowError):
+        saturate = overflow == "saturate"
+        kernel = _native.Kernel(*encodings, mode, saturate, parts, instruction_set=instruction_set)
+        kernel.find_offender(memory)
+        kernel.try_convert(memory, out, count)
+    with contextlib.suppress(ValueError):
+        _native.repack(memory, widths[0], out, widths[1])
+    with contextlib.suppress(ValueError):
+        _native.export_dlpack(memory, count, (2, 8, 1), shape, strides, (mode % 2, 0), 0)
+
+
+TARGETS = {"types": types, "signatures": signatures, "mlir": mlir_types, "native": native}
+
+
+def attempt(name, data):
+    with contextlib.suppress(ti.TypeIRError):
+        TARGETS[name](data)

@@ -1,0 +1,18 @@
+"""The fuzzer's targets, briefly: on their seeds, and on seeded changes to them."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.fuzz.targets import SEEDS, TARGETS, attempt
+
+
+@pytest.mark.parametrize("name", TARGETS)
+@given(data=st.data())
+def test_only_our_own_errors_come_out(name, data):
+    if name == "native":
+        pytest.importorskip("typeir.buffers._native")
+    seed, other = (data.draw(st.sampled_from(SEEDS[name])).encode() for _ in range(2))
+    TARGETS[name](seed)
+    cut, resume = (data.draw(st.integers(0, len(text))) for text in (seed, other))
+    attempt(name, seed[:cut] + data.draw(st.binary(max_size=2)) + other[resume:])
