@@ -1,14 +1,21 @@
 """At each limit everything works, and past it there is an error that names it."""
 
+import copy
 import itertools
 import math
 import pickle
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
 
+import attrs
 import pytest
 
 import typeir as ti
+from tests.limits import nested
 from tests.user_types import Box
-from typeir import Dim, List, Tensor, Tuple, TypeIRError, int8, parse, pretty
+from typeir import Dim, List, Tensor, Tuple, TypeIRError, inference, int8, parse, pretty
 
 WRAPPERS = {
     "tuple": lambda t: Tuple([t]),
@@ -17,12 +24,6 @@ WRAPPERS = {
     "variable": lambda t: ti.TypeVar("T", [t, int8]),
     "user's": Box,
 }
-
-
-def nested(wrap, depth, t=int8):
-    for _ in range(depth):
-        t = wrap(t)
-    return t
 
 
 def refused(limit):
@@ -95,12 +96,6 @@ def test_terms():
         nested(lambda d: d * d, 9, Dim("N"))
 
 
-def test_text_read():
-    assert parse("i8".rjust(16 << 20)) is int8
-    with refused("16 MB"):
-        parse("i8".rjust((16 << 20) + 1))
-
-
 def test_a_shared_type_costs_its_distinct_nodes():
     def doubled(size):
         return nested(lambda t: Tuple([t, List([t])]), 31, Tensor(int8, [size]))
@@ -124,6 +119,34 @@ def test_nested_sets_and_runs_print_in_linear_time():
         assert parse(str(t)) is eval(repr(t), vars(ti) | {"Box": Box}) is t
 
 
-def test_shared_tuples_in_a_field():
-    with refused("1,000,000 elements"):
-        Box(nested(lambda value: (value, value), 40))
+def test_every_way_to_every_limit_within_1_gb():
+    subprocess.run(
+        [sys.executable, "-m", "tests.limits"], cwd=Path(__file__).parents[1], check=True
+    )
+
+
+def test_a_shared_type_goes_through_every_operation():
+    """It has 2**31 leaves, so that any operation that walked them would never end."""
+    t, other = (nested(lambda t: Tuple([t, List([t])]), 31, leaf) for leaf in (int8, ti.weak_int))
+    pattern = nested(lambda t: Tuple([t, List([t])]), 31, ti.TypeVar("T"))
+    results = [
+        *(copy.deepcopy(t), attrs.evolve(t), t.map_children(lambda child: child)),
+        *(inference.meet(t, inference.join(t, other)), inference.widen(t, other, "numpy")),
+        inference.unify(pattern, t).apply(pattern),
+        inference.Signature(ti.Function([pattern], pattern)).infer(t),
+        ti.promotion.RuleSet.from_priority("r", [int8], {ti.weak_int: int8}).concrete(other),
+        *(Box(t).value, ti.from_annotation(t)),
+    ]
+    assert [result is t for result in results] == [True] * len(results)
+    assert (ti.type_byte(t), ti.is_same_object_type(t, other)) == (0, True)
+    refusals = [
+        *(partial(dialect.spell, t) for dialect in ti.dialects.DIALECTS.values()),
+        *(partial(f, t, other) for f in (ti.can_cast, ti.promotion.explain, inference.unify)),
+        partial(ti.buffers.convert, b"", t, int8),
+        partial(ti.format_types, [t]),
+        partial(inference.Signature.parse("(i8) -> i8").infer, t),
+    ]
+    for call in refusals:
+        with pytest.raises(TypeIRError) as caught:
+            call()
+        assert len(str(caught.value)) < 600

@@ -48,12 +48,17 @@ def lifted(t: Type) -> Type:
     return t.map_children(lifted) if isinstance(t, Tuple) else t
 
 
+def holds_any(t: Type) -> bool:
+    """Whether some part of a type could be anything."""
+    return t is ti.AnyType() or any(map(holds_any, t.children))
+
+
 class Checker:
     """Checks functions in order. Each may call those before it."""
 
     def __init__(self, rules: RuleSet) -> None:
         self.rules = rules
-        self.signatures = {"where": WHERE}
+        self.signatures: dict[str, Signature] = {}
         self.result: Type = Never()
 
     def function(self, node: ast.FunctionDef) -> Signature:
@@ -89,6 +94,9 @@ class Checker:
         match node:
             case ast.Assign([target], value):
                 return scope | self.bindings(target, self.expression(value, scope))
+            case ast.AugAssign(ast.Name(name) as target, op, value):  # It rebinds, as in JAX.
+                update = ast.copy_location(ast.BinOp(target, op, value), node)
+                return scope | {name: self.expression(update, scope)}
             case ast.Return(value):
                 t = self.expression(value, scope) if value else ti.NoneType()
                 self.result = self.merged(node, "the result", self.result, t)
@@ -126,7 +134,7 @@ class Checker:
     def merged(self, node: ast.stmt, name: str, a: Type, b: Type, merge=join) -> Type:
         """Return one type for what two paths give, promoting numbers as a compiler would."""
         t = merge(a, b, rules=self.rules)
-        if t is ti.AnyType():
+        if holds_any(t):
             raise CheckError(node, f"{name} is {a} on one path and {b} on another")
         return t
 
@@ -174,10 +182,18 @@ class Checker:
             case ast.Call(ast.Name(name), arguments, []):
                 if name in self.signatures:
                     return self.signatures[name].infer(*map(type_of, arguments), rules=rules)
+                if name == "where":
+                    return self.array(WHERE.infer(*map(type_of, arguments), rules=rules))
                 if name in FUNCTIONS:
-                    return result_type(FUNCTIONS[name], *map(type_of, arguments), rules=rules)
+                    operands = map(type_of, arguments)
+                    return self.array(result_type(FUNCTIONS[name], *operands, rules=rules))
                 raise InferenceError(f"no function {name} is defined before this one")
         raise InferenceError("this expression is not supported")
+
+    def array(self, t: Type) -> Type:
+        """Return the type of an array that holds `t`. In some systems, no array is weak."""
+        has_weak_arrays = self.rules.try_promote(ti.bool_, ti.weak_int) is ti.weak_int
+        return t if has_weak_arrays else self.rules.concrete(t)
 
 
 def check(source: str, rules: str | RuleSet) -> dict[str, Signature]:
@@ -209,7 +225,7 @@ def main() -> None:
         sys.exit(
             f"{arguments.file}:{error.node.lineno}: {error}\n{pointing_at(error.node, source)}"
         )
-    except (OSError, SyntaxError, TypeIRError, UnicodeError) as error:
+    except (OSError, RecursionError, SyntaxError, TypeIRError, UnicodeError) as error:
         sys.exit(f"{arguments.file}: {error}")
 
 

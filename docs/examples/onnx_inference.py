@@ -4,9 +4,11 @@ The pass is a table of signatures, a few rules for operators that have attribute
 """
 
 import argparse
+import contextlib
 import functools
 import json
 import operator
+import signal
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -125,13 +127,20 @@ def constant(tensor: onnx.TensorProto) -> Value:
     return Value(t)
 
 
+def folded(op: str, a: Size, b: Size) -> Size:
+    """Work out one item. A symbolic one is kept only if it cannot be negative, and so is a size."""
+    if isinstance(a, int) and isinstance(b, int):
+        return FOLDS[op](a, b)
+    is_size = all(isinstance(x, Dim) or (x is not None and x >= 0) for x in (a, b))
+    return FOLDS[op](a, b) if is_size and op != "Sub" else None
+
+
 @rule(*SIGNATURES)
 def _by_signature(node: Node, *inputs: Value) -> Value:
     t = SIGNATURES[node.op].infer(*(x.type for x in inputs))
     if node.op in FOLDS and all(x.known_items for x in inputs):
         a, b = (x.items * (t.size // len(x.items)) for x in inputs)
-        pairs = zip(a, b, strict=True)
-        return Value(t, tuple(None if None in pair else FOLDS[node.op](*pair) for pair in pairs))
+        return Value(t, tuple(folded(node.op, *pair) for pair in zip(a, b, strict=True)))
     return Value(t, inputs[0].known_items if node.op == "Identity" else None)
 
 
@@ -163,7 +172,9 @@ def _gemm(node: Node, a: Value, b: Value, bias: Value | None = None) -> Value:
     text = f"(Tensor[T,({left})], Tensor[T,({right})]) -> Tensor[T,(M,N)]"
     product = signature(text).infer(a.type, b.type)
     if bias is not None:  # It must broadcast to the product, and cannot widen it.
-        SIGNATURES["Add"].infer(product, bias.type)
+        signature("(Tensor[T,(M,N)], Tensor[T,(M,N)]) -> None").infer(
+            product, SIGNATURES["Add"].infer(product, bias.type)
+        )
     return Value(product)
 
 
@@ -193,7 +204,9 @@ def _conv(node: Node, x: Value, weights: Value, bias: Value | None = None) -> Va
     group = node.get("group", 1)
     text = f"(Tensor[T,(N,{group}*C,*S)], Tensor[T,(M,C,*K)], Tensor[T,(M)]) -> Tensor[T,(N,M)]"
     start = Value(signature(text).infer(x.type, weights.type, bias.type if bias else Unknown()))
-    kernel = node.get("kernel_shape", None) or weights.shape[2:]
+    kernel = list(
+        map(ti.merge_dims, weights.shape[2:], node.get("kernel_shape", weights.shape[2:]))
+    )
     return start.shaped([*start.shape, *windows(node, x.shape[2:], kernel)])
 
 
@@ -267,7 +280,10 @@ def _gather(node: Node, x: Value, indices: Value) -> Value:
 @rule("Unsqueeze")
 def _unsqueeze(node: Node, x: Value, axes: Value | None = None) -> Value:
     shape, added = list(x.shape), node.integers("axes", axes)
-    for axis in sorted(axis_of(axis, len(shape) + len(added)) for axis in added):
+    positions = {axis_of(axis, len(shape) + len(added)) for axis in added}
+    if len(positions) < len(added):
+        raise InferenceError(f"an axis is named twice in {added}")
+    for axis in sorted(positions):
         shape.insert(axis, 1)
     return x.shaped(shape, x.known_items)
 
@@ -282,33 +298,36 @@ def _transpose(node: Node, x: Value) -> Value:
 
 @rule("Concat")
 def _concat(node: Node, *inputs: Value) -> Value:
-    rank = len(inputs[0].shape)
-    axis = axis_of(node.get("axis"), rank)
-
-    def tensor(size: str) -> str:
-        return f"Tensor[T,({','.join(size if i == axis else f'D{i}' for i in range(rank))})]"
-
-    sizes = [f"N{number}" for number in range(len(inputs))]
-    text = f"({', '.join(map(tensor, sizes))}) -> {tensor('+'.join(sizes))}"
-    joined = Value(signature(text).infer(*(x.type for x in inputs)))
-    is_shape = rank == 1 and isinstance(joined.shape[0], int) and joined.shape[0] <= MAX_ITEMS
-    items = [item for x in inputs for item in x.items] if is_shape else None
-    return joined.shaped(joined.shape, items)
+    element = functools.reduce(signature("(T, T) -> T").infer, (x.element for x in inputs))
+    if len({len(x.shape) for x in inputs}) > 1:
+        raise InferenceError("the inputs have different ranks")
+    columns = list(zip(*(x.shape for x in inputs), strict=True))
+    axis = axis_of(node.get("axis"), len(columns))
+    length = None if None in columns[axis] else sum(columns[axis])
+    shape = [
+        length if index == axis else functools.reduce(ti.merge_dims, column)
+        for index, column in enumerate(columns)
+    ]
+    is_shape = len(shape) == 1 and isinstance(length, int) and length <= MAX_ITEMS
+    items = tuple(item for x in inputs for item in x.items) if is_shape else None
+    return Value(Tensor(element, shape), items)
 
 
 @rule("Reshape")
 def _reshape(node: Node, x: Value, target: Value) -> Value:
-    shape = list(target.items)
+    shape, zero_copies = list(target.items), not node.get("allowzero", 0)
     for axis, size in enumerate(shape):
-        if size == 0 and not node.get("allowzero", 0):
+        if size == 0 and zero_copies:
             shape[axis] = x.shape[axis_of(axis, len(x.shape))]
+        elif isinstance(size, Dim) and zero_copies and x.shape[axis : axis + 1] != (size,):
+            node.warn(f"assuming that {size} is not 0")
     total = x.type.size if isinstance(x.type, Tensor) else None
     if -1 in shape:
         rest = x.shaped(size for size in shape if size != -1).type.size
-        try:
-            shape[shape.index(-1)] = total // rest
-        except (TypeError, ZeroDivisionError):  # One is unknown, or it may not divide the other.
-            shape[shape.index(-1)] = None
+        axis, shape[shape.index(-1)] = shape.index(-1), None
+        if total is not None and rest:
+            with contextlib.suppress(ti.InvalidTypeError):  # A Dim may not divide it exactly.
+                shape[axis] = total // rest
     result = x.shaped(shape, x.known_items)
     ti.merge_dims(total, result.type.size)
     return result
@@ -326,6 +345,7 @@ def _slice(node: Node, x: Value, *given: Value | None) -> Value:
         axis = axis_of(axis, len(shape))
         size, shape[axis] = shape[axis], None
         if all(isinstance(n, int) for n in (size, start, end)):
+            start = max(start, -size)  # Stepping back, Python would take nothing from before this.
             shape[axis], items = len(range(size)[start:end:step]), items and items[start:end:step]
             continue
         items = None
@@ -343,8 +363,12 @@ def infer(
 ) -> dict[str, Type]:
     """Return the type of every value, given those of the inputs. No warning is given twice."""
     warn = functools.cache(warn)
-    opset = max((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), default=1)
+    opset = max((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), default=7)
+    if opset < 7:
+        raise InferenceError(f"opset {opset} is too old: broadcasting was different before 7")
     values = {tensor.name: constant(tensor) for tensor in model.graph.initializer}
+    for sparse in model.graph.sparse_initializer:
+        values[sparse.values.name] = constant(sparse.values).shaped(sparse.dims)
     values |= {name: Value(t) for name, t in inputs.items()}
     for proto in model.graph.node:
         try:
@@ -352,8 +376,12 @@ def infer(
             results = apply(proto, operands, opset, warn)
         except KeyError as error:
             raise InferenceError(f"{describe(proto)}: nothing before it defines {error}") from None
-        except (TypeError, ValueError) as error:
+        except TypeIRError as error:
             raise InferenceError(f"{describe(proto)}: {error}") from None
+        except (AttributeError, IndexError, TypeError, ValueError) as error:
+            raise InferenceError(
+                f"{describe(proto)}: its inputs or attributes are malformed"
+            ) from error
         for index, name in enumerate(proto.output):
             if name:
                 values[name] = results[index] if index < len(results) else Value(Unknown())
@@ -389,7 +417,10 @@ def input_types(model: onnx.ModelProto, settings: Iterable[str] = ()) -> dict[st
     }
     for setting in settings:
         key, _, text = (part.strip() for part in setting.rpartition("="))
-        sizes = ti.parse(f"Tensor[Bool,({text})]").shape
+        words = filter(None, map(str.strip, text.strip("()[]").split(",")))
+        sizes = [
+            word if word.isidentifier() else None if word == "?" else int(word) for word in words
+        ]
         name, _, axis = key.rpartition(":")
         shapes = {name: list(t.shape or ()) for name, t in types.items() if isinstance(t, Tensor)}
         if key in shapes:
@@ -418,7 +449,7 @@ def declared(tensor: onnx.TypeProto.Tensor) -> Type:
 
 def memory(graph: onnx.GraphProto, types: dict[str, Type], inputs: Iterable[str]) -> dict[str, str]:
     """Add up what depends on the inputs, and the constants that are used in computing it."""
-    activations, weights = set(inputs), set()
+    activations, weights = set(inputs) - {tensor.name for tensor in graph.initializer}, set()
     for node in graph.node:
         if not activations.isdisjoint(node.input):
             weights.update(name for name in node.input if name and name not in activations)
@@ -460,7 +491,7 @@ def main() -> None:
             sys.exit(f"error: {arguments.model!r} holds no graph")
         inputs = input_types(model, arguments.dim)
         types = infer(model, inputs, lambda text: print(f"warning: {text}", file=sys.stderr))
-    except (OSError, DecodeError, TypeIRError) as error:
+    except (OSError, DecodeError, TypeIRError, ValueError) as error:
         sys.exit(f"error: {error}")
     if arguments.json:
         print(json.dumps({name: str(t) for name, t in types.items()}, indent=2))
@@ -472,4 +503,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # So that `| head` is quiet.
     main()

@@ -1,3 +1,4 @@
+import errno
 import os
 import signal
 import struct
@@ -133,6 +134,27 @@ def test_stopped_midway(stop):
         process.stdin.write(FLOATS)  # More than a pipe holds, so it has begun when this returns.
         process.send_signal(stop)
         assert process.communicate()[1] == b"typeir: interrupted\n"
+    assert_untouched()
+
+
+def test_killed_midway_both_files_stay_whole():
+    with subprocess.Popen([*COMMAND, "/dev/stdin", "out"], stdin=subprocess.PIPE) as process:
+        process.stdin.write(3 * FLOATS)
+        process.kill()
+        process.communicate()
+    (draft,) = Path().glob(".typeir-*.part")
+    assert HALVES.startswith(draft.read_bytes()[:1000])
+    draft.unlink()
+    assert_untouched()
+
+
+@pytest.mark.parametrize("output", ["in", "out"])
+def test_a_disk_that_is_found_full_only_at_the_end(shell, monkeypatch, output):
+    def refuse(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", refuse)
+    assert "No space left on device" in shell.refusal(f"convert in {output} --from f32 --to f16")
     assert_untouched()
 
 

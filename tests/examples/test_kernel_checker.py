@@ -20,18 +20,19 @@ def arithmetic(a: "Tensor[{a},(N,1)]", b: "Tensor[{b},(3)]", c: "Tensor[{b},()]"
     return a + b, a * c, a - 1, 2.5 * a, a / b, a / 2, -a, 1 + 2.5
 
 def comparisons(a: "Tensor[{a},(N,3)]", b: "Tensor[{b},(3)]"):
-    return a < b, a == 1, where(a >= b, a, b), where(a != b, 0.5, b)
+    return a < b, a == 1, where(a >= b, a, b), where(a != b, 0.5, b), a * where(a > 0, 1.0, 2.0)
 
 def products(a: "Tensor[{a},(B,N,3)]", b: "Tensor[{a},(3,M)]", v: "Tensor[{a},(3)]"):
     return a @ b, a @ v, v @ b, v @ v
 
 def functions(a: "Tensor[{a},(N)]"):
-    return sqrt(a), exp(a), abs(a), sum(a)
+    return sqrt(a), exp(a), abs(a), sum(a), a * sqrt(abs(a)) * where(a > 0, 1, 0)
 
 def control(a: "Tensor[{a},(N)]", b: "Tensor[{b},(N)]"):
     total, turns = 0, 0
     while turns < 3:
-        total, turns = total + sum(b), turns + 1
+        total = total + sum(b)
+        turns += 1
         a = a * b
     if sum(a) > 0:
         pair = a, with_root(b)[1]
@@ -104,6 +105,8 @@ def test_two_paths_are_promoted_to_one_type():
         ("return z", "z is not defined on every path to here\n    return z\n           ^"),
         ("if x > 0: pass", "a condition must be a single Bool, got Tensor[Bool,(N,3)]\n"),
         ("while 1 < 2: x = (x,)", "x is Tensor[Float16,(N,3)] on one path and Tuple["),
+        ("while 1 < 2: x, y = x, (y, (y,))", "y is Tensor[Float32,(2,3)] on one path"),
+        ("x += y @ y", "expected K = 3"),
         ("a, b = x", "cannot assign Tensor[Float16,(N,3)] to this"),
         ("return (x, y)[2]", "has no item 2"),
         ("return g(x)", "no function g is defined before this one"),

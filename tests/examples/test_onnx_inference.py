@@ -1,7 +1,6 @@
 """The ONNX pass, against ONNX's own inference and the tensors that onnxruntime produces."""
 
 import json
-import runpy
 import sys
 from pathlib import Path
 
@@ -100,6 +99,8 @@ def test_minilm_against_onnxruntime():
         "a = Constant<value_ints=[1]>() b = Constant<value_ints=[-1]>() y = Slice(x, a, b, a)"
         " s = Shape(x) t = Slice(s, a, b) z = ConstantOfShape(t)",
         "w = Shape<start=3>(x) v = ConstantOfShape(w) y = MatMul(x, v) z = MatMul(v, v)",
+        "s = Shape(x) a = Constant<value_ints=[-100]>() b = Constant<value_ints=[-200]>()"
+        " z = Constant<value_ints=[0]>() k = Constant<value_ints=[-1]>() y = Slice(s, a, b, z, k)",
         "y = Cast<to=10>(x) z = Sum(y, y, y)",
     ],
 )
@@ -121,6 +122,14 @@ def test_an_unknown_operator_gives_unknown_types_and_one_warning():
     assert types["s"] is parse("Tensor[i64,(?)]")
 
 
+def test_a_symbolic_item_that_may_be_no_size():
+    body = "s = Shape(z) k = Constant<value_int=-1>() m = Mul(s, k)"
+    body += " y = Reshape(x, m) w = Reshape(x, s)"
+    warnings = []
+    types = inferred(model_of("float[2,6] x, float[M] z", body), warnings=warnings)
+    assert (types["y"].shape, warnings) == ((None,), ["assuming that M is not 0"])
+
+
 def test_a_shape_that_is_an_input_gives_only_a_rank():
     model = model_of("float[6] x, int64[2] s", "y = Reshape(x, s)")
     assert inferred(model)["y"] is Tensor(float32, (None, None))
@@ -132,6 +141,8 @@ def test_a_shape_that_is_an_input_gives_only_a_rank():
         ("y = MatMul(x, x)", r"MatMul node 'y': argument 2, dimension 0: expected K = 3 \(from"),
         ("y = Relu(z)", "Relu node 'y': nothing before it defines 'z'"),
         ("y = Concat<axis=2>(x, x)", "axis 2 is out of range for rank 2"),
+        ("y = MatMul(x)", "MatMul node 'y': its inputs or attributes are malformed"),
+        ("a = Constant<value_ints=[0,0]>() y = Unsqueeze(x, a)", "an axis is named twice"),
         ("y = Concat(x, x)", "the attribute axis is missing"),
         ("s = Constant<value_ints=[4,-1]>() y = Reshape(x, s)", "6 and 4 must be equal"),
     ],
@@ -153,7 +164,7 @@ def command(tmp_path, monkeypatch, capsys):
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["onnx_inference.py", *arguments])
-        runpy.run_path(example.__file__, run_name="__main__")
+        example.main()
         return capsys.readouterr().out
 
     return run

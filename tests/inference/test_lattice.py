@@ -16,8 +16,11 @@ from typeir import (
     List,
     Never,
     Number,
+    Object,
     Tensor,
     Tuple,
+    Type,
+    define_type,
     float16,
     float32,
     int8,
@@ -119,6 +122,22 @@ def test_a_user_s_class_is_covariant_in_its_types_and_exact_in_the_rest():
     assert join(Pointer(int8), Pointer(float32)) is Pointer(Number())
     assert join(Pointer(int8), Pointer(int8, Space.SHARED)) is AnyType()
     assert not is_subtype(Box(1), Box(True))
+
+
+def test_none_is_any_value_only_in_a_class_that_has_a_generic():
+    @define_type
+    class Affine(Object):
+        zero_point: int | None = None
+
+    @define_type
+    class Stored(Affine):
+        storage: Type = int8
+        group: int | None = None
+
+    assert join(Affine(1), Affine(2)) is Affine()
+    assert meet(Affine(), Stored(1)) is Stored(1)
+    assert join(Stored(1), Stored(2)) is Stored()
+    assert not is_subtype(Stored(group=32), Stored())
 
 
 @pytest.mark.parametrize(

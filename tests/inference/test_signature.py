@@ -67,6 +67,10 @@ def infer(text, arguments, rules=None, where=None):
         ("(Tuple[T,U]) -> Tuple[U,T]", "Tuple[i8,TypeVar[T]]", "Tuple[TypeVar[T],i8]"),
         ("(Tuple[T,T]) -> T", "Dynamic Tuple[element: i8]", "i8"),
         ("(f32, Int) -> Bool", "WeakInt, i8", "Bool"),
+        ("(T, T, T) -> T", "i8, i16, Int", "Int"),
+        (ADD, "Never, Tensor[i8,(2)]", "Never"),
+        ("(Tensor[T,(M*N)]) -> Tensor[T,(M*N)]", "Tensor[i8,(12)]", "Tensor[i8,(12)]"),
+        ("(Tensor[T,(N,2*N)]) -> Tensor[T,(N)]", "Tensor[i8,(?,10)]", "Tensor[i8,(5)]"),
         ("(T) -> T", "Problem", "Problem"),
         ("() -> None", "", "None"),
     ],
@@ -83,6 +87,8 @@ def test_results(text, arguments, result):
         ("Tensor[i8,(2)], Tensor[i64,()]", "torch", "i8"),
         ("Tensor[i8,(2)], Tensor[i8,(2)]", "c", "i32"),
         ("Tensor[i32,(2)], WeakFloat", "jax", "WeakFloat"),
+        ("Tensor[Int,(2)], Tensor[f32,(2)]", "numpy", "Float"),
+        ("Tensor[UInt,(2)], u8", "c", "Number"),
     ],
 )
 def test_with_rules_a_variable_promotes(arguments, rules, element):
@@ -131,6 +137,7 @@ def test_a_user_s_class():
             "argument 2: expected dimensions that broadcast with *B = (2) (from argument 1), "
             "got (3)",
         ),
+        ("(Tensor[T,(M,M*N)]) -> T", "Tensor[i8,(0,5)]", "argument 1, dimension 1: expected M*N"),
         (ADD, "i8", "expected 2 arguments, got 1"),
         (ADD, "i8, String", "argument 2: expected Tensor[T,(*B)], got String"),
         (HALVE, "Tensor[i8,(7)]", "argument 1, dimension 0: expected 2*N, got 7"),
@@ -159,6 +166,8 @@ def test_errors_of_bounds_and_rules():
         infer(ADD, "i8, i8", where={"T": Float()})
     with pytest.raises(InferenceError, match=r"argument 2: .*array_api"):
         infer(ADD, "i8, f32", "array_api")
+    with pytest.raises(InferenceError, match="promote no instances of UInt, Float32"):
+        infer(ADD, "UInt, f32", "array_api")
     with pytest.raises(InferenceError, match="argument 2 must be a type"):
         Signature.parse(ADD).infer(int32, 3)
 

@@ -36,6 +36,8 @@ class _FieldWalk:
     def __init__(self, owner: type[Type]) -> None:
         self.owner = owner
         self.room = limits.MAX_ELEMENTS  # For the whole field, since tuples can be shared.
+        # For each tuple met: its key, the room that it takes, and itself, to keep its id its own.
+        self.tuples: dict[object, tuple[tuple[object, ...], int, object]] = {}
 
     def key(self, value: Any, depth: int, record: type | None) -> tuple[object, ...]:
         """Return the key of a value that is `depth` deep, perhaps inside a `record`."""
@@ -46,7 +48,7 @@ class _FieldWalk:
                     f"or make {record.__name__} a @define_type class"
                 )
         elif isinstance(value, tuple):
-            return type(value), *self.keys(value, depth, record)
+            return self.tuple_key(value, depth, record)
         elif isinstance(value, frozenset):
             return type(value), frozenset(self.keys(value, depth, record))
         elif isinstance(value, enum.Enum):
@@ -60,10 +62,22 @@ class _FieldWalk:
             return type(value), *self.keys(parts, depth, type(value)), _hashable(value)
         return type(value), _hashable(value)
 
-    def keys(self, items: Any, depth: int, record: type | None) -> list[object]:
-        self.room -= len(items)
+    def tuple_key(self, value: Any, depth: int, record: type | None) -> tuple[object, ...]:
+        place = id(value), depth, record
+        if place in self.tuples:
+            self.take_room(self.tuples[place][1])
+        else:
+            room, key = self.room, (type(value), *self.keys(value, depth, record))
+            self.tuples[place] = key, room - self.room, value
+        return self.tuples[place][0]
+
+    def take_room(self, count: int) -> None:
+        self.room -= count
         if self.room < 0:
             raise InvalidTypeError(limits.TOO_MANY_ELEMENTS)
+
+    def keys(self, items: Any, depth: int, record: type | None) -> list[object]:
+        self.take_room(len(items))
         if depth >= limits.MAX_DEPTH:
             raise InvalidTypeError(limits.TOO_DEEP)
         return [self.key(item, depth + 1, record) for item in items]

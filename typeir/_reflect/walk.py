@@ -6,6 +6,7 @@ from typing import Any
 from typeir._core import limits
 from typeir._core.base import Type
 from typeir._core.errors import InvalidTypeError
+from typeir._core.text import printable
 
 
 class Walk:
@@ -24,7 +25,9 @@ class Walk:
             return self._done[key][1]
         if key in self._open:
             name = value.__name__ if isinstance(value, type) else type(value).__name__
-            raise InvalidTypeError(f"this {name} contains itself, so it has no finite type")
+            raise InvalidTypeError(
+                f"this {printable(name)} contains itself, so it has no finite type"
+            )
         if len(self._open) > limits.MAX_DEPTH:
             raise InvalidTypeError(limits.TOO_DEEP)
         self._open.add(key)

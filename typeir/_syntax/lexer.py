@@ -7,11 +7,12 @@ from typing import NoReturn
 from typeir._core import limits
 from typeir._core.errors import ParseError, one_of
 from typeir._core.text import brief, printable
+from typeir._syntax.long_lists import STRING, overlong_list
 
 # The loops are possessive, so no text makes the match backtrack. The empty token is the end.
 _TOKEN = re.compile(
-    r"""\s*+(?P<token>
-        (?P<string>b?(?:'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+"))
+    rf"""\s*+(?P<token>
+        (?P<string>b?{STRING})
       | (?P<word>[^\W\d]\w*+)
       | (?P<number>[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+)
       | // | \S | \Z
@@ -34,6 +35,8 @@ class Lexer:
         self.text = text
         if len(text) > limits.MAX_TEXT:
             self.fail(limits.TOO_MUCH_TEXT, limits.MAX_TEXT)
+        if (position := overlong_list(text)) is not None:
+            self.fail(limits.TOO_MANY_ELEMENTS, position)
         self._matches = _TOKEN.finditer(text)
         self._match = next(self._matches)
         self.token: str = self._match["token"]

@@ -126,8 +126,6 @@ class Parser:
         keys: list[str] = []
         lexer.expect("[")
         for _ in lexer.items("]"):
-            if len(keys) == limits.MAX_ELEMENTS:
-                lexer.fail(limits.TOO_MANY_ELEMENTS)
             keys.append(lexer.name())
         lexer.advance()
         lexer.expect(",")

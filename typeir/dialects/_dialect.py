@@ -13,7 +13,7 @@ from typeir._core.errors import InvalidTypeError, UnsupportedTypeError, one_of, 
 from typeir._core.number_table import WEAK_TYPES
 from typeir._core.numbers import Number
 from typeir._core.tensors import Tensor, Vector
-from typeir._core.text import brief
+from typeir._core.text import brief, printable
 
 Spelling = TypeVar("Spelling", bound=Hashable)
 
@@ -150,10 +150,11 @@ class Dialect(Generic[Spelling]):
         return ""
 
     def _cannot_spell(self, t: Type, why: str = "") -> UnsupportedTypeError:
-        return UnsupportedTypeError(f"{self._name} has no type for {brief(t)}{why}")
+        return UnsupportedTypeError(f"{printable(self._name)} has no type for {brief(t)}{why}")
 
     def _cannot_read(self, spelling: object, why: str = "") -> UnsupportedTypeError:
-        return UnsupportedTypeError(f"cannot read {brief(spelling)} as a type of {self._name}{why}")
+        name = printable(self._name)
+        return UnsupportedTypeError(f"cannot read {brief(spelling)} as a type of {name}{why}")
 
 
 def _copy(table: Mapping[Any, Any], role: str, example: str) -> dict[Any, Any]:

@@ -13,6 +13,7 @@ from typeir._core.numbers import Complex, Number
 from typeir._core.objects import Function
 from typeir._core.tensors import Tensor, Vector
 from typeir._core.text import brief
+from typeir._syntax.long_lists import overlong_list
 
 _TOKEN = re.compile(r"\s*+([\w.!]++|->|\S|\Z)")
 _DIMENSION = re.compile(r"\s*+([0-9]++|[?*])\s*+[xX]")
@@ -45,6 +46,9 @@ class Reader:
         """Read the whole text."""
         if len(self.text) > limits.MAX_TEXT:
             self.fail(limits.TOO_MUCH_TEXT)
+        if (position := overlong_list(self.text)) is not None:
+            self.start = position
+            self.fail(limits.TOO_MANY_ELEMENTS)
         try:
             t = self.type(self.next(), 0)
         except InvalidTypeError as error:
@@ -104,8 +108,6 @@ class Reader:
             return []
         types = [self.type(token, depth)]
         while self.expect(",", closer) == ",":
-            if len(types) == limits.MAX_ELEMENTS:
-                self.fail(limits.TOO_MANY_ELEMENTS)
             types.append(self.type(self.next(), depth))
         return types
 

@@ -35,7 +35,9 @@ class Equations:
             if number in self._open and self._settle(number):
                 del self._open[number]
         for a, b, place in self._open.values():
-            raise error_at(place, f"{self._stated(a)} = {self._stated(b)} has no single solution")
+            raise error_at(
+                place, f"cannot solve {self._stated(a)} = {self._stated(b)} for one name"
+            )
         for name in self._values:
             value = self._current(Dim(name))
             if value is not None and polynomial.is_always_negative(to_polynomial(value)):
@@ -112,5 +114,6 @@ def _solution(zero: Polynomial, names: list[str]) -> tuple[str, Dimension] | Non
         # From M = N + 1, a value for M holds for every N, and one for N does not for every M.
         if all(coefficient > 0 for _, coefficient in value):
             return name, from_polynomial(value)
-        found = found or (name, from_polynomial(value))
+        if polynomial.constant_term(value) or any(coefficient > 0 for _, coefficient in value):
+            found = found or (name, from_polynomial(value))
     return found

@@ -51,7 +51,7 @@ class Facet:
     name: str
     role: Role
     is_optional: bool
-    """Whether None is its default, which then stands for any value."""
+    """Whether None stands for any value."""
 
     def of(self, t: Type) -> Any:
         """Return its value in `t`."""
@@ -84,8 +84,15 @@ def facets(cls: type[Type]) -> tuple[Facet, ...]:
     if cls in _LEAF_CLASSES:
         return ()
     roles = {name: role for (owner, name), role in _ROLES.items() if issubclass(cls, owner)}
+    # In a class without a generic, a default of None may well mean "has none".
+    has_generic = all(field.default is None for field in cls._schema.fields)
+    inherited = {f.name: f.is_optional for parent in lineage(cls)[1:2] for f in facets(parent)}
     return tuple(
-        Facet(field.name, roles.get(field.name, Role.COVARIANT), field.default is None)
+        Facet(
+            field.name,
+            roles.get(field.name, Role.COVARIANT),
+            inherited.get(field.name, has_generic),
+        )
         for field in cls._schema.fields
         if not (field.name == "repeated" and issubclass(cls, Tuple | List))
     )

@@ -12,7 +12,6 @@ from typeir._core.errors import InvalidTypeError
 from typeir._core.meta_types import TypeVar
 from typeir._core.objects import Function
 from typeir._core.tensors import Tensor
-from typeir._core.text import brief
 from typeir.inference._order import is_variable
 from typeir.inference._places import shown_name
 from typeir.inference._substitution import name_of
@@ -54,21 +53,21 @@ class Patterns:
         self.variables: dict[Type, frozenset[TypeVar | Batch | Dim]] = {}
         """For each type in the signature, the variables and the `Dim`s at any depth in it."""
         self.shapes: dict[Type, ShapePattern] = {}
-        self.formulas: dict[Dim, str | None] = {}
-        """The parameters' arithmetic in the order to work through it, with the name each gives."""
+        self.formulas: list[Dim] = []
+        """The parameters' arithmetic in the order to work through it."""
         self.bound = bound = frozenset[Any]().union(*map(self._survey, function.parameters or ()))
         """All that the parameters hold."""
 
-        for t, shape in self.shapes.items():
+        for shape in self.shapes.values():
             if len(shape.batches) > 1:
                 second = _name(shape.axes[shape.batches[1]])
-                cause = f"a parameter's shape takes one starred name, and {brief(t)} has more"
+                cause = f"a parameter's shape takes one starred name, not *{shown_name(second)} too"
                 raise FlawError(cause, second)
         used = self._survey(function.result) if function.result else frozenset()
         _check_names(bound | used)
         known = self._order_formulas([v for v in bound if isinstance(v, Dim)])
-        for v in sorted(used, key=repr):
-            unbound = v.symbols - known if isinstance(v, Dim) else {_name(v) for v in {v} - bound}
+        for v in sorted(used - bound, key=repr):
+            unbound = v.symbols - known if isinstance(v, Dim) else {_name(v)}
             for name in sorted(unbound):
                 cause = f"the result uses {'*' * isinstance(v, Batch)}{shown_name(name)}"
                 raise FlawError(f"{cause}, which no parameter binds", name, in_result=True)
@@ -102,13 +101,13 @@ class Patterns:
             for dim in waiting:
                 name, *others = dim.symbols - known or [None]
                 if name is not None and not others and polynomial.isolate(to_polynomial(dim), name):
-                    self.formulas[dim] = name
+                    self.formulas.append(dim)
                     known.add(name)
             rest = [dim for dim in waiting if dim not in self.formulas]
             if len(rest) == len(waiting):
                 break
             waiting = rest
-        self.formulas |= dict.fromkeys(waiting)
+        self.formulas += waiting
         return known
 
 

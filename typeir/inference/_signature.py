@@ -13,6 +13,7 @@ from typeir._core.meta_types import TypeVar
 from typeir._core.objects import Function
 from typeir._core.text import brief
 from typeir.inference._call import Call
+from typeir.inference._facets import BOTTOM
 from typeir.inference._patterns import FlawError, Patterns
 from typeir.inference._signature_text import read_signature, signature_text
 from typeir.promotion import RuleSet, get_rules
@@ -67,7 +68,8 @@ class Signature:
             if not isinstance(argument, Type):
                 require_type(argument, f"argument {number}", InferenceError)
             call.match(parameters[number - 1], argument, (None, "argument", number))
-        return call.result(function.result, rule_set)
+        # A call that waits for a value that never comes is never made.
+        return BOTTOM if BOTTOM in arguments else call.result(function.result, rule_set)
 
     def __str__(self) -> str:
         variables = [v for v in self._patterns.bound if isinstance(v, TypeVar)]

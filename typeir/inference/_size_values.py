@@ -60,13 +60,14 @@ class Sizes:
         """Note that a batch met a shape of unknown rank."""
         self._unranked.add(batch.name)
 
-    def settle(self, formulas: dict[Dim, str | None]) -> None:
+    def settle(self, formulas: list[Dim]) -> None:
         """Solve and check the arithmetic in the parameters."""
-        for formula, name in formulas.items():
+        for formula in formulas:
             for size, place in self._formulas.get(formula, ()):
-                if name is not None and self.values.get(name) is None:
-                    self.values[name] = self._solved(formula, name, size, place)
-                    self._places[name] = place
+                unknown = [name for name in formula.symbols if self.values.get(name) is None]
+                if len(unknown) == 1:
+                    self.values[unknown[0]] = self._solved(formula, unknown[0], size, place)
+                    self._places[unknown[0]] = place
         for formula in formulas:
             for size, place in self._formulas.get(formula, ()):
                 expected = self.evaluate(formula)
@@ -75,7 +76,9 @@ class Sizes:
 
     def evaluate(self, formula: Dim) -> Dimension:
         """Return a `Dim` of the signature in the caller's terms."""
-        return substitute_dim(formula, {name: self.values.get(name) for name in formula.symbols})
+        value = substitute_dim(formula, {name: self.values.get(name) for name in formula.symbols})
+        met = self._formulas.get(formula)  # It may be known as a whole, though its names are not.
+        return met[0][0] if value is None and met else value
 
     def shape(self, pattern: ShapePattern) -> Shape | None:
         """Return a shape of the signature in the caller's terms."""
@@ -114,8 +117,12 @@ class Sizes:
 
     def _solved(self, formula: Dim, name: str, size: Dim | int, place: Place) -> Dimension:
         """Return the value for `name` that makes a formula `size`."""
-        parts = map(from_polynomial, polynomial.isolate(to_polynomial(formula), name) or ())
+        if (linear := polynomial.isolate(to_polynomial(formula), name)) is None:
+            return None
+        parts = map(from_polynomial, linear)
         factor, rest = (self.evaluate(x) if isinstance(x, Dim) else x for x in parts)
+        if factor == 0 and rest is not None and _merged(rest, size) is None:
+            raise self._mismatch(formula, size, place)
         if not factor or rest is None:
             return None
         multiple = size - rest
@@ -133,7 +140,7 @@ class Sizes:
     def _mismatch(self, formula: Dim, size: Dimension, place: Place) -> InferenceError:
         names = [name for name in sorted(formula.symbols) if self.values.get(name) is not None]
         value = self.evaluate(formula)
-        expected = shown(formula) if value is None else f"{shown(formula)} = {shown(value)}"
+        expected = shown(formula) if value in (None, size) else f"{shown(formula)} = {shown(value)}"
         if names:
             is_plain = formula == Dim(names[0])
             sources = "; ".join(

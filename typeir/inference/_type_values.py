@@ -9,12 +9,12 @@ import attrs
 from typeir._core.base import Type
 from typeir._core.errors import PromotionError
 from typeir._core.meta_types import Problem, Unknown
-from typeir._core.numbers import Number
+from typeir._core.numbers import Float, Number
 from typeir._core.tensors import Tensor
-from typeir._core.text import brief
+from typeir._core.text import brief, quote
 from typeir.inference._facets import BOTTOM
-from typeir.inference._lattice import meet
-from typeir.inference._order import BoundedOrder, choices
+from typeir.inference._lattice import join, meet
+from typeir.inference._order import BoundedOrder, choices, is_subtype
 from typeir.inference._places import Place, error_at, in_words, outside_bound, shown_name
 from typeir.inference._weak import adopt, is_weak
 from typeir.promotion import RuleSet
@@ -79,17 +79,38 @@ def _admits_number(variable: Type, number: Number) -> bool:
 
 def _common(variable: Any, uses: list[Use], rules: RuleSet | None) -> tuple[Type, Place]:
     """Return the one type for these uses, and the place that it is best traced to."""
-    if rules and len(uses) > 1 and all(_is_operand(use.type) for use in uses):
-        value = _promoted(uses, rules)
-        return value, next((use for use in uses if use.type is value), uses[-1]).place
+    if rules and len(uses) > 1:
+        if all(_is_operand(use.type) for use in uses):
+            value = _promoted(uses, rules)
+            return value, next((use for use in uses if use.type is value), uses[-1]).place
+        if all(isinstance(use.type, Number) for use in uses):
+            return _promoted_generics(uses, rules), uses[-1].place
     order = BoundedOrder()
+
+    def fits(lower: Use, upper: Use) -> bool:
+        return order.below(lower.type, upper.type) or bool(adopt(lower.type, upper.type))
+
     best = uses[0]
     for use in uses[1:]:
-        if not (order.below(use.type, best.type) or adopt(use.type, best.type)):
-            if not (order.below(best.type, use.type) or adopt(best.type, use.type)):
-                raise _conflict(variable, best, use)
+        if fits(best, use) and not fits(use, best):
             best = use
+    for use in uses:
+        if not fits(use, best):
+            raise _conflict(variable, best, use)
     return best.type, best.place
+
+
+def _promoted_generics(uses: list[Use], rules: RuleSet) -> Type:
+    """Return a generic that is above whatever the instances of these numbers promote to."""
+    first, *rest = ([t for t in rules.types if is_subtype(t, use.type)] for use in uses)
+    results = set(first)
+    for instances in rest:
+        results = {t for a in results for b in instances if (t := rules.try_promote(a, b))}
+    if not results:
+        operands = ", ".join(dict.fromkeys(brief(use.type) for use in uses))
+        cause = f"the {quote(rules.name)} rules promote no instances of {operands}"
+        raise error_at(uses[-1].place, cause)
+    return join(*(Float() if isinstance(t, Float) else type(t)() for t in results))
 
 
 def _is_operand(t: Type) -> bool:

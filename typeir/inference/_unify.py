@@ -21,7 +21,7 @@ def unify(a: Type, b: Type) -> Substitution:
     """Return the most general values for `TypeVar`s and `Dim`s that make `a` and `b` one type.
 
     Raises `InferenceError` if there are none, if a variable would hold itself or leave its bound,
-    or if an equation such as `N * M = 12` has no single solution.
+    or if an equation such as `N * M = 12` cannot be solved for one name.
     """
     unifier = _Unifier()
     unifier.equate(*(require_type(t, "each argument of unify") for t in (a, b)))

@@ -73,7 +73,7 @@ def _export(producer: Any) -> object:
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         cause = printable(str(error).partition("\n")[0])
         raise ExchangeError(
-            f"this {type(producer).__name__} cannot be exported: {cause}"
+            f"this {printable(type(producer).__name__)} cannot be exported: {cause}"
         ) from error
 
 

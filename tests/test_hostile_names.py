@@ -1,0 +1,98 @@
+"""A user's name stays text wherever it is printed: no control character gets through."""
+
+import shlex
+import sys
+import types
+
+import pytest
+
+import typeir as ti
+from tests.user_types import Box
+from typeir import Tensor, TypeIRError, float32, inference, int8, promotion
+from typeir.cli import main
+from typeir.dialects import Dialect
+
+NAME = 'a\x1b[2J\x07\r\x9b\u202e"\\'
+RULES = promotion.RuleSet.from_table(NAME, {(int8, int8): int8, (int8, float32): float32})
+VARIABLE = ti.TypeVar(NAME, ti.Float())
+NAMED = ti.Tuple(
+    [
+        Tensor(int8, [NAME]),
+        ti.Class(NAME),
+        ti.Keyword(NAME, VARIABLE),
+        ti.Dictionary({NAME: Box(NAME)}),
+    ]
+)
+SIGNATURE = inference.Signature(ti.Function([Tensor(VARIABLE, [NAME, NAME])], VARIABLE))
+DIALECT = Dialect(NAME, {int8: NAME})
+
+
+def is_text(text):
+    return text.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(NAMED, ti.Dim(NAME), RULES, SIGNATURE, DIALECT),
+        inference.Substitution({NAME: 1}),
+        promotion.check_laws(RULES),
+        promotion.explain(Tensor(int8, [NAME]), float32, rules=RULES),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_objects(value):
+    assert is_text(f"{value} {value!r} {ti.pretty(NAMED, 10)}")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: ti.parse(NAME),
+        lambda: ti.storage_size(NAMED),
+        lambda: ti.merge_dims(NAME, ti.Dim(NAME) + 1),
+        lambda: ti.promote(int8, rules=NAME),
+        lambda: RULES.promote(float32, int8),
+        lambda: RULES.concrete(ti.weak_int),
+        lambda: promotion.result_type("abs", int8, rules=RULES),
+        lambda: SIGNATURE.infer(Tensor(float32, [2, 3])),
+        lambda: SIGNATURE.infer(Tensor(int8)),
+        lambda: inference.Signature(ti.Function([], VARIABLE)),
+        lambda: inference.Signature.parse(NAME),
+        lambda: inference.unify(VARIABLE, NAMED),
+        lambda: inference.unify(ti.Dictionary({NAME: int8}), ti.Dictionary({NAME: float32})),
+        lambda: DIALECT.spell(NAMED),
+        lambda: DIALECT.read(NAME + "x"),
+        lambda: ti.dialects.mlir.read(NAME),
+        lambda: ti.buffers.convert(b"", int8, int8, rounding=NAME),
+        lambda: ti.type_of(type(NAME, (), {})()),
+        lambda: ti.buffers.from_dlpack(type(NAME, (), {"__dlpack__": None})()),
+    ],
+)
+def test_errors(call):
+    with pytest.raises(TypeIRError) as caught:
+        call()
+    assert is_text(str(caught.value))
+
+
+@pytest.mark.parametrize("flag", ["", "--json"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(f"{command} --rules hostile:RULES" for command in ("table", "graph", "laws")),
+        "promote i8 f32 --explain --rules hostile:RULES",
+        "diff hostile:RULES numpy",
+        f"show {shlex.quote(str(NAMED))}",
+        f"show {shlex.quote(NAME)}",
+        f"show i8 --dialect {shlex.quote(NAME)}",
+        f"cast {shlex.quote(NAME)} --to i8",
+        f"convert {shlex.quote(NAME)} out --from i8 --to i8",
+    ],
+    ids=lambda line: line.split()[0],
+)
+def test_commands(line, flag, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "hostile", types.SimpleNamespace(RULES=RULES))
+    main(shlex.split(f"{line} {flag}"))
+    printed = "".join(capsys.readouterr())
+    assert printed
+    assert is_text(printed)
