@@ -1,25 +1,33 @@
-"""`python -m benchmarks [GROUP ...]`: print each figure with its target, as Markdown."""
+"""Print each figure with its target, as Markdown, and write them into docs/performance.md."""
 
 import argparse
 import importlib
 import sys
 
+from benchmarks import page
 from benchmarks.report import table
 
-GROUPS = ("core", "promotion", "conversions", "dialects", "inference", "memory")
+GROUPS = ("core", "promotion", "conversions", "dialects", "inference", "memory", "limits")
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
-    groups = parser.parse_args().groups or GROUPS
-    if unknown := set(groups) - set(GROUPS):
+    parser.add_argument("--dry-run", action="store_true", help="leave the page as it is")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.groups) - set(GROUPS):
         parser.error(f"unknown group {unknown.pop()!r}")
     all_met = True
-    for group in groups:
-        rows = list(importlib.import_module(f"benchmarks.{group}").measure())
+    for group in arguments.groups or GROUPS:
+        module = importlib.import_module(f"benchmarks.{group}")
+        rows = list(module.measure())
         print(f"## {group.capitalize()}\n\n{table(rows)}\n", flush=True)
         all_met &= all(row.is_met for row in rows)
+        if not arguments.dry_run:
+            page.rewrite(group, table(rows))
+            page.rewrite("machine", page.machine())
+            if hasattr(module, "draw"):
+                page.CHART.write_text(module.draw(), "utf-8")
     return 0 if all_met else 1
 
 

@@ -1,4 +1,4 @@
-"""Rewrite the tables that end dialects.md from the code: `python docs/dialect_tables.py`."""
+"""Rewrite the tables that end dialects.md from the code: `python -m docs.dialect_tables`."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,8 +1,9 @@
-"""The shell sessions in the docs. pytest itself runs their Python sessions, as doctests."""
+"""The docs' shell sessions, links and tables. pytest itself runs their Python sessions, as doctests."""
 
 import doctest
 import json
 import os
+import pkgutil
 import re
 import subprocess
 import sys
@@ -11,6 +12,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from docs import api_reference, dialect_tables
+from tests.reference import SOURCE_TABLES
 from typeir import NUMBER_TYPES, Float
 from typeir.cli import main
 
@@ -44,6 +47,22 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text("utf-8"), flags=re.S)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("script", [api_reference, dialect_tables], ids=lambda s: s.__name__)
+def test_what_is_written_from_the_code_is_current(script):
+    is_current = script.PAGE.read_text("utf-8") == script.current_page()
+    assert is_current, f"run python -m {script.__name__}"
+
+
+def test_the_porting_table_names_what_exists_and_all_that_was_recorded():
+    paths = re.findall(r"`(typeir\.[\w.]+)`", (ROOT / "docs/porting.md").read_text("utf-8"))
+    for path in paths:
+        pkgutil.resolve_name(path)
+    systems = ("mindspore", "mindspore_buffers", "micro", "tflite_gpu", "oneflow")
+    recorded = {name for system in systems for name in SOURCE_TABLES[system]}
+    notes = {"type_ids", "type_id_label_note", "bits_to_type_id", "logged", "vec_size", "otherwise"}
+    assert recorded - {path.rpartition(".")[2] for path in paths} == notes
 
 
 def test_the_table_of_float_formats():

@@ -1,10 +1,12 @@
-"""The package as a user gets it: from an sdist, in a new environment outside the checkout."""
+"""The package as a user gets it, in new environments outside the checkout."""
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -12,13 +14,24 @@ import pytest
 pytestmark = pytest.mark.installs
 
 ROOT = Path(__file__).parents[1]
+(ATTRS,) = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+OLDEST_ATTRS = ATTRS.replace(">=", "==")
+
+
+def interpreter(version):
+    """Find one that runs. A version manager's stand-in for it may not."""
+    for folder in os.get_exec_path():
+        python = shutil.which(f"python{version}", path=folder)
+        if python and subprocess.run([python, "-V"], capture_output=True).returncode == 0:
+            return python
+    return pytest.skip(f"python{version} is not on the path")
 
 
 class Environment:
-    def __init__(self, home, *requirements, **variables):
+    def __init__(self, home, *requirements, python=sys.executable, **variables):
         self.home = home
         self.variables = os.environ | {"TYPEIR_BACKEND": ""} | variables
-        subprocess.run([sys.executable, "-m", "venv", home], check=True)
+        subprocess.run([python, "-m", "venv", home], check=True)
         self.run("pip", "install", "--no-cache-dir", *requirements)
 
     def run(self, program, *arguments, **options):
@@ -29,33 +42,67 @@ class Environment:
 
 
 @pytest.fixture(scope="module")
-def sdist(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sdist")
-    subprocess.run([sys.executable, "-m", "build", "--sdist", "-o", folder, ROOT], check=True)
-    (archive,) = folder.iterdir()
-    return archive
+def checkout(tmp_path_factory):
+    """A repository of the working tree, without what git ignores."""
+    folder = tmp_path_factory.mktemp("checkout")
+    git = ["git", "-c", "user.name=test", "-c", "user.email=", f"--git-dir={folder / '.git'}"]
+    subprocess.run(["git", "init", "--quiet", folder], check=True)
+    for command in (["add", "."], ["commit", "--quiet", "--message=all"]):
+        subprocess.run([*git, f"--work-tree={ROOT}", *command], cwd=ROOT, check=True)
+    subprocess.run(["git", "checkout", "--quiet", "."], cwd=folder, check=True)
+    return folder
 
 
 @pytest.fixture(scope="module")
-def installed(sdist, tmp_path_factory):
-    return Environment(tmp_path_factory.mktemp("native"), sdist)
+def sources(checkout):
+    subprocess.run([sys.executable, "-m", "build", checkout], check=True)
+    (sdist,), (wheel,) = (checkout.glob(f"dist/*.{suffix}") for suffix in ("tar.gz", "whl"))
+    return {"sdist": sdist, "wheel": wheel, "git": f"git+{checkout.as_uri()}"}
 
 
-def test_with_a_compiler(installed):
-    assert "The native backend" in installed.run("python", ROOT / "docs/examples/quickstart.py")
+@pytest.fixture(scope="module")
+def installed(sources, tmp_path_factory):
+    return Environment(tmp_path_factory.mktemp("native"), sources["wheel"])
 
 
-def test_without_a_compiler_and_with_the_oldest_attrs(sdist, tmp_path):
-    bare = Environment(tmp_path, sdist, "attrs==23.2.0", CC="false")
-    assert "The python backend" in bare.run("python", ROOT / "docs/examples/quickstart.py")
+@pytest.mark.parametrize(
+    ("source", "version", "has_compiler", "attrs", "backend"),
+    [
+        ("sdist", "3.11", False, OLDEST_ATTRS, "python"),
+        ("sdist", "3.12", True, ATTRS, "native"),
+        ("git", "3.12", False, ATTRS, "python"),
+        ("git", "3.13", True, ATTRS, "native"),
+        ("wheel", "3.11", False, ATTRS, "native"),
+        ("wheel", "3.13", False, OLDEST_ATTRS, "native"),
+    ],
+)
+def test_the_main_job(sources, tmp_path, source, version, has_compiler, attrs, backend):
+    compiler = {} if has_compiler else {"CC": "false"}
+    user = Environment(tmp_path, sources[source], attrs, python=interpreter(version), **compiler)
+    assert f"The {backend} backend" in user.run("python", ROOT / "docs/examples/quickstart.py")
+    assert user.run("typeir", "promote", "i8", "u8", "--rules", "numpy") == "Int16\n"
+    user.run("python", ROOT / "tests/data/user_program.py")
 
 
-def test_a_user_s_file_passes_mypy(installed):
-    program = shutil.copy(ROOT / "tests/data/user_program.py", installed.home)
-    installed.run("python", program)
-    python = installed.home / "bin/python"
-    command = [sys.executable, "-m", "mypy", "--strict", "--python-executable", python, program]
-    assert subprocess.run(command, cwd=installed.home).returncode == 0
+@pytest.mark.parametrize(
+    "checker",
+    [["mypy", "--strict", "--python-executable"], ["pyright", "--pythonpath"]],
+    ids=["mypy", "pyright"],
+)
+def test_type_checkers_find_the_mistakes_in_a_user_s_file_and_nothing_else(installed, checker):
+    def faulty_lines(text):
+        (installed.home / "user.py").write_text(text, "utf-8")
+        command = [sys.executable, "-m", *checker, installed.home / "bin/python", "user.py"]
+        finished = subprocess.run(command, cwd=installed.home, capture_output=True, text=True)
+        print(finished.stdout, finished.stderr)
+        lines = set(map(int, re.findall(r"user\.py:(\d+):.* error:", finished.stdout)))
+        assert finished.returncode == bool(lines)
+        return lines
+
+    program = (ROOT / "tests/data/user_program.py").read_text("utf-8")
+    marked = {n for n, line in enumerate(program.splitlines(), 1) if "# type: ignore" in line}
+    assert faulty_lines(program) == set()
+    assert faulty_lines(re.sub("# type: ignore.*", "", program)) == marked
 
 
 def test_the_weights_of_a_real_model(installed, tmp_path):

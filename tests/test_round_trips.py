@@ -5,8 +5,7 @@ import pickle
 import pickletools
 
 import attrs
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import typeir
 from tests import user_types

@@ -3,8 +3,7 @@
 import math
 
 import pytest
-from hypothesis import find, given, settings
-from hypothesis import strategies as st
+from hypothesis import find, given, settings, strategies as st
 
 import typeir as ti
 from tests.strategies import CLASSES, NUMBERS

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.conversions import common_pairs, other_pairs, python_backend
+from benchmarks.conversions.chart import chart
 from benchmarks.conversions.footprints import largest_footprint
 from benchmarks.harness import Comparison, Footprint
 
@@ -12,3 +13,8 @@ def measure() -> Iterator[Comparison | Footprint]:
     yield from other_pairs.measure()
     yield largest_footprint()
     yield from python_backend.measure()
+
+
+def draw() -> str:
+    """Return the chart of the run that `measure` made."""
+    return chart(common_pairs.times_at_4m())

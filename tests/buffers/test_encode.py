@@ -7,8 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from tests.buffers.oracle import BITS, MODES, Value, rounded, value_of
 from tests.buffers.samples import TYPES, edge_codes, to_bytes, to_codes

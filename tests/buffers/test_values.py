@@ -6,8 +6,7 @@ import math
 import struct
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from tests.buffers.oracle import BITS, MODES, expected
 from tests.buffers.samples import TYPES, hard_codes, to_bytes, to_codes

@@ -4,8 +4,7 @@ import operator
 import pickle
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import typeir as ti
 from typeir import Dim, InvalidTypeError, Tensor, float32, substitute

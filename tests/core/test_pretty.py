@@ -1,8 +1,7 @@
 """Line breaking."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import typeir as ti
 from tests.strategies import numbers, types

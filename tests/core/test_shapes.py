@@ -3,8 +3,7 @@
 import itertools
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from typeir import Dim, InferenceError, Tensor, broadcast_shapes, float32, merge_dims, substitute
 

@@ -1,4 +1,4 @@
-"""A user's file for `mypy --strict`. An unused `ignore` is an error, so each marks a refusal."""
+"""A user's file for type checkers. Each `ignore` marks a mistake that they must find."""
 
 from array import array
 from typing import Any, assert_type
@@ -7,6 +7,7 @@ import attrs
 
 import typeir as ti
 from typeir.buffers import TensorView, convert, from_dlpack
+from typeir.inference import Signature, join, unify
 from typeir.promotion import get_rules, result_type
 
 
@@ -37,10 +38,12 @@ assert_type(ti.float16.eps * ti.int8.max, float)
 assert_type(ti.storage_size(ti.parse("f32")), int | ti.Dim)
 halves: "array[Any]" = convert(b"", ti.float32, ti.float16)
 assert_type(convert(b"", ti.float32, ti.float16, out=bytearray()), bytearray)
-assert_type(from_dlpack(TensorView(b"", image)).type, ti.Tensor)
+assert_type(from_dlpack(TensorView(b"", ti.Tensor(ti.int8, [0]))).type, ti.Tensor)
 assert_type(ti.dialects.onnx.spell(ti.type_of(True)), int)
 assert_type(ti.dialects.dlpack.spell(ti.int8), tuple[int, int, int])
 assert_type(ti.dialects.oneflow.from_dlpack((2, 16, 1)), str)
+assert_type(Signature.parse("(T) -> T").infer(join(image, image, rules="jax")), ti.Type)
+assert_type(unify(ti.TypeVar("T"), image)[ti.TypeVar("T")], ti.Type)
 
 
 def mistakes() -> None:
@@ -48,5 +51,6 @@ def mistakes() -> None:
     ti.Tuple(ti.int8)  # type: ignore[arg-type]
     Pointer(ti.int8, "shared")  # type: ignore[arg-type]
     ti.dialects.onnx.read("FLOAT")  # type: ignore[arg-type]
+    join(ti.int8, "float32")  # type: ignore[arg-type]
     image.shape = ()  # type: ignore[misc]
     print(ti.flaot32)  # type: ignore[attr-defined]

@@ -1,10 +1,16 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import typeir as ti
-from typeir import Function, InvalidTypeError, Tensor, Tuple, UnsupportedTypeError, Vector
-from typeir import float32 as f32
+from typeir import (
+    Function,
+    InvalidTypeError,
+    Tensor,
+    Tuple,
+    UnsupportedTypeError,
+    Vector,
+    float32 as f32,
+)
 from typeir.dialects import mlir
 
 numbers = st.sampled_from(ti.NUMBER_TYPES)

@@ -1,8 +1,7 @@
 """The fuzzer's targets, briefly: on their seeds, and on seeded changes to them."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from tests.fuzz.targets import SEEDS, TARGETS, attempt
 

@@ -1,8 +1,7 @@
 """Signatures against what NumPy really does, refusals included."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from typeir import InferenceError, Tensor, substitute, type_of
 from typeir.inference import Signature, is_subtype

@@ -4,8 +4,7 @@ import pickle
 import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.inference.relatives import relatives
 from tests.strategies import types

@@ -3,8 +3,7 @@
 import functools
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import typeir as ti
 from tests.promotion.test_recorded import cells

@@ -4,11 +4,13 @@ import inspect
 from typing import Any
 
 
-def publish(namespace: dict[str, Any]) -> None:
-    """Make a package the `__module__` of the classes and functions in its `__all__`.
+def publish(namespace: dict[str, Any], *lazy: str) -> None:
+    """Set a package's `__all__` to what it imports, and make it the `__module__` of each.
 
     Pickles, tracebacks and help then name the public path, so private modules can move.
     """
+    names = [name for name, value in namespace.items() if not inspect.ismodule(value)]
+    namespace["__all__"] = sorted(name for name in (*names, *lazy) if not name.startswith("_"))
     for name in namespace["__all__"]:
         value = namespace.get(name)  # One that loads lazily is published by its own package.
         if (inspect.isclass(value) or inspect.isfunction(value)) and "._" in value.__module__:

@@ -77,6 +77,6 @@ def _results(result: Type) -> list[str | Type]:
 # MLIR's builtin dialect, as xDSL 0.75 has it. The signless integers stand for the signed ones.
 mlir: Final[Dialect[str]] = _MLIR(
     "mlir",
-    {**{t: _number(t) for t in n.NUMBER_TYPES}, NoneType(): "none"},
-    {f"s{_number(t)}": t for t in n.NUMBER_TYPES if isinstance(t, Int)},
+    {**{t: _number(t) for t in n.COMMON_TYPES}, NoneType(): "none"},
+    {f"s{_number(t)}": t for t in n.COMMON_TYPES if isinstance(t, Int)},
 )

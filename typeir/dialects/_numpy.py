@@ -83,7 +83,7 @@ class _NumPy(Dialect[str]):
 # NumPy 2.4 and ml_dtypes 0.7, after which the number types are named.
 numpy: Final = _NumPy(
     "numpy",
-    {t: t.name for t in n.NUMBER_TYPES},
+    {t: t.name for t in n.COMMON_TYPES},
     {
         **{signed: _INTEGERS[code] for code, (signed, _) in _C_INTEGERS.items()},
         **{unsigned: _INTEGERS[code.upper()] for code, (_, unsigned) in _C_INTEGERS.items()},

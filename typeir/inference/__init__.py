@@ -1,13 +1,11 @@
 """The parts of a static inference pass: a lattice, unification and signatures."""
 
 from typeir._core.publishing import publish as _publish
-from typeir.inference._lattice import join, meet
-from typeir.inference._order import is_subtype
-from typeir.inference._signature import Signature
-from typeir.inference._substitution import Substitution
-from typeir.inference._unify import unify
-from typeir.inference._widen import widen
-
-__all__ = ["Signature", "Substitution", "is_subtype", "join", "meet", "unify", "widen"]
+from typeir.inference._lattice import join as join, meet as meet
+from typeir.inference._order import is_subtype as is_subtype
+from typeir.inference._signature import Signature as Signature
+from typeir.inference._substitution import Substitution as Substitution
+from typeir.inference._unify import unify as unify
+from typeir.inference._widen import widen as widen
 
 _publish(globals())

@@ -25,7 +25,7 @@ class Cast:
     """Whether every value is known to survive. The values of users' own numbers are not known."""
     witness: complex | None
     """A value of `source` that the cast changes, or None if none is known."""
-    _stand_in: Number = attrs.field(repr=False)
+    _stand_in: Number = attrs.field(repr=False, kw_only=True)
 
     def __str__(self) -> str:
         if self.source is self.target:
@@ -65,7 +65,7 @@ def _cast(source: Number, target: Number, rules: RuleSet) -> Cast:
     ends = stand_in(source, rules), stand_in(target, rules)
     lossless = _keeps_values(*ends)
     proof = witness(*ends) if not lossless and _are_known(*ends) else None
-    return Cast(source, target, lossless, proof, ends[0])
+    return Cast(source, target, lossless, proof, stand_in=ends[0])
 
 
 def loses_values(source: Number, target: Number, rules: RuleSet) -> bool:

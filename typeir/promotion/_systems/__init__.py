@@ -1,3 +1,5 @@
 """The built-in rule sets. Each is the `RULES` of the module of its name, loaded on first use."""
 
-NAMES = ("priority", "mindspore", "numpy", "torch", "jax", "jax32", "array_api", "c", "exact")
+import pkgutil
+
+NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))

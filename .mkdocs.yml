@@ -1,0 +1,23 @@
+site_name: typeir
+site_dir: build/site
+strict: true
+exclude_docs: |
+  /*.py
+  __pycache__/
+validation:
+  anchors: warn
+  omitted_files: warn
+  unrecognized_links: warn
+nav:
+  - index.md
+  - types.md
+  - promotion.md
+  - buffers.md
+  - dlpack.md
+  - dialects.md
+  - inference.md
+  - command-line.md
+  - api.md
+  - porting.md
+  - performance.md
+  - architecture.md

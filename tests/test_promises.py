@@ -1,0 +1,64 @@
+"""Programs keep working, and stored data keeps opening.
+
+The files in `data/stored` are what users have on disk. Add to them, and never change a line.
+"""
+
+import base64
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+
+import typeir
+from tests import public_api, user_types
+from typeir import TypeId, dialects, inference, parse, promotion
+
+STORED = Path(__file__).parent / "data/stored"
+PACKAGES = {"dialects": dialects, "inference": inference, "promotion": promotion}
+NAMESPACE = vars(typeir) | vars(user_types) | PACKAGES
+ROWS = [
+    json.loads(line)
+    for path in sorted(STORED.glob("values-*.jsonl"))
+    for line in path.read_text("utf-8").splitlines()
+]
+
+
+def test_the_public_api_is_as_recorded():
+    recorded, current = (
+        set(public_api.SNAPSHOT.read_text("utf-8").splitlines()),
+        public_api.current(),
+    )
+    assert sorted(recorded.difference(current)) == [], "programs that use these would break"
+    added = [line for line in current if line not in recorded]
+    assert added == [], "if these are meant to be public for good, run python -m tests.public_api"
+
+
+def contents(value):
+    """Return something to compare, for the classes that compare by identity."""
+    match value:
+        case promotion.RuleSet():
+            results = [value.try_promote(a, b) for a in value.types for b in value.types]
+            return value.name, value.types, results
+        case dialects.Dialect():
+            return value.name, [(value.spell(t), value.read(value.spell(t))) for t in value.types]
+        case Exception():
+            return type(value), value.args, vars(value)
+    return type(value), value
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["python"][:40])
+def test_what_was_stored_opens(row):
+    value = eval(row["python"], NAMESPACE)
+    assert [parse(text) for text in row["texts"]] == [value] * len(row["texts"])
+    for stored in row["pickles"]:
+        assert contents(pickle.loads(base64.b64decode(stored))) == contents(value)
+
+
+def test_every_id_has_its_stored_number():
+    assert {i.name: i.value for i in TypeId} == json.loads((STORED / "type_ids.json").read_bytes())
+
+
+def test_every_id_has_a_stored_type():
+    stored = {eval(row["python"], NAMESPACE).type_id for row in ROWS if row["texts"]}
+    assert stored >= set(TypeId) - {TypeId.TYPE}
