@@ -14,7 +14,7 @@ OPENING = """\
 
 # API reference
 
-These are all of the public names. A module or a name that starts with `_` may change in any release.
+These are all of the public names. A module or name that starts with `_` may change in any release.
 """
 
 

@@ -1,4 +1,4 @@
-"""The docs' shell sessions, links and tables. pytest itself runs their Python sessions, as doctests."""
+"""The docs' shell sessions, links and tables. pytest runs their Python as doctests."""
 
 import doctest
 import json

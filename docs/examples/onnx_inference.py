@@ -491,7 +491,9 @@ def main() -> None:
             sys.exit(f"error: {arguments.model!r} holds no graph")
         inputs = input_types(model, arguments.dim)
         types = infer(model, inputs, lambda text: print(f"warning: {text}", file=sys.stderr))
-    except (OSError, DecodeError, TypeIRError, ValueError) as error:
+    except DecodeError:
+        sys.exit(f"error: {arguments.model!r} is no ONNX model")
+    except (OSError, TypeIRError, ValueError) as error:
         sys.exit(f"error: {error}")
     if arguments.json:
         print(json.dumps({name: str(t) for name, t in types.items()}, indent=2))

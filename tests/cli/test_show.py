@@ -59,7 +59,7 @@ def test_a_triple_as_people_type_it(shell, text):
     ("line", "cause"),
     [
         ("--dialect onxx 1", "did you mean onnx?"),
-        ("--dialect '' 1", "use numpy, torch"),
+        ("--dialect '' 1", "use c, cuda"),
         ("--dialect onnx 99", "cannot read 99 as a type of onnx"),
         ("--dialect onnx f16", "its spellings are like 1"),
         ("--dialect mlir 'tensor<\n\x1b'", "at character 9"),

@@ -187,7 +187,7 @@ def test_json_with_a_fixed_dimension(command, setting):
     ("arguments", "message"),
     [
         (["absent"], "No such file"),
-        (["text"], "Error parsing"),
+        (["text"], "is no ONNX model"),
         (["empty"], "holds no graph"),
         (["m.onnx", "--dim", "N=1"], "fits none of the inputs: 'x' Tensor"),
         (["m.onnx", "--dim", "batch=-1"], "cannot be negative"),

@@ -67,6 +67,9 @@ def infer(text, arguments, rules=None, where=None):
         ("(Tuple[T,U]) -> Tuple[U,T]", "Tuple[i8,TypeVar[T]]", "Tuple[TypeVar[T],i8]"),
         ("(Tuple[T,T]) -> T", "Dynamic Tuple[element: i8]", "i8"),
         ("(f32, Int) -> Bool", "WeakInt, i8", "Bool"),
+        ("(Func[(T), U]) -> T", "Func[(Int), f32]", "Int"),
+        ("(Func[(T), U], T) -> T", "Func[(f16), f32], WeakInt", "f16"),
+        ("(Box[(Dim('N'), 3)]) -> Tensor[i8,(N)]", "Box[(5, 3)]", "Tensor[i8,(5)]"),
         ("(T, T, T) -> T", "i8, i16, Int", "Int"),
         (ADD, "Never, Tensor[i8,(2)]", "Never"),
         ("(Tensor[T,(M*N)]) -> Tensor[T,(M*N)]", "Tensor[i8,(12)]", "Tensor[i8,(12)]"),
@@ -183,6 +186,7 @@ def test_errors_of_bounds_and_rules():
         ("(Tensor[T,(*A,*^B)]) -> T", "takes one starred name"),
         ("(Tensor[T,(*^B)], Tensor[T,(B)]) -> T", "cannot also be one"),
         ("(^t) -> Bool", "a variable is a capital letter"),
+        ("(^U2) -> Bool", "U2 may be UInt2 or a variable"),
         ("(T) ^T", "expected '->'"),
         ("(T) -> T ^T", "the end of the text"),
         ("^T -> T", "expected '\\('"),
@@ -202,6 +206,17 @@ def test_a_malformed_function_is_refused():
         Signature(Function())
     with pytest.raises(ParseError, match="`where` bounds types, and K is a dimension"):
         Signature.parse(MATMUL, where={"K": int32})
+
+
+def test_bad_arguments_of_parse():
+    with pytest.raises(ParseError, match="read from a string"):
+        Signature.parse(None)
+    with pytest.raises(InvalidTypeError, match="where must be like"):
+        Signature.parse(ADD, where=[Float()])
+    with pytest.raises(ParseError, match="`where` has 't'; for this variable, write 'T'"):
+        Signature.parse(ADD, where={"t": Float()})
+    with pytest.raises(InvalidTypeError, match="two different bounds"):
+        Signature(Function([TypeVar("T"), TypeVar("T", Float())], int8))
 
 
 def test_text_and_pickles():

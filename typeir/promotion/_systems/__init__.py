@@ -2,4 +2,7 @@
 
 import pkgutil
 
-NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
+# Tables and advice name the rule sets in this order, and then any others.
+_FIRST = ("priority", "mindspore", "numpy", "torch", "jax", "jax32")
+
+NAMES = tuple(dict.fromkeys([*_FIRST, *(module.name for module in pkgutil.iter_modules(__path__))]))
