@@ -69,7 +69,7 @@ def infer(text, arguments, rules=None, where=None):
         ("(f32, Int) -> Bool", "WeakInt, i8", "Bool"),
         ("(Func[(T), U]) -> T", "Func[(Int), f32]", "Int"),
         ("(Func[(T), U], T) -> T", "Func[(f16), f32], WeakInt", "f16"),
-        ("(Box[(Dim('N'), 3)]) -> Tensor[i8,(N)]", "Box[(5, 3)]", "Tensor[i8,(5)]"),
+        ("(Box[(Dim[N], 3)]) -> Tensor[i8,(N)]", "Box[(5, 3)]", "Tensor[i8,(5)]"),
         ("(T, T, T) -> T", "i8, i16, Int", "Int"),
         (ADD, "Never, Tensor[i8,(2)]", "Never"),
         ("(Tensor[T,(M*N)]) -> Tensor[T,(M*N)]", "Tensor[i8,(12)]", "Tensor[i8,(12)]"),
