@@ -29,6 +29,11 @@ def shared_tuples(depth):
     return nested(lambda value: (value, value), depth, 1)
 
 
+def long_lists(empty, count):
+    length = 900_000 if count > 4 * 10**6 else 9
+    return ",".join([f"{empty[:-1]}{'i8,' * length}i8{empty[-1]}"] * 5)
+
+
 def terms(count):
     return "+".join(f"N{index}" for index in range(count))
 
@@ -59,11 +64,15 @@ LIMITS = {
     }),
     "4,000,000 elements": (4 * 10**6, {
         "parse": lambda n: (parse, f"Tuple[{'List[i8*799999],' * 4}List[i8*{n - 3_200_001}]]"),
+        # Only the refusal is at full size: reading so many takes a quarter of a minute.
+        "parse, one by one": lambda n: (parse, f"Tuple[{long_lists('List[]', n)}]"),
+        "mlir": lambda n: (mlir.read, f"tuple<{long_lists('tuple<>', n)}>"),
     }),
     "16 MB": (TEXT, {
         "parse": lambda n: (parse, "i8".rjust(n)),
         "mlir": lambda n: (mlir.read, "i8".rjust(n)),
         "signature": lambda n: (Signature.parse, "() -> i8".rjust(n)),
+        "pretty": lambda n: (ti.pretty, Box(("x" * 9999,) * (9 if n <= TEXT else 10**5))),
         "str": lambda n: (str, ti.Class("x" * (n - len("Class[]")))),
         **{
             f"{f.__name__}, shared": lambda n, f=f: (f, doubled(12 if n <= TEXT else 32))

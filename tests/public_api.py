@@ -1,6 +1,5 @@
 """Every public name, signature and flag, one a line. `python -m tests.public_api` records them."""
 
-import argparse
 import enum
 import importlib
 import inspect
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import attrs
 
-from typeir.cli._main import COMMANDS
+from typeir.cli._main import parsers
 from typeir.dialects import DIALECTS, Dialect
 from typeir.promotion import RULE_SETS
 
@@ -18,6 +17,7 @@ MODULES = [
     *(f"typeir.{name}" for name in ("promotion", "buffers", "dialects", "inference")),
     *("typeir.codegen.micro", "typeir.codegen.tflite_gpu", "typeir.strategies"),
 ]
+_NEVER_CALLED = ("Cast", "Explanation", "FloatFormat", "LawReport", "Object", "RuleSet", "Type")
 _PROTOCOLS = ("__dlpack__", "__dlpack_device__")
 
 
@@ -52,8 +52,7 @@ def parameters(function):
 
 def has_constructor(cls):
     """Whether users call a class, and do not only receive or catch its instances."""
-    is_result = cls.__name__ in ("Cast", "Explanation", "LawReport", "RuleSet", "Type", "Object")
-    return not (is_result or issubclass(cls, Exception | enum.Enum))
+    return not (cls.__name__ in _NEVER_CALLED or issubclass(cls, Exception | enum.Enum))
 
 
 def describe(path, value):
@@ -66,21 +65,21 @@ def describe(path, value):
     else:
         yield path + (parameters(value) if has_constructor(value) else "")
         yield from (f"{path} is a {base.__name__}" for base in value.__bases__)
+        if issubclass(value, Exception):
+            yield from (f"{path}.{name}" for name in vars(value("")))
         if attrs.has(value) and getattr(value, "__match_args__", ()):
             yield f"{path} matches {', '.join(value.__match_args__)}"
         for name in value.__members__ if issubclass(value, enum.Enum) else members(value):
             yield from describe(f"{path}.{name}", getattr(value, name))
 
 
-def flags(command):
-    parser = argparse.ArgumentParser(add_help=False)
-    command.add_arguments(parser)
+def flags(command, parser):
     operands = [f"{a.metavar}{a.nargs or ''}" for a in parser._actions if not a.option_strings]
-    yield " ".join(["$ typeir", command.name, *operands])
+    yield " ".join(["$ typeir", command, *operands])
     for action in parser._actions:
         for flag in action.option_strings:
-            value = " VALUE" * (action.nargs != 0)
-            yield f"$ typeir {command.name} {flag}{value}{', required' * action.required}"
+            value = "VALUE" if action.required else f"[{action.default}]"
+            yield f"$ typeir {command} {flag}" + f" {value}" * (action.nargs != 0)
 
 
 def current():
@@ -88,7 +87,9 @@ def current():
     for module in MODULES:
         for name, value in public_names(module).items():
             lines += describe(f"{module}.{name}", value)
-    return sorted({*lines, *(line for command in COMMANDS for line in flags(command))})
+    for command, parser in parsers()[1].items():
+        lines += flags(command, parser)
+    return sorted(set(lines))
 
 
 if __name__ == "__main__":

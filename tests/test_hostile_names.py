@@ -1,5 +1,6 @@
 """A user's name stays text wherever it is printed: no control character gets through."""
 
+import enum
 import shlex
 import sys
 import types
@@ -43,6 +44,15 @@ def is_text(text):
 )
 def test_objects(value):
     assert is_text(f"{value} {value!r} {ti.pretty(NAMED, 10)}")
+
+
+def test_what_a_user_s_field_holds():
+    odd = enum.Enum("Odd", {NAME: 1, "two words": 2, "class": 3})
+    for member in odd:
+        assert eval(repr(Box(member)), {"Box": Box, "Odd": odd}) is Box(member)
+    loud = type("Loud", (), {"__repr__": lambda self: NAME})
+    box = Box((odd(1), enum.Enum(NAME, "A").A, loud()))
+    assert is_text(f"{box} {box!r}")
 
 
 @pytest.mark.parametrize(

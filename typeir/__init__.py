@@ -22,6 +22,7 @@ from typeir._core.errors import (
     TypeIRError as TypeIRError,
     UnsupportedTypeError as UnsupportedTypeError,
 )
+from typeir._core.formats import FloatFormat as FloatFormat
 from typeir._core.id_tables import (
     TYPE_NAMES as TYPE_NAMES,
     TYPE_PRIORITY as TYPE_PRIORITY,

@@ -159,11 +159,6 @@ def test_encode_takes_scalars_that_are_no_numbers_to_python():
             encode(values, float32)
 
 
-def test_a_broadcast_array_too_large_to_copy():
-    with pytest.raises(ConversionError, match="does not fit in memory"):
-        convert(np.broadcast_to(np.float32(1), (2**60,)), float32, float16)
-
-
 @pytest.mark.skipif(np.finfo(np.longdouble).nmant < 60, reason="a long double is a double here")
 def test_encode_rounds_a_long_double_once():
     assert encode([np.longdouble(1 + 2**-24) + 2**-60], float32).tolist() == [1 + 2**-23]

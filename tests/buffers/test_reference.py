@@ -9,7 +9,7 @@ from tests.buffers.samples import TYPES, hard_codes, item_size, to_bytes, to_cod
 from typeir._core.encodings import encoding_of
 from typeir._core.rounding import Rounding
 from typeir.buffers._reference import Kernel, repack
-from typeir.buffers._reference.scalar import Cast
+from typeir.buffers._reference.scalar import ScalarCast
 from typeir.buffers._reference.tables import _demand, look_up
 
 TABLE_LENGTH = 2**16
@@ -74,7 +74,7 @@ def test_repack():
 
 
 def test_many_short_buffers_earn_a_table():
-    cast = Cast(
+    cast = ScalarCast(
         encoding_of(TYPES["int4"]), encoding_of(TYPES["uint64"]), Rounding.TOWARD_ZERO, True
     )
     _demand.cache_clear()

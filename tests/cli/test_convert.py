@@ -168,6 +168,20 @@ def test_a_hangup_that_is_ignored_stops_nothing():
     assert Path("out").read_bytes() == HALVES
 
 
+def test_without_standard_error(shell, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)
+    shell.output("convert in out --from f32 --to f16")
+    assert Path("out").read_bytes() == HALVES
+    assert shell.refusal("convert absent out --from f32 --to f16") == ""
+
+
+def test_a_report_that_cannot_be_written_says_that_the_file_was():
+    with open("/dev/full", "w") as full:
+        finished = subprocess.run([*COMMAND, "in", "in"], stdout=full, stderr=subprocess.PIPE)
+    assert finished.stderr.startswith(b"typeir: the work is done, but")
+    assert Path("in").read_bytes() == HALVES
+
+
 def test_progress_on_a_terminal():
     screen, terminal = os.openpty()
     subprocess.run([*COMMAND, "in", "out"], stderr=terminal, check=True)

@@ -17,10 +17,11 @@ def test_bad_usage_exits_2(line, capsys):
     assert capsys.readouterr().err.replace("\n", "").isprintable()
 
 
-def test_a_closed_pipe_is_quiet():
+@pytest.mark.parametrize("line", ["show f32", "--help", "convert --help"])
+def test_a_closed_pipe_is_quiet(line):
     reader, writer = os.pipe()
     os.close(reader)
-    command = [sys.executable, "-m", "typeir", "show", "f32"]
+    command = [sys.executable, "-m", "typeir", *line.split()]
     finished = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (finished.returncode, finished.stderr) == (1, b"")

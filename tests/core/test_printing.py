@@ -37,6 +37,8 @@ def test_format_types():
     assert ti.format_types([]) == "[]"
     with pytest.raises(ti.InvalidTypeError, match="must be a type, such as float32, got 3"):
         ti.format_types([3])
+    with pytest.raises(ti.InvalidTypeError, match="a sequence of types"):
+        ti.format_types(None)
 
 
 def test_control_characters_are_escaped():

@@ -61,6 +61,11 @@ def test_names():
         promote(int8, int8, rules=None)
 
 
+def test_the_registry_pickles_by_its_public_name():
+    stored = pickle.dumps(ti.promotion.RULE_SETS)
+    assert (pickle.loads(stored) is ti.promotion.RULE_SETS, b"._" in stored) == (True, False)
+
+
 def test_pickles():
     assert pickle.loads(pickle.dumps(get_rules("priority"))) is get_rules("priority")
     stored = pickle.dumps(TINY)

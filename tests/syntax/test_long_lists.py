@@ -2,6 +2,7 @@
 
 import pytest
 
+from typeir._core.limits import TOO_MANY_ELEMENTS, TOO_MANY_PARSED
 from typeir._syntax.long_lists import overlong_list
 
 FULL = "a," * 999_999 + "a"
@@ -20,4 +21,9 @@ FULL = "a," * 999_999 + "a"
     ],
 )
 def test_only_a_bracket_s_own_commas_count(template, position):
-    assert overlong_list(template.format(FULL)) == position
+    assert overlong_list(template.format(FULL)) == (position and (TOO_MANY_ELEMENTS, position))
+
+
+def test_lists_that_are_too_long_together():
+    assert overlong_list(f"[{FULL}]" * 4) is None
+    assert overlong_list(f"[{FULL}]" * 5) == (TOO_MANY_PARSED, 4 * (len(FULL) + 2))

@@ -7,7 +7,7 @@ import attrs
 
 from typeir._core.base import Object, Type, require_type
 from typeir._core.coercion import as_name, bounded_tuple, optional_name
-from typeir._core.declaration import all_types, builtin_type, is_type, optional_types
+from typeir._core.declaration import builtin_type, optional_types, validate_type, validate_types
 from typeir._core.errors import InvalidTypeError
 from typeir._core.ids import TypeId
 from typeir._core.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
@@ -24,9 +24,9 @@ class Tuple(Object):
     _notation = ("Tuple", "Tuple[{elements:runs}]", "Dynamic Tuple[element: {repeated}]")
 
     elements: tuple[Type, ...] | None = attrs.field(
-        default=None, converter=optional_types, validator=all_types
+        default=None, converter=optional_types, validator=validate_types
     )
-    repeated: Type | None = attrs.field(default=None, validator=is_type)
+    repeated: Type | None = attrs.field(default=None, validator=validate_type)
 
 
 @builtin_type
@@ -37,9 +37,9 @@ class List(Object):
     _notation = ("List", "List[{elements:runs}]", "Dynamic List[element: {repeated}]")
 
     elements: tuple[Type, ...] | None = attrs.field(
-        default=None, converter=optional_types, validator=all_types
+        default=None, converter=optional_types, validator=validate_types
     )
-    repeated: Type | None = attrs.field(default=None, validator=is_type)
+    repeated: Type | None = attrs.field(default=None, validator=validate_type)
 
 
 def _entries(entries: Mapping[str, Type] | Iterable[tuple[str, Type]] | None) -> Entries | None:
@@ -77,9 +77,9 @@ class Slice(Object):
     _id = TypeId.SLICE
     _notation = ("Slice", "Slice[{start} : {stop} : {step}]")
 
-    start: Type | None = attrs.field(default=None, validator=is_type)
-    stop: Type | None = attrs.field(default=None, validator=is_type)
-    step: Type | None = attrs.field(default=None, validator=is_type)
+    start: Type | None = attrs.field(default=None, validator=validate_type)
+    stop: Type | None = attrs.field(default=None, validator=validate_type)
+    step: Type | None = attrs.field(default=None, validator=validate_type)
 
 
 @builtin_type
@@ -90,4 +90,4 @@ class Keyword(Object):
     _notation = ("Keyword", "Keyword[{key:name}: {value}]")
 
     key: str | None = attrs.field(default=None, converter=optional_name)
-    value: Type | None = attrs.field(default=None, validator=is_type)
+    value: Type | None = attrs.field(default=None, validator=validate_type)

@@ -42,10 +42,17 @@ if TYPE_CHECKING:
 else:
     builtin_type = _declare
 
-__all__ = ["BUILTIN_CLASSES", "all_types", "builtin_type", "freeze", "is_type", "optional_types"]
+__all__ = [
+    "BUILTIN_CLASSES",
+    "builtin_type",
+    "freeze",
+    "optional_types",
+    "validate_type",
+    "validate_types",
+]
 
 
-def is_type(owner: Type, field: "attrs.Attribute[Any]", value: object) -> None:
+def validate_type(owner: Type, field: "attrs.Attribute[Any]", value: object) -> None:
     """Validate a field that holds a type or None."""
     if value is not None and not isinstance(value, Type):
         require_type(value, f"the {field.name} of a {type(owner).__name__}")
@@ -59,7 +66,9 @@ def optional_types(types: Iterable[Type] | None) -> tuple[Type, ...] | None:
     return bounded_tuple(types, wanted, MAX_ELEMENTS, TOO_MANY_ELEMENTS)
 
 
-def all_types(owner: Type, field: "attrs.Attribute[Any]", values: tuple[Type, ...] | None) -> None:
+def validate_types(
+    owner: Type, field: "attrs.Attribute[Any]", values: tuple[Type, ...] | None
+) -> None:
     """Validate a field that `optional_types` converted."""
     if values and not all(issubclass(cls, Type) for cls in set(map(type, values))):
         for index, value in enumerate(values):

@@ -11,7 +11,7 @@ import attrs
 from typeir._core import polynomial
 from typeir._core.coercion import as_name, exact_int
 from typeir._core.errors import InvalidTypeError
-from typeir._core.limits import MAX_DIMENSION
+from typeir._core.limits import MAX_DIMENSION, PAST_MAX_DIMENSION
 from typeir._core.polynomial import Floor, Polynomial
 from typeir._core.polynomial_text import spell_polynomial
 from typeir._core.text import brief, quote, render, render_briefly
@@ -154,6 +154,13 @@ def to_polynomial(value: object) -> Polynomial | None:
     return None if integer is None else polynomial.constant(integer)
 
 
+def plain_name(size: object) -> str | None:
+    """Return the name of a `Dim` that is no more than a name."""
+    if isinstance(size, Dim) and size == Dim(name := min(size.symbols)):
+        return name
+    return None
+
+
 def sum_dims(sizes: Iterable[Dim | int]) -> Dim | int:
     """Return the sum, in time linear in the number of terms."""
     return from_polynomial(polynomial.add(*(to_polynomial(size) for size in sizes)))
@@ -191,7 +198,7 @@ def as_dimension(value: DimensionLike) -> Dimension:
 
 
 def _too_large(size: Dim | int) -> str:
-    return f"the dimension {brief(size)} is past the limit of 2**63 - 1"
+    return f"the dimension {brief(size)} is {PAST_MAX_DIMENSION}"
 
 
 def substitute_dim(dim: Dim, values: Mapping[str, Dimension]) -> Dimension:

@@ -36,7 +36,7 @@ class Encoding(NamedTuple):
     has_negative_zero: bool = False
 
 
-class Category(enum.Enum):
+class ValueKind(enum.Enum):
     """What sort of value an `Exact` is. Only a value of an integer type wraps on overflow."""
 
     INTEGER = enum.auto()
@@ -51,7 +51,7 @@ class Exact(NamedTuple):
     Only a zero has magnitude 0.
     """
 
-    category: Category
+    category: ValueKind
     negative: bool
     magnitude: int = 1
     exponent: int = 0
@@ -59,7 +59,7 @@ class Exact(NamedTuple):
     @classmethod
     def of_integer(cls, value: int) -> "Exact":
         """Return the integer, exactly."""
-        return cls(Category.INTEGER, value < 0, abs(value))
+        return cls(ValueKind.INTEGER, value < 0, abs(value))
 
 
 @functools.cache
@@ -76,7 +76,7 @@ def encoding_of(number: Number) -> Encoding:
 
 def _float_encoding(name: str, layout: FloatFormat) -> Encoding:
     sign_bit = layout.signed << (layout.bits - 1)
-    past_max = layout.max_code + 1
+    past_max = layout._max_code + 1
     nan_codes = {
         Specials.IEEE: past_max | (1 << layout.mantissa_bits) >> 1,
         Specials.TOP_NAN: past_max,
@@ -89,9 +89,9 @@ def _float_encoding(name: str, layout: FloatFormat) -> Encoding:
         _bytes_for(layout.bits),
         layout.bits,
         sign_bit,
-        layout.max_code,
+        layout._max_code,
         past_max if layout.has_infinity else 0,
-        nan_codes[layout.specials],
+        nan_codes[layout._specials],
         layout.mantissa_bits,
         layout.min_exponent,
         layout.has_zero,
@@ -115,13 +115,13 @@ def exact_value(code: int, source: Encoding) -> Exact:
     negative, unsigned_code = sign != 0, code - sign
     if unsigned_code > source.max_code:
         infinite = unsigned_code == source.infinity_code
-        return Exact(Category.INFINITE if infinite else Category.NAN, negative)
+        return Exact(ValueKind.INFINITE if infinite else ValueKind.NAN, negative)
     if code == source.nan_code != 0:
-        return Exact(Category.NAN, negative)
+        return Exact(ValueKind.NAN, negative)
 
     # Count codes from zero, whether or not the format has it.
     unsigned_code += not source.has_zero
     binade = max((unsigned_code >> source.mantissa_bits) - 1, 0)
     magnitude = unsigned_code - (binade << source.mantissa_bits)
     exponent = source.min_exponent + binade - source.mantissa_bits
-    return Exact(Category.FINITE, negative, magnitude, exponent)
+    return Exact(ValueKind.FINITE, negative, magnitude, exponent)

@@ -15,13 +15,16 @@ class Specials(enum.Enum):
     NONE = "every pattern is a finite number"
 
 
-@attrs.frozen
+@attrs.frozen(match_args=False)
 class FloatFormat:
-    """The layout of a binary float: sign bit, biased exponent, mantissa, from the top down."""
+    """The layout of a binary float: sign bit, biased exponent, mantissa, from the top down.
+
+    It is what `Float.format` gives. The constructor is not public.
+    """
 
     exponent_bits: int
     mantissa_bits: int
-    specials: Specials = Specials.IEEE
+    _specials: Specials = attrs.field(default=Specials.IEEE, repr=False)
     bias: int = attrs.field(kw_only=True)
     signed: bool = attrs.field(default=True, kw_only=True)
 
@@ -37,12 +40,12 @@ class FloatFormat:
     @property
     def has_infinity(self) -> bool:
         """Whether the infinities are values."""
-        return self.specials is Specials.IEEE
+        return self._specials is Specials.IEEE
 
     @property
     def has_nan(self) -> bool:
         """Whether NaN is a value."""
-        return self.specials is not Specials.NONE
+        return self._specials is not Specials.NONE
 
     @property
     def has_zero(self) -> bool:
@@ -52,7 +55,7 @@ class FloatFormat:
     @property
     def has_negative_zero(self) -> bool:
         """Whether zero comes with both signs."""
-        return self.signed and self.has_zero and self.specials is not Specials.NEGATIVE_ZERO_NAN
+        return self.signed and self.has_zero and self._specials is not Specials.NEGATIVE_ZERO_NAN
 
     @property
     def min_exponent(self) -> int:
@@ -60,16 +63,16 @@ class FloatFormat:
         return self.has_zero - self.bias
 
     @property
-    def max_code(self) -> int:
+    def _max_code(self) -> int:
         """The bit pattern of the largest finite value."""
         reserved = {Specials.IEEE: 1 << self.mantissa_bits, Specials.TOP_NAN: 1}
         magnitudes = 1 << (self.exponent_bits + self.mantissa_bits)
-        return magnitudes - 1 - reserved.get(self.specials, 0)
+        return magnitudes - 1 - reserved.get(self._specials, 0)
 
     @property
     def max(self) -> float:
         """The largest finite value."""
-        exponent, mantissa = divmod(self.max_code, 1 << self.mantissa_bits)
+        exponent, mantissa = divmod(self._max_code, 1 << self.mantissa_bits)
         return math.ldexp(1 + mantissa * self.eps, exponent - self.bias)
 
     @property

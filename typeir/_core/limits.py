@@ -15,6 +15,7 @@ MAX_TERM_PAIRS: Final = 1 << 16
 MAX_INTEGER_BITS: Final = 8192
 
 TOO_DEEP: Final = f"nesting is past the limit of {MAX_DEPTH} levels"
+PAST_MAX_DIMENSION: Final = "past the limit of 2**63 - 1"
 TOO_MANY_DIMENSIONS: Final = f"the rank is past the limit of {MAX_RANK}"
 TOO_MANY_ELEMENTS: Final = f"the length is past the limit of {MAX_ELEMENTS:,} elements"
 TOO_MANY_PARSED: Final = f"the text is past the limit of {MAX_PARSED_ELEMENTS:,} elements in all"

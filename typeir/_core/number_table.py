@@ -97,6 +97,6 @@ weak_complex: Final = _weak(Complex, TypeId.WEAK_COMPLEX)
 
 WEAK_TYPES: Final[tuple[Number, ...]] = (weak_int, weak_float, weak_complex)
 
-# A format pickles as an attribute of its type, since its own class has no public path.
+# A format pickles as an attribute of its type, since its constructor is not public.
 _OWNERS = {t.format: t for t in NUMBER_TYPES if isinstance(t, Float)}
 copyreg.pickle(FloatFormat, lambda format: (getattr, (_OWNERS[format], "format")))

@@ -4,7 +4,7 @@ import attrs
 
 from typeir._core.base import Object, Type
 from typeir._core.coercion import optional_name
-from typeir._core.declaration import all_types, builtin_type, is_type, optional_types
+from typeir._core.declaration import builtin_type, optional_types, validate_type, validate_types
 from typeir._core.ids import TypeId
 
 
@@ -16,9 +16,9 @@ class Function(Object):
     _notation = ("Func", "Func[({parameters:types}), {result}]")
 
     parameters: tuple[Type, ...] | None = attrs.field(
-        default=None, converter=optional_types, validator=all_types
+        default=None, converter=optional_types, validator=validate_types
     )
-    result: Type | None = attrs.field(default=None, validator=is_type)
+    result: Type | None = attrs.field(default=None, validator=validate_type)
 
 
 @builtin_type
@@ -38,7 +38,7 @@ class JTagged(Object):
     _id = TypeId.J_TAGGED
     _notation = ("JT", "JT[{element}]")
 
-    element: Type | None = attrs.field(default=None, validator=is_type)
+    element: Type | None = attrs.field(default=None, validator=validate_type)
 
 
 @builtin_type

@@ -8,7 +8,7 @@ from typeir._core.coercion import exact_int
 from typeir._core.errors import InvalidTypeError
 from typeir._core.limits import MAX_TEXT
 from typeir._core.printing import text_pieces
-from typeir._core.text import brief, render, render_within
+from typeir._core.text import brief, render, render_within, too_long_to_print
 
 _INDENT = 2
 _OPENERS = frozenset("[({")
@@ -46,7 +46,7 @@ class _LineBreaker:
     def lay_out(self, placed: _Placed) -> Iterator[str | _Placed]:
         """Yield the pieces of one type, breaking the lines of each group that does not fit."""
         t, indent, column, trailing = placed
-        pieces = list(text_pieces(t))
+        pieces = list(_within_the_limit(text_pieces(t)))
         index = 0
         while index < len(pieces):
             piece = pieces[index]
@@ -99,6 +99,15 @@ class _LineBreaker:
         if t not in self.lines:
             self.lines[t] = render_within([t], text_pieces, self.width)
         return self.lines[t]
+
+
+def _within_the_limit(pieces: Iterator[str | Type]) -> Iterator[str | Type]:
+    room = MAX_TEXT
+    for piece in pieces:
+        room -= len(piece) if isinstance(piece, str) else 1
+        if room < 0:
+            raise too_long_to_print()
+        yield piece
 
 
 def _unbreakable(pieces: list[str | Type], start: int, trailing: int) -> int:

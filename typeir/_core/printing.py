@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 from typeir._core.base import Type, given_fields, ordered, require_type
+from typeir._core.coercion import bounded_tuple
 from typeir._core.containers import Entries
-from typeir._core.declaration import optional_types
 from typeir._core.dims import Dim, Dimension, dim_text
+from typeir._core.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
 from typeir._core.notation import Content
 from typeir._core.numbers import Number, row_of
-from typeir._core.text import brief, quote, render, render_briefly, separated
+from typeir._core.text import brief, printable, quote, render, render_briefly, separated
 
 # Brackets and separators are always pieces of their own, which is where `pretty` breaks lines.
 Pieces: TypeAlias = Iterable[str | Type]
@@ -24,10 +25,10 @@ def to_text(t: Type) -> str:
 
 def format_types(types: Iterable[Type | None]) -> str:
     """Return types as MindSpore lists them: `[Int32, nullptr]`, where None is `nullptr`."""
-    unchecked: Any = types
+    wanted = "a sequence of types, such as [int32, None]"
     items = [
         "nullptr" if t is None else require_type(t, "each item given to format_types")
-        for t in optional_types(unchecked) or ()
+        for t in bounded_tuple(types, wanted, MAX_ELEMENTS, TOO_MANY_ELEMENTS)
     ]
     return render(["[", *separated(items, ", ", _alone), "]"], text_pieces)
 
@@ -113,7 +114,7 @@ def _value(value: Any) -> Pieces:
     elif isinstance(value, Dim):
         yield from ("Dim", "[", *dim_text(value), "]")
     elif is_named_member(value):
-        yield f"{type(value).__name__}.{quote(value.name)}"
+        yield f"{printable(type(value).__name__)}.{quote(value.name)}"
     elif type(value) is tuple:
         yield from itertools.chain("(", separated(value, ",", _value), ")")
     elif type(value) is frozenset:

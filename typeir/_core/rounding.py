@@ -2,7 +2,7 @@
 
 import enum
 
-from typeir._core.encodings import Category, Encoding, Exact, Kind
+from typeir._core.encodings import Encoding, Exact, Kind, ValueKind
 
 
 class Rounding(enum.IntEnum):
@@ -34,15 +34,15 @@ def round_to_code(
 def _round_to_integer(
     value: Exact, target: Encoding, rounding: Rounding, saturate: bool
 ) -> tuple[int, bool]:
-    if value.category is Category.NAN:
+    if value.category is ValueKind.NAN:
         return 0, True
     # The lowest value's code is also its magnitude.
     limit = target.sign_bit if value.negative else target.max_code
-    if value.category is Category.INFINITE:
+    if value.category is ValueKind.INFINITE:
         return limit, True
 
     units = _round_to_units(value, 0, rounding)
-    wraps = value.category is Category.INTEGER and not saturate
+    wraps = value.category is ValueKind.INTEGER and not saturate
     if units > limit and not wraps:
         return limit, True
     return (-units if value.negative else units) % (1 << target.bits), units > limit
@@ -52,14 +52,14 @@ def _round_to_float(
     value: Exact, target: Encoding, rounding: Rounding, saturate: bool
 ) -> tuple[int, bool]:
     sign = target.sign_bit if value.negative else 0
-    if value.category is Category.NAN:
+    if value.category is ValueKind.NAN:
         return (sign | target.nan_code, False) if target.nan_code else (0, True)
 
     below_range = value.negative and not target.sign_bit if value.magnitude else not target.has_zero
     if below_range:
         return 0 if saturate else target.nan_code, True
 
-    finite = value.category is not Category.INFINITE
+    finite = value.category is not ValueKind.INFINITE
     if finite and (code := _unbounded_code(value, target, rounding)) <= target.max_code:
         return sign | code if code or target.has_negative_zero else 0, False
 

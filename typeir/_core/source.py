@@ -1,18 +1,19 @@
 """Types as the Python source that rebuilds them: `repr`."""
 
 import enum
+import keyword
 import math
 from collections.abc import Iterator
 from typing import Any
 
 from typeir._core.base import Type, field_values, ordered
 from typeir._core.containers import Dictionary
-from typeir._core.dims import Dim, dim_source
+from typeir._core.dims import Dim, dim_source, plain_name
 from typeir._core.meta_types import TypeVar
 from typeir._core.numbers import Number, constant_name
 from typeir._core.printing import Pieces, is_named_member, runs
 from typeir._core.tensors import Tensor
-from typeir._core.text import render, separated
+from typeir._core.text import printable, render, separated
 
 _LONG_RUN = 8
 _DEEP = 3  # Short runs of such types are folded too, or the text would multiply at each level.
@@ -67,9 +68,8 @@ def _argument(owner: Type, value: Any) -> Pieces:
 
 
 def _name_or_dimension(size: object) -> object:
-    if isinstance(size, Dim) and size == Dim(name := min(size.symbols)):
-        return name
-    return size
+    name = plain_name(size)
+    return size if name is None else name
 
 
 def _run(run: tuple[Type, int]) -> Pieces:
@@ -85,8 +85,7 @@ def _literal(value: Any) -> Pieces:
     elif isinstance(value, Dim):
         yield from dim_source(value)
     elif isinstance(value, enum.Enum):
-        path = type(value).__qualname__.rpartition("<locals>.")[2]
-        yield f"{path}.{value.name}" if is_named_member(value) else f"{path}({value.value!r})"
+        yield printable(type(value).__qualname__.rpartition("<locals>.")[2] + _member(value))
     elif type(value) is tuple:
         yield "("
         yield from separated(value, ", ", _literal)
@@ -98,4 +97,11 @@ def _literal(value: Any) -> Pieces:
     elif type(value) is float and not math.isfinite(value):
         yield f"float('{value}')"
     else:
-        yield repr(value)
+        yield printable(repr(value))
+
+
+def _member(value: enum.Enum) -> str:
+    if not is_named_member(value):
+        return f"({value.value!r})"
+    is_attribute = value.name.isidentifier() and not keyword.iskeyword(value.name)
+    return f".{value.name}" if is_attribute else f"[{value.name!r}]"

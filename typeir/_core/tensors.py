@@ -6,7 +6,7 @@ import attrs
 
 from typeir._core.base import Object, Type
 from typeir._core.coercion import exact_int
-from typeir._core.declaration import all_types, builtin_type, is_type, optional_types
+from typeir._core.declaration import builtin_type, optional_types, validate_type, validate_types
 from typeir._core.dims import Dimension
 from typeir._core.errors import InvalidTypeError
 from typeir._core.ids import TypeId
@@ -32,7 +32,7 @@ class Vector(Object):
     _id = TypeId.VECTOR
     _notation = ("Vector", "Vector[{element}]", "Vector[{element},{lanes:count}]")
 
-    element: Type | None = attrs.field(default=None, validator=is_type)
+    element: Type | None = attrs.field(default=None, validator=validate_type)
     lanes: int | None = attrs.field(default=None, converter=_lanes)
 
     def _check(self) -> None:
@@ -57,7 +57,7 @@ class Tensor(Object):
         "Tensor[{element},({shape:dims}),{layout:layout}]",
     )
 
-    element: Type | None = attrs.field(default=None, validator=is_type)
+    element: Type | None = attrs.field(default=None, validator=validate_type)
     shape: Shape | None = attrs.field(default=None, converter=optional_shape)
     layout: Layout | None = attrs.field(default=None, converter=optional_layout)
 
@@ -94,7 +94,7 @@ class Undetermined(Object):
     _id = TypeId.UNDETERMINED
     _notation = ("Undetermined", "Undetermined[{element}]")
 
-    element: Type | None = attrs.field(default=None, validator=is_type)
+    element: Type | None = attrs.field(default=None, validator=validate_type)
 
 
 @builtin_type
@@ -104,7 +104,7 @@ class RowTensor(Object):
     _id = TypeId.ROW_TENSOR
     _notation = ("RowTensor", "RowTensor[{element}]")
 
-    element: Type | None = attrs.field(default=None, validator=is_type)
+    element: Type | None = attrs.field(default=None, validator=validate_type)
 
 
 @builtin_type
@@ -115,7 +115,7 @@ class COOTensor(Object):
     _notation = ("COOTensor", "COOTensor[{elements:terminated}]")
 
     elements: tuple[Type, ...] | None = attrs.field(
-        default=None, converter=optional_types, validator=all_types
+        default=None, converter=optional_types, validator=validate_types
     )
 
 
@@ -127,7 +127,7 @@ class CSRTensor(Object):
     _notation = ("CSRTensor", "CSRTensor[{elements:terminated}]")
 
     elements: tuple[Type, ...] | None = attrs.field(
-        default=None, converter=optional_types, validator=all_types
+        default=None, converter=optional_types, validator=validate_types
     )
 
 
@@ -138,5 +138,5 @@ class MapTensor(Object):
     _id = TypeId.MAP_TENSOR
     _notation = ("MapTensor", "MapTensor[{key}, {value}]")
 
-    key: Type | None = attrs.field(default=None, validator=is_type)
-    value: Type | None = attrs.field(default=None, validator=is_type)
+    key: Type | None = attrs.field(default=None, validator=validate_type)
+    value: Type | None = attrs.field(default=None, validator=validate_type)

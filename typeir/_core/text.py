@@ -27,6 +27,8 @@ def quote(name: str) -> str:
 
 def printable(text: str) -> str:
     """Escape whatever a terminal would act on instead of showing."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
@@ -86,8 +88,13 @@ def render(pieces: Iterable[str | Node], expand: Callable[[Node], Iterable[str |
     """Return the text of the pieces, which must be within the limit on text."""
     text = render_within(pieces, expand, MAX_TEXT)
     if text is None:
-        raise InvalidTypeError(f"cannot print: {TOO_MUCH_TEXT}")
+        raise too_long_to_print()
     return text
+
+
+def too_long_to_print() -> InvalidTypeError:
+    """Return the error for text that is past its limit."""
+    return InvalidTypeError(f"cannot print: {TOO_MUCH_TEXT}")
 
 
 def render_briefly(node: Node, expand: Callable[[Node], Iterable[str | Node]]) -> str:

@@ -14,7 +14,7 @@ from typeir._core.numbers import Complex, Float, Int, Number, UInt
 from typeir._core.objects import Function, String
 from typeir._core.tensors import Tensor
 from typeir._core.text import brief
-from typeir._reflect.arrays import element_of, is_a, loaded
+from typeir._reflect.arrays import is_a, loaded, read_dtype
 from typeir._reflect.values import SCALARS, type_of
 from typeir._reflect.walk import Walk
 
@@ -88,7 +88,7 @@ def _plain(annotation: Any, walk: Walk) -> Type:
             return Tensor()
         if issubclass(annotation, loaded("numpy.generic")):
             abstract = _ABSTRACT_SCALARS.get(annotation.__name__)
-            return abstract() if abstract else element_of(annotation)
+            return abstract() if abstract else read_dtype(annotation)
         if issubclass(annotation, dict) and hasattr(annotation, "__optional_keys__"):
             if annotation.__optional_keys__:
                 raise _refusal(annotation, "a Dictionary has no optional keys")

@@ -26,7 +26,7 @@ def is_a(value: object, *paths: str) -> bool:
     return isinstance(value, loaded(*paths))
 
 
-def element_of(dtype: object) -> Type:
+def read_dtype(dtype: object) -> Type:
     """Return the type of a dtype of NumPy, JAX or PyTorch, or of a NumPy scalar class."""
     from typeir.dialects import numpy, torch  # Late, so that `import typeir` stays quick.
 
@@ -36,16 +36,16 @@ def element_of(dtype: object) -> Type:
 def array_type(value: Any) -> Type | None:
     """Return the type of an array or a NumPy scalar, or None for any other value."""
     if is_a(value, "numpy.generic") and not isinstance(value, str | bytes):
-        return element_of(value.dtype)
+        return read_dtype(value.dtype)
     if is_a(value, "torch.Tensor"):
         if is_a(value, "torch.nn.parameter.UninitializedTensorMixin"):
-            return Tensor(element_of(value.dtype))
+            return Tensor(read_dtype(value.dtype))
         if value.is_nested or str(value.layout) != "torch.strided":
             kind = "is nested" if value.is_nested else f"has the layout {value.layout}"
             raise UnsupportedTypeError(f"type_of takes dense tensors, and this one {kind}")
     elif not is_a(value, *_DENSE):
         return value.type if is_a(value, "typeir.buffers.TensorView") else None
-    element = element_of(value.dtype)
+    element = read_dtype(value.dtype)
     if getattr(value, "weak_type", False):
         element = next((t for cls, t in _WEAK.items() if isinstance(element, cls)), element)
     return Tensor(element, tuple(map(_dimension, value.shape)))

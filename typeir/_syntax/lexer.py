@@ -35,8 +35,8 @@ class Lexer:
         self.text = text
         if len(text) > limits.MAX_TEXT:
             self.fail(limits.TOO_MUCH_TEXT, limits.MAX_TEXT)
-        if (position := overlong_list(text)) is not None:
-            self.fail(limits.TOO_MANY_ELEMENTS, position)
+        if fault := overlong_list(text):
+            self.fail(*fault)
         self._matches = _TOKEN.finditer(text)
         self._match = next(self._matches)
         self.token: str = self._match["token"]

@@ -2,30 +2,35 @@
 
 import re
 
-from typeir._core.limits import MAX_ELEMENTS
+from typeir._core import limits
 
 STRING = r"""(?:'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+")"""
 _OPENERS = "([{<"
 _STRUCTURE = re.compile(rf"{STRING}|->|[][(){{}}<>]|\Z")
 
 
-def overlong_list(text: str) -> int | None:
-    """Return the offset of a bracket that holds more elements than the limit, if one does."""
-    if text.count(",") < MAX_ELEMENTS:
+def overlong_list(text: str) -> tuple[str, int] | None:
+    """If commas alone show too many elements, in one list or in all, return why and where."""
+    if text.count(",") < limits.MAX_ELEMENTS:
         return None
     enclosing: list[tuple[int, int]] = []
-    opener = commas = done = 0
+    opener = commas = total = done = 0
     for match in _STRUCTURE.finditer(text):
         start, end = match.span()
         commas += text.count(",", done, start)
         # A last comma may have no element after it.
-        if commas >= MAX_ELEMENTS + (commas == MAX_ELEMENTS and _ends_list(text, done, match)):
-            return opener
+        if commas > limits.MAX_ELEMENTS or (
+            commas == limits.MAX_ELEMENTS and not _ends_list(text, done, match)
+        ):
+            return limits.TOO_MANY_ELEMENTS, opener
         done = end
         if end - start == 1 and match[0] in _OPENERS:
             enclosing.append((opener, commas))
             opener, commas = start, 0
         elif end - start == 1 and enclosing:
+            total += commas * (commas > limits.MAX_RANK)  # Fewer may be those of a shape.
+            if total > limits.MAX_PARSED_ELEMENTS:
+                return limits.TOO_MANY_PARSED, opener
             opener, commas = enclosing.pop()
     return None
 

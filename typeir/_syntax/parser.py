@@ -126,6 +126,7 @@ class Parser:
         keys: list[str] = []
         lexer.expect("[")
         for _ in lexer.items("]"):
+            self.make_room(keys)
             keys.append(lexer.name())
         lexer.advance()
         lexer.expect(",")

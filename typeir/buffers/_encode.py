@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterable
 from typing import Any
 
-from typeir._core.encodings import Category, Exact, encoding_of, exact_value
+from typeir._core.encodings import Exact, ValueKind, encoding_of, exact_value
 from typeir._core.errors import ConversionError
 from typeir._core.number_table import float64, int64
 from typeir._core.numbers import Number
@@ -102,4 +102,4 @@ def _exact_ratio(numerator: int, denominator: int) -> Exact:
     """Return a binary value that rounds as the ratio does, to any type and in any mode."""
     shift = denominator.bit_length() + _QUOTIENT_BITS
     quotient, remainder = divmod(abs(numerator) << shift, denominator)
-    return Exact(Category.FINITE, numerator < 0, quotient | (remainder != 0), -shift)
+    return Exact(ValueKind.FINITE, numerator < 0, quotient | (remainder != 0), -shift)

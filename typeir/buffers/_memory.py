@@ -50,14 +50,9 @@ def readable_bytes(buffer: Any, storage: Storage, role: str) -> memoryview:
     with _checked_view(buffer, storage, role) as view:
         if view.c_contiguous and view.nbytes:
             return view.cast("B")
-        try:
-            if view.nbytes and _is_numpy_s(buffer):  # Its copy is ten times as fast.
-                return memoryview(buffer.__array__().flatten().view("uint8"))
-            return memoryview(view.tobytes())
-        except MemoryError:
-            raise ConversionError(
-                f"{role} is strided, and a copy of its {view.nbytes:,} bytes does not fit in memory"
-            ) from None
+        if view.nbytes and _is_numpy_s(buffer):  # Its copy is ten times as fast.
+            return memoryview(buffer.__array__().flatten().view("uint8"))
+        return memoryview(view.tobytes())
 
 
 def writable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:

@@ -8,27 +8,11 @@ from fractions import Fraction
 from typing import Any
 
 from typeir import Complex, ConversionError, Float, Number, bool_, buffers
-from typeir._core.errors import one_of
 from typeir._core.text import brief
-from typeir.buffers._options import OVERFLOWS, ROUNDINGS, checked_overflow, does_not_fit
+from typeir.buffers._options import does_not_fit
+from typeir.cli._cast_options import add_options, read_options
 from typeir.cli._command import Command, CommandError, Report, aligned, read_number_type
 from typeir.cli._literals import Real, read_number
-
-
-def add_options(parser: argparse.ArgumentParser) -> None:
-    """Add `--rounding` and `--overflow`, which `convert` also takes."""
-    parser.add_argument(
-        "--rounding",
-        metavar="MODE",
-        type=lambda mode: mode.replace("-", "_"),
-        help=f"{one_of(ROUNDINGS)} (default: nearest_even to a float, toward_zero to an integer)",
-    )
-    parser.add_argument("--overflow", metavar="POLICY", default="default", help=one_of(OVERFLOWS))
-
-
-def read_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return the keywords for `convert` or `encode`."""
-    return {"rounding": arguments.rounding, "overflow": checked_overflow(arguments.overflow)}
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:

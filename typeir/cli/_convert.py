@@ -10,7 +10,7 @@ import attrs
 from typeir import ConversionError, Number, buffers
 from typeir._core.errors import one_of
 from typeir.buffers._options import overflow_error
-from typeir.cli._cast import add_options, read_options
+from typeir.cli._cast_options import add_options, read_options
 from typeir.cli._command import Command, CommandError, Report, read_number_type
 from typeir.cli._files import naming_errors, replacing
 from typeir.cli._progress import progress_bar

@@ -6,8 +6,8 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Sequence
-from typing import NoReturn
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
 
 from typeir import TypeIRError
 from typeir._core.text import printable
@@ -26,13 +26,17 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         super().error(printable(message))
 
+    def print_help(self, file: Any = None) -> None:
+        # At once, so that `main` sees a closed pipe.
+        print(self.format_help(), end="", file=file, flush=True)
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status: 0, or 1 if refused. Bad usage exits 2."""
-    arguments = _parse(_shield_negatives(sys.argv[1:] if argv is None else argv))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        arguments = _parse(_shield_negatives(sys.argv[1:] if argv is None else argv))
         report = arguments.run(arguments)
         print(report.to_json() if arguments.json else report.text, flush=True)
     except TypeIRError as error:
@@ -43,13 +47,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         # Python flushes stdout once more as it exits, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        closed_pipe = isinstance(error, BrokenPipeError)
-        return _REFUSED if closed_pipe else _refuse(f"cannot write the report: {error.strerror}")
+        if isinstance(error, BrokenPipeError):
+            return _REFUSED
+        return _refuse(f"the work is done, but its report cannot be written: {error.strerror}")
     return 0
 
 
 def _refuse(cause: str) -> int:
-    print(f"typeir: {printable(cause)}", file=sys.stderr)
+    if sys.stderr:
+        print(f"typeir: {printable(cause)}", file=sys.stderr)
     return _REFUSED
 
 
@@ -59,7 +65,8 @@ def _shield_negatives(words: Sequence[str]) -> list[str]:
     return [f" {word}" if takes_values and _NEGATIVE_NUMBER.match(word) else word for word in words]
 
 
-def _parse(words: list[str]) -> argparse.Namespace:
+def parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentParser]]:
+    """Return the parser of the whole command line, and that of each command."""
     parser = _Parser(
         prog="typeir", description="Inspect, promote and convert types.", allow_abbrev=False
     )
@@ -71,7 +78,12 @@ def _parse(words: list[str]) -> argparse.Namespace:
         command.add_arguments(subparser)
         subparser.add_argument("--json", action="store_true", help="print one JSON object")
         subparser.set_defaults(run=command.run)
+    return parser, commands.choices
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser, commands = parsers()
     # Flags may stand between operands, which argparse allows only below the top level.
-    if words and words[0] in commands.choices and "--" not in words:
-        return commands.choices[words[0]].parse_intermixed_args(words[1:])
+    if words and words[0] in commands and "--" not in words:
+        return commands[words[0]].parse_intermixed_args(words[1:])
     return parser.parse_args(words)

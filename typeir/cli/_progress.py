@@ -19,7 +19,7 @@ def progress_bar(total: int | None) -> Iterator[Callable[[int], None]]:
             fraction = min(done / total, 1)
             bar = "#" * int(fraction * _BAR_WIDTH)
             line = f"[{bar:<{_BAR_WIDTH}}] {fraction:4.0%}  {line} of {total / 1e6:,.0f} MB"
-        if line != shown and sys.stderr.isatty():
+        if line != shown and sys.stderr and sys.stderr.isatty():
             shown = line
             print(f"\r{line}", end="", file=sys.stderr, flush=True)
 

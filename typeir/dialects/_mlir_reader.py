@@ -46,9 +46,9 @@ class Reader:
         """Read the whole text."""
         if len(self.text) > limits.MAX_TEXT:
             self.fail(limits.TOO_MUCH_TEXT)
-        if (position := overlong_list(self.text)) is not None:
-            self.start = position
-            self.fail(limits.TOO_MANY_ELEMENTS)
+        if fault := overlong_list(self.text):
+            cause, self.start = fault
+            self.fail(cause)
         try:
             t = self.type(self.next(), 0)
         except InvalidTypeError as error:
@@ -119,7 +119,7 @@ class Reader:
             if len(sizes) == limits.MAX_RANK:
                 self.fail(limits.TOO_MANY_DIMENSIONS)
             if len(match[1]) > _MAX_DIGITS:
-                self.fail("this dimension is past the limit of 2**63 - 1")
+                self.fail(f"this dimension is {limits.PAST_MAX_DIMENSION}")
             sizes.append(match[1])
         return sizes
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from typeir._core.base import Type, from_fields, leaves, map_leaves
-from typeir._core.dims import Dim
+from typeir._core.dims import Dim, plain_name
 from typeir._core.errors import TypeIRError
 from typeir._core.meta_types import TypeVar
 from typeir._core.numbers import Number
@@ -16,7 +16,6 @@ from typeir.inference._patterns import Batch, Patterns
 from typeir.inference._places import Place, error_at, paired, shown
 from typeir.inference._signature_text import brief_pattern
 from typeir.inference._size_values import Sizes
-from typeir.inference._substitution import name_of
 from typeir.inference._type_values import PLACEHOLDERS, UNKNOWN, Use, value_of
 from typeir.inference._weak import adopt
 from typeir.promotion import RuleSet
@@ -107,7 +106,7 @@ class Call:
                 if isinstance(x, Type) and isinstance(y, Type):
                     self.match(x, y, inner, flipped)
                 elif are_sizes(x, y):
-                    name = name_of(x)
+                    name = plain_name(x)
                     self._sizes.match(x if name is None else name, y, inner)
                 elif isinstance(x, tuple):
                     raise error_at(place, f"expected {brief_pattern(pattern)}, got {brief(t)}")

@@ -33,15 +33,15 @@ def join(*types: Type, rules: str | RuleSet | None = None) -> Type:
     With `rules`, numbers that differ are promoted instead, wherever the rules accept them.
     """
     promote = None if rules is None else get_rules(rules).try_promote
-    return Lattice(promote).join(require_type(t, "each argument of join") for t in types)
+    return Bounds(promote).join(require_type(t, "each argument of join") for t in types)
 
 
 def meet(*types: Type) -> Type:
     """Return the greatest type below all of these, which is `Never()` if there is no other."""
-    return Lattice().meet(require_type(t, "each argument of meet") for t in types)
+    return Bounds().meet(require_type(t, "each argument of meet") for t in types)
 
 
-class Lattice:
+class Bounds:
     """Finds bounds, and that of each distinct group of types only once."""
 
     def __init__(self, promote: Promote | None = None) -> None:

@@ -7,14 +7,13 @@ import attrs
 
 from typeir._core import polynomial
 from typeir._core.base import Type, field_values, leaves
-from typeir._core.dims import Dim, Dimension, to_polynomial
+from typeir._core.dims import Dim, Dimension, plain_name, to_polynomial
 from typeir._core.errors import InvalidTypeError
 from typeir._core.meta_types import TypeVar
 from typeir._core.objects import Function
 from typeir._core.tensors import Tensor
 from typeir.inference._order import is_variable
 from typeir.inference._places import shown_name
-from typeir.inference._substitution import name_of
 
 
 class FlawError(InvalidTypeError):
@@ -95,8 +94,8 @@ class Patterns:
 
     def _order_formulas(self, dims: list[Dim]) -> set[str]:
         """Fill `formulas`, and return the names that a call gives values to."""
-        known = {name for dim in dims if (name := name_of(dim)) is not None}
-        waiting = sorted((dim for dim in dims if name_of(dim) is None), key=str)
+        known = {name for dim in dims if (name := plain_name(dim)) is not None}
+        waiting = sorted((dim for dim in dims if plain_name(dim) is None), key=str)
         while waiting:
             for dim in waiting:
                 name, *others = dim.symbols - known or [None]
@@ -112,7 +111,7 @@ class Patterns:
 
 
 def _axis(size: Dimension) -> Axis:
-    name = name_of(size)
+    name = plain_name(size)
     if name is None:
         return size
     return Batch(name[1:]) if name.startswith("*") else name

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from typeir._core.base import Type
-from typeir._core.dims import Dim
+from typeir._core.dims import Dim, plain_name
 from typeir._core.errors import InvalidTypeError, ParseError
 from typeir._core.meta_types import TypeVar
 from typeir._core.notation import fold
@@ -18,7 +18,6 @@ from typeir._syntax.lexer import Lexer
 from typeir._syntax.parser import Parser
 from typeir.inference._order import choices, is_variable
 from typeir.inference._patterns import FlawError, Patterns
-from typeir.inference._substitution import name_of
 
 _VARIABLE = re.compile(r"[A-Z][0-9]*")
 # F32 and I8 are plainly types, but U2 may well be the variable after U1.
@@ -40,7 +39,11 @@ def read_signature(text: str, where: Mapping[str, Any]) -> Function:
     lexer.advance()
     lexer.advance()
     result_start = lexer.position
-    function = Function(parameters, parser.type())
+    result = parser.type()
+    try:
+        function = Function(parameters, result)
+    except InvalidTypeError as error:
+        lexer.fail(str(error), 0)
     if lexer.token:
         lexer.unexpected("the end of the text")
     try:
@@ -113,7 +116,7 @@ def _pattern_pieces(t: Any) -> Iterator[str | Type]:
     if is_variable(t):
         yield quote(t.name)
         return
-    names = map(name_of, t.shape or ()) if isinstance(t, Tensor) else ()
+    names = map(plain_name, t.shape or ()) if isinstance(t, Tensor) else ()
     starred = {quote(name): f"*{quote(name[1:])}" for name in names if name and name[0] == "*"}
     for piece in text_pieces(t):
         yield starred.get(piece, piece) if isinstance(piece, str) else piece

@@ -7,7 +7,14 @@ from typing import Any, TypeAlias, overload
 
 from typeir._core.base import Type, map_fields, require_type
 from typeir._core.coercion import as_name
-from typeir._core.dims import Dim, Dimension, DimensionLike, as_dimension, substitute_dim
+from typeir._core.dims import (
+    Dim,
+    Dimension,
+    DimensionLike,
+    as_dimension,
+    plain_name,
+    substitute_dim,
+)
 from typeir._core.errors import InvalidTypeError
 from typeir._core.meta_types import TypeVar
 from typeir._core.text import brief
@@ -35,7 +42,7 @@ class Substitution(Mapping[Variable, Type | Dimension]):
     def apply(self, target: Dimension) -> Dimension: ...
     def apply(self, target: Type | Dimension) -> object:
         """Return a type or a dimension with these variables replaced, all at once."""
-        if not (target is None or isinstance(target, int | Dim)):
+        if not (target is None or type(target) in (int, Dim)):
             require_type(target, "the argument of apply")
         return Replacer(self._values).replace(target)
 
@@ -60,14 +67,7 @@ class Substitution(Mapping[Variable, Type | Dimension]):
 
 
 def _key(variable: object) -> object:
-    return name_of(variable) or variable
-
-
-def name_of(size: object) -> str | None:
-    """Return the name of a `Dim` that is no more than a name."""
-    if isinstance(size, Dim) and size == Dim(name := min(size.symbols)):
-        return name
-    return None
+    return plain_name(variable) or variable
 
 
 def _checked(variable: object, value: Any) -> tuple[object, object]:

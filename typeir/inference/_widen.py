@@ -6,7 +6,7 @@ from typing import Final
 from typeir._core.base import Type, map_leaves, require_type
 from typeir._core.numbers import Number
 from typeir.inference._facets import BOTTOM, TOP, Repeated, Role, facets, from_facets
-from typeir.inference._lattice import Lattice
+from typeir.inference._lattice import Bounds
 from typeir.inference._order import Order
 from typeir.promotion import RuleSet, get_rules
 
@@ -22,7 +22,7 @@ def widen(previous: Type, current: Type, rules: str | RuleSet | None = None) -> 
     require_type(previous, "each argument of widen")
     require_type(current, "each argument of widen")
     promote = None if rules is None else functools.partial(_promote_upwards, get_rules(rules))
-    joined = Lattice(promote).join((previous, current))
+    joined = Bounds(promote).join((previous, current))
     if previous is BOTTOM:
         return joined
     return _Pruner().prune(joined, max(previous._depth, _FREE_DEPTH), upper=True)

@@ -1,6 +1,7 @@
 """Rule sets by name."""
 
 import importlib
+import pkgutil
 from collections.abc import Iterator, Mapping
 from typing import Final, overload
 
@@ -36,6 +37,9 @@ class _RuleSets(Mapping[str, RuleSet]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return pkgutil.resolve_name, ("typeir.promotion:RULE_SETS",)
 
 
 RULE_SETS: Final[Mapping[str, RuleSet]] = _RuleSets()

@@ -1,10 +1,10 @@
 #include "exact.h"
 
-typedef enum { FINITE, INFINITE, NOT_A_NUMBER } Category;
+typedef enum { FINITE, INFINITE, NOT_A_NUMBER } ValueKind;
 
 /* A finite value is magnitude * 2**exponent. */
 typedef struct {
-    Category category;
+    ValueKind category;
     bool negative;
     uint64_t magnitude;
     int exponent;

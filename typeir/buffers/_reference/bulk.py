@@ -12,7 +12,7 @@ from typing import Any
 from typeir._core.encodings import Encoding, Kind, encoding_of
 from typeir._core.number_table import bfloat16, float32
 from typeir._core.rounding import Rounding
-from typeir.buffers._reference.scalar import Cast
+from typeir.buffers._reference.scalar import ScalarCast
 from typeir.buffers._reference.tables import look_up
 from typeir.buffers._storage import STRUCT_CODES, unsigned_typecode
 
@@ -30,7 +30,7 @@ _ROUNDERS: dict[Rounding, Callable[[float], int]] = {
 }
 
 
-def bulk_for(cast: Cast, count: int) -> Bulk | None:
+def bulk_for(cast: ScalarCast, count: int) -> Bulk | None:
     """Return the quickest way to convert `count` values, if there is one."""
     source, target, rounding, saturate = cast
     is_wrap = source.kind is target.kind is Kind.INTEGER and not saturate
@@ -96,7 +96,7 @@ def _are_finite_floats(values: Sequence[Any], source: Encoding) -> bool:
     return source.bits <= digits or bool(max(-min(values), max(values)) <= 1 << digits)
 
 
-def _through_struct(block: bytes, cast: Cast) -> bytes | None:
+def _through_struct(block: bytes, cast: ScalarCast) -> bytes | None:
     values = _read(block, cast.source)
     keeps_infinity = cast.source.kind is Kind.FLOAT and not cast.saturate
     if (
@@ -109,7 +109,7 @@ def _through_struct(block: bytes, cast: Cast) -> bytes | None:
     return None
 
 
-def _to_integers(block: bytes, cast: Cast) -> bytes | None:
+def _to_integers(block: bytes, cast: ScalarCast) -> bytes | None:
     source, target, rounding, saturate = cast
     values = _read(block, source)
     if source.kind is Kind.FLOAT:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import attrs
 
-from typeir._core.encodings import Category, Encoding, exact_value
+from typeir._core.encodings import Encoding, ValueKind, exact_value
 from typeir._core.rounding import Rounding
 from typeir.buffers._reference.bulk import Bulk, bulk_for
-from typeir.buffers._reference.scalar import Cast
+from typeir.buffers._reference.scalar import ScalarCast
 from typeir.buffers._storage import as_codes, unsigned_typecode
 
 _BLOCK_COUNT = 4096
@@ -25,11 +25,11 @@ class Kernel:
     rounding: Rounding
     saturate: bool
     parts: tuple[int, int]
-    _cast: Cast = attrs.field(init=False)
+    _cast: ScalarCast = attrs.field(init=False)
 
     @_cast.default
-    def _gather(self) -> Cast:
-        return Cast(self.source, self.target, self.rounding, self.saturate)
+    def _scalar_cast(self) -> ScalarCast:
+        return ScalarCast(self.source, self.target, self.rounding, self.saturate)
 
     def try_convert(self, source: memoryview, out: memoryview, count: int, /) -> bool:
         """Convert flat bytes that hold `count` elements, unless they overlap."""
@@ -82,7 +82,7 @@ class Kernel:
         unsigned, signed = block.tolist(), array.array(block.format.lower(), block.tobytes())
         return any(
             self._cast.apply(code)[1]
-            or exact_value(code, self.source).category in (Category.INFINITE, Category.NAN)
+            or exact_value(code, self.source).category in (ValueKind.INFINITE, ValueKind.NAN)
             for code in (min(unsigned), max(unsigned), min(signed), max(signed))
         )
 

@@ -6,7 +6,7 @@ from typeir._core.encodings import Encoding, exact_value
 from typeir._core.rounding import Rounding, round_to_code
 
 
-class Cast(NamedTuple):
+class ScalarCast(NamedTuple):
     """One conversion between real types."""
 
     source: Encoding

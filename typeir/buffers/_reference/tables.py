@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import attrs
 
-from typeir.buffers._reference.scalar import Cast
+from typeir.buffers._reference.scalar import ScalarCast
 from typeir.buffers._storage import unsigned_typecode
 
 
@@ -19,11 +19,11 @@ class _Demand:
 
 
 @functools.lru_cache(maxsize=16)
-def _demand(cast: Cast) -> _Demand:
+def _demand(cast: ScalarCast) -> _Demand:
     return _Demand()
 
 
-def look_up(cast: Cast, count: int) -> Callable[[bytes], bytes] | None:
+def look_up(cast: ScalarCast, count: int) -> Callable[[bytes], bytes] | None:
     """Return a function that converts by table, once as many values have come as it has entries."""
     demand, length = _demand(cast), 1 << 8 * cast.source.size
     demand.count += count
@@ -32,7 +32,7 @@ def look_up(cast: Cast, count: int) -> Callable[[bytes], bytes] | None:
     return demand.convert
 
 
-def _tabulate(cast: Cast, length: int) -> Callable[[bytes], bytes]:
+def _tabulate(cast: ScalarCast, length: int) -> Callable[[bytes], bytes]:
     results = (cast.apply(code)[0] for code in range(length))
     table = array.array(unsigned_typecode(cast.target), results)
     if cast.source.size == 2:
