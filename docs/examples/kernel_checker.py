@@ -225,7 +225,9 @@ def main() -> None:
         sys.exit(
             f"{arguments.file}:{error.node.lineno}: {error}\n{pointing_at(error.node, source)}"
         )
-    except (OSError, RecursionError, SyntaxError, TypeIRError, UnicodeError) as error:
+    except SyntaxError as error:
+        sys.exit(f"{arguments.file}:{error.lineno or 1}: {error.msg}")
+    except (OSError, RecursionError, TypeIRError, UnicodeError) as error:
         sys.exit(f"{arguments.file}: {error}")
 
 

@@ -124,6 +124,17 @@ def test_a_field_whose_text_cannot_be_evaluated():
         from_annotation(Pair)
 
 
+def test_generic_aliases():
+    alias = getattr(typing, "TypeAliasType", None)
+    alias = alias or pytest.importorskip("typing_extensions").TypeAliasType
+    a, b, many = typing.TypeVar("A"), typing.TypeVar("B"), typing.TypeVarTuple("Many")
+    swapped = alias("Swapped", tuple[b, a], type_params=(a, b))
+    assert from_annotation(swapped[int, bool]) is ti.Tuple([ti.bool_, ti.weak_int])
+    assert from_annotation(alias("Same", a, type_params=(a,))[bool]) is ti.bool_
+    with pytest.raises(UnsupportedTypeError, match="one plain type variable for each"):
+        from_annotation(alias("All", tuple[*many], type_params=(many,))[int])
+
+
 def test_typing_extensions():
     extensions = pytest.importorskip("typing_extensions")
 

@@ -40,6 +40,7 @@ _ABSTRACT_SCALARS: dict[str, type[Type]] = {
     "floating": Float,
     "complexfloating": Complex,
 }
+_ALIASES = ("typing.TypeAliasType", "typing_extensions.TypeAliasType")
 # By name, as typing_extensions has its own.
 _QUALIFIERS = ("Final", "ReadOnly", "Required")
 
@@ -66,7 +67,7 @@ def _step(annotation: Any, walk: Walk) -> Type:
         return TypeVar(annotation.__name__, walk.each(bounds) or None)
     if isinstance(annotation, typing.NewType):
         return walk(annotation.__supertype__)
-    if is_a(annotation, "typing.TypeAliasType"):
+    if is_a(annotation, *_ALIASES):
         return walk(annotation.__value__)
     if hasattr(annotation, "__args__") and (origin := typing.get_origin(annotation)):
         return _subscripted(annotation, origin, walk)
@@ -101,6 +102,8 @@ def _plain(annotation: Any, walk: Walk) -> Type:
 
 def _subscripted(annotation: Any, origin: object, walk: Walk) -> Type:
     arguments = typing.get_args(annotation)
+    if is_a(origin, *_ALIASES):
+        return walk(_expanded(annotation, origin))
     if origin is typing.Annotated:
         return next((x for x in arguments[:0:-1] if isinstance(x, Type)), None) or walk(
             arguments[0]
@@ -134,6 +137,19 @@ def _subscripted(annotation: Any, origin: object, walk: Walk) -> Type:
     if origin in loaded("numpy.ndarray"):
         return _ndarray(arguments, walk)
     raise _refusal(annotation, "of generic classes, only tuple, list, dict and Callable have types")
+
+
+def _expanded(annotation: Any, alias: Any) -> object:
+    """Return what a generic alias of Python 3.12 stands for, given its arguments."""
+    given = dict(zip(alias.__type_params__, annotation.__args__, strict=False))
+    is_variadic = not all(isinstance(variable, typing.TypeVar) for variable in given)
+    if is_variadic or len(given) < len(annotation.__args__):
+        raise _refusal(annotation, "an alias must have one plain type variable for each argument")
+    value = alias.__value__
+    if isinstance(value, typing.TypeVar):
+        return given.get(value, value)
+    variables = getattr(value, "__parameters__", ())
+    return value[tuple(given.get(v, v) for v in variables)] if variables else value
 
 
 def _ndarray(arguments: tuple[Any, ...], walk: Walk) -> Tensor:
