@@ -1,5 +1,6 @@
 """The C module itself: the loops of each instruction set, and its own guards."""
 
+import array
 import itertools
 import threading
 from pathlib import Path
@@ -41,6 +42,8 @@ PAIRS = [
     ("float16", "bfloat16"),
     ("float64", "float16"),
     ("float64", "float6_e2m3fn"),
+    ("float32", "uint64"),
+    ("float64", "int32"),
     ("int4", "int8"),
 ]
 each_pair = pytest.mark.parametrize(("source", "target"), PAIRS)
@@ -147,12 +150,24 @@ def test_a_large_unaligned_out_is_not_streamed_to(instruction_set):
 
 
 @each_set
-def test_int64s_that_all_fit_an_int32(instruction_set):
-    values = [-(2**31), 2**31 - 1, 2**24 + 1, 2**24 + 3, *range(-300, 300)]
-    codes = [value % 2**64 for value in values]
-    results = [expected(code, "int64", "float32").default for code in codes]
-    kernel = default_kernel("int64", "float32", instruction_set)
-    check_between_guards(kernel, to_bytes(codes, "int64"), to_bytes(results, "float32"), 0)
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        ("int64", "float32"),
+        *itertools.product(["float32", "float64"], ["int32", "uint32", "int64", "uint64"]),
+    ],
+)
+def test_values_that_fit_an_int32_with_a_rare_one_that_does_not(source, target, instruction_set):
+    """Some loops have a short way for a group of small values, which hard cases never take."""
+    values = [n / 4 for n in range(-300, 300)] + [2**24 + 1, 2**24 + 3, 2**31 - 128, 128 - 2**31]
+    for rare in (2**31 - 1, 2**31, -(2**31), -1 - 2**31, 2**32, 2**40 + 1, -(2**62)):
+        values += [rare, *range(2 * GROUP)]
+    typecode = {"int64": "q", "float32": "f", "float64": "d"}[source]
+    data = bytes(array.array(typecode, values if source in FLOATS else map(int, values)))
+    results = [expected(code, source, target).default for code in to_codes(data, source)]
+    kernel = default_kernel(source, target, instruction_set)
+    for repeats in (1, native.STREAMING_SOURCE // len(data) + 1):
+        check_between_guards(kernel, data * repeats, to_bytes(results, target) * repeats, 0)
 
 
 @each_set

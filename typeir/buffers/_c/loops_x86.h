@@ -19,6 +19,13 @@
     }                                                                                             \
     TARGET INLINE void name##_body(const Stage *stage __attribute__((unused)), Work work)
 
+TARGET static void any_job(const Stage *stage, const char *restrict source, char *restrict out,
+                           size_t groups, bool streams)
+{
+    (void)streams;
+    do_job(stage, source, out, groups);
+}
+
 /* How many values of a size fill a vector. */
 #define LANES(size) (sizeof(Vector) / (size))
 
@@ -31,11 +38,29 @@ typedef float HalfFloats __attribute__((vector_size(sizeof(HalfVector))));
 typedef Vector __attribute__((aligned(1), may_alias)) UnalignedVector;
 typedef HalfVector __attribute__((aligned(1), may_alias)) UnalignedHalfVector;
 
-TARGET INLINE Vector load_vector(const char *at) { return *(const UnalignedVector *)at; }
-TARGET INLINE HalfVector load_half(const char *at) { return *(const UnalignedHalfVector *)at; }
 TARGET INLINE Vector each_8(uint64_t lane) { return X86(set1_epi8)((char)lane); }
 TARGET INLINE Vector each_16(uint64_t lane) { return X86(set1_epi16)((short)lane); }
 TARGET INLINE Vector each_64(uint64_t lane) { return (Vector){0} + (long long)lane; }
+
+/* A source large enough to stream is not in the cache, and the processor's own prefetching falls
+ * behind. A prefetch is only a hint, so it may point past the end. */
+INLINE const void *source_at(Work work, size_t offset)
+{
+    const uintptr_t page_ahead = (uintptr_t)work.source + offset + 4096;
+    if (work.streams)
+        _mm_prefetch((const char *)page_ahead, _MM_HINT_T1);
+    return work.source + offset;
+}
+
+TARGET INLINE Vector get(Work work, size_t offset)
+{
+    return *(const UnalignedVector *)source_at(work, offset);
+}
+
+TARGET INLINE HalfVector get_half(Work work, size_t offset)
+{
+    return *(const UnalignedHalfVector *)source_at(work, offset);
+}
 
 TARGET INLINE void put(Work work, size_t offset, Vector results)
 {
@@ -69,7 +94,7 @@ VECTOR_LOOP(halves_to_floats)
     const Floats ceiling = float_ceiling(stage);
 #pragma GCC unroll 2
     for (size_t i = 0; i < work.count; i += LANES(4)) {
-        Floats floats = X86(cvtph_ps)(load_half(work.source + 2 * i));
+        Floats floats = X86(cvtph_ps)(get_half(work, 2 * i));
         put(work, 4 * i, (Vector)apply_float_rules(floats, ceiling));
     }
 }
@@ -93,11 +118,11 @@ TARGET INLINE Floats narrow_doubles(Vector low, Vector high)
 /* Read float16, float32 or float64 on the way to a narrow float. A NaN may keep its payload. */
 TARGET INLINE Floats read_floats(Work work, size_t index, int from_size)
 {
-    const char *at = work.source + index * from_size;
+    const size_t at = index * from_size;
     if (from_size < 8)
-        return from_size == 4 ? (Floats)load_vector(at) : (Floats)X86(cvtph_ps)(load_half(at));
+        return from_size == 4 ? (Floats)get(work, at) : (Floats)X86(cvtph_ps)(get_half(work, at));
     const Vector dropped = each_64(low_bits(FLOAT64.mantissa_bits - ODD_MANTISSA_BITS));
-    Vector low = load_vector(at), high = load_vector(at + sizeof low);
+    Vector low = get(work, at), high = get(work, at + sizeof low);
     return narrow_doubles(ROUND_TO_ODD(low, dropped), ROUND_TO_ODD(high, dropped));
 }
 
@@ -129,7 +154,7 @@ VECTOR_LOOP(top_halves_to_floats)
     const Vector ceiling = each_16(overflow_code(&stage->conversion) >> 16);
     const Vector bottom = each_16(overflow_code(&stage->conversion));
     for (size_t i = 0; i < work.count; i += LANES(2)) {
-        Vector codes = before_unpack(load_vector(work.source + 2 * i));
+        Vector codes = before_unpack(get(work, 2 * i));
         Vector tops = apply_short_rules(codes, &from, ceiling);
         Vector bottoms = equal_16(codes & each_16(INT16_MAX), infinity) & bottom;
         put(work, 4 * i, X86(unpacklo_epi16)(bottoms, tops));
@@ -141,8 +166,8 @@ VECTOR_LOOP(doubles_to_floats)
 {
     const Floats ceiling = float_ceiling(stage);
     for (size_t i = 0; i < work.count; i += LANES(4)) {
-        Vector low = load_vector(work.source + 8 * i);
-        Vector high = load_vector(work.source + 8 * (i + LANES(8)));
+        Vector low = get(work, 8 * i);
+        Vector high = get(work, 8 * (i + LANES(8)));
         put(work, 4 * i, (Vector)apply_float_rules(narrow_doubles(low, high), ceiling));
     }
 }
@@ -153,7 +178,7 @@ TARGET INLINE void widen_floats(double max, Work work, bool saturate)
     const Vector payload = each_64(low_bits(FLOAT64.mantissa_bits - 1));
 #pragma GCC unroll 2
     for (size_t i = 0; i < work.count; i += LANES(8)) {
-        Doubles doubles = X86(cvtps_pd)((HalfFloats)load_half(work.source + 4 * i));
+        Doubles doubles = X86(cvtps_pd)((HalfFloats)get_half(work, 4 * i));
         Vector nans = (Vector)(doubles != doubles);
         if (saturate)
             doubles = X86(min_pd)(ceiling, X86(max_pd)(-ceiling, doubles));
@@ -172,9 +197,9 @@ typedef struct {
     Vector tops, bottoms;
 } Split;
 
-TARGET INLINE Split split_int64s(const char *source)
+TARGET INLINE Split split_int64s(Work work, size_t index)
 {
-    Floats a = (Floats)load_vector(source), b = (Floats)load_vector(source + sizeof a);
+    Floats a = (Floats)get(work, 8 * index), b = (Floats)get(work, 8 * index + sizeof a);
     return (Split){(Vector)X86(shuffle_ps)(a, b, 0xdd), (Vector)X86(shuffle_ps)(a, b, 0x88)};
 }
 
@@ -190,17 +215,56 @@ VECTOR_LOOP(int64s_to_floats)
     for (size_t i = 0; i < work.count; i += GROUP) {
         Vector large = {0};
         for (size_t j = i; j < i + GROUP; j += LANES(4))
-            large |= misfits(split_int64s(work.source + 8 * j));
+            large |= misfits(split_int64s(work, j));
         if (has_any(large)) {
             const Work group = {work.source + 8 * i, work.out + 4 * i, GROUP, false};
             cast_integers(group, 8, true, false);
             continue;
         }
         for (size_t j = i; j < i + GROUP; j += LANES(4)) {
-            Vector bottoms = split_int64s(work.source + 8 * j).bottoms;
+            Vector bottoms = split_int64s(work, j).bottoms;
             put(work, 4 * j, after_one_pack((Vector)X86(cvtepi32_ps)(bottoms)));
         }
     }
+}
+
+/* Towards zero. A NaN, or a value that does not fit, gives INT32_MIN. */
+TARGET INLINE Vector read_as_int32s(Work work, size_t index, int from_size)
+{
+    if (from_size == 4)
+        return X86(cvttps_epi32)((Floats)get(work, 4 * index));
+    return join(X86(cvttpd_epi32)((Doubles)get(work, 8 * index)),
+                X86(cvttpd_epi32)((Doubles)get(work, 8 * (index + LANES(8)))));
+}
+
+TARGET INLINE void truncate_reals(const Stage *stage, Work work, int from_size, bool to_int64s)
+{
+    const int to_size = to_int64s ? 8 : 4;
+    const Vector least = X86(set1_epi32)(stage->conversion.to.sign_bit ? INT32_MIN : 0);
+    for (size_t i = 0; i < work.count; i += GROUP) {
+        Vector large = {0};
+        for (size_t j = i; j < i + GROUP; j += LANES(4))
+            large |= (Vector)((Int32s)read_as_int32s(work, j, from_size) == INT32_MIN);
+        if (has_any(large)) {
+            any_job(stage, work.source + from_size * i, work.out + to_size * i, 1, false);
+            continue;
+        }
+        for (size_t j = i; j < i + GROUP; j += LANES(4)) {
+            Vector wholes = X86(max_epi32)(read_as_int32s(work, j, from_size), least);
+            put(work, to_size * j, to_int64s ? X86(cvtepi32_epi64)(low_half(wholes)) : wholes);
+            if (to_int64s)
+                put(work, 8 * (j + LANES(8)), X86(cvtepi32_epi64)(high_half(wholes)));
+        }
+    }
+}
+
+/* To an integer of 32 or 64 bits, towards zero. Here too, most values fit an int32. */
+VECTOR_LOOP(reals_to_wide_integers)
+{
+    if (stage->conversion.from.size == 4)
+        WITH_FLAG(stage->conversion.to.size == 8, truncate_reals, stage, work, 4);
+    else
+        WITH_FLAG(stage->conversion.to.size == 8, truncate_reals, stage, work, 8);
 }
 
 /* To an integer of one byte, towards zero. */
@@ -213,7 +277,7 @@ VECTOR_LOOP(floats_to_bytes)
         Vector wholes[4];
         for (int part = 0; part < 4; part++) {
             /* A NaN gets through as INT32_MIN, which the mask makes zero. */
-            Floats floats = (Floats)load_vector(work.source + 4 * (i + LANES(4) * part));
+            Floats floats = (Floats)get(work, 4 * (i + LANES(4) * part));
             floats = X86(min_ps)(high, X86(max_ps)(low, floats));
             wholes[part] = X86(cvttps_epi32)(floats);
         }
@@ -261,8 +325,8 @@ VECTOR_LOOP(int32s_to_int16s)
 {
     const bool saturate = stage->conversion.saturate;
     for (size_t i = 0; i < work.count; i += LANES(2)) {
-        Vector low = load_vector(work.source + 4 * i);
-        Vector high = load_vector(work.source + 4 * (i + LANES(4)));
+        Vector low = get(work, 4 * i);
+        Vector high = get(work, 4 * (i + LANES(4)));
         const Vector bottom = X86(set1_epi32)(UINT16_MAX);
         Vector packed = saturate ? X86(packs_epi32)(low, high)
                                  : X86(packus_epi32)(low & bottom, high & bottom);
@@ -274,7 +338,7 @@ VECTOR_LOOP(int64s_to_int32s)
 {
     const bool saturate = stage->conversion.saturate;
     for (size_t i = 0; i < work.count; i += LANES(4)) {
-        Split int64s = split_int64s(work.source + 8 * i);
+        Split int64s = split_int64s(work, i);
         Vector results = int64s.bottoms;
         if (saturate) {
             Vector limits = X86(srai_epi32)(int64s.tops, 31) ^ X86(set1_epi32)(INT32_MAX);
@@ -287,13 +351,13 @@ VECTOR_LOOP(int64s_to_int32s)
 VECTOR_LOOP(int16s_to_int32s)
 {
     for (size_t i = 0; i < work.count; i += LANES(4))
-        put(work, 4 * i, X86(cvtepi16_epi32)(load_half(work.source + 2 * i)));
+        put(work, 4 * i, X86(cvtepi16_epi32)(get_half(work, 2 * i)));
 }
 
 VECTOR_LOOP(int32s_to_int64s)
 {
     for (size_t i = 0; i < work.count; i += LANES(8))
-        put(work, 8 * i, X86(cvtepi32_epi64)(load_half(work.source + 4 * i)));
+        put(work, 8 * i, X86(cvtepi32_epi64)(get_half(work, 4 * i)));
 }
 
 /* To any narrow float of one byte, by way of a float32's top half, which has bits enough when it is
@@ -321,7 +385,7 @@ TARGET INLINE void narrow_to_bytes(const Conversion *conversion, Work work, int 
         for (int part = 0; part < 2; part++) {
             size_t at = i + LANES(2) * part;
             tops[part] = from_size ? odd_tops(split_floats(work, at, from_size))
-                                   : load_vector(work.source + 2 * at);
+                                   : get(work, 2 * at);
             Vector magnitudes = tops[part] & each_16(INT16_MAX);
             nans[part] = greater_16(magnitudes, infinity);
             Vector lanes = X86(subs_epu16)(X86(min_epi16)(magnitudes, ceiling), origin);
@@ -360,7 +424,7 @@ VECTOR_LOOP(narrow_bytes_to_floats)
     const Floats scale =
         X86(set1_ps)(float_of(float_power_bits(from->min_exponent - FLOAT16.min_exponent)));
     for (size_t i = 0; i < work.count; i += LANES(2)) {
-        Vector codes = X86(sll_epi16)(X86(cvtepu8_epi16)(load_half(work.source + i)), to_top);
+        Vector codes = X86(sll_epi16)(X86(cvtepu8_epi16)(get_half(work, i)), to_top);
         Vector nans = equal_16(codes & nan_mask, nan_code);
         Vector halves = blend(X86(srl_epi16)(codes & ~sign, to_half), nan, nans);
         halves |= codes & sign;
@@ -379,7 +443,7 @@ VECTOR_LOOP(look_up_nibbles)
         results[code] = (uint8_t)stage->table[code];
     const Vector table = each_128(_mm_loadu_si128((const void *)results));
     for (size_t i = 0; i < work.count; i += LANES(1))
-        put(work, i, X86(shuffle_epi8)(table, load_vector(work.source + i) & each_8(15)));
+        put(work, i, X86(shuffle_epi8)(table, get(work, i) & each_8(15)));
 }
 
 /* The loop above that does a job, if any does. */
@@ -415,16 +479,11 @@ static Loop *faster_loop_for(Job job, const Conversion *conversion)
     case INTEGER_TO_REAL:
         return from->size == 8 && from->sign_bit && to->size == 4 ? int64s_to_floats : NULL;
     case REAL_TO_INTEGER:
-        if (from->size == 4 && to->size == 1 && conversion->rounding == TOWARD_ZERO)
-            return floats_to_bytes;
-        return NULL;
+        if (conversion->rounding != TOWARD_ZERO)
+            return NULL;
+        if (to->size >= 4) /* AVX-512 has an instruction for each of these. */
+            return sizeof(Vector) < 64 ? reals_to_wide_integers : NULL;
+        return from->size == 4 && to->size == 1 ? floats_to_bytes : NULL;
     default: return NULL;
     }
-}
-
-TARGET static void any_job(const Stage *stage, const char *restrict source, char *restrict out,
-                           size_t groups, bool streams)
-{
-    (void)streams;
-    do_job(stage, source, out, groups);
 }
