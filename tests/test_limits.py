@@ -119,6 +119,7 @@ def test_nested_sets_and_runs_print_in_linear_time():
         assert parse(str(t)) is eval(repr(t), vars(ti) | {"Box": Box}) is t
 
 
+@pytest.mark.large
 def test_every_way_to_every_limit_within_1_gb():
     subprocess.run(
         [sys.executable, "-m", "tests.limits"], cwd=Path(__file__).parents[1], check=True

@@ -23,6 +23,7 @@ CASES = [
 ]
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(("source", "target", "mode"), CASES)
 def test_a_buffer_long_enough_for_a_table(source, target, mode):
     saturate = len(target) % 2 == 0
