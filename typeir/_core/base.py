@@ -239,7 +239,8 @@ def _depth_of(values: Iterable[object], count_tuples: bool) -> int:
     depth = 0
     for value in values:
         if isinstance(value, Type):
-            depth = max(depth, value._depth + 1)
+            if value._depth >= depth:  # Calling max() doubles the time for a long list.
+                depth = value._depth + 1
         elif isinstance(value, (tuple, frozenset)):
             depth = max(depth, _depth_of(value, count_tuples) + count_tuples)
     return depth
