@@ -58,7 +58,7 @@ class Times:
 
 def _time(pair: Pair, count: int, rounds: int) -> Times:
     case = Case.of(pair, count)
-    ours, peers = {"default": case.ours(), "memcpy": case.memcpy()}, case.peers()
+    ours, peers = {"default": case.ours()}, case.peers()
     if count == COUNT:
         ours |= {policy: case.ours(policy) for policy in ("saturate", "error")}
         try:
@@ -72,7 +72,10 @@ def _time(pair: Pair, count: int, rounds: int) -> Times:
     elif pair in ROUTINES:
         ours["routine"] = functools.partial(ROUTINES[pair], case.out, case.source, count)
     times = iter(best_times(*ours.values(), *peers.values(), rounds=rounds))
-    return Times(pair, *({name: next(times) for name in calls} for calls in (ours, peers)))
+    our_times, peer_times = ({name: next(times) for name in calls} for calls in (ours, peers))
+    # It has buffers of its own, so in turns it would empty the cache for whichever call came next.
+    (our_times["memcpy"],) = best_times(case.memcpy(), rounds=rounds)
+    return Times(pair, our_times, peer_times)
 
 
 @functools.cache
