@@ -42,13 +42,18 @@ TARGET INLINE Vector each_8(uint64_t lane) { return X86(set1_epi8)((char)lane); 
 TARGET INLINE Vector each_16(uint64_t lane) { return X86(set1_epi16)((short)lane); }
 TARGET INLINE Vector each_64(uint64_t lane) { return (Vector){0} + (long long)lane; }
 
+/* A prefetch is only a hint, so it may point past the end. */
+INLINE void prefetch_page_after(const char *at)
+{
+    _mm_prefetch((const char *)((uintptr_t)at + 4096), _MM_HINT_T1);
+}
+
 /* A source large enough to stream is not in the cache, and the processor's own prefetching falls
- * behind. A prefetch is only a hint, so it may point past the end. */
+ * behind. */
 INLINE const void *source_at(Work work, size_t offset)
 {
-    const uintptr_t page_ahead = (uintptr_t)work.source + offset + 4096;
     if (work.streams)
-        _mm_prefetch((const char *)page_ahead, _MM_HINT_T1);
+        prefetch_page_after(work.source + offset);
     return work.source + offset;
 }
 
@@ -350,8 +355,11 @@ VECTOR_LOOP(int64s_to_int32s)
 
 VECTOR_LOOP(int16s_to_int32s)
 {
-    for (size_t i = 0; i < work.count; i += LANES(4))
+    for (size_t i = 0; i < work.count; i += LANES(4)) {
+        if (!work.streams) /* With so little to compute, it would wait for the lines of `out`. */
+            prefetch_page_after(work.out + 4 * i);
         put(work, 4 * i, X86(cvtepi16_epi32)(get_half(work, 2 * i)));
+    }
 }
 
 VECTOR_LOOP(int32s_to_int64s)
