@@ -74,6 +74,11 @@ def test_a_rule_set_loads_only_when_it_is_used():
     assert systems == ["typeir.promotion._systems.c"]
 
 
+def test_every_rule_set_is_listed():
+    modules = {path.stem for path in PACKAGE.glob("promotion/_systems/[!_]*.py")}
+    assert modules == set(typeir.promotion.RULE_SETS)
+
+
 def test_nothing_is_public_by_accident():
     public = {name for name in dir(typeir) if not name.startswith("_")}
     assert public - set(HEIGHT) == set(typeir.__all__)

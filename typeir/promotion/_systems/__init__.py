@@ -1,8 +1,20 @@
 """The built-in rule sets. Each is the `RULES` of the module of its name, loaded on first use."""
 
-import pkgutil
+from typing import TYPE_CHECKING
 
-# Tables and advice name the rule sets in this order, and then any others.
-_FIRST = ("priority", "mindspore", "numpy", "torch", "jax", "jax32")
+# Tables and advice name the rule sets in this order.
+NAMES = ("priority", "mindspore", "numpy", "torch", "jax", "jax32", "array_api", "c", "exact")
 
-NAMES = tuple(dict.fromkeys([*_FIRST, *(module.name for module in pkgutil.iter_modules(__path__))]))
+# A tool that freezes a program, such as PyInstaller, takes only the modules that it sees imported.
+if TYPE_CHECKING:
+    from typeir.promotion._systems import (  # noqa: F401
+        array_api,
+        c,
+        exact,
+        jax,
+        jax32,
+        mindspore,
+        numpy,
+        priority,
+        torch,
+    )
