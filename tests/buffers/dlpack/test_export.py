@@ -105,6 +105,13 @@ class TestCapsules:
                 view.__dlpack__()
         assert from_dlpack(read_only.__dlpack__(copy=True)).data == b"ab"
 
+    def test_what_came_through_a_legacy_capsule_is_not_exported_as_writable(self):
+        legacy, versioned = from_dlpack(Producer(version=None)), from_dlpack(Producer())
+        for view, copy, flags in [(legacy, None, 1), (legacy, True, 2), (versioned, None, 0)]:
+            capsule = view.__dlpack__(**V1, copy=copy)
+            assert unpacked(capsule)[4] == flags
+        assert capsule_name(legacy.__dlpack__()) == b"dltensor"
+
     def test_an_empty_tensor_has_no_address(self):
         capsule = TensorView(bytearray(), Tensor(float32, (0, 2**62, 2**62))).__dlpack__()
         assert unpacked(capsule)[0] == 0

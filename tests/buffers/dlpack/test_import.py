@@ -1,11 +1,12 @@
 import gc
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import typeir as ti
 from tests.buffers.dlpack.producer import Producer, capsule_name
 from typeir import ConversionError, InvalidTypeError, Tensor, UnsupportedTypeError, Vector, uint8
-from typeir.buffers import from_dlpack
+from typeir.buffers import _abi, from_dlpack
 
 
 @pytest.mark.parametrize("version", [None, (1, 0), (1, 99)])
@@ -47,6 +48,22 @@ def test_a_capsule_is_used_once():
     assert len(producer.deleted) == 1
 
 
+def test_of_two_threads_only_one_takes_a_capsule(monkeypatch):
+    producer, rename, rivals = Producer(), _abi.PyCapsule_SetName, []
+
+    def let_a_rival_in_before_renaming(capsule, name):
+        monkeypatch.undo()
+        with ThreadPoolExecutor() as pool:
+            rivals.append(pool.submit(from_dlpack, capsule))
+        rename(capsule, name)
+
+    monkeypatch.setattr(_abi, "PyCapsule_SetName", let_a_rival_in_before_renaming)
+    assert from_dlpack(producer.capsule).data == bytes(8)
+    with pytest.raises(BufferError, match="has not been used"):
+        rivals.pop().result()
+    assert len(producer.deleted) == 1
+
+
 def test_a_producer_from_before_versions_and_without_a_deleter():
     class Old(Producer):
         def __dlpack__(self, stream=None):
@@ -59,6 +76,8 @@ def test_a_producer_from_before_versions_and_without_a_deleter():
     ("fields", "error", "cause"),
     [
         ({"device": 2}, BufferError, r"on a device \(CUDA\); copy it to the CPU"),
+        ({"device": 19}, BufferError, r"on a device \(TPU\)"),
+        ({"device": 21}, BufferError, r"on a device \(Ascend\)"),
         ({"device": 77}, BufferError, "type 77"),
         ({"version": (2, 0), "rank": -1}, BufferError, "of DLPack 2.0"),
         ({"dtype": (99, 8, 1)}, UnsupportedTypeError, "the code 99"),
@@ -76,7 +95,8 @@ def test_a_refused_tensor_is_given_back_at_once(fields, error, cause):
     producer = Producer(**fields)
     with pytest.raises(error, match=cause) as caught:
         from_dlpack(producer)
-    assert isinstance(caught.value, ti.TypeIRError)
+    assert isinstance(caught.value, ConversionError)
+    assert isinstance(caught.value, BufferError)
     assert len(producer.deleted) == 1
     del caught
     gc.collect(1)
@@ -97,8 +117,9 @@ def test_what_is_no_exporter(value):
         from_dlpack(value)
 
 
-def test_pinned_and_read_only_memory():
-    assert from_dlpack(Producer(device=3, flags=1)).data.readonly
+@pytest.mark.parametrize("device", [3, 11, 20], ids=["CUDA", "ROCm", "TPU"])
+def test_pinned_and_read_only_memory(device):
+    assert from_dlpack(Producer(device=device, flags=1)).data.readonly
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,14 @@ def test_jax(t):
                 assert not x.size or back.unsafe_buffer_pointer() == address(view)
 
 
+def test_numpy_cannot_write_to_an_array_of_jax():
+    x = jax.numpy.zeros(3)
+    if (shared := export_or_refusal(np.from_dlpack, from_dlpack(x))) is not None:
+        with pytest.raises(ValueError, match="read-only"):
+            shared[0] = 7
+    assert x.tolist() == [0, 0, 0]
+
+
 def test_jax_imports_a_transposed_tensor_but_no_broadcast_one():
     x = torch.arange(6.0).reshape(2, 3)
     if (back := export_or_refusal(jax.numpy.from_dlpack, from_dlpack(x.T))) is not None:

@@ -2,11 +2,13 @@
    after the interpreter has gone. */
 #include "module.h"
 
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 
 #define MAX_RANK 64
 #define DEVICE_CPU 1
+#define MAIN_INTERPRETER 0
 #define LEGACY_NAME "dltensor"
 #define VERSIONED_NAME "dltensor_versioned"
 
@@ -35,28 +37,69 @@ typedef struct Versioned {
 } Versioned;
 
 /* One allocation holds all. The consumer's pointer is to its start. */
-typedef struct {
+typedef struct Export {
     union {
         Legacy legacy;
         Versioned versioned;
     };
     Py_buffer memory; /* Held, so that its owner cannot move or free it. */
+    int64_t interpreter;
+    struct Export *next;
     int64_t shape_and_strides[];
 } Export;
 
+/* The caller holds the GIL of the export's interpreter. */
 static void release(Export *export)
 {
-    if (Py_IsInitialized()) {
-        PyGILState_STATE state = PyGILState_Ensure();
-        PyBuffer_Release(&export->memory);
-        PyGILState_Release(state);
-    }
+    PyBuffer_Release(&export->memory);
     free(export);
 }
 
-static void delete_legacy(Legacy *legacy) { release(legacy->context); }
+/* Exports that were given back where their interpreter's GIL could not be taken. */
+static _Atomic(Export *) waiting;
 
-static void delete_versioned(Versioned *versioned) { release(versioned->context); }
+static void release_later(Export *export)
+{
+    export->next = atomic_load(&waiting);
+    while (!atomic_compare_exchange_weak(&waiting, &export->next, export))
+        continue;
+}
+
+static void release_waiting(int64_t interpreter)
+{
+    for (Export *next, *export = atomic_exchange(&waiting, NULL); export; export = next) {
+        next = export->next;
+        if (export->interpreter == interpreter)
+            release(export);
+        else
+            release_later(export);
+    }
+}
+
+/* The interpreter that PyGILState_Ensure would enter. On 3.11 it is the first that this thread ran,
+   so in any other the call would wait for a GIL that the thread holds. */
+static int64_t interpreter_of_this_thread(void)
+{
+    PyThreadState *state = PyGILState_GetThisThreadState();
+    return state ? PyInterpreterState_GetID(PyThreadState_GetInterpreter(state)) : MAIN_INTERPRETER;
+}
+
+static void give_back(Export *export)
+{
+    if (!Py_IsInitialized()) {
+        free(export);
+    } else if (export->interpreter == interpreter_of_this_thread()) {
+        PyGILState_STATE state = PyGILState_Ensure();
+        release(export);
+        PyGILState_Release(state);
+    } else {
+        release_later(export);
+    }
+}
+
+static void delete_legacy(Legacy *legacy) { give_back(legacy->context); }
+
+static void delete_versioned(Versioned *versioned) { give_back(versioned->context); }
 
 /* A consumer that takes the tensor renames the capsule, and calls the deleter itself. */
 static void release_if_unused(PyObject *capsule)
@@ -90,9 +133,13 @@ static PyObject *export_dlpack(PyObject *Py_UNUSED(module), PyObject *args)
     if (rank > MAX_RANK || rank != PyTuple_Size(strides))
         return PyErr_Format(PyExc_ValueError, "the shape and the strides must have one valid rank");
 
+    const int64_t interpreter = PyInterpreterState_GetID(PyInterpreterState_Get());
+    release_waiting(interpreter);
+
     Export *export = calloc(1, sizeof(Export) + 2 * rank * sizeof(int64_t));
     if (!export)
         return PyErr_NoMemory();
+    export->interpreter = interpreter;
     tensor.rank = (int32_t)rank;
     tensor.shape = export->shape_and_strides;
     tensor.strides = export->shape_and_strides + rank;

@@ -69,6 +69,7 @@ class Block:
 
     geometry: Geometry
     memory: memoryview
+    from_legacy_capsule: bool = False  # Then its producer could not say whether it may be written.
 
     def copied(self) -> "Block":
         """Return a writable copy in C order."""

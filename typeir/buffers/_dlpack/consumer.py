@@ -6,6 +6,7 @@ import sys
 import weakref
 from typing import Any
 
+from typeir._core.errors import InvalidTypeError, UnsupportedTypeError
 from typeir._core.limits import MAX_RANK
 from typeir._core.tensors import Tensor
 from typeir._core.text import brief, printable
@@ -21,6 +22,9 @@ _CAPSULES = {
     b"dltensor": (abi.DLManagedTensor, b"used_dltensor"),
 }
 abi.Py_IncRef(_CAPSULES)  # A capsule only points at its name, and may outlive this module.
+
+# The capsules that are being taken, by id. Unlike a lock, a claim cannot hang a forked child.
+_claims: dict[int, list[object]] = {}
 
 
 class _Lease:
@@ -79,11 +83,18 @@ def _export(producer: Any) -> object:
 
 def _take(capsule: object) -> Any:
     """Return what a capsule holds. Its deleter is then ours to call."""
-    for name, (structure, used_name) in _CAPSULES.items():
-        if abi.PyCapsule_IsValid(ctypes.py_object(capsule), name):
-            managed = structure.from_address(abi.PyCapsule_GetPointer(capsule, name))
-            abi.PyCapsule_SetName(capsule, used_name)
-            return managed
+    claim = [capsule]
+    try:
+        # Looking and renaming are two steps, and two threads must not both take it.
+        is_ours = _claims.setdefault(id(capsule), claim) is claim
+        for name, (structure, used_name) in _CAPSULES.items():
+            if is_ours and abi.PyCapsule_IsValid(ctypes.py_object(capsule), name):
+                managed = structure.from_address(abi.PyCapsule_GetPointer(capsule, name))
+                abi.PyCapsule_SetName(capsule, used_name)
+                return managed
+    finally:
+        if _claims.get(id(capsule)) is claim:
+            del _claims[id(capsule)]
     raise ExchangeError(
         "expected an object with __dlpack__, or a DLPack capsule that has not been used, "
         f"got {brief(capsule)}"
@@ -105,7 +116,12 @@ def _block(managed: Any, lease: _Lease) -> Block:
         )
     tensor, flags = managed.dl_tensor, getattr(managed, "flags", 0)
     _require_host(tensor.device_type)
-    geometry = _geometry(tensor, padded=bool(flags & protocol.IS_PADDED))
+    try:
+        geometry = _geometry(tensor, padded=bool(flags & protocol.IS_PADDED))
+    except UnsupportedTypeError as error:
+        raise protocol.UnsupportedElementError(str(error)) from None
+    except InvalidTypeError as error:
+        raise protocol.InvalidShapeError(f"this tensor is malformed: {error}") from None
     before, size = geometry.extent()
     # An empty tensor may have no address, and any will do.
     address = (tensor.data or 0) + tensor.byte_offset - before if size else id(lease)
@@ -116,7 +132,9 @@ def _block(managed: Any, lease: _Lease) -> Block:
     owner = _memory_class(size or 1).from_address(address)
     owner.holder = _opaque_holder(lease)
     memory = memoryview(owner).cast("B")[:size]
-    return Block(geometry, memory.toreadonly() if flags & protocol.READ_ONLY else memory)
+    if flags & protocol.READ_ONLY:
+        memory = memory.toreadonly()
+    return Block(geometry, memory, from_legacy_capsule=isinstance(managed, abi.DLManagedTensor))
 
 
 def _geometry(tensor: Any, padded: bool) -> Geometry:

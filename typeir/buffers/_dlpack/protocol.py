@@ -1,16 +1,16 @@
-"""The constants of dlpack.h 1.3, and the error that its Python protocol asks for."""
+"""The constants of dlpack.h, and the errors that its Python protocol asks for."""
 
 import enum
 import sys
 from typing import Final
 
-from typeir._core.errors import ConversionError
+from typeir._core.errors import ConversionError, InvalidTypeError, UnsupportedTypeError
 
 VERSION: Final = (1, 3)
 
 
 class Device(enum.IntEnum):
-    """`DLDeviceType`."""
+    """`DLDeviceType`, as of DLPack 1.4."""
 
     CPU = 1
     CUDA = 2
@@ -28,10 +28,13 @@ class Device(enum.IntEnum):
     Hexagon = 16
     MAIA = 17
     Trn = 18
+    TPU = 19
+    TPUHost = 20
+    Ascend = 21
 
 
 # Pinned memory is the CPU's too.
-HOST_DEVICES: Final = (Device.CPU, Device.CUDAHost, Device.ROCMHost)
+HOST_DEVICES: Final = (Device.CPU, Device.CUDAHost, Device.ROCMHost, Device.TPUHost)
 
 READ_ONLY: Final = 1
 IS_COPIED: Final = 2
@@ -40,6 +43,14 @@ IS_PADDED: Final = 4
 
 class ExchangeError(ConversionError, BufferError):
     """A tensor's memory cannot be shared as asked. The protocol calls for a `BufferError`."""
+
+
+class UnsupportedElementError(ExchangeError, UnsupportedTypeError):
+    """A producer's tensor has elements that typeir has no type for."""
+
+
+class InvalidShapeError(ExchangeError, InvalidTypeError):
+    """A producer's tensor has a shape that no tensor can have."""
 
 
 def is_exporter(value: object) -> bool:

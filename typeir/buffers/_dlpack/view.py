@@ -90,8 +90,10 @@ class TensorView:
             )
         block = self._block.copied() if copy else self._block
         geometry = block.geometry
-        flags = protocol.READ_ONLY * block.memory.readonly | protocol.IS_PADDED * geometry.padded
         is_versioned = _major(max_version) >= protocol.VERSION[0]
+        # A versioned capsule without the flag grants writing. A legacy one says nothing either way.
+        is_read_only = block.memory.readonly or (block.from_legacy_capsule and is_versioned)
+        flags = protocol.READ_ONLY * is_read_only | protocol.IS_PADDED * geometry.padded
         if flags and not is_versioned:
             fact, remedy = ("padded", "pack") if geometry.padded else ("read-only", "copy")
             raise ExchangeError(
