@@ -7,28 +7,18 @@ import shutil
 import struct
 import subprocess
 import sys
-import sysconfig
-import tomllib
 from pathlib import Path
 
 import pytest
 
+from tests.buffers.compiling import AS_A_MODULE, FLAGS, MODULE, ROOT, program
 from tests.buffers.kernels import awkward_data, exact_results, kernel_for
 from tests.buffers.oracle import BITS
 from tests.buffers.samples import TYPES, item_size
 from typeir._core.encodings import encoding_of
 from typeir._core.rounding import Rounding
 
-ROOT = Path(__file__).parents[2]
-(MODULE,) = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"][
-    "ext-modules"
-]
-FLAGS = [*MODULE["extra-compile-args"], "-Werror"]
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
-
-
-def program(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
 def check_a_build(folder, compiler, flags, **variables):
@@ -37,8 +27,8 @@ def check_a_build(folder, compiler, flags, **variables):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.so"))
     shutil.copy(ROOT / "pyproject.toml", folder)
     module = "typeir/buffers/_native.abi3.so"
-    linking = ["-shared", "-fPIC", "-I", sysconfig.get_path("include"), "-o", module]
-    subprocess.run([compiler, *FLAGS, *flags, *linking, *MODULE["sources"]], cwd=folder, check=True)
+    linking = [*AS_A_MODULE, "-o", module, *MODULE["sources"], "-lm"]
+    subprocess.run([compiler, *flags, *FLAGS, "-Werror", *linking], cwd=folder, check=True)
 
     def python(*arguments):
         environment = os.environ | variables | {"TYPEIR_BACKEND": "native"}
@@ -54,8 +44,8 @@ def check_a_build(folder, compiler, flags, **variables):
 
 
 @pytest.mark.builds
-def test_with_clang(tmp_path):
-    check_a_build(tmp_path, program("clang"), [])
+def test_with_clang_when_a_user_asks_for_fast_math(tmp_path):
+    check_a_build(tmp_path, program("clang"), ["-Ofast", "-funsafe-math-optimizations"])
 
 
 @pytest.mark.builds
@@ -73,7 +63,7 @@ def test_the_kernels_on_aarch64(tmp_path):
     kernels = [source for source in sources if '"module.h"' not in source.read_text()]
     driver, binary = Path(__file__).with_name("run_kernels.c"), tmp_path / "run_kernels"
     linking = ["-static", "-I", sources[0].parent, "-o", binary, "-lm"]
-    subprocess.run([compiler, *FLAGS, driver, *kernels, *linking], check=True)
+    subprocess.run([compiler, *FLAGS, "-Werror", driver, *kernels, *linking], check=True)
 
     cases = list(itertools.product(BITS, BITS, Rounding, (False, True)))
     given = b"".join(itertools.starmap(_case_for_the_driver, cases))

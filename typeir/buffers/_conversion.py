@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from typeir._core.numbers import Number
-from typeir.buffers._backends import Kernel, active_backend, backend
+from typeir.buffers._backends import Kernel, active_backend, backend, warn_if_slow
 from typeir.buffers._memory import plainly_holds
 from typeir.buffers._options import check_keeps_imaginary, checked_overflow, checked_rounding
 from typeir.buffers._storage import Storage, storage_of
@@ -39,6 +39,7 @@ class Conversion:
     def run(self, data: memoryview, out: memoryview) -> None:
         """Fill `out`, which has room for exactly the elements of `data`, and may overlap it."""
         count = len(data) // self.source.size
+        warn_if_slow(count)
         if not self.kernel.try_convert(data, out, count):
             self.kernel.try_convert(memoryview(data.tobytes()), out, count)
 

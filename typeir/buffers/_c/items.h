@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arithmetic.h"
+
 /* Inlining is what specializes the code: each caller brings its sizes and its instruction set. */
 #define INLINE static inline __attribute__((always_inline))
 

@@ -1,7 +1,10 @@
 /* What the files that face Python share. Only they see buffers, so they check every length. */
 #pragma once
 
+#include <pyconfig.h>
+#ifndef Py_GIL_DISABLED /* Free-threaded Python has no limited API. */
 #define Py_LIMITED_API 0x030b0000
+#endif
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <stdbool.h>
