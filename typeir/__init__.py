@@ -133,6 +133,8 @@ from typeir._reflect.annotations import from_annotation as from_annotation
 from typeir._reflect.values import type_of as type_of
 from typeir._syntax.parser import parse as parse
 
+__version__ = "0.1.0"
+
 if _typing.TYPE_CHECKING:
     from typeir import (
         buffers as buffers,

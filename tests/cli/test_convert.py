@@ -96,7 +96,6 @@ def test_an_empty_file(shell):
         (". out --from f32 --to f16", "cannot read '.': Is a directory"),
         ("in absent/out --from f32 --to f16", "cannot write 'absent/out': No such file"),
         ("in . --from f32 --to f16", "it must be a regular file"),
-        ("in - --from f32 --to f16", "standard output cannot be replaced whole"),
         ("in out --from c64 --to f16", "would drop the imaginary part"),
         ("in out --from f32 --to int", "--to must be a concrete number type"),
     ],

@@ -1,11 +1,13 @@
 """What all commands share."""
 
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
+import typeir
 from typeir.cli import main
 
 
@@ -17,7 +19,7 @@ def test_bad_usage_exits_2(line, capsys):
     assert capsys.readouterr().err.replace("\n", "").isprintable()
 
 
-@pytest.mark.parametrize("line", ["show f32", "--help", "convert --help"])
+@pytest.mark.parametrize("line", ["show f32", "--help", "convert --help", "--version"])
 def test_a_closed_pipe_is_quiet(line):
     reader, writer = os.pipe()
     os.close(reader)
@@ -25,3 +27,21 @@ def test_a_closed_pipe_is_quiet(line):
     finished = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (finished.returncode, finished.stderr) == (1, b"")
+
+
+def printed_by(line, capsys):
+    with pytest.raises(SystemExit) as caught:
+        main(line.split())
+    assert caught.value.code == 0
+    return " ".join(capsys.readouterr().out.split())
+
+
+def test_the_version(capsys):
+    assert re.match(r"\d+\.\d+\.\d+", typeir.__version__)
+    assert printed_by("--version", capsys) == f"typeir {typeir.__version__}"
+    assert "__version__" not in typeir.__all__
+
+
+@pytest.mark.parametrize("command", ["cast", "convert"])
+def test_help_says_what_the_default_overflow_does(command, capsys):
+    assert re.search("default wraps .* clamps .* infinity", printed_by(f"{command} -h", capsys))

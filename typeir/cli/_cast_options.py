@@ -15,7 +15,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         type=lambda mode: mode.replace("-", "_"),
         help=f"{one_of(ROUNDINGS)} (default: nearest_even to a float, toward_zero to an integer)",
     )
-    parser.add_argument("--overflow", metavar="POLICY", default="default", help=one_of(OVERFLOWS))
+    parser.add_argument(
+        "--overflow",
+        metavar="POLICY",
+        default="default",
+        help=f"{one_of(OVERFLOWS)}. For a value that does not fit, saturate clamps and error "
+        "refuses; default wraps an integer to an integer, clamps a float to an integer, and gives "
+        "a float type's infinity, or else its NaN, or else its largest value",
+    )
 
 
 def read_options(arguments: argparse.Namespace) -> dict[str, Any]:

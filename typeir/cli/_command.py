@@ -3,13 +3,13 @@
 import argparse
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 
 from typeir import ParseError, Type, TypeIRError, parse
 from typeir._core.number_table import WEAK_TYPES
-from typeir._core.numbers import Number, require_concrete, row_of
+from typeir._core.numbers import row_of
 from typeir._core.text import brief
 
 # `table` labels the weak types so, and people type what they read.
@@ -26,6 +26,10 @@ class Report:
 
     text: str
     facts: Mapping[str, object]
+    notes: Sequence[str] = ()
+    """Lines for standard error."""
+    on_stderr: bool = False
+    """Whether the report goes there too, because standard output carries data."""
 
     def to_json(self) -> str:
         """Return the facts as strict JSON, in which a type is its text."""
@@ -69,8 +73,3 @@ def read_type(text: str) -> Type:
         return _WEAK_LABELS.get(text.strip().lower()) or parse(text)
     except ParseError as error:
         raise CommandError(f"in {brief(text)}, {str(error).splitlines()[0]}") from None
-
-
-def read_number_type(text: str, flag: str) -> Number:
-    """Parse the argument of `flag`, which must be a concrete number type."""
-    return require_concrete(read_type(text), flag, CommandError)

@@ -1,6 +1,7 @@
 """`typeir convert`."""
 
 import argparse
+import contextlib
 import os
 from collections.abc import Iterator
 from typing import BinaryIO, cast
@@ -11,17 +12,26 @@ from typeir import ConversionError, Number, buffers
 from typeir._core.errors import one_of
 from typeir.buffers._options import overflow_error
 from typeir.cli._cast_options import add_options, read_options
-from typeir.cli._command import Command, CommandError, Report, read_number_type
-from typeir.cli._files import naming_errors, replacing
+from typeir.cli._command import Command, CommandError, Report
+from typeir.cli._containers import HEAD_SIZE, container_of
+from typeir.cli._files import naming_errors, writing
+from typeir.cli._number_types import read_number_type, spelling_notes
 from typeir.cli._progress import progress_bar
+from typeir.cli._streams import bytes_left, is_standard_output, is_stream, reading
 
 # A multiple of 8, so that a packed chunk is whole bytes.
 _CHUNK_COUNT = 1 << 18
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="IN", help="raw elements in this machine's byte order")
-    parser.add_argument("output", metavar="OUT", help="written whole or not at all; may be IN")
+    parser.add_argument(
+        "input", metavar="IN", help="raw elements in this machine's byte order; - is standard input"
+    )
+    parser.add_argument(
+        "output",
+        metavar="OUT",
+        help="a file, replaced whole or not at all, which may be IN; a pipe; - is standard output",
+    )
     parser.add_argument("--from", required=True, metavar="TYPE", dest="from_", help="IN's type")
     parser.add_argument("--to", required=True, metavar="TYPE", help="OUT's type")
     add_options(parser)
@@ -31,6 +41,11 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
         )
     parser.add_argument(
         "--count", type=int, metavar="N", help="IN's elements, to tell them from packing's padding"
+    )
+    parser.add_argument(
+        "--raw",
+        action="store_true",
+        help="go on even if IN or OUT starts like a safetensors, .npy, GGUF, zip or similar file",
     )
 
 
@@ -66,12 +81,12 @@ class _Input:
             )
         return most if self.stated_count is None else self.stated_count
 
-    def chunks(self, file: BinaryIO) -> Iterator[tuple[object, int, int]]:
+    def chunks(self, head: bytes, file: BinaryIO) -> Iterator[tuple[object, int, int]]:
         """Yield elements that `convert` takes, and the bytes and elements read by their end."""
         size = count = 0
         chunk_size = _CHUNK_COUNT * self.bits // 8
         with naming_errors("read", self.path):
-            chunk = file.read(chunk_size)
+            chunk = head + file.read(chunk_size - len(head))
             while chunk:
                 following = file.read(chunk_size)  # Only the last chunk can end in padding.
                 size += len(chunk)
@@ -83,6 +98,24 @@ class _Input:
         self.count_elements(size)
 
 
+def _refuse_containers(path: str, head: bytes, output: str) -> None:
+    """Refuse to read a header as elements, or to put bare elements in a container's place."""
+    if kind := container_of(head):
+        raise CommandError(
+            f"{path!r} is {kind}, and its header would be converted too; write out one tensor's "
+            "raw elements, as NumPy's tofile does, or pass --raw if that is what it holds"
+        )
+    with contextlib.suppress(OSError):  # Writing will say what is wrong with it.
+        if os.path.isfile(output) and not is_stream(output):
+            with open(output, "rb") as file:
+                kind = container_of(file.read(HEAD_SIZE))
+    if kind:
+        raise CommandError(
+            f"{output!r} is {kind}, and would no longer load, as the result has no header; "
+            "name another OUT, or pass --raw to replace it"
+        )
+
+
 def _run(arguments: argparse.Namespace) -> Report:
     from_type = read_number_type(arguments.from_, "--from")
     to_type = read_number_type(arguments.to, "--to")
@@ -91,23 +124,25 @@ def _run(arguments: argparse.Namespace) -> Report:
     source = _Input(arguments.input, from_type, arguments.from_packed, arguments.count)
 
     done = written = count = 0
-    with naming_errors("read", source.path), open(source.path, "rb") as file:
-        if total := os.fstat(file.fileno()).st_size:  # 0 for a pipe, which is checked as it ends.
+    with contextlib.ExitStack() as opened:
+        with naming_errors("read", source.path):
+            file = opened.enter_context(reading(source.path))
+            total, head = bytes_left(file), file.read(HEAD_SIZE)
+        if not arguments.raw:
+            _refuse_containers(source.path, head, arguments.output)
+        if total:  # A pipe is checked as it ends.
             source.count_elements(total)
-        with (
-            naming_errors("write", arguments.output),
-            replacing(arguments.output) as out,
-            progress_bar(total) as show_progress,
-        ):
-            for elements, done, count_after in source.chunks(file):
+        with writing(arguments.output, file) as write, progress_bar(total) as show_progress:
+            for elements, done, count_after in source.chunks(head, file):
                 try:
                     result = buffers.convert(elements, from_type, to_type, **options)
                 except ConversionError as error:
                     index = count + cast(int, error.index)
                     raise overflow_error(index, error.value, to_type) from None
                 packed = buffers.pack(result, to_type) if arguments.to_packed else result
-                written += out.write(packed)
-                count = count_after
+                data = memoryview(packed).cast("B")
+                write(data)
+                written, count = written + len(data), count_after
                 show_progress(done)
 
     text = (
@@ -116,7 +151,8 @@ def _run(arguments: argparse.Namespace) -> Report:
     )
     facts = {"from": str(from_type), "to": str(to_type), "elements": count}
     sizes = {"bytes_read": done, "bytes_written": written, "backend": buffers.backend()}
-    return Report(text, facts | sizes)
+    notes = spelling_notes(arguments.from_, arguments.to)
+    return Report(text, facts | sizes, notes, on_stderr=is_standard_output(arguments.output))
 
 
 COMMAND = Command(

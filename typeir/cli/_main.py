@@ -9,7 +9,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
-from typeir import TypeIRError
+from typeir import TypeIRError, __version__
 from typeir._core.text import printable
 from typeir.cli import _cast, _convert, _diff, _graph, _laws, _promote, _show, _table
 
@@ -26,9 +26,10 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         super().error(printable(message))
 
-    def print_help(self, file: Any = None) -> None:
+    def _print_message(self, message: str, file: Any = None) -> None:
         # At once, so that `main` sees a closed pipe.
-        print(self.format_help(), end="", file=file, flush=True)
+        if file:
+            print(message, end="", file=file, flush=True)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -38,11 +39,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = _parse(_shield_negatives(sys.argv[1:] if argv is None else argv))
         report = arguments.run(arguments)
-        print(report.to_json() if arguments.json else report.text, flush=True)
+        for note in report.notes:
+            _tell(note)
+        if stream := sys.stderr if report.on_stderr else sys.stdout:
+            print(report.to_json() if arguments.json else report.text, file=stream, flush=True)
     except TypeIRError as error:
         return _refuse(str(error))
     except KeyboardInterrupt:
-        _refuse("interrupted")
+        _tell("interrupted")
         return _INTERRUPTED
     except OSError as error:
         # Python flushes stdout once more as it exits, which would fail again.
@@ -53,9 +57,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _refuse(cause: str) -> int:
+def _tell(line: str) -> None:
     if sys.stderr:
-        print(f"typeir: {printable(cause)}", file=sys.stderr)
+        print(f"typeir: {printable(line)}", file=sys.stderr)
+
+
+def _refuse(cause: str) -> int:
+    _tell(cause)
     return _REFUSED
 
 
@@ -70,6 +78,7 @@ def parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentPa
     parser = _Parser(
         prog="typeir", description="Inspect, promote and convert types.", allow_abbrev=False
     )
+    parser.add_argument("--version", action="version", version=f"typeir {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:
         subparser = commands.add_parser(

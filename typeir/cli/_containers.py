@@ -1,0 +1,33 @@
+"""Telling a file with a header from raw elements, by its first bytes."""
+
+import re
+
+HEAD_SIZE = 4096
+"""How many bytes `container_of` needs."""
+
+# A pattern goes past the magic number where the format allows, so that raw data does not fit it.
+_CONTAINERS = {
+    "a safetensors file": rb'.{4}\0{4}\s*\{\s*("[^\0-\x1f]*"\s*:\s*(\{|null)|\}\s*\Z)',
+    "a NumPy .npy file": rb"\x93NUMPY[\x01-\x09]\0",
+    "a GGUF file": rb"GGUF([\x01-\x1f]\0\0\0|\0\0\0[\x01-\x1f])",
+    "a zip archive, as .npz and .pt files are": rb"PK\x03\x04[\0-\x3f].{3}[\0-\x63]\0"
+    rb"|PK\x05\x06\0{16}",
+    "a pickle, as older .pt files are": rb"\x80[\x02\x03]\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20"
+    rb"|\x80[\x04\x05]\x95.{3}\0{5}[(\]}\x8a\x8c]",
+    # The IR version, and then the producer's name, or the graph and a name in its first node.
+    "an ONNX model": rb"\x08[\x03-\x1f](\x12(\0\x1a\0|.[A-Za-z][ -~]{2,80}[\x1a\"(2:])"
+    rb"|:[\x80-\xff]{0,4}[\0-\x7f]\n[\x80-\xff]{0,4}[\0-\x7f][\n\x12][\x01-\x7f][\w/])",
+    "a TFLite model": rb".\0\0\0TFL3",
+    "an HDF5 file": rb"\x89HDF\r\n\x1a\n",
+    "a gzip file": rb"\x1f\x8b\x08[\0-\x1f].{4}[\0\x02\x04][\0-\x13\xff]",
+    "a bzip2 file": rb"BZh[1-9]1AY&SY",
+    "an xz file": rb"\xfd7zXZ\0",
+    "a tar archive": rb".{257}ustar[\0 ]",
+    "a Git LFS pointer": rb"version https://git-lfs",
+}
+
+
+def container_of(head: bytes) -> str | None:
+    """Return what kind of file starts with these bytes, or None if they may be raw elements."""
+    kinds = (kind for kind, pattern in _CONTAINERS.items() if re.match(pattern, head, re.DOTALL))
+    return next(kinds, None)
