@@ -32,9 +32,17 @@ SEEDS = {
 }
 
 
+def read_back(read, text):
+    """Read what typeir wrote. A refusal here is a fault, which `attempt` must not pass over."""
+    try:
+        return read(text)
+    except ti.TypeIRError as error:
+        raise AssertionError(f"cannot read back {text!r}") from error
+
+
 def types(data):
     t = ti.parse(data.decode(errors="surrogateescape"))
-    assert ti.parse(str(t)) is ti.parse(ti.pretty(t, 20)) is t
+    assert read_back(ti.parse, str(t)) is read_back(ti.parse, ti.pretty(t, 20)) is t
 
 
 def signatures(data):
@@ -49,7 +57,7 @@ def signatures(data):
 
 def mlir_types(data):
     t = mlir.read(data.decode(errors="surrogateescape"))
-    assert mlir.read(mlir.spell(t)) is t
+    assert read_back(mlir.read, mlir.spell(t)) is t
 
 
 def native(data):

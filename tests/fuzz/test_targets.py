@@ -3,6 +3,7 @@
 import pytest
 from hypothesis import given, strategies as st
 
+import typeir
 from tests.fuzz.targets import SEEDS, TARGETS, attempt
 
 
@@ -15,3 +16,13 @@ def test_only_our_own_errors_come_out(name, data):
     TARGETS[name](seed)
     cut, resume = (data.draw(st.integers(0, len(text))) for text in (seed, other))
     attempt(name, seed[:cut] + data.draw(st.binary(max_size=2)) + other[resume:])
+
+
+@pytest.mark.parametrize(
+    ("name", "owner", "printer"),
+    [("types", typeir, "pretty"), ("mlir", type(typeir.dialects.mlir), "spell")],
+)
+def test_a_broken_printer_is_found(name, owner, printer, monkeypatch):
+    monkeypatch.setattr(owner, printer, lambda *arguments: "]")
+    with pytest.raises(AssertionError, match="cannot read back"):
+        attempt(name, SEEDS[name][0].encode())
