@@ -1,12 +1,14 @@
 """A front-end in one page: infer the types in Python functions of tensors, under any rule set.
 
 Each parameter is annotated with its type as text: `def norm(x: "Tensor[f32,(N,3)]", k: "i32")`.
+The result is inferred, and checked against its annotation if it has one.
 A number is a tensor of rank 0 here, so that a total may start as `0.0` and have tensors added.
 """
 
 import argparse
 import ast
 import sys
+import tokenize
 from pathlib import Path
 
 import typeir as ti
@@ -60,28 +62,49 @@ class Checker:
         self.rules = rules
         self.signatures: dict[str, Signature] = {}
         self.result: Type = Never()
+        self.declared: Type = ti.AnyType()
 
     def function(self, node: ast.FunctionDef) -> Signature:
         """Return the signature of a function, with its result inferred."""
         given = node.args
         if given.posonlyargs or given.kwonlyargs or given.vararg or given.kwarg or given.defaults:
             raise CheckError(node, "only plain parameters are supported")
-        parameters = {parameter.arg: self.annotation(parameter) for parameter in given.args}
-        self.result = Never()
+        parameters = {p.arg: self.annotation(p, p.arg, p.annotation) for p in given.args}
+        self.result, self.declared = Never(), ti.AnyType()
+        if node.returns:
+            self.declared = self.annotation(node.returns, "the result", node.returns)
         if self.block(node.body, parameters) is not None:
-            self.result = self.merged(node, "the result", self.result, ti.NoneType())
+            self.returning(node, ti.NoneType())
         self.signatures[node.name] = Signature(ti.Function(parameters.values(), self.result))
         return self.signatures[node.name]
 
-    def annotation(self, parameter: ast.arg) -> Type:
-        """Return the type that a parameter is declared with."""
-        match parameter.annotation:
+    def annotation(self, node: ast.AST, name: str, annotation: ast.expr | None) -> Type:
+        """Return the type that a parameter or a result is declared with."""
+        match annotation:
+            case ast.Constant(None):
+                return ti.NoneType()
             case ast.Constant(str(text)):
                 try:
                     return lifted(ti.parse(text))
                 except ti.ParseError as error:
-                    raise CheckError(parameter, str(error).partition("\n")[0]) from None
-        raise CheckError(parameter, f'give {parameter.arg} a type, such as "Tensor[f32,(N,3)]"')
+                    raise CheckError(node, str(error).partition("\n")[0]) from None
+        raise CheckError(node, f'give {name} a type, such as "Tensor[f32,(N,3)]"')
+
+    def returning(self, node: ast.stmt, t: Type) -> None:
+        """Take in what one path returns, which must be of the declared type."""
+        t = self.cast_literals(t, self.declared)
+        if not is_subtype(t, self.declared):
+            raise CheckError(node, f"the result is declared as {self.declared}, but is {t}")
+        self.result = self.merged(node, "the result", self.result, t)
+
+    def cast_literals(self, t: Type, wanted: Type) -> Type:
+        """Return `t` with each literal promoted to the number type that is wanted in its place."""
+        match t, wanted:
+            case Tensor(ti.Number(weak=True) as literal, shape), Tensor(ti.Number() as element):
+                return Tensor(self.rules.try_promote(literal, element) or literal, shape)
+            case Tuple(tuple(items)), Tuple(tuple(others)) if len(items) == len(others):
+                return Tuple(map(self.cast_literals, items, others))
+        return t
 
     def block(self, statements: list[ast.stmt], scope: Scope) -> Scope:
         """Return the scope after some statements."""
@@ -98,18 +121,17 @@ class Checker:
                 update = ast.copy_location(ast.BinOp(target, op, value), node)
                 return scope | {name: self.expression(update, scope)}
             case ast.Return(value):
-                t = self.expression(value, scope) if value else ti.NoneType()
-                self.result = self.merged(node, "the result", self.result, t)
+                self.returning(node, self.expression(value, scope) if value else ti.NoneType())
                 return None
             case ast.If(test, body, orelse):
-                self.condition(test, scope)
-                return self.meeting(node, self.block(body, scope), self.block(orelse, scope))
+                if_true, if_false = self.branches(test, scope)
+                return self.meeting(node, self.block(body, if_true), self.block(orelse, if_false))
             case ast.While(test, body, []):
                 while True:
-                    self.condition(test, scope)
-                    after = self.meeting(node, scope, self.block(body, scope), widen)
+                    if_true, if_false = self.branches(test, scope)
+                    after = self.meeting(node, scope, self.block(body, if_true), widen)
                     if after == scope:
-                        return scope
+                        return if_false
                     scope = after
             case ast.Pass() | ast.Expr(ast.Constant()):
                 return scope
@@ -138,10 +160,13 @@ class Checker:
             raise CheckError(node, f"{name} is {a} on one path and {b} on another")
         return t
 
-    def condition(self, node: ast.expr, scope: dict[str, Type]) -> None:
-        """Require a single truth value."""
+    def branches(self, node: ast.expr, scope: dict[str, Type]) -> tuple[Scope, Scope]:
+        """Return the scopes where a condition, which must be one Bool, holds and fails."""
         if not is_subtype(t := self.expression(node, scope), Tensor(ti.bool_, ())):
             raise CheckError(node, f"a condition must be a single Bool, got {t}")
+        if isinstance(node, ast.Constant):
+            return (scope, None) if node.value else (None, scope)
+        return scope, scope
 
     def expression(self, node: ast.expr, scope: dict[str, Type]) -> Type:
         """Return the type of an expression. An error points at the innermost one at fault."""
@@ -218,7 +243,8 @@ def main() -> None:
     parser.add_argument("--rules", default="numpy", help="such as numpy, torch or jax")
     arguments = parser.parse_args()
     try:
-        source = arguments.file.read_text("utf-8-sig")
+        with tokenize.open(arguments.file) as file:
+            source = file.read()
         for name, signature in check(source, arguments.rules).items():
             print(f"{name}{signature}")
     except CheckError as error:
@@ -227,7 +253,7 @@ def main() -> None:
         )
     except SyntaxError as error:
         sys.exit(f"{arguments.file}:{error.lineno or 1}: {error.msg}")
-    except (OSError, RecursionError, TypeIRError, UnicodeError) as error:
+    except (LookupError, OSError, RecursionError, TypeIRError, UnicodeError) as error:
         sys.exit(f"{arguments.file}: {error}")
 
 

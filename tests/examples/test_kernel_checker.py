@@ -125,3 +125,48 @@ def test_errors_point_at_the_source(body, report, tmp_path, monkeypatch):
         kernel_checker.main()
     assert caught.value.code.startswith(f"{path}:{source.count(chr(10))}: ")
     assert report in caught.value.code
+
+
+def declared(annotation, body):
+    source = f'def f(x: "f32", v: "Tensor[i8,(N)]", c: "bool") -> {annotation}:\n {body}'
+    return check(source, "numpy")["f"].function.result
+
+
+@pytest.mark.parametrize(
+    ("annotation", "body", "message"),
+    [
+        ('"i8"', "return x", "declared as Tensor.Int8.*, but is Tensor.Float32"),
+        ('"f64"', "return x", "declared as"),
+        ('"i8"', "return 0.5", "declared as"),
+        ('"Tensor[i8,(M)]"', "return v", "declared as"),
+        ('"f32"', "if c: return x", "but is None"),
+        ("None", "return x", "declared as None"),
+        ("float", "return x", "give the result a type"),
+    ],
+)
+def test_a_result_that_is_not_as_declared(annotation, body, message):
+    with pytest.raises(kernel_checker.CheckError, match=message):
+        declared(annotation, body)
+
+
+def test_a_result_that_is_as_declared():
+    assert declared('"Tensor"', "return v") is parse("Tensor[i8,(N)]")
+    assert declared('"Tuple[f32,i16]"', "return x, 1") is lifted(parse("Tuple[f32,i16]"))
+    assert declared("None", "pass") is parse("None")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [" while True: return x", " while True:\n  if c: return x", " if True: return x"],
+)
+def test_no_path_goes_against_a_constant_condition(body):
+    assert result(body) is parse("Tensor[f16,(N,3)]")
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "cp1252"])
+def test_a_file_is_read_in_the_encoding_that_it_declares(encoding, tmp_path, monkeypatch, capsys):
+    path = tmp_path / "k.py"
+    path.write_text(f'# coding: {encoding}\ndef é(x: "i8"): return x\n', encoding)
+    monkeypatch.setattr(sys, "argv", ["kernel_checker.py", str(path)])
+    kernel_checker.main()
+    assert capsys.readouterr().out == "é(Tensor[Int8,()]) -> Tensor[Int8,()]\n"
