@@ -90,3 +90,13 @@ def test_a_format_pickles_by_public_names():
     stored = pickle.dumps(ti.bfloat16.format)
     assert b"._" not in stored
     assert pickle.loads(stored) is ti.bfloat16.format
+
+
+@each(Float)
+def test_the_repr_of_a_format_rebuilds_it(t):
+    assert eval(repr(t.format), vars(ti)) == t.format
+
+
+def test_the_repr_of_a_format_names_its_specials():
+    assert "specials='fn'" in repr(ti.float8_e4m3fn.format)
+    assert "specials='finite'" in repr(ti.float4_e2m1fn.format)

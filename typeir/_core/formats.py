@@ -9,13 +9,17 @@ import attrs
 class Specials(enum.Enum):
     """Which bit patterns a format spends on values that are not finite."""
 
-    IEEE = "the top exponent holds the infinities and the NaNs"
-    TOP_NAN = "no infinities; the largest magnitude is NaN"
-    NEGATIVE_ZERO_NAN = "no infinities; the pattern of negative zero is NaN"
-    NONE = "every pattern is a finite number"
+    IEEE = "ieee"
+    """The top exponent holds the infinities and the NaNs."""
+    TOP_NAN = "fn"
+    """No infinities; the largest magnitude is NaN."""
+    NEGATIVE_ZERO_NAN = "fnuz"
+    """No infinities; the pattern of negative zero is NaN."""
+    NONE = "finite"
+    """Every pattern is a finite number."""
 
 
-@attrs.frozen(match_args=False)
+@attrs.frozen(match_args=False, repr=False)
 class FloatFormat:
     """The layout of a binary float: sign bit, biased exponent, mantissa, from the top down.
 
@@ -24,13 +28,19 @@ class FloatFormat:
 
     exponent_bits: int
     mantissa_bits: int
-    _specials: Specials = attrs.field(default=Specials.IEEE, repr=False)
+    _specials: Specials = attrs.field(default=Specials.IEEE, converter=Specials)
     bias: int = attrs.field(kw_only=True)
     signed: bool = attrs.field(default=True, kw_only=True)
 
     @bias.default
     def _ieee_bias(self) -> int:
         return (1 << (self.exponent_bits - 1)) - 1
+
+    def __repr__(self) -> str:
+        return (
+            f"FloatFormat(exponent_bits={self.exponent_bits}, mantissa_bits={self.mantissa_bits}, "
+            f"specials={self._specials.value!r}, bias={self.bias}, signed={self.signed})"
+        )
 
     @property
     def bits(self) -> int:
