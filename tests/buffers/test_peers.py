@@ -6,7 +6,17 @@ import pytest
 
 from tests.buffers.oracle import BITS, FLOATS, INTEGERS, SCALE, expected
 from tests.buffers.samples import TYPES, hard_codes, to_bytes
-from typeir import ConversionError, bool_, complex64, complex128, float16, float32, float64, int32
+from typeir import (
+    ConversionError,
+    bool_,
+    complex64,
+    complex128,
+    dialects,
+    float16,
+    float32,
+    float64,
+    int32,
+)
 from typeir.buffers import convert, decode, encode, pack
 
 np = pytest.importorskip("numpy")
@@ -179,3 +189,25 @@ def test_flush_to_zero_changes_nothing(source, target):
         torch.set_flush_denormal(False)
     assert list(map(bytes, ours)) == results
     assert still_flushing
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu"],
+)
+def test_the_options_that_match_the_cast_of_onnx(name):
+    helper, reference = pytest.importorskip("onnx.helper"), pytest.importorskip("onnx.reference")
+    t, x = TYPES[name], np.array([0, 0.3, 1.1, 5, 465, 1e5, 3e38], "float32")
+    cast = helper.make_node("Cast", ["x"], ["y"], to=dialects.onnx.spell(t))
+    (theirs,) = reference.ReferenceEvaluator(cast).run(None, {"x": x})
+    rounding = "toward_positive" if name == "float8_e8m0fnu" else None
+    ours = convert(x, float32, t, rounding=rounding, overflow="saturate")
+    assert ours.tobytes() == theirs.tobytes()
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_where_the_docs_say_that_peers_differ():
+    if ml_dtypes.__version__.startswith("0.7."):
+        assert np.array([9.0], "float32").astype(ml_dtypes.int4).tolist() == [0]
+    torch = pytest.importorskip("torch")
+    assert torch.tensor([-4.0, 0.0]).to(torch.float8_e8m0fnu).double().tolist() == [4, 2.0**-127]

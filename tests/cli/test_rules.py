@@ -27,6 +27,7 @@ def test_table(shell):
     assert facts["table"]["UInt8"] == {"UInt8": "UInt8", "Int8": "Int8"}
     assert facts["lossy"] == [["UInt8", "Int8"], ["Int8", "UInt8"]]
     assert "the priority rules lack UInt16" in shell.refusal("table u16")
+    assert "leave out ml_dtypes" in shell.refusal("table bf16 --rules numpy")
 
 
 @pytest.mark.parametrize("width", [40, 80, 200])

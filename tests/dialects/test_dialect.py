@@ -133,6 +133,12 @@ def test_why_a_type_is_refused(dialect, t, cause):
         (c, "signed unsigned int", "cannot read"),
         (c, "unsigned float", "cannot read"),
         (opencl, "flaot4", "did you mean 'float4'"),
+        (cuda, "uint", "did you mean 'unsigned int'"),
+        (cuda, "uchar", "did you mean 'unsigned char'"),
+        (cuda, "ulong", "width depends on the platform"),
+        (cuda, "float16", "did you mean '__half'"),
+        (opencl, "float32", "did you mean 'float'"),
+        (opencl, "bfloat16", "it has no bfloat16"),
         (onnx, "FLOAT", "its spellings are like 1"),
         (dlpack, (3, 64, 1), "the code 3"),
         (dlpack, (2, 8, 1), "16, 32 or 64 bits"),
@@ -143,6 +149,11 @@ def test_why_a_type_is_refused(dialect, t, cause):
 def test_why_a_spelling_is_refused(dialect, spelling, cause):
     with pytest.raises(UnsupportedTypeError, match=cause):
         dialect.read(spelling)
+
+
+def test_cudas_other_names_for_half():
+    assert cuda.read("__nv_half") is cuda.read("nv_half") is float16
+    assert cuda.read("__nv_half2") is cuda.read("nv_half2") is ti.Vector(float16, 2)
 
 
 def test_any_integer_or_sequence_is_read():

@@ -3,7 +3,7 @@
 import subprocess
 
 from tests.dialects.compilers import arithmetic, assertions, compile_text, names
-from typeir import Complex, Float, Vector, float32, float64, storage_size
+from typeir import Complex, Float, Vector, float8_e8m0fnu, float32, float64, storage_size
 from typeir.dialects import cuda
 
 HEADERS = ["cstdint", "type_traits", "cuComplex.h"]
@@ -29,6 +29,10 @@ def test_nvcc_agrees(tmp_path):
     narrow = [t for t in cuda.types if isinstance(t, Float) and is_struct(t)]
     values = [(t, value) for t in narrow for value in (t.max, t.smallest_subnormal, 1 + t.eps)]
     checks = [f"if (double({cuda.spell(t)}({x!r})) != {x!r}) return 1;" for t, x in values]
+    # Where the docs say that CUDA differs from `convert`.
+    differences = [(t, "NAN", t.max) for t in narrow if not t.format.has_nan]
+    differences += [(float8_e8m0fnu, "-4.0", 4.0), (float8_e8m0fnu, "0.0", 2.0**-127)]
+    checks += [f"if (double({cuda.spell(t)}({x})) != {y!r}) return 1;" for t, x, y in differences]
 
     text = "".join(f"#include <{header}>\n" for header in HEADERS)
     text += assertions(conditions, "static_assert") + f"int main() {{ {' '.join(checks)} }}\n"

@@ -64,3 +64,11 @@ def test_defaults():
 def test_refusals(operands, message):
     with pytest.raises(PromotionError, match=message):
         promote(*operands)
+
+
+@pytest.mark.parametrize("t", [ti.bfloat16, ti.int4])
+def test_the_numpy_rules_say_that_they_leave_out_ml_dtypes(t):
+    with pytest.raises(PromotionError, match=f"lack {t}, as they leave out ml_dtypes"):
+        promote(t, float32, rules="numpy")
+    with pytest.raises(PromotionError, match=f"lack {t};"):
+        promote(t, float32, rules="array_api")

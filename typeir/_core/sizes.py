@@ -14,7 +14,7 @@ from typeir._core.text import brief
 def type_byte(t: Type | None) -> int:
     """Return MindSpore's byte count: at least 1 for any number, and 0 for all else.
 
-    `storage_size` is the one to allocate by.
+    For the bytes that a type's values take, use `storage_size`.
     """
     if t is not None:
         require_type(t, "the argument of type_byte")
@@ -26,6 +26,9 @@ def storage_size(t: Type, packed: bool = False) -> int | Dim:
 
     A value narrower than a byte takes a whole one, unless `packed`; then a tensor is rounded up
     once. A symbolic shape gives a `Dim`. Raises `InvalidTypeError` where the size is not known.
+
+    A system may lay a vector out otherwise. The fp4 vectors of PyTorch and CUDA need `packed`,
+    CUDA's fp6 vectors must not have it, and OpenCL and Metal pad three lanes to four.
     """
     return _Sizer(require_type(t, "the argument of storage_size"), packed).bytes_of(t)
 

@@ -2,7 +2,7 @@
 
 import types
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from typeir._core.base import Type
 from typeir._core.containers import Dictionary, List, Slice, Tuple
@@ -13,8 +13,11 @@ from typeir._core.number_table import bool_, weak_complex, weak_float, weak_int
 from typeir._core.objects import String
 from typeir._core.tensors import Tensor
 from typeir._core.text import brief
-from typeir._reflect.arrays import array_type
+from typeir._reflect.arrays import array_type, is_a
 from typeir._reflect.walk import Walk
+
+if TYPE_CHECKING:
+    from typeir.promotion import RuleSet
 
 SCALARS: dict[type, Type] = {
     bool: bool_,
@@ -26,26 +29,49 @@ SCALARS: dict[type, Type] = {
     types.EllipsisType: EllipsisType(),
 }
 
+# PyTorch counts `True` as a literal. No bool is weak, and the nearest tier is that of rank 0.
+_TORCH_SCALARS = SCALARS | {bool: Tensor(bool_, ())}
+# It makes a literal of a NumPy scalar too: a float, unless it is an integer or Python's complex.
+_TORCH_LITERALS = {
+    "numpy.integer": weak_int,
+    "numpy.complex128": weak_complex,
+    "numpy.inexact": weak_float,
+    "numpy.bool_": weak_float,
+}
 
-def type_of(value: object) -> Type:
+
+def type_of(value: object, *, rules: "str | RuleSet | None" = None) -> Type:
     """Return the type of a Python scalar, container or buffer, or a NumPy, PyTorch or JAX array.
 
-    Python's numbers are weak, as are the elements of JAX's weakly typed arrays. Raises
-    `UnsupportedTypeError` for any other value.
+    Python's numbers are weak, as are the elements of JAX's weakly typed arrays. With
+    `rules`, it is the type as an operand under those rules. Only `torch` differs: a NumPy scalar
+    is weak, and `True` has rank 0. Raises `UnsupportedTypeError` for any other value, and
+    `PromotionError` for unknown rules.
     """
+    if rules is not None:
+        from typeir.promotion import get_rules  # Late, so that `import typeir` stays quick.
+
+        if get_rules(rules) is get_rules("torch"):
+            return Walk(_torch_step)(value)
     return SCALARS.get(type(value)) or Walk(_step)(value)
 
 
-def _step(value: Any, walk: Walk) -> Type:
+def _torch_step(value: Any, walk: Walk) -> Type:
+    literals = (t for path, t in _TORCH_LITERALS.items() if is_a(value, path))
+    t = _TORCH_SCALARS.get(type(value)) or _step(value, walk, _TORCH_SCALARS)
+    return next(literals, t)
+
+
+def _step(value: Any, walk: Walk, leaves: dict[type, Type] = SCALARS) -> Type:
     match value:
         case tuple():
-            return Tuple(walk.each(value, SCALARS))
+            return Tuple(walk.each(value, leaves))
         case list():
-            return List(walk.each(value, SCALARS))
+            return List(walk.each(value, leaves))
         case Mapping():
-            return Dictionary(zip(value, walk.each(value.values(), SCALARS), strict=True))
+            return Dictionary(zip(value, walk.each(value.values(), leaves), strict=True))
         case slice():
-            return Slice(*walk.each([value.start, value.stop, value.step], SCALARS))
+            return Slice(*walk.each([value.start, value.stop, value.step], leaves))
         case Type():
             return TypeType()
     # Arrays come first, as NumPy's float64 is also a Python float.

@@ -1,8 +1,10 @@
-"""What may have been meant by a word that is no type."""
+"""What may have been meant by text that is no type."""
 
 import re
 
 from typeir._core.errors import one_of, suggestion
+from typeir._core.notation import fold
+from typeir._core.numbers import Number
 from typeir._core.vocabulary import WORDS
 
 # Other languages' words. They are hints and not aliases, as some differ between languages.
@@ -17,6 +19,40 @@ _FOREIGN = {
     "dynamictuple": "Dynamic Tuple",
     "dynamiclist": "Dynamic List",
 }
+
+_DIALECT_OF_MODULE = {
+    "torch": "torch",
+    **dict.fromkeys(["np", "numpy", "jnp", "jax", "ml_dtypes"], "numpy"),
+}
+_MLIR_WORDS = ("tensor", "vector", "complex", "tuple", "memref")
+_CONTEXT = 100
+
+
+def notation_hint(text: str, position: int) -> str:
+    """Return the end of the error message if another system's notation shows at `position`."""
+    before = re.search(r"(\w+)\s*\Z", text[max(position - _CONTEXT, 0) : position])
+    word, after = before[1] if before else "", text[position : position + _CONTEXT]
+    if after.startswith("<") and word.lower() in _MLIR_WORDS:
+        return (
+            f"; this looks like MLIR: write Tensor[f32,(4,?)], or read it with {_readers('mlir')}"
+        )
+    if (shape := re.match(r"\[([\w ,?*+-]*)\]", after)) and _is_number(word):
+        return f"; a tensor is written Tensor[{word},({shape[1]})]"
+    if word and (path := re.match(r"(\.\w+)*\.(\w+)", after)):
+        ways = [f"write {path[2]}, without the module"] if _is_number(path[2]) else []
+        if dialect := _DIALECT_OF_MODULE.get(word.lower()):
+            ways.append(f"read a dtype's name with {_readers(dialect)}")
+        return f"; {', or '.join(ways)}" if ways else ""
+    return ""
+
+
+def _is_number(word: str) -> bool:
+    known = WORDS.get(fold(word))
+    return fold(word) == "bool" or (known is not None and isinstance(known.constant, Number))
+
+
+def _readers(dialect: str) -> str:
+    return f"typeir.dialects.{dialect}.read or typeir show --dialect {dialect}"
 
 
 def hint_for(unknown: str) -> str:

@@ -7,6 +7,7 @@ from typing import NoReturn
 from typeir._core import limits
 from typeir._core.errors import ParseError, one_of
 from typeir._core.text import brief, printable
+from typeir._syntax.hints import notation_hint
 from typeir._syntax.long_lists import STRING, overlong_list
 
 # The loops are possessive, so no text makes the match backtrack. The empty token is the end.
@@ -111,7 +112,7 @@ class Lexer:
     def unexpected(self, *wanted: str) -> NoReturn:
         """Refuse the next token, saying what could stand there."""
         got = brief(self.token) if self.token else "the end of the text"
-        self.fail(f"expected {one_of(wanted)}, got {got}")
+        self.fail(f"expected {one_of(wanted)}, got {got}{notation_hint(self.text, self.position)}")
 
     def fail(self, cause: str, position: int | None = None) -> NoReturn:
         """Raise a `ParseError` with a caret under `position`, or under the next token."""

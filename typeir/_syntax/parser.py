@@ -12,7 +12,7 @@ from typeir._core.text import brief, printable
 from typeir._core.vocabulary import WORDS
 from typeir._syntax.dimensions import UNKNOWN, read_shape
 from typeir._syntax.grammar import start_state
-from typeir._syntax.hints import hint_for
+from typeir._syntax.hints import hint_for, notation_hint
 from typeir._syntax.lexer import Lexer
 from typeir._syntax.values import read_value
 
@@ -55,7 +55,8 @@ class Parser:
         lexer = self.lexer
         folded = fold(word)
         if folded not in WORDS:
-            lexer.fail(f"unknown type {brief(word)}{hint_for(folded)}", start)
+            hint = notation_hint(lexer.text, lexer.position) or hint_for(folded)
+            lexer.fail(f"unknown type {brief(word)}{hint}", start)
         if (constant := WORDS[folded].constant) is not None:
             return constant
         self.descend(start)

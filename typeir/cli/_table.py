@@ -15,6 +15,7 @@ from typeir.cli._rules import add_rules_flag, columns, position, read_rules
 from typeir.promotion import RULE_SETS, RuleSet
 from typeir.promotion._declarations import fold_name
 from typeir.promotion._laws import is_lossy, pair_table
+from typeir.promotion._refusals import lack
 
 _LEGEND = "! a concrete operand loses values, - refused, * the type of a literal"
 _RED = "\x1b[31m{}\x1b[0m"
@@ -57,7 +58,7 @@ def _known_number(text: str, rules: RuleSet) -> Number:
     t = read_type(text)
     if not isinstance(t, Number) or t not in rules.types:
         raise CommandError(
-            f"the {quote(rules.name)} rules lack {brief(t)}; name no types to see them all"
+            f"the {quote(rules.name)} rules lack {lack(rules, t)}; name no types to see them all"
         )
     return t
 

@@ -15,6 +15,7 @@ _UNFIXED = {
     "char": "sign",
     "int long": "width",
     "int long unsigned": "width",
+    "ulong": "width",
     "double long": "format",
 }
 
@@ -35,6 +36,14 @@ class _CLike(Dialect[str]):
         if folded in _UNFIXED and folded not in self._folded:
             raise self._cannot_read(text, f": its {_UNFIXED[folded]} depends on the platform")
         return super()._read_text(text)
+
+    def _suggestion(self, folded: str) -> str:
+        # By its letters alone, uint is nearest to the vector uint4, and float32 to float3.
+        if (t := _SCALAR_NAMES.get(folded)) is None:
+            return super()._suggestion(folded)
+        if t not in self._spellings:
+            return f": it has no {t.name}"
+        return f"; did you mean {self._spellings[t]!r}?"
 
 
 def _vectors(stems: Mapping[Number, str], widths: Iterable[int]) -> dict[Type, str]:
@@ -71,6 +80,14 @@ _GPU_ALIASES: dict[str, Type] = {"signed char": n.int8} | {
     f"unsigned {name[1:]}": t for t, name in _GPU_INTEGERS.items() if name.startswith("u")
 }
 _FLOATS: dict[Number, str] = {n.float32: "float", n.float64: "double"}
+# What the neighbouring languages and the array libraries call scalars.
+_SCALAR_NAMES = {
+    **{t.name: t for t in n.NUMBER_TYPES if t.bits >= 8},
+    **{name: t for t, name in (_GPU_INTEGERS | _FLOATS).items()},
+    "longlong": n.int64,
+    "ulonglong": n.uint64,
+    "half": n.float16,
+}
 
 # C23 with <stdint.h>, and _Float16 from its Annex H, as GCC 12 has them.
 c: Final[Dialect[str]] = _CLike(
@@ -125,8 +142,8 @@ cuda: Final[Dialect[str]] = _CLike(
     },
     {
         **_inverse(_STDINT),
-        "half": n.float16,
-        "half2": Vector(n.float16, 2),
+        **dict.fromkeys(["half", "nv_half", "__nv_half"], n.float16),
+        **dict.fromkeys(["half2", "nv_half2", "__nv_half2"], Vector(n.float16, 2)),
         "nv_bfloat16": n.bfloat16,
         "nv_bfloat162": Vector(n.bfloat16, 2),
         "cuComplex": n.complex64,

@@ -132,8 +132,12 @@ class Dialect(Generic[Spelling]):
             return next(iter(matches))
         if matches:
             raise self._cannot_read(text, f"; it could be {one_of(map(brief, matches.values()))}")
+        raise self._cannot_read(text, self._suggestion(folded))
+
+    def _suggestion(self, folded: str) -> str:
+        """Say what may have been meant by text that is not in the table."""
         known = {key: brief(next(iter(names.values()))) for key, names in self._folded.items()}
-        raise self._cannot_read(text, suggestion(folded, known))
+        return suggestion(folded, known)
 
     def _advice(self, t: Type) -> str:
         """Say what the table has in the place of `t`, if that helps."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from typeir._core.base import Type
 from typeir._core.casting import can_cast
 from typeir._core.errors import PromotionError, one_of
+from typeir._core.number_table import COMMON_TYPES
 from typeir._core.numbers import Number
 from typeir._core.text import brief, quote
 from typeir.promotion._declarations import is_specific
@@ -44,8 +45,17 @@ def why_refused(rules: RuleSet, operands: Sequence[Type]) -> str:
             return f"{brief(element)} is generic; use {concrete}"
         numbers.append(element)
     lacking = next((t for t in numbers if t not in rules._known), None)
-    cause = f"they lack {brief(lacking)}" if lacking else "they have no type for this mix"
+    cause = f"they lack {lack(rules, lacking)}" if lacking else "they have no type for this mix"
     return f"{cause}; {_cast_advice(rules, numbers)}{_other_rules(operands)}"
+
+
+def lack(rules: RuleSet, t: Type) -> str:
+    """Name a type that the rules do not know, with the reason if their system does."""
+    from typeir.promotion._registry import RULE_SETS  # The registry is made of rule sets.
+
+    if t in COMMON_TYPES and rules is RULE_SETS["numpy"]:
+        return f"{brief(t)}, as they leave out ml_dtypes, whose results change between versions"
+    return brief(t)
 
 
 def _cast_advice(rules: RuleSet, numbers: Sequence[Number]) -> str:
