@@ -32,6 +32,7 @@ def bash(line):
     "line",
     [
         "convert in /dev/stdout >> out",
+        "convert in /dev/stdout > /dev/null && convert in - >> out 2> /dev/null",
         "cat in | convert - - | cat >> out",
         "ln -s /dev/fd/3 link; convert in link >> out 3>&1",
         "{ printf old; convert - /dev/fd/1 < in; } > out",

@@ -28,7 +28,7 @@ def is_standard_output(path: str) -> bool:
     try:
         return path == "-" or (
             is_stream(path)
-            and os.path.realpath(path) != os.devnull
+            and path != os.devnull
             and os.path.samestat(os.stat(path), os.fstat(_STANDARD_OUTPUT))
         )
     except OSError:
