@@ -6,18 +6,23 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any, TypeVar
 
 from typeir._core.errors import InvalidTypeError
+from typeir._core.symbolic import constant_of, is_symbolic
 from typeir._core.text import brief
 
 Item = TypeVar("Item")
 
 
 def exact_int(value: Any) -> int | None:
-    """Return anything with `__index__`, except a bool, as a plain int; otherwise None."""
+    """Return anything with `__index__` as a plain int; None for a bool, a symbol and all else."""
+    if value is None or type(value) is int:
+        return value
     if isinstance(value, bool):
         return None
+    if is_symbolic(value):
+        return constant_of(value)
     try:
         return int(operator.index(value))
-    except TypeError:
+    except (TypeError, RuntimeError):  # PyTorch raises the second for a tensor that has no data.
         return None
 
 
@@ -39,8 +44,12 @@ def bounded_tuple(
     items: Iterable[Item], wanted: str, limit: int, too_many: str
 ) -> tuple[Item, ...]:
     """Return ordered items as a tuple, reading no more of them than the limit needs."""
+    # Iterating over a traced array would fix its length.
+    is_refused = type(items) not in (tuple, list) and (
+        isinstance(items, str | bytes | Set | Mapping) or is_symbolic(items)
+    )
     try:
-        iterator = None if isinstance(items, str | bytes | Set | Mapping) else iter(items)
+        iterator = None if is_refused else iter(items)
     except TypeError:
         iterator = None
     if iterator is None:

@@ -14,6 +14,7 @@ from typeir._core.errors import InvalidTypeError
 from typeir._core.limits import MAX_DIMENSION, PAST_MAX_DIMENSION
 from typeir._core.polynomial import Floor, Polynomial
 from typeir._core.polynomial_text import spell_polynomial
+from typeir._core.symbolic import is_symbolic
 from typeir._core.text import brief, quote, render, render_briefly
 
 _Operation: TypeAlias = Callable[[Polynomial, Polynomial], Polynomial]
@@ -49,7 +50,11 @@ def _operators(operation: _Operation) -> tuple[_Operator, _Operator]:
         if left is None or right is None:
             return None
         p, q = to_polynomial(left), to_polynomial(right)
-        return NotImplemented if p is None or q is None else from_polynomial(operation(p, q))
+        if p is not None and q is not None:
+            return from_polynomial(operation(p, q))
+        if is_symbolic(other := left if p is None else right):
+            raise InvalidTypeError(f"a Dim computes with integers and Dims, got {brief(other)}")
+        return NotImplemented
 
     forward: Any = apply
     reflected: Any = lambda right, left: apply(left, right)  # noqa: E731

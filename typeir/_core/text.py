@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 from typeir._core.errors import InvalidTypeError
 from typeir._core.limits import MAX_TEXT, TOO_MUCH_TEXT
+from typeir._core.symbolic import WAY_OUT, is_symbolic
 
 Node = TypeVar("Node", bound=Hashable)
 Item = TypeVar("Item")
@@ -110,6 +111,13 @@ class _ShortRepr(reprlib.Repr):
         super().__init__()
         self.maxlevel = 2
         self.maxstring = self.maxother = BRIEF_WIDTH // 2
+
+    def repr_instance(self, x: object, level: int) -> str:
+        if not is_symbolic(x):
+            return super().repr_instance(x, level)
+        # A SymInt prints as a bare name, which would not show why it is refused.
+        text = "" if hasattr(type(x), "shape") else f" {super().repr_instance(x, level)}"
+        return f"the symbolic {type(x).__name__}{text} ({WAY_OUT})"
 
     def repr_int(self, x: int, level: int) -> str:
         # Python refuses to print an integer of thousands of digits.

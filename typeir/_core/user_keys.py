@@ -11,6 +11,7 @@ from typeir._core import limits
 from typeir._core.base import Type, field_values
 from typeir._core.dims import Dim
 from typeir._core.errors import InvalidTypeError
+from typeir._core.symbolic import is_torch_scalar
 from typeir._core.text import brief
 
 
@@ -47,11 +48,12 @@ class _FieldWalk:
                     f"typeir cannot reach {brief(value)} inside a {record.__name__}; use a tuple, "
                     f"or make {record.__name__} a @define_type class"
                 )
-        elif isinstance(value, tuple):
+            return type(value), value
+        if isinstance(value, tuple):
             return self.tuple_key(value, depth, record)
-        elif isinstance(value, frozenset):
+        if isinstance(value, frozenset):
             return type(value), frozenset(self.keys(value, depth, record))
-        elif isinstance(value, enum.Enum):
+        if isinstance(value, enum.Enum):
             self.owner._schema.enums.add(type(value))
         elif isinstance(value, float | complex):
             # By ==, -0.0 would be 0.0 and NaN would not be itself.
@@ -96,6 +98,8 @@ def _compared_parts(value: Any) -> list[object]:
 
 
 def _hashable(value: object) -> object:
+    if is_torch_scalar(value):
+        raise InvalidTypeError(f"a field cannot hold {brief(value)}")
     try:
         hash(value)
     except TypeError:

@@ -13,6 +13,7 @@ from typeir._core.errors import ConversionError
 from typeir._core.number_table import float64, int64
 from typeir._core.numbers import Number
 from typeir._core.rounding import round_to_code
+from typeir._core.symbolic import is_symbolic
 from typeir._core.text import brief
 from typeir.buffers._convert import convert
 from typeir.buffers._options import (
@@ -37,7 +38,11 @@ def encode(
     target = storage_of(t, "t")
     overflow = checked_overflow(overflow)
     mode = checked_rounding(rounding, target)
-    if not isinstance(values, Iterable) or getattr(values, "ndim", None) == 0:
+    if (
+        is_symbolic(values)
+        or not isinstance(values, Iterable)
+        or getattr(values, "ndim", None) == 0
+    ):
         raise ConversionError(f"values must be an iterable of numbers, got {brief(values)}")
     items: list[Any] = list(values)
     if packed := _pack_uniform(items):
@@ -70,6 +75,8 @@ def _pack_uniform(items: list[Any]) -> "tuple[array.array[Any], Number] | None":
 
 
 def _exact_parts(value: Any, index: int) -> list[Exact]:
+    if is_symbolic(value):
+        raise _no_number(value, index)
     if getattr(value, "ndim", None) == 0 and not isinstance(value, numbers.Number):
         value = value.item()  # As NumPy's bool and the scalars of ml_dtypes are.
     if isinstance(value, numbers.Integral) and hasattr(value, "__index__"):
