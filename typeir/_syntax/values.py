@@ -90,7 +90,7 @@ def _enum_named(lexer: Lexer, name: str, owner: type[Type], start: int) -> type[
 @functools.cache
 def _declared_enums(owner: type[Type]) -> list[type[enum.Enum]]:
     """Return the enums in a class's annotations and defaults, so that a new process knows them."""
-    scopes = [scope for cls in owner.__mro__ for scope in (cls, sys.modules.get(cls.__module__))]
+    scopes = [s for cls in owner.__mro__ for s in (cls, sys.modules.get(str(cls.__module__)))]
     pending: list[object] = [x for f in owner._schema.fields for x in (f.type, type(f.default))]
     for annotation in pending:
         text = getattr(annotation, "__forward_arg__", annotation)
