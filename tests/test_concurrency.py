@@ -1,21 +1,55 @@
-"""Many threads at once, and other processes."""
+"""Threads, forks, interrupts and other processes. It needs only pytest, on any Python."""
 
 import array
+import contextlib
+import gc
+import itertools
 import multiprocessing
+import os
+import signal
 import struct
+import subprocess
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.user_types import Pointer
-from typeir import Dim, Tensor, float16, float32, int8, int16, parse, promote, uint8
+from typeir import (
+    Dim,
+    Float,
+    Object,
+    Tensor,
+    Tuple,
+    define_type,
+    float16,
+    float32,
+    int8,
+    int16,
+    parse,
+    promote,
+    uint8,
+)
 from typeir.buffers import convert
 from typeir.inference import Signature
 from typeir.promotion import RuleSet, get_rules
 
 THREADS = 8
+N = Dim("N")
+
+posix = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and timers")
+
+
+@define_type
+class Held(Object):
+    value: object
+
+
+def build(size):
+    """Return a type with keys that hash in Python, and two whose hashes are equal."""
+    tensor = Tensor(float32, (size, (N + 1) // 2), "NC")
+    return Tuple([Held(frozenset([tensor, int8])), Held((size, -1)), Held((size, -2))])
 
 
 @pytest.fixture
@@ -32,30 +66,218 @@ def test_threads_that_build_parse_promote_convert_and_drop():
     values = array.array("f", range(2000)) * 10  # Enough for the GIL to be released.
     halves = struct.pack(f"={len(values)}e", *values)
 
+    ways = [
+        lambda n: Tensor(int16, (n, "N")),
+        lambda n: parse(f"Tensor[i16,({n},N)]"),
+        lambda n: promote(Tensor(int8, (n, 1)), Tensor(uint8, ("N",)), rules="numpy"),
+    ]
+
     def work(thread):
+        objects, converted = set(), set()
         for turn in range(150):
             size = turn % 3  # So each type dies and comes back, while others still look for it.
-            ways = [
-                lambda n: Tensor(int16, (n, "N")),
-                lambda n: parse(f"Tensor[i16,({n},N)]"),
-                lambda n: promote(Tensor(int8, (n, 1)), Tensor(uint8, ("N",)), rules="numpy"),
-            ]
-            slots[thread] = Pointer(ways[(thread + turn // 3) % 3](size))
+            slots[thread] = Tuple([Held(ways[(thread + turn // 3) % 3](size)), build(size)])
             barrier.wait()
-            is_one = all(t is slots[thread] for t in slots)
+            objects.add(len(set(map(id, slots))))
             barrier.wait()
             slots[thread] = None
             if turn % 10 == thread:
-                is_one &= bytes(convert(values, float32, float16)) == halves
-            if not is_one:
-                barrier.abort()
+                converted.add(bytes(convert(values, float32, float16)))
+        return objects, converted
 
     with ThreadPoolExecutor(THREADS) as pool:
-        assert list(pool.map(work, range(THREADS))) == [None] * THREADS
+        assert list(pool.map(work, range(THREADS))) == [({1}, {halves})] * THREADS
+
+
+@pytest.mark.usefixtures("_frequent_switches")
+def test_threads_that_revive_a_type_as_it_dies_get_one_object():
+    def splits(_):
+        return sum(build(turn % 2) is not build(turn % 2) for turn in range(200))
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        assert list(pool.map(splits, range(THREADS))) == [0] * THREADS
+
+
+def run_alone(program, *arguments):
+    """Return what a program prints. A small process of its own forks far faster than pytest."""
+    command = [sys.executable, "-W", "ignore", "-c", program, *arguments]
+    return subprocess.check_output(command, text=True, timeout=120).strip()
+
+
+FORKING = """
+import itertools, os, signal, sys, threading
+from typeir import *
+
+def child_succeeds(work):
+    if pid := os.fork():
+        return os.waitpid(pid, 0)[1] == 0
+    signal.alarm(10)
+    os._exit(0 if work() else 1)
+"""
+
+FORKS_BESIDE_A_BUSY_THREAD = """
+def define(name):
+    return define_type(type(name, (Object,), {}))()
+
+def build(size):
+    return Tuple([Tensor(float32, (size, "N"))])
+
+work = {"types": build, "classes": lambda number: define(f"Class{number}")}[sys.argv[1]]
+kept, done = build(0), threading.Event()
+
+def keep_busy():
+    numbers = itertools.count(2)
+    while not done.is_set():
+        batch = [work(next(numbers)) for _ in range(50)]
+
+def in_child():
+    return build(0) is kept and parse(str(t := work(1))) is t
+
+sys.setswitchinterval(1e-4)
+threading.Thread(target=keep_busy).start()
+print(next((fork for fork in range(200) if not child_succeeds(in_child)), "all"))
+done.set()
+"""
+
+FORK_DURING_AN_IMPORT = """
+reached, forked, parent = threading.Event(), threading.Event(), os.getpid()
+
+def pause(event, arguments):
+    if event == "import" and arguments[0] == sys.argv[1] and os.getpid() == parent:
+        reached.set()
+        forked.wait()
+
+def work():
+    return eval(sys.argv[2])
+
+sys.addaudithook(pause)
+threading.Thread(target=work).start()
+print(reached.wait(30) and child_succeeds(work))
+forked.set()
+"""
+
+
+@posix
+@pytest.mark.parametrize("work", ["types", "classes"])
+def test_200_forks_beside_a_busy_thread(work):
+    assert run_alone(FORKING + FORKS_BESIDE_A_BUSY_THREAD, work) == "all"
+
+
+@posix
+@pytest.mark.parametrize(
+    ("module", "work"),
+    [
+        ("typeir.promotion._rule_set", "sys.modules['typeir'].inference.join(int8, int8) is int8"),
+        ("typeir.dialects._torch", "sys.modules['typeir'].dialects.c.read('float') is float32"),
+    ],
+)
+def test_a_fork_while_another_thread_loads_a_subpackage(module, work):
+    program = FORKING.replace("import *", "import Type, float32, int8") + FORK_DURING_AN_IMPORT
+    assert run_alone(program, module, work) == "True"
+
+
+@pytest.fixture
+def _no_collector():
+    """JAX and Hypothesis give the collector callbacks in Python, which do swallow interrupts."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@contextlib.contextmanager
+def alarms_handled_by(handler):
+    previous = signal.signal(signal.SIGALRM, handler)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+@posix
+@pytest.mark.usefixtures("_no_collector")
+def test_2000_interrupts_are_none_of_them_lost():
+    kept, raised, caught = [build(size) for size in range(3)], 0, 0
+
+    def interrupt(*_):
+        nonlocal raised
+        raised += 1
+        raise KeyboardInterrupt
+
+    def build_and_drop(turn):
+        while raised == turn:
+            [build(size).children for size in range(turn % 7)]
+            [Tensor(int8, (size, N)) for size in range(turn % 50)]
+
+    with alarms_handled_by(interrupt):
+        for turn in range(2000):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 1e-5 + turn % 100 * 1e-5)
+                build_and_drop(turn)
+            except KeyboardInterrupt:
+                caught += 1
+    assert (raised, caught) == (2000, 2000)
+    assert [build(size) for size in range(3)] == kept
+    assert Float(32) is float32
+
+
+@posix
+def test_a_signal_handler_may_build_the_type_that_it_interrupted():
+    from_handler = []
+
+    with alarms_handled_by(lambda *_: from_handler.append(build(size))):
+        for size in range(300):
+            signal.setitimer(signal.ITIMER_REAL, 1e-6 + size * 5e-7)
+            t = build(size)
+            while not from_handler:
+                pass
+            assert from_handler.pop() is t
+
+
+def test_an_interrupt_at_any_instruction_leaves_the_table_whole():
+    def interrupt_at(step):
+        steps = itertools.count()
+
+        def trace(frame, event, _):
+            frame.f_trace_opcodes = True
+            is_table = frame.f_code.co_name in ("__call__", "intern")
+            if is_table and event == "opcode" and next(steps) == step:
+                raise KeyboardInterrupt
+            return trace
+
+        return trace
+
+    previous, sys._getframe().f_trace_opcodes = sys.gettrace(), True  # Python 3.12 needs it first.
+    for step in itertools.count():
+        sys.settrace(interrupt_at(step))
+        try:
+            Held(-1), Held(-2)
+            break
+        except KeyboardInterrupt:
+            pair = Held(-1), Held(-2)  # While the traceback keeps what was half added.
+        finally:
+            sys.settrace(previous)
+        assert (Held(-1), Held(-2)) == pair
+        assert [t.value for t in pair] == [-1, -2]
+        references = [weakref.ref(t) for t in pair]
+        del pair
+        assert [reference() for reference in references] == [None, None]
+    assert step > 100
+
+
+@pytest.mark.usefixtures("_no_collector")
+def test_no_python_runs_when_types_are_freed():
+    types, calls = [build(size) for size in range(1000, 1100)], []
+    references = [weakref.ref(t.children[0].children[1]) for t in types]
+    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code))
+    del types
+    sys.setprofile(None)
+    assert calls == []
+    assert not any(reference() for reference in references)
 
 
 def promoted_elsewhere(rules, signature, a, b):
-    return rules, Pointer(signature.infer(a, b, rules=rules))
+    return rules, Held(signature.infer(a, b, rules=rules))
 
 
 def test_types_and_rule_sets_cross_to_a_spawned_process():
@@ -66,4 +288,4 @@ def test_types_and_rule_sets_cross_to_a_spawned_process():
         (built_in, first), (twin, second) = pool.starmap(promoted_elsewhere, jobs)
     assert built_in is get_rules("numpy")
     assert (twin.name, twin.types) == ("ours", (int8, uint8))
-    assert (first, second) == (Pointer(Tensor(int16, shape)), Pointer(Tensor(uint8, shape)))
+    assert (first, second) == (Held(Tensor(int16, shape)), Held(Tensor(uint8, shape)))

@@ -22,6 +22,7 @@ from typeir._core.errors import (
     TypeIRError as TypeIRError,
     UnsupportedTypeError as UnsupportedTypeError,
 )
+from typeir._core.forks import survive_forks as _survive_forks
 from typeir._core.formats import FloatFormat as FloatFormat
 from typeir._core.id_tables import (
     TYPE_NAMES as TYPE_NAMES,
@@ -149,6 +150,7 @@ else:
     _SUBPACKAGES = ("buffers", "codegen", "dialects", "inference", "promotion")
     _HOMES = {"promote": "promotion"}
     _publish(globals(), *_HOMES)
+    _survive_forks()
 
     def __getattr__(name: str) -> object:
         if name in _SUBPACKAGES:

@@ -2,6 +2,7 @@
 
 import enum
 import gc
+import pickle
 import sys
 import threading
 import tracemalloc
@@ -11,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import typeir as ti
+from tests.user_types import Box
 from typeir import Tensor, Tuple, float32
 
 
@@ -75,6 +77,74 @@ def test_the_table_gives_its_memory_back():
     finally:
         tracemalloc.stop()
     assert left < full / 20
+
+
+class Clashing:
+    """A value whose hash says nothing."""
+
+    def __init__(self, number):
+        self.number = number
+
+    def __eq__(self, other):
+        return self.number == other.number
+
+    def __hash__(self):
+        return 0
+
+
+@pytest.mark.parametrize("dropped", range(3))
+def test_types_of_one_hash_stay_apart_and_outlive_each_other(dropped):
+    types = {number: Box(Clashing(number)) for number in range(3)}
+    assert len(set(types.values())) == 3
+    del types[dropped]
+    assert all(Box(Clashing(number)) is t for number, t in types.items())
+
+
+def test_types_of_one_hash_do_not_pile_up():
+    references = []
+    for number in range(50):
+        t = Box(Clashing(number))
+        references.append(weakref.ref(t))
+    assert [r().value.number for r in references if r()] == [0, 49]
+    del t
+    assert not any(reference() for reference in references)
+
+
+def test_sizes_of_one_hash_stay_apart():
+    assert hash(ti.Dim("N") - 1) == hash(ti.Dim("N") - 2)
+    shapes = [(ti.Dim("N") - 1,), (ti.Dim("N") - 2,)]
+    assert [t.shape for t in [Tensor(float32, shape) for shape in shapes]] == shapes
+
+
+def test_a_finalizer_that_holds_a_type_keeps_it_interned():
+    class Node:
+        pass
+
+    node, kept = Node(), []
+    node.cycle, node.type = node, Tuple([Tensor(float32, (192_837,))])
+    weakref.finalize(node, kept.append, node.type)
+    del node
+    gc.collect()
+    assert kept == [Tuple([Tensor(float32, (192_837,))])]
+
+
+def test_a_type_that_del_rescues_from_a_cycle_is_restored_by_pickle():
+    class Node:
+        def __del__(self):
+            kept.append(pickle.loads(pickle.dumps(self.type)))
+
+    node, kept = Node(), []
+    node.cycle, node.type = node, Tuple([Tensor(float32, (564_738,))])
+    del node
+    gc.collect()
+    assert kept == [Tuple([Tensor(float32, (564_738,))])]
+
+
+def test_a_callback_may_rebuild_the_type_that_is_dying():
+    rebuilt, t = [], Tensor(float32, (918_273,))
+    weakref.finalize(t, lambda: rebuilt.append(Tensor(float32, (918_273,))))
+    del t
+    assert rebuilt == [Tensor(float32, (918_273,))]
 
 
 def test_threads_that_race_to_build_and_drop_get_one_object():

@@ -71,7 +71,7 @@ def test_a_value_without_text_is_kept_by_pickle_alone():
 
 def test_a_built_in_class_can_be_extended():
     @define_type
-    class Sharded(ti.Tensor):
+    class Scattered(ti.Tensor):
         axis: int = 0
 
     @define_type
@@ -82,10 +82,10 @@ def test_a_built_in_class_can_be_extended():
     class Fixed(ti.Int):
         fraction_bits: int = 0
 
-    t = Sharded(float32, [2, "N"], axis=1)
-    assert (str(t), t.size) == ("Sharded[Float32,(2,N),?,1]", 2 * ti.Dim("N"))
+    t = Scattered(float32, [2, "N"], axis=1)
+    assert (str(t), t.size) == ("Scattered[Float32,(2,N),?,1]", 2 * ti.Dim("N"))
     assert parse(str(t)) is t
-    assert parse("Sharded[f32,?,NC]") is Sharded(float32, layout="NC")
+    assert parse("Scattered[f32,?,NC]") is Scattered(float32, layout="NC")
     assert parse("Posit[2]") is Posit(2)
     assert parse(str(Fixed(24, 8))) is Fixed(24, 8)
     assert (Fixed(24, 8).max, ti.storage_size(ti.Tensor(Fixed(24, 8), [2]))) == (2**23 - 1, 6)
@@ -116,6 +116,20 @@ def test_a_field_must_be_hashable():
 def test_bad_classes(name, bases, body, message):
     with pytest.raises(InvalidTypeError, match=message):
         define_type(type(name, bases, body))
+
+
+def test_a_class_that_is_defined_again_replaces_itself_in_parse():
+    def cell(default):
+        @define_type
+        class Rerun(Object):
+            size: int = default
+
+        return parse("Rerun"), Rerun
+
+    (old, old_class), (new, new_class) = cell(1), cell(2)
+    assert (old, new) == (old_class(1), new_class(2))
+    assert str(old) == "Rerun[1]"
+    assert parse("Rerun[1]") is new_class(1) is not old
 
 
 def test_a_subclass_must_be_decorated():
@@ -159,6 +173,18 @@ def test_records(record):
     assert Box(Field(1)) is Box(Field(1)) is not Box(Field(True))
     with pytest.raises(InvalidTypeError, match="cannot reach Int8 inside a Field; use a tuple"):
         Box(Field((int8,)))
+
+
+def test_a_class_may_have_its_own_init():
+    @define_type
+    class Square(Object):
+        sides: "tuple[Space, Space]"
+
+        def __init__(self, side):
+            self.__attrs_init__((side, side))
+
+    assert Square(Space.SHARED).sides == (Space.SHARED, Space.SHARED)
+    assert typing.get_type_hints(Square.__attrs_init__)["sides"] == tuple[Space, Space]
 
 
 def test_a_converter_must_accept_its_own_result():

@@ -13,22 +13,31 @@ import attrs
 
 from typeir._core.errors import InvalidTypeError, one_of
 from typeir._core.ids import TypeId
-from typeir._core.interning import InternTable
+from typeir._core.interning import find, intern
 from typeir._core.limits import MAX_DEPTH, TOO_DEEP
 from typeir._core.notation import Form
 from typeir._core.text import brief
 
 Instance = TypeVar("Instance")
 
-_TABLE = InternTable()
-_find = _TABLE.entries.get
-_SORT_KEYS: weakref.WeakKeyDictionary[Type, str] = weakref.WeakKeyDictionary()
+USER_CLASSES: dict[bytes, _Interned] = {}
+"""By the token of each one's schema."""
+
+# Not a WeakKeyDictionary, whose callback is Python and so could swallow Ctrl-C.
+_SORT_KEYS: dict[weakref.ref[Type], str] = {}
+
+
+def _constructor(cls: type) -> Any:
+    # Bound once, since type.__call__(cls, *args) would copy the arguments for each type built.
+    return vars(type)["__call__"].__get__(cls)
 
 
 @attrs.frozen
 class Schema:
     """What the generic code knows of one class of types."""
 
+    construct: Callable[..., Any] = attrs.field(converter=_constructor)
+    """Builds an instance that is not yet interned. It is given as the class."""
     fields: tuple[attrs.Attribute[Any], ...]
     """The constructor's arguments, which are the whole of a type's identity."""
     key: Callable[[Any], Hashable]
@@ -38,6 +47,12 @@ class Schema:
     user_defined: bool = False
     enums: set[type[enum.Enum]] = attrs.Factory(set)
     """The enums that the fields of a user's class have held, for the parser."""
+    token: bytes = b""
+    """Tells one definition of a user's class from any other, in every process."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # dill and cloudpickle copy a class's attributes. `_Interned` declares the copy anew.
+        return bytes, (self.token,)
 
 
 class _Interned(type):
@@ -45,21 +60,42 @@ class _Interned(type):
 
     _schema: Schema
 
-    def __init__(cls, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __new__(
+        mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any], /, **kwargs: Any
+    ) -> _Interned:
+        token = namespace.get("_schema")
+        if (
+            isinstance(token, bytes) and token in USER_CLASSES
+        ):  # dill is loading a class that is here already.
+            return USER_CLASSES[token]
+        cls = super().__new__(mcs, name, bases, namespace, **kwargs)
         # A schema is not inherited: a subclass has none until it is declared.
-        cls._schema = Schema((), _refuse_undeclared, {})
+        cls._schema = Schema(cls, (), _refuse_undeclared, {})
+        if isinstance(token, bytes):
+            cls._schema = token  # type: ignore[assignment]
+        return cls
+
+    def __setattr__(cls, name: str, value: Any) -> None:
+        if name != "_schema" or isinstance(value, Schema):
+            super().__setattr__(name, value)
+        elif value != cls._schema.token:  # A pickled schema, which is only its token.
+            from typeir._core.user_types import declare
+
+            declare(cls, value)
 
     def __call__(cls: type[Instance], /, *args: Any, **kwargs: Any) -> Instance:
         # Converters and validators run first, or True would be found under the key of 1.
-        candidate: Any = type.__call__(cls, *args, **kwargs)
-        key = candidate._schema.key(candidate)
-        entry = _find(key)
-        known: Instance | None = None if entry is None else entry()
-        if known is not None:
-            return known
+        schema: Schema = cls._schema  # type: ignore[attr-defined]
+        candidate = schema.construct(*args, **kwargs)
+        key_of = schema.key
+        key = key_of(candidate)
+        entry = find(hash(key))
+        if entry is not None:
+            known: Any = entry()
+            if type(known) is cls and (entry.key or key_of(known)) == key:
+                return known
         candidate._admit()
-        admitted: Instance = _TABLE.add(key, candidate)
+        admitted: Instance = intern(candidate, key, key_of, keep_key=schema.user_defined)
         return admitted
 
     @property
@@ -67,6 +103,10 @@ class _Interned(type):
         # Without this, help() would show the arguments of __call__ above.
         constructor = inspect.signature(inspect.getattr_static(cls, "__init__"))
         return inspect.Signature(list(constructor.parameters.values())[1:])
+
+
+# A class that is pickled by value names its metaclass, which so needs a public path.
+_Interned.__module__, _Interned.__qualname__ = "typeir", "Type.__class__"
 
 
 def _refuse_undeclared(candidate: Type) -> NoReturn:
@@ -144,7 +184,7 @@ class Type(metaclass=_Interned):
         positional, keywords = constructor_arguments(self, field_values(self))
         problem = f"the converters of {type(self).__name__} must leave their own results unchanged"
         try:
-            rebuilt = type.__call__(type(self), *positional, **keywords)
+            rebuilt = self._schema.construct(*positional, **keywords)
         except Exception as error:
             raise InvalidTypeError(problem) from error
         if self._schema.key(rebuilt) != self._schema.key(self):
@@ -230,9 +270,10 @@ def _sort_key(value: object) -> str:
     if not isinstance(value, Type):
         return brief(value)
     # Remembered, because a type's text sorts the sets inside it, which would double at each level.
-    if value not in _SORT_KEYS:
-        _SORT_KEYS[value] = brief(value)
-    return _SORT_KEYS[value]
+    text = _SORT_KEYS.get(weakref.ref(value))
+    if text is None:
+        text = _SORT_KEYS[weakref.ref(value, _SORT_KEYS.pop)] = brief(value)
+    return text
 
 
 def _depth_of(values: Iterable[object], count_tuples: bool) -> int:

@@ -27,7 +27,7 @@ def _declare(cls: type[T]) -> type[T]:
     forms = [compile_form(template) for template in templates]
     fields = attrs.fields(cls)
     key = operator.attrgetter("__class__", *(field.name for field in fields))
-    cls._schema = Schema(fields, key, {fields_of(form): form for form in forms})
+    cls._schema = Schema(cls, fields, key, {fields_of(form): form for form in forms})
     # Where the text is not the class's name, as Func is not Function, both are read.
     generic = templates[0]
     renamed = [cls.__name__ + t.removeprefix(generic) for t in templates if t.startswith(generic)]

@@ -1,51 +1,76 @@
-"""The weak table that makes equal types one object."""
+"""The weak table that makes equal types one object.
 
-import threading
+It has no lock, so a fork, a signal handler or a finalizer never finds one taken. Each change is
+one operation on a dict whose keys hash and compare in C, which nothing can split. And no Python
+runs when an object dies, since an exception there, such as Ctrl-C's, would be printed and lost.
+"""
+
+import functools
+import itertools
+import operator
 import weakref
-from collections.abc import Hashable
+from _weakref import _remove_dead_weakref  # type: ignore[attr-defined]
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any, TypeVar
 
 Value = TypeVar("Value")
 
+_entries: dict[Any, Any] = {}
+
+find: Callable[[int], "_Entry | None"] = _entries.get
+"""Gives the entry for a hash. Its object may be dead or have another key: only `intern` decides."""
+
+
+def _shrinker() -> Iterator[None]:
+    """Return an endless iterator, all in C, whose every step adds and removes a key four times.
+
+    A dict is resized only when insertions have used up its spare room, which is at most three
+    times its length. So a step for each removal keeps the table in proportion to what is alive.
+    """
+    steps: Iterator[None] = itertools.repeat(None)
+    for _ in range(4):
+        steps = map(_entries.pop, map(_entries.setdefault, steps), itertools.repeat(None))
+    return steps
+
 
 class _Entry(weakref.ref[Any]):
-    __slots__ = ("key",)
+    """A reference to the first live object that has a hash."""
+
+    __slots__ = ("__dict__", "code", "key")
+    code: int
     key: Hashable
 
+    # It stands for its hash code in `_entries`, so that `_forget` needs no other argument.
+    __hash__: Any = property(operator.attrgetter("code.__hash__"))
+    __eq__: Any = property(operator.attrgetter("code.__eq__"))
+    __del__ = _shrinker().__next__
 
-class InternTable:
-    """Maps keys to objects, for as long as something else keeps each object alive.
 
-    `entries` may be read without the lock. A miss there proves nothing: only `add` decides.
+# As in WeakValueDictionary, this leaves alone a live entry that has taken the dead one's place.
+_forget = functools.partial(_remove_dead_weakref, _entries)
+
+
+def intern(
+    candidate: Value, key: Hashable, key_of: Callable[[Any], Hashable], *, keep_key: bool
+) -> Value:
+    """Return the live object of this key, which is `candidate` if there is no other.
+
+    `key_of` gives the key of any object of that class. `keep_key` spends memory to save that call.
     """
-
-    def __init__(self) -> None:
-        self.entries: dict[Hashable, _Entry] = {}
-        # Reentrant, because the collector may free an object while this thread holds the lock.
-        self._lock = threading.RLock()
-        self._peak = 0
-        self._on_death = self._forget  # One bound method for all entries, not one each.
-
-    def add(self, key: Hashable, candidate: Value) -> Value:
-        """Return the live object of this key, which is `candidate` if there is no other."""
-        entry = _Entry(candidate, self._on_death)
-        entry.key = key
-        with self._lock:
-            earlier = self.entries.setdefault(key, entry)
-            winner: Value | None = earlier()
-            if winner is None:
-                self.entries[key] = entry
-                return candidate
-            self._peak = max(self._peak, len(self.entries))
-            return winner
-
-    def _forget(self, entry: _Entry) -> None:
-        with self._lock:
-            if self.entries.get(entry.key) is entry:
-                del self.entries[entry.key]
-            # A dict keeps its size when emptied, so one that is mostly holes is rebuilt.
-            if len(self.entries) * 4 < self._peak:
-                self._peak = len(self.entries)
-                survivors = dict(self.entries)
-                self.entries.clear()
-                self.entries.update(survivors)
+    entry = _Entry(candidate, _forget)
+    entry.code = code = hash(key)
+    entry.key = key if keep_key else None
+    while True:
+        head = _entries.setdefault(code, entry)
+        first: Value | None = head()
+        if first is not None:
+            break
+        _forget(code)
+    if head is entry or (type(first) is type(candidate) and (head.key or key_of(first)) == key):
+        return first
+    # Other keys of this hash queue behind the first, and keep it alive so that they can be found.
+    # Whoever races to join the queue, all then choose its earliest live object of their key.
+    queue = vars(head).setdefault("queue", {})
+    queue[weakref.ref(candidate, queue.pop)] = key, first
+    alike = (reference() for reference, (other, _) in queue.copy().items() if other == key)
+    return next((known for known in alike if known is not None), candidate)

@@ -1,7 +1,6 @@
 """The words that start a type's text, and what each means. The parser knows no others."""
 
 import math
-import threading
 from collections.abc import Iterable
 
 import attrs
@@ -11,7 +10,7 @@ from typeir._core.errors import InvalidTypeError
 from typeir._core.notation import Form, fold
 
 
-@attrs.frozen
+@attrs.frozen(eq=False)
 class Word:
     """A word, as it is best spelled, with the constant that it is or the forms that it starts."""
 
@@ -32,8 +31,6 @@ VALUE_CONSTANTS: dict[str, object] = {
 VALUE_WORDS = frozenset({*VALUE_CONSTANTS, "dim"})
 """The words of the values in users' types, which no class can take."""
 
-_lock = threading.Lock()
-
 
 def add_constant(t: Type, spellings: Iterable[str]) -> None:
     """Make each spelling mean `t`."""
@@ -50,13 +47,18 @@ def add_forms(cls: type[Type], forms: Iterable[Form]) -> None:
 
 
 def add_user_class(cls: type[Type], forms: Iterable[Form]) -> None:
-    """Make each form build `cls`, whose name must be new."""
+    """Make each form build `cls`, whose name must be new, unless `cls` is being defined again."""
     name = fold(cls.__name__)
-    with _lock:
-        if name in WORDS or name in VALUE_WORDS:
-            taken = WORDS[name].spelling if name in WORDS else name
-            raise InvalidTypeError(
-                f"cannot define {cls.__name__}: the name {taken} is taken, and text ignores "
-                "letter case and underscores; give the class another name"
-            )
-        add_forms(cls, forms)
+    word = Word(cls.__name__, forms=tuple((cls, form) for form in forms))
+    # One setdefault settles a race for the name, with no lock for a fork to find taken.
+    holder = Word(name) if name in VALUE_WORDS else WORDS.setdefault(name, word)
+    if {_path(owner) for owner, _ in holder.forms} != {_path(cls)}:
+        raise InvalidTypeError(
+            f"cannot define {cls.__name__}: the name {holder.spelling} is taken, and text ignores "
+            "letter case and underscores; give the class another name"
+        )
+    WORDS[name] = word
+
+
+def _path(cls: type) -> str:
+    return f"{cls.__module__}:{cls.__qualname__}"

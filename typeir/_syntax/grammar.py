@@ -8,7 +8,7 @@ import attrs
 
 from typeir._core.base import Type
 from typeir._core.notation import Slot, fold
-from typeir._core.vocabulary import WORDS
+from typeir._core.vocabulary import WORDS, Word
 
 
 @attrs.define
@@ -25,11 +25,15 @@ class State:
     """The class to call, if the text may end here."""
 
 
-@functools.cache
 def start_state(word: str) -> State:
     """Return the state after a folded word of the vocabulary."""
+    return _merged(WORDS[word])
+
+
+@functools.cache  # By the word and not its spelling, which a class that is defined again takes.
+def _merged(word: Word) -> State:
     start = State()
-    for cls, form in WORDS[word].forms:
+    for cls, form in word.forms:
         arguments = {field.name: str(field.alias) for field in cls._schema.fields}
         state = start
         for part in form[1:]:

@@ -60,11 +60,12 @@ class _MLIR(Dialect[str]):
         return self._cannot_spell(part, within + advice)
 
     def _read_text(self, text: str) -> Type:
-        return Reader(text, self._words, self._cannot_read).read()
+        return Reader(text, _words(self), self._cannot_read).read()
 
-    @functools.cached_property
-    def _words(self) -> dict[str, Type]:
-        return {word: t for word, matches in self._folded.items() for t in matches}
+
+@functools.cache  # Not cached_property, which on Python 3.11 has a lock that a fork can find taken.
+def _words(dialect: _MLIR) -> dict[str, Type]:
+    return {word: t for word, matches in dialect._folded.items() for t in matches}
 
 
 def _results(result: Type) -> list[str | Type]:
