@@ -1,6 +1,7 @@
 """Taking a tensor from its producer, and giving it back exactly once."""
 
 import ctypes
+import datetime
 import functools
 import sys
 import weakref
@@ -27,7 +28,7 @@ abi.Py_IncRef(_CAPSULES)  # A capsule only points at its name, and may outlive t
 _claims: dict[int, list[object]] = {}
 
 
-class _Lease:
+class _Lease(str):
     """The right to use a producer's memory, which ends when this object does."""
 
 
@@ -38,11 +39,12 @@ def _memory_class(size: int) -> Any:
 
 
 def _opaque_holder(lease: _Lease) -> object:
-    """Hold the lease in a code object, which the cycle collector does not look into.
+    """Hold the lease as the name of a time zone, which the cycle collector does not look into.
 
     Seen in a dead cycle, the lease would end before that cycle's finalizers, which may yet read.
+    Few other objects hide what they hold, and also go with their last reference without the GIL.
     """
-    return _opaque_holder.__code__.replace(co_consts=(lease,))
+    return datetime.timezone(datetime.timedelta(), lease)
 
 
 def consume(producer: Any) -> Block:

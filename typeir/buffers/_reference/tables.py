@@ -28,6 +28,7 @@ def look_up(cast: ScalarCast, count: int) -> Callable[[bytes], bytes] | None:
     demand, length = _demand(cast), 1 << 8 * cast.source.size
     demand.count += count
     if demand.convert is None and demand.count >= length:
+        demand.count = 0  # Other threads go on without the table, and do not each build it.
         demand.convert = _tabulate(cast, length)
     return demand.convert
 
