@@ -16,6 +16,16 @@ pytestmark = pytest.mark.installs
 ROOT = Path(__file__).parents[1]
 (ATTRS,) = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
 OLDEST_ATTRS = ATTRS.replace(">=", "==")
+PYINSTALLER = "pyinstaller==6.22.3"
+TEST_TOOLS = ["hypothesis", "pytest"]
+NO_COMPILER = {"CC": "false"}
+FREE_THREADED_TESTS = [
+    "tests/test_concurrency.py",
+    "tests/test_promises.py",
+    "tests/buffers",
+    "tests/core",
+    "tests/reflect",
+]
 
 
 def interpreter(version):
@@ -30,9 +40,9 @@ def interpreter(version):
 class Environment:
     def __init__(self, home, *requirements, python=sys.executable, **variables):
         self.home = home
-        self.variables = os.environ | {"TYPEIR_BACKEND": ""} | variables
+        self.variables = os.environ | {"PYTHONPATH": "", "TYPEIR_BACKEND": ""} | variables
         subprocess.run([python, "-m", "venv", home], check=True)
-        self.run("pip", "install", "--no-cache-dir", *requirements)
+        self.run("pip", "install", "--no-cache-dir", "--no-compile", *requirements)
 
     def run(self, program, *arguments, **options):
         command = [self.home / "bin" / program, *arguments]
@@ -65,23 +75,59 @@ def installed(sources, tmp_path_factory):
     return Environment(tmp_path_factory.mktemp("native"), sources["wheel"])
 
 
-@pytest.mark.parametrize(
-    ("source", "version", "has_compiler", "attrs", "backend"),
-    [
-        ("sdist", "3.11", False, OLDEST_ATTRS, "python"),
-        ("sdist", "3.12", True, ATTRS, "native"),
-        ("git", "3.12", False, ATTRS, "python"),
-        ("git", "3.13", True, ATTRS, "native"),
-        ("wheel", "3.11", False, ATTRS, "native"),
-        ("wheel", "3.13", False, OLDEST_ATTRS, "native"),
-    ],
-)
-def test_the_main_job(sources, tmp_path, source, version, has_compiler, attrs, backend):
-    compiler = {} if has_compiler else {"CC": "false"}
-    user = Environment(tmp_path, sources[source], attrs, python=interpreter(version), **compiler)
+def check_the_main_job(user, backend):
     assert f"The {backend} backend" in user.run("python", ROOT / "docs/examples/quickstart.py")
     assert user.run("typeir", "promote", "i8", "u8", "--rules", "numpy") == "Int16\n"
     user.run("python", ROOT / "tests/data/user_program.py")
+
+
+def run_tests(user, checkout, *paths):
+    """Run some of the test suite on the installed package."""
+    shutil.copytree(checkout / "tests", user.home / "tests")
+    shutil.copy(checkout / "pyproject.toml", user.home)
+    command = [user.home / "bin/python", "-m", "pytest", "--quiet", *paths]
+    subprocess.run(command, cwd=user.home, env=user.variables, check=True)
+
+
+@pytest.mark.parametrize(
+    ("source", "version", "variables", "attrs", "backend"),
+    [
+        ("sdist", "3.11", NO_COMPILER, OLDEST_ATTRS, "python"),
+        ("git", "3.13", {"CFLAGS": "-mfpmath=387"}, ATTRS, "python"),
+        ("wheel", "3.11", NO_COMPILER, ATTRS, "native"),
+        ("wheel", "3.13", NO_COMPILER, OLDEST_ATTRS, "native"),
+        ("wheel", "3.14", NO_COMPILER, ATTRS, "native"),
+    ],
+)
+def test_the_main_job(sources, tmp_path, source, version, variables, attrs, backend):
+    user = Environment(tmp_path, sources[source], attrs, python=interpreter(version), **variables)
+    check_the_main_job(user, backend)
+
+
+def test_a_build_with_fast_math(sources, checkout, tmp_path):
+    requirements = sources["sdist"], *TEST_TOOLS
+    user = Environment(tmp_path, *requirements, python=interpreter("3.12"), CFLAGS="-ffast-math")
+    check_the_main_job(user, "native")
+    program = "import typeir; print(typeir.buffers.backend(), float('5e-324') * 2)"
+    assert user.run("python", "-c", program) == "native 1e-323\n"
+    run_tests(user, checkout, "tests/buffers/test_native.py", "-k", "every_pair_in_every_mode")
+
+
+def test_free_threaded_python(sources, checkout, tmp_path):
+    user = Environment(tmp_path, sources["git"], *TEST_TOOLS, python=interpreter("3.14t"))
+    check_the_main_job(user, "native")
+    program = "import sys, typeir; print(typeir.buffers.backend(), sys._is_gil_enabled())"
+    assert user.run("python", "-c", program) == "native False\n"
+    run_tests(user, checkout, *FREE_THREADED_TESTS)
+
+
+def test_a_program_frozen_by_pyinstaller(sources, tmp_path):
+    user = Environment(tmp_path, sources["wheel"], PYINSTALLER)
+    program = ROOT / "tests/data/frozen_program.py"
+    user.run("pyinstaller", "--log-level=WARN", "--name=app", program)
+    printed = user.run("python", program)
+    assert printed.endswith("native [97, 98]\n")
+    assert user.run(tmp_path / "dist/app/app") == printed
 
 
 @pytest.mark.parametrize(

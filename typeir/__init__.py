@@ -136,7 +136,7 @@ from typeir._syntax.parser import parse as parse
 
 __version__ = "0.1.0"
 
-if _typing.TYPE_CHECKING:
+if _typing.TYPE_CHECKING:  # PyInstaller reads these imports too.
     from typeir import (
         buffers as buffers,
         codegen as codegen,
