@@ -30,7 +30,7 @@ double two_roundings(double a, double b, double c) { double ab = a * b; return a
 """
 
 
-def compiled(compiler, flags, source=f'#include "conversion.h"\n{ARITHMETIC}'):
+def compiled(compiler, flags, source='#include "conversion.h"'):
     command = [program(compiler), "-mfma", *flags, "-I", SOURCES, "-S", "-o", "-", "-xc", "-"]
     return subprocess.run(command, input=source, capture_output=True, text=True)
 
@@ -38,9 +38,12 @@ def compiled(compiler, flags, source=f'#include "conversion.h"\n{ARITHMETIC}'):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("flags", [*LIBERTIES, "-ffp-contract=fast"])
 def test_a_liberty_with_arithmetic_is_undone(compiler, flags):
-    strict = compiled(compiler, [*FLAGS, "-ffp-contract=off"]).stdout
-    assert compiled(compiler, [*FLAGS, *flags.split()], ARITHMETIC).stdout not in ("", strict)
-    assert compiled(compiler, [*flags.split(), *FLAGS]).stdout == strict != ""
+    def code(*options):
+        return compiled(compiler, options, ARITHMETIC).stdout
+
+    assert code("-O3", *flags.split()) not in ("", code("-O3", "-ffp-contract=off"))
+    assert code(*flags.split(), *FLAGS) == code(*FLAGS, "-ffp-contract=off")
+    assert compiled(compiler, [*flags.split(), *FLAGS]).returncode == 0
 
 
 @pytest.mark.parametrize(
