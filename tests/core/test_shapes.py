@@ -30,7 +30,7 @@ def test_known_shapes_broadcast_as_in_numpy(shapes):
         assert broadcast_shapes(*shapes) == expected
 
 
-@given(several_shapes(0, 1, 3, N, M, N + 1))
+@given(several_shapes(0, 1, 3, N, M, N + 1, N + 2, 2 * M))
 def test_what_is_claimed_holds_for_any_sizes(shapes):
     for n, m in itertools.product(range(4), repeat=2):
         sizes = {"N": n, "M": m}
@@ -46,6 +46,15 @@ def test_what_is_claimed_holds_for_any_sizes(shapes):
 )
 def test_symbolic_broadcasting(a, b, result):
     assert broadcast_shapes([a], [b]) == broadcast_shapes([b], [a]) == (result,)
+
+
+@pytest.mark.parametrize("sizes", [(N + 5, 3), (3, 2 * N), (N + 2, N + 3), (M, N + 2, 1, 0)])
+def test_sizes_that_never_broadcast_are_refused(sizes):
+    shapes = [(size,) for size in sizes]
+    for n, m in itertools.product(range(8), repeat=2):
+        assert numpy_result([[substitute(size, {"N": n, "M": m})] for size in sizes]) is None
+    with pytest.raises(InferenceError, match="must be equal, or one must be 1"):
+        broadcast_shapes(*shapes)
 
 
 def test_an_unknown_rank_spreads_but_hides_no_conflict():

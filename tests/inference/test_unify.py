@@ -33,37 +33,62 @@ def sized(*shape):
     return Tensor(int8, shape)
 
 
-def with_holes(t, random, holes):
-    """Put a new variable in the place of some types and sizes."""
+def with_holes(t, random, filling):
+    """Put variables in the place of some types and sizes, and note in `filling` what was there."""
+
+    def hole(value, make):
+        # One that stands for the same value may be used again, on either side.
+        earlier = [key for key, other in filling.items() if other == value]
+        key = random.choice([*earlier, make(f"hole {len(filling)}")])
+        filling[key] = value
+        return key
+
     if random.random() < 0.25 or isinstance(t, TypeVar):
-        return TypeVar(next(holes))
+        return hole(t, TypeVar)
     if isinstance(t, Tensor) and t.shape:
-        shape = [next(holes) if random.random() < 0.5 else size for size in t.shape]
+        shape = [hole(size, str) if random.random() < 0.5 else size for size in t.shape]
         t = type(t)(t.element, shape, t.layout)
     if isinstance(t, Box):  # It may hold a set, whose members cannot be paired.
         return t
-    return t.map_children(lambda child: with_holes(child, random, holes))
+    return t.map_children(lambda child: with_holes(child, random, filling))
 
 
 @settings(max_examples=200)
 @given(types, st.randoms(use_true_random=True))
-def test_two_patterns_of_one_type_unify(t, random):
-    holes = (f"hole {number}" for number in range(10**6))
-    a, b = with_holes(t, random, holes), with_holes(t, random, holes)
-    solution = unify(a, b)
-    assert solution.apply(a) is solution.apply(b) is solution.apply(solution.apply(a))
+def test_the_unifier_is_more_general_than_one_that_is_known(t, random):
+    filling = {}
+    a, b = with_holes(t, random, filling), with_holes(t, random, filling)
+    solution, known = unify(a, b), Substitution(filling)
+    for key in {*solution, *filling}:
+        variable = Dim(key) if isinstance(key, str) else key
+        assert known.apply(solution.apply(variable)) == known.apply(variable)
+
+
+@given(types, st.randoms(use_true_random=True))
+def test_what_may_stay_a_variable_does(t, random):
+    filling = {}
+    a = with_holes(t, random, filling)
+    renamed = {k: f"{k}'" if isinstance(k, str) else TypeVar(f"{k.name}'") for k in filling}
+    solution = unify(a, Substitution(renamed).apply(a))
+    # Each hole is paired with its copy, one way or the other, and nothing else is bound.
+    pairs = {frozenset([key, plain_name(value) or value]) for key, value in solution.items()}
+    assert pairs == set(map(frozenset, renamed.items()))
+
+
+def plain_name(value):
+    return min(value.symbols) if isinstance(value, Dim) else None
 
 
 @given(relatives(2))
-def test_any_two_types_become_one_or_are_refused_either_way_round(pair):
-    def outcome(a, b):
+def test_the_order_of_two_types_does_not_decide_whether_they_unify(pair):
+    def unifies(a, b):
         try:
-            solution = unify(a, b)
+            unify(a, b)
         except InferenceError:
-            return "refused"
-        return solution.apply(a) is solution.apply(b)
+            return False
+        return True
 
-    assert outcome(*pair) == outcome(*pair[::-1]) in (True, "refused")
+    assert unifies(*pair) == unifies(*pair[::-1])
 
 
 @pytest.mark.parametrize(

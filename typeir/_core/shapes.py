@@ -76,6 +76,13 @@ def element_count(shape: Shape | None) -> Dimension:
     return None if None in shape else cast(int | Dim, math.prod(cast(Any, shape)))
 
 
+def never_equal(a: Dim | int, b: Dim | int) -> bool:
+    """Whether two sizes provably differ, whatever values their names take."""
+    if isinstance(a, int) and isinstance(b, int):
+        return a != b
+    return polynomial.is_never_zero(polynomial.subtract(to_polynomial(a), to_polynomial(b)))
+
+
 def merge_dims(a: DimensionLike, b: DimensionLike) -> Dimension:
     """Return what is known of two dimensions that must be equal.
 
@@ -85,8 +92,7 @@ def merge_dims(a: DimensionLike, b: DimensionLike) -> Dimension:
     first, second = as_dimension(a), as_dimension(b)
     if first is None or second is None:
         return second if first is None else first
-    difference = polynomial.subtract(to_polynomial(first), to_polynomial(second))
-    if polynomial.is_never_zero(difference):
+    if never_equal(first, second):
         raise InferenceError(
             f"the dimensions {brief(first)} and {brief(second)} must be equal, and never are"
         )
@@ -108,16 +114,27 @@ def broadcast_shapes(*shapes: ShapeLike | None) -> Shape | None:
     result: list[Dimension] = []
     for column in itertools.zip_longest(*map(reversed, ranked), fillvalue=1):
         candidates = [size for size in dict.fromkeys(column) if size != 1] or [1]
-        sizes = [size for size in candidates if isinstance(size, int)]
-        if len(sizes) > 1:
-            left, right = (ranked[column.index(size)] for size in sizes[:2])
+        if len(candidates) == 1:
+            result.append(candidates[0])
+            continue
+        if conflict := _conflict(candidates):
+            left, right = (brief_shape(ranked[column.index(size)]) for size in conflict)
+            a, b = map(brief, conflict)
             raise InferenceError(
-                f"cannot broadcast {brief_shape(left)} with {brief_shape(right)}: on axis "
-                f"{-1 - len(result)}, {sizes[0]} and {sizes[1]} must be equal, or one must be 1"
+                f"cannot broadcast {left} with {right}: on axis {-1 - len(result)}, "
+                f"{a} and {b} must be equal, or one must be 1"
             )
-        certain = sizes or candidates
-        result.append(certain[0] if len(certain) == 1 else None)
+        result.append(next((size for size in candidates if isinstance(size, int)), None))
     return tuple(reversed(result)) if len(ranked) == len(checked) else None
+
+
+def _conflict(sizes: list[Dimension]) -> list[Dim | int] | None:
+    """Return two of the sizes on one axis that are never 1 and never equal, if there are any."""
+    never_1 = [size for size in sizes if size is not None and never_equal(size, 1)]
+    # Comparing every pair would take quadratic time, and an integer rules out the most.
+    pivot = min(never_1, key=lambda size: isinstance(size, Dim), default=1)
+    other = next((size for size in never_1 if never_equal(size, pivot)), None)
+    return None if other is None else [size for size in never_1 if size in (pivot, other)]
 
 
 def brief_shape(shape: Shape) -> str:

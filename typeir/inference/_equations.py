@@ -1,5 +1,7 @@
 """Equations between dimensions, solved one name at a time."""
 
+import itertools
+
 from typeir._core import polynomial
 from typeir._core.dims import (
     Dim,
@@ -18,28 +20,33 @@ class Equations:
     def __init__(self) -> None:
         self._values: dict[str, Dimension] = {}
         self._places: dict[str, Place] = {}
+        self._numbers = itertools.count()
         self._ready: list[int] = []
         self._open: dict[int, tuple[Dimension, Dimension, Place]] = {}
         self._waiting: dict[str, list[int]] = {}
         """The open equations that a value for each name may settle."""
 
-    def add(self, a: Dimension, b: Dimension, place: Place) -> None:
-        """Require two dimensions to be equal."""
-        self._open[len(self._open)] = a, b, place
-
-    def solve(self) -> dict[str, Dimension]:
-        """Return a value for each name that needs one, in terms of the other names."""
-        self._ready = list(reversed(self._open))
+    def require(self, a: Dimension, b: Dimension, place: Place) -> None:
+        """Learn that two dimensions are equal, or raise `InferenceError` if they cannot be."""
+        number = next(self._numbers)
+        self._open[number] = a, b, place
+        self._ready.append(number)
         while self._ready:
             number = self._ready.pop()
             if number in self._open and self._settle(number):
                 del self._open[number]
+
+    def refuse_unsolved(self) -> None:
+        """Raise `InferenceError` if an equation is left that gives no name a value."""
         for a, b, place in self._open.values():
             raise error_at(
                 place, f"cannot solve {self._stated(a)} = {self._stated(b)} for one name"
             )
+
+    def solution(self) -> dict[str, Dimension]:
+        """Return the value of each name that has one, in terms of the other names."""
         for name in self._values:
-            value = self._current(Dim(name))
+            value = self.current(Dim(name))
             if value is not None and polynomial.is_always_negative(to_polynomial(value)):
                 cause = f"{shown_name(name)} would be {shown(value)}, and cannot be negative"
                 raise error_at(self._places[name], cause)
@@ -47,7 +54,7 @@ class Equations:
 
     def _settle(self, number: int) -> bool:
         a, b, place = self._open[number]
-        left, right = self._current(a), self._current(b)
+        left, right = self.current(a), self.current(b)
         if left == right:
             return True
         solution: tuple[str, Dimension] | None
@@ -73,7 +80,7 @@ class Equations:
         self._ready += self._waiting.pop(name, ())
         return True
 
-    def _current(self, size: Dimension) -> Dimension:
+    def current(self, size: Dimension) -> Dimension:
         """Return a dimension in terms of the names that have no value."""
         # A value may hold names that were solved later, in a chain too long for recursion.
         pending = self._solved_in(size)
@@ -93,7 +100,7 @@ class Equations:
         return [name for name in _names(size) if name in self._values]
 
     def _stated(self, size: Dimension) -> str:
-        value = self._current(size)
+        value = self.current(size)
         return shown(size) if value == size else f"{shown(size)} (which is {shown(value)})"
 
 

@@ -78,6 +78,13 @@ def is_leaf(t: Type) -> bool:
     return type(t) in _LEAF_CLASSES and t not in _GENERICS_OF_LEAVES
 
 
+def is_generic(t: Type) -> bool:
+    """Whether `t` says no more than its class does, so that it is above every subclass too."""
+    if type(t) in _LEAF_CLASSES:
+        return t in _GENERICS_OF_LEAVES
+    return all(facet.is_optional and facet.of(t) is None for facet in facets(type(t)))
+
+
 @functools.cache
 def facets(cls: type[Type]) -> tuple[Facet, ...]:
     """Return the fields by which the instances of a class are compared."""

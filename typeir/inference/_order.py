@@ -8,6 +8,7 @@ from typeir._core.user_keys import same_value
 from typeir.inference._facets import (
     BOTTOM,
     TOP,
+    Facet,
     Repeated,
     Role,
     are_alike,
@@ -45,12 +46,13 @@ class Order:
         cls = type(upper)
         if is_leaf(upper) or cls not in lineage(type(lower)):
             return False
-        for facet in facets(cls):
-            high = facet.of(upper)
-            is_open = high is None and facet.is_optional
-            if not (is_open or self._value_below(facet.of(lower), high, facet.role)):
-                return False
-        return True
+        return all(self._facet_below(facet, lower, upper) for facet in facets(cls))
+
+    def _facet_below(self, facet: Facet, lower: Type, upper: Type) -> bool:
+        high = facet.of(upper)
+        if high is None and facet.is_optional:
+            return True
+        return self._value_below(facet.of(lower), high, facet.role)
 
     def _value_below(self, low: Any, high: Any, role: Role) -> bool:
         if isinstance(low, Type) and isinstance(high, Type):
@@ -73,9 +75,12 @@ class BoundedOrder(Order):
 
     def admits(self, variable: Type, t: Type) -> bool:
         """Whether `t` is within the bound of a variable."""
-        # Each choice of another variable may fit a different choice of this one.
-        return any(self.below(t, choice) for choice in choices(variable)) or (
-            is_variable(t) and all(self.admits(variable, own) for own in choices(t))
+        return self.below_any(t, choices(variable))
+
+    def below_any(self, t: Type, bounds: tuple[Type, ...]) -> bool:
+        """Whether `t` is below one of the bounds. A variable's choices need not share that one."""
+        return any(self.below(t, bound) for bound in bounds) or (
+            is_variable(t) and all(self.below_any(own, bounds) for own in choices(t))
         )
 
 

@@ -44,6 +44,11 @@ class ShapePattern:
     batches: tuple[int, ...]
     """The index of each `Batch`."""
 
+    @property
+    def is_any_shape(self) -> bool:
+        """Whether it is a `Batch` alone."""
+        return len(self.axes) == len(self.batches) == 1
+
 
 class Patterns:
     """The variables and shapes of one signature."""

@@ -56,6 +56,8 @@ class Signature:
         """Return the type of the result, or raise an `InferenceError` that says what does not fit.
 
         A type variable must meet one type everywhere, unless there are `rules` to promote by.
+        An argument may leave things unknown, as a generic does. The result is then above that of
+        every call that it stands for, and an error means that all of those calls are refused.
         """
         rule_set = None if rules is None else get_rules(rules)
         function: Any = self.function
@@ -68,7 +70,7 @@ class Signature:
             if not isinstance(argument, Type):
                 require_type(argument, f"argument {number}", InferenceError)
             call.match(parameters[number - 1], argument, (None, "argument", number))
-        # A call that waits for a value that never comes is never made.
+        # No value has the type Never, so a call with such an argument cannot happen.
         return BOTTOM if BOTTOM in arguments else call.result(function.result, rule_set)
 
     def __str__(self) -> str:

@@ -24,8 +24,10 @@ def unify(a: Type, b: Type) -> Substitution:
     or if an equation such as `N * M = 12` cannot be solved for one name.
     """
     unifier = _Unifier()
-    unifier.equate(*(require_type(t, "each argument of unify") for t in (a, b)))
+    require_type(a, "each argument of unify")
+    require_type(b, "each argument of unify")
     try:
+        unifier.equate(a, b)
         solution = unifier.solve()
         # This also settles what has no parts to pair, such as a set of types.
         if solution.apply(a) is not solution.apply(b):
@@ -54,12 +56,13 @@ class _Unifier:
                     seen.add(pair)
                     self._equate_types(*pair, place)
             elif are_sizes(x, y):
-                self._sizes.add(x, y, place)
+                self._sizes.require(x, y, place)
             elif not (same_value(x, y) or type(x) is type(y) is frozenset):
                 raise error_at(place, f"cannot unify {shown(x)} with {shown(y)}")
 
     def solve(self) -> Substitution:
-        sizes = self._sizes.solve()
+        self._sizes.refuse_unsolved()
+        sizes = self._sizes.solution()
         roots = {variable: self._root(variable) for variable in self._values}
         resolver = _Resolver({**roots, **sizes}, self._places)
         values = {variable: resolver.replace(variable) for variable in roots}

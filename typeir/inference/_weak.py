@@ -3,6 +3,7 @@
 from typeir._core.base import Type
 from typeir._core.number_table import WEAK_TYPES
 from typeir._core.numbers import Bool, Complex, Float, Int, Number, UInt
+from typeir.inference._order import is_subtype
 from typeir.promotion._rules import category
 
 _WEAK_UNDER: dict[Type, Type] = {type(t)(): t for t in WEAK_TYPES}
@@ -11,6 +12,11 @@ _WEAK_UNDER: dict[Type, Type] = {type(t)(): t for t in WEAK_TYPES}
 def is_weak(t: Type) -> bool:
     """Whether `t` is the type of a literal."""
     return t in WEAK_TYPES
+
+
+def literals_below(t: Type) -> list[Type]:
+    """Return the types of the literals that `t` stands for."""
+    return [weak for weak in WEAK_TYPES if is_subtype(weak, t)]
 
 
 def adopt(literal: Type, wanted: Type) -> Type | None:

@@ -1,0 +1,121 @@
+"""Random signatures, concrete calls that mostly fit them, and the same calls with less known."""
+
+import typeir as ti
+from tests.user_types import Pointer
+from typeir import Dim, Function, List, Ref, Tensor, Tuple, TypeVar
+from typeir.inference import Signature, is_subtype, join
+
+M, N = Dim("M"), Dim("N")
+GENERICS = [ti.Number(), ti.Int(), ti.UInt(), ti.Float(), ti.BFloat(), ti.Complex(), ti.AnyType()]
+BOUNDS = [None] * 6 + [ti.Float(), ti.Number(), (ti.int8, ti.float32), (ti.UInt(), Tensor())]
+LITERALS = [ti.weak_int, ti.weak_float, ti.weak_complex]
+_AXES = [M, N, M, N, 2, None, 2 * N, M + N, M * N, N + 1]
+
+
+def signature(random):
+    """Return one to three parameters, and a result that shows what became of their variables."""
+    variables = [TypeVar(name, random.choice(BOUNDS)) for name in "TU"]
+
+    def pattern(depth):
+        def tensor(cls=Tensor):
+            batch = random.choice([[], ["*B"], ["*B"]])
+            shape = batch + random.choices(_AXES, k=random.choice([0, 0, 1, 2]))
+            return cls(pattern(0), None if random.random() < 0.1 else shape)
+
+        if depth == 0:
+            return random.choices([*variables, ti.float32, ti.Int()], [12, 3, 1, 1])[0]
+        return random.choice([
+            *[tensor] * 5,
+            *[lambda: pattern(0)] * 2,
+            *[lambda: random.choice([Tuple, List])(repeated=pattern(depth - 1))] * 2,
+            lambda: Tuple([pattern(depth - 1), pattern(depth - 1)]),
+            lambda: Function([pattern(0)], pattern(0)),
+            lambda: random.choice([tensor(Ref), Pointer(pattern(0))]),
+        ])()  # fmt: skip
+
+    parameters = [pattern(2) for _ in range(random.choice([1, 2, 2, 2, 3, 3]))]
+    sized = [Tensor(ti.int8, shape) for shape in (["*B"], [M], [N], [M + N])]
+    results = [t for t in (*variables, *sized) if _is_bound(t, parameters)]
+    return Signature(Function(parameters, Tuple([*results, Function(results, ti.NoneType())])))
+
+
+def _is_bound(result, parameters):
+    try:
+        return bool(Signature(Function(parameters, result)))
+    except ti.InvalidTypeError:
+        return False
+
+
+def arguments(signature, numbers, random):
+    """Return concrete arguments. One choice in ten ignores the signature."""
+    sizes = {name: random.choice([0, 1, 1, 2, 3]) for name in "MN"}
+    batch = random.choices([1, 2, 3], k=random.randrange(3))
+    usual = {name: random.choice(numbers) for name in "TU"}
+    holds_tensors = random.random() < 0.25
+
+    def shape(axes):
+        for axis in ["*B"] if axes is None else axes:
+            if axis in ("*B", Dim("*B")):
+                yield from (random.choice([size, 1]) for size in batch[random.randrange(3) :])
+            elif axis is None or random.random() < 0.1:
+                yield random.randrange(4)
+            else:
+                yield ti.substitute(axis, sizes)
+
+    def instance(pattern, is_element=False):
+        match pattern:
+            case TypeVar(name):
+                number = random.choices([usual[name], *LITERALS, random.choice(numbers)], weights)[
+                    0
+                ]
+                return Tensor(number, shape(None)) if holds_tensors and not is_element else number
+            case ti.Number():
+                return random.choice([t for t in numbers if is_subtype(t, pattern)] + LITERALS[:1])
+            case Tensor(element, axes):
+                if random.random() < 0.1:
+                    return instance(element, True)
+                return random.choice([type(pattern)] * 9 + [Ref])(
+                    instance(element, True), shape(axes)
+                )
+            case Tuple(None, item) | List(None, item):
+                return type(pattern)(instance(item) for _ in range(random.randrange(4)))
+            case Function([parameter], result):
+                return Function([random.choice([instance(parameter), *GENERICS])], instance(result))
+        return pattern.map_children(instance)
+
+    weights = [random.choice([4, 30]), 1, 1, 0.3, 4]
+    return [instance(parameter) for parameter in signature.function.parameters]
+
+
+def blurred(t, values, random):
+    """Return a type above `t`, once the names that it adds to `values` are filled in."""
+
+    def size(n):
+        name = random.choice("AB") + str(value := random.randint(0, n))
+        values[name] = value
+        return random.choice([n, n, None, Dim(name) + (n - value)])
+
+    if random.random() < 0.06:
+        return ti.AnyType()
+    if isinstance(t, ti.Number):
+        return random.choice([t, random.choice([g for g in GENERICS[:-1] if is_subtype(t, g)])])
+    if random.random() < 0.08 and not isinstance(t, Pointer):
+        return type(t)()
+    match t:
+        case Tensor(element, shape):
+            shape = None if random.random() < 0.2 else map(size, shape)
+            return type(t)(blurred(element, values, random), shape)
+        case Tuple(items) | List(items) if random.random() < 0.5:
+            # A join of a Ref with a plain tensor would hide the Ref, and no argument does that.
+            if len(set(map(type, items))) < 2 and not any(map(_hides_class, items)):
+                item = join(*items) if items else random.choice([ti.int8, Tensor(ti.float32, [2])])
+                return type(t)(repeated=item)
+        case Function(parameters, result):
+            return Function(parameters, blurred(result, values, random))
+    return t.map_children(lambda child: blurred(child, values, random))
+
+
+def _hides_class(t):
+    return any(isinstance(part, Ref | Function) or _hides_class(part) for part in t.children) or (
+        isinstance(t, Function)
+    )

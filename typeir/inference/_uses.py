@@ -1,0 +1,22 @@
+"""A place where one of a signature's type variables met part of an argument."""
+
+from typing import Any
+
+import attrs
+
+from typeir.inference._places import Place
+
+
+@attrs.define
+class Use:
+    """What the variable met, and where."""
+
+    type: Any
+    """A type, or None for a part that a generic leaves out, such as the element of `Tensor()`."""
+    place: Place
+    is_repeated: bool = False
+    """Whether it is in a tuple or list of any length, and so occurs any number of times."""
+    is_ceiling: bool = False
+    """Whether it is a function's parameter, which the value need only be below."""
+    has_rank_0: bool | None = False
+    """Whether it is the element of a tensor of no dimensions, or None if that is not known."""
