@@ -80,6 +80,8 @@ def never_equal(a: Dim | int, b: Dim | int) -> bool:
     """Whether two sizes provably differ, whatever values their names take."""
     if isinstance(a, int) and isinstance(b, int):
         return a != b
+    if b == 1 and polynomial.constant_term(p := to_polynomial(a)) == 0 and p[0][1] == 1:
+        return False  # Broadcasting asks this of every name.
     return polynomial.is_never_zero(polynomial.subtract(to_polynomial(a), to_polynomial(b)))
 
 

@@ -48,8 +48,8 @@ def generic_of(t: Type) -> Type:
 
 def promoted(uses: list[Use], rules: RuleSet) -> list[Type]:
     """Return types that cover all that these uses may promote to, or raise `InferenceError`."""
-    if all(_is_exact(use, rules) for use in uses):
-        return [_promoted_exactly(uses, rules)]
+    if all(is_exact_operand(use, rules) for use in uses):
+        return [promoted_exactly(uses, rules)]
     if any(use.type is TOP for use in uses):
         return [TOP]
     if any(element_of(use.type) is None for use in uses):
@@ -61,13 +61,14 @@ def promoted(uses: list[Use], rules: RuleSet) -> list[Type]:
         return results
     required = [use for use in uses if not use.is_repeated]
     if all(is_known_operand(use.type) for use in required):
-        _promoted_exactly(required, rules)  # It raises the rules' own refusal, which gives advice.
+        promoted_exactly(required, rules)  # It raises the rules' own refusal, which gives advice.
     operands = ", ".join(dict.fromkeys(brief(use.type) for use in uses))
     cause = f"the {quote(rules.name)} rules promote no instances of {operands}"
     raise error_at(uses[-1].place, cause)
 
 
-def _promoted_exactly(uses: list[Use], rules: RuleSet) -> Any:
+def promoted_exactly(uses: list[Use], rules: RuleSet) -> Any:
+    """Return what uses that are all exact operands promote to, or raise `InferenceError`."""
     is_whole = any(isinstance(use.type, Tensor) for use in uses)
     operands = [
         Tensor(use.type, ()) if use.has_rank_0 and isinstance(use.type, Number) else use.type
@@ -80,9 +81,9 @@ def _promoted_exactly(uses: list[Use], rules: RuleSet) -> Any:
     return result if is_whole else element_of(result)
 
 
-def _is_exact(use: Use, rules: RuleSet) -> bool:
+def is_exact_operand(use: Use, rules: RuleSet) -> bool:
     """Whether all that promotion asks of a use is known."""
-    if use.is_repeated or not is_known_operand(use.type):
+    if use.is_repeated or use.is_ceiling or not is_known_operand(use.type):
         return False
     if isinstance(use.type, Tensor):
         return use.type.shape is not None

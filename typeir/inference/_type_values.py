@@ -14,7 +14,14 @@ from typeir.inference._facets import BOTTOM, TOP
 from typeir.inference._lattice import join, meet
 from typeir.inference._order import BoundedOrder, choices, is_subtype
 from typeir.inference._places import error_at, in_words, outside_bound, shown_name
-from typeir.inference._promoted import generic_of, is_known_operand, may_be_operand, promoted
+from typeir.inference._promoted import (
+    generic_of,
+    is_exact_operand,
+    is_known_operand,
+    may_be_operand,
+    promoted,
+    promoted_exactly,
+)
 from typeir.inference._size_values import SizeValues
 from typeir.inference._uses import Use
 from typeir.inference._weak import adopt, is_weak, literals_below
@@ -29,13 +36,16 @@ _MAX_COMPARED: Final = 16
 
 def value_of(variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeValues) -> Type:
     """Return a type above all that a variable may stand for, or raise `InferenceError`."""
-    first: Type | None = uses[0].type
-    if rules is None and isinstance(first, Number) and _admits_number(variable, first):
-        for use in uses:
-            if use.type is not first:
-                break
-        else:
-            return first  # The usual case, and a hot path.
+    # The usual cases come first, as they are a hot path.
+    value: Type = uses[0].type
+    if rules and len(uses) > 1:
+        is_exact = all(is_exact_operand(use, rules) for use in uses)
+        value = promoted_exactly(uses, rules) if is_exact else TOP
+    elif (rules and uses[0].is_repeated) or any(use.type is not value for use in uses):
+        value = TOP
+    if isinstance(value, Number) and _admits_number(variable, value):
+        return value
+
     known = [use for use in uses if use.type is not None and use.type not in PLACEHOLDERS]
     given = [use for use in known if not use.is_ceiling]
     ceilings = [use for use in known if use.is_ceiling]
@@ -46,7 +56,9 @@ def value_of(variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeV
             return placeholder
         gap = next((use for use in uses if use.type is None), None)
         if gap and (rules or not any(map(_fixes_value, given))):
-            given.append(Use(TOP, gap.place))
+            # Without rules, only a number is above a number.
+            has_number = any(isinstance(u.type, Number) and not u.is_repeated for u in given)
+            given.append(Use(Number() if has_number and not rules else TOP, gap.place))
 
     values = _possible_values(variable, given, rules, sizes)
     if may_be_unused:
