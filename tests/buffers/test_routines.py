@@ -18,7 +18,7 @@ def test_the_public_names():
     general = {"backend", "convert", "decode", "encode", "pack", "unpack"}
     general |= {"ExchangeError", "TensorView", "from_dlpack"}
     assert set(buffers.__all__) == general | set(SOURCE_TABLES["mindspore_buffers"])
-    assert {getattr(buffers, name).__module__ for name in buffers.__all__} == {"typeir.buffers"}
+    assert all(getattr(buffers, name).__module__ == "typeir.buffers" for name in buffers.__all__)
 
 
 @each_routine
