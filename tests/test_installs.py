@@ -23,7 +23,8 @@ FREE_THREADED_TESTS = [
     "tests/test_concurrency.py",
     "tests/test_promises.py",
     "tests/buffers",
-    "tests/core",
+    "tests/support",
+    "tests/types",
     "tests/reflect",
 ]
 

@@ -11,8 +11,10 @@ import typeir
 
 PACKAGE = Path(typeir.__file__).parent
 LAYERS = [
-    ["_core"],
-    ["_syntax"],
+    ["_support"],
+    ["_formats", "_sizes"],
+    ["_types"],
+    ["_mindspore", "_text"],
     ["dialects", "promotion"],
     ["_reflect", "buffers", "codegen", "inference"],
     ["__init__"],
@@ -22,8 +24,14 @@ LAYERS = [
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 
 
+# A type prints itself by a late import of these.
+PRINTERS = {"typeir._text.printing", "typeir._text.reprs"}
+
+
 def imported_parts(path):
     for node in ast.walk(ast.parse(path.read_bytes())):
+        if path.name == "base.py" and getattr(node, "module", None) in PRINTERS:
+            continue
         if isinstance(node, ast.ImportFrom):
             assert node.level == 0, "a relative import would escape this check"
             modules = [f"{node.module}.{alias.name}" for alias in node.names]

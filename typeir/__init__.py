@@ -3,28 +3,8 @@
 import importlib as _importlib
 import typing as _typing
 
-from typeir._core.base import Object as Object, Type as Type
-from typeir._core.casting import can_cast as can_cast
-from typeir._core.containers import (
-    Dictionary as Dictionary,
-    Keyword as Keyword,
-    List as List,
-    Slice as Slice,
-    Tuple as Tuple,
-)
-from typeir._core.dims import Dim as Dim
-from typeir._core.errors import (
-    ConversionError as ConversionError,
-    InferenceError as InferenceError,
-    InvalidTypeError as InvalidTypeError,
-    ParseError as ParseError,
-    PromotionError as PromotionError,
-    TypeIRError as TypeIRError,
-    UnsupportedTypeError as UnsupportedTypeError,
-)
-from typeir._core.forks import survive_forks as _survive_forks
-from typeir._core.formats import FloatFormat as FloatFormat
-from typeir._core.id_tables import (
+from typeir._formats.float_format import FloatFormat as FloatFormat
+from typeir._mindspore import (
     TYPE_NAMES as TYPE_NAMES,
     TYPE_PRIORITY as TYPE_PRIORITY,
     bfloat_bits_to_type_id as bfloat_bits_to_type_id,
@@ -33,12 +13,44 @@ from typeir._core.id_tables import (
     int_bits_to_type_id as int_bits_to_type_id,
     is_same_object_type as is_same_object_type,
     normalize_type_id as normalize_type_id,
+    type_byte as type_byte,
     type_from_id as type_from_id,
     type_id_label as type_id_label,
     uint_bits_to_type_id as uint_bits_to_type_id,
 )
-from typeir._core.ids import TypeId as TypeId
-from typeir._core.meta_types import (
+from typeir._reflect.annotations import from_annotation as from_annotation
+from typeir._reflect.values import type_of as type_of
+from typeir._sizes.dims import Dim as Dim
+from typeir._sizes.shapes import (
+    broadcast_shapes as broadcast_shapes,
+    merge_dims as merge_dims,
+)
+from typeir._support.errors import (
+    ConversionError as ConversionError,
+    InferenceError as InferenceError,
+    InvalidTypeError as InvalidTypeError,
+    ParseError as ParseError,
+    PromotionError as PromotionError,
+    TypeIRError as TypeIRError,
+    UnsupportedTypeError as UnsupportedTypeError,
+)
+from typeir._support.forks import survive_forks as _survive_forks
+from typeir._support.publishing import publish as _publish
+from typeir._text.parser import parse as parse
+from typeir._text.pretty import pretty as pretty
+from typeir._text.printing import format_types as format_types
+from typeir._types.base import Object as Object, Type as Type
+from typeir._types.casting import can_cast as can_cast
+from typeir._types.containers import (
+    Dictionary as Dictionary,
+    Keyword as Keyword,
+    List as List,
+    Slice as Slice,
+    Tuple as Tuple,
+)
+from typeir._types.ids import TypeId as TypeId
+from typeir._types.layouts import Layout as Layout
+from typeir._types.meta_types import (
     AnyType as AnyType,
     EllipsisType as EllipsisType,
     External as External,
@@ -50,7 +62,7 @@ from typeir._core.meta_types import (
     TypeVar as TypeVar,
     Unknown as Unknown,
 )
-from typeir._core.number_table import (
+from typeir._types.number_table import (
     NUMBER_TYPES as NUMBER_TYPES,
     bfloat16 as bfloat16,
     bool_ as bool_,
@@ -87,7 +99,7 @@ from typeir._core.number_table import (
     weak_float as weak_float,
     weak_int as weak_int,
 )
-from typeir._core.numbers import (
+from typeir._types.numbers import (
     BFloat as BFloat,
     Bool as Bool,
     Complex as Complex,
@@ -97,7 +109,7 @@ from typeir._core.numbers import (
     Number as Number,
     UInt as UInt,
 )
-from typeir._core.objects import (
+from typeir._types.objects import (
     Class as Class,
     EnvType as EnvType,
     Function as Function,
@@ -109,17 +121,9 @@ from typeir._core.objects import (
     SymbolicKey as SymbolicKey,
     UMonad as UMonad,
 )
-from typeir._core.pretty import pretty as pretty
-from typeir._core.printing import format_types as format_types
-from typeir._core.publishing import publish as _publish
-from typeir._core.rewriting import substitute as substitute
-from typeir._core.shapes import (
-    Layout as Layout,
-    broadcast_shapes as broadcast_shapes,
-    merge_dims as merge_dims,
-)
-from typeir._core.sizes import storage_size as storage_size, type_byte as type_byte
-from typeir._core.tensors import (
+from typeir._types.rewriting import substitute as substitute
+from typeir._types.storage import storage_size as storage_size
+from typeir._types.tensors import (
     COOTensor as COOTensor,
     CSRTensor as CSRTensor,
     MapTensor as MapTensor,
@@ -129,10 +133,7 @@ from typeir._core.tensors import (
     Undetermined as Undetermined,
     Vector as Vector,
 )
-from typeir._core.user_types import define_type as define_type
-from typeir._reflect.annotations import from_annotation as from_annotation
-from typeir._reflect.values import type_of as type_of
-from typeir._syntax.parser import parse as parse
+from typeir._types.user_types import define_type as define_type
 
 __version__ = "0.1.0"
 

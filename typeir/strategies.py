@@ -14,18 +14,18 @@ except ModuleNotFoundError as error:
     ) from None
 
 import typeir as ti
-from typeir._core.coercion import exact_int
-from typeir._core.declaration import BUILTIN_CLASSES
-from typeir._core.dims import Dimension
-from typeir._core.limits import MAX_RANK
-from typeir._core.number_table import WEAK_TYPES
-from typeir._core.numbers import require_concrete
-from typeir._core.shapes import Shape
-from typeir._core.text import brief
+from typeir._sizes.dims import Dimension
+from typeir._sizes.shapes import Shape
+from typeir._support.coercion import exact_int
+from typeir._support.limits import MAX_RANK
+from typeir._support.writer import brief
+from typeir._types.declaration import BUILTIN_CLASSES
+from typeir._types.number_table import WEAK_TYPES
+from typeir._types.numbers import require_concrete
 from typeir.buffers import decode
 from typeir.promotion import RuleSet, get_rules
 from typeir.promotion._declarations import checked_numbers
-from typeir.promotion._rules import category
+from typeir.promotion._rule_parts import category
 
 __all__ = [
     "broadcastable_shapes",

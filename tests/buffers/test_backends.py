@@ -16,7 +16,7 @@ HIDE_THE_C_MODULE = "import sys; sys.modules['typeir.buffers._native'] = None"
 BREAK_THE_C_MODULE = """
 import sys, types, typeir.buffers
 from typeir.buffers._reference import Kernel
-from typeir._core.rounding import Rounding
+from typeir._formats.rounding import Rounding
 typeir.buffers._native = sys.modules['typeir.buffers._native'] = types.SimpleNamespace(
     Kernel=lambda source, target, _, *rest: Kernel(source, target, Rounding.TOWARD_ZERO, *rest)
 )

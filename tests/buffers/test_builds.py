@@ -15,8 +15,8 @@ from tests.buffers.compiling import AS_A_MODULE, FLAGS, MODULE, ROOT, program
 from tests.buffers.kernels import awkward_data, exact_results, kernel_for
 from tests.buffers.oracle import BITS
 from tests.buffers.samples import TYPES, item_size
-from typeir._core.encodings import encoding_of
-from typeir._core.rounding import Rounding
+from typeir._formats.rounding import Rounding
+from typeir._types.number_encodings import encoding_of
 
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 

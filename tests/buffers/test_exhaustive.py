@@ -4,7 +4,7 @@ import pytest
 
 from tests.buffers.kernels import exact_results, kernel_for, native, results_of
 from tests.buffers.oracle import BITS, FLOATS
-from typeir._core.rounding import Rounding
+from typeir._formats.rounding import Rounding
 
 pytestmark = pytest.mark.exhaustive
 

@@ -25,8 +25,8 @@ from tests.buffers.samples import (
     to_bytes,
     to_codes,
 )
-from typeir._core.encodings import encoding_of
-from typeir._core.rounding import Rounding
+from typeir._formats.rounding import Rounding
+from typeir._types.number_encodings import encoding_of
 
 FLOAT16, FLOAT32 = encoding_of(TYPES["float16"]), encoding_of(TYPES["float32"])
 GUARD = b"\xaa" * 64

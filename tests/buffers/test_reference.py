@@ -6,8 +6,8 @@ import pytest
 
 from tests.buffers.oracle import BITS, FLOATS, MODES, expected
 from tests.buffers.samples import TYPES, hard_codes, item_size, to_bytes, to_codes
-from typeir._core.encodings import encoding_of
-from typeir._core.rounding import Rounding
+from typeir._formats.rounding import Rounding
+from typeir._types.number_encodings import encoding_of
 from typeir.buffers._reference import Kernel, repack
 from typeir.buffers._reference.scalar import ScalarCast
 from typeir.buffers._reference.tables import _demand, look_up

@@ -5,7 +5,7 @@ import io
 
 import typeir as ti
 from tests import user_types  # noqa: F401  Their names are then words of the parser.
-from typeir._core.encodings import encoding_of
+from typeir._types.number_encodings import encoding_of
 from typeir.buffers import convert, pack, unpack
 from typeir.dialects import mlir
 from typeir.inference import Signature

@@ -5,18 +5,18 @@ import typing
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from typeir._core.base import Type
-from typeir._core.containers import Dictionary, List, Slice, Tuple
-from typeir._core.declaration import BUILTIN_CLASSES
-from typeir._core.errors import UnsupportedTypeError
-from typeir._core.meta_types import AnyType, Never, TypeType, TypeVar
-from typeir._core.numbers import Complex, Float, Int, Number, UInt
-from typeir._core.objects import Function, String
-from typeir._core.tensors import Tensor
-from typeir._core.text import brief
 from typeir._reflect.arrays import is_a, loaded, read_dtype
 from typeir._reflect.values import SCALARS, type_of
 from typeir._reflect.walk import Walk
+from typeir._support.errors import UnsupportedTypeError
+from typeir._support.writer import brief
+from typeir._types.base import Type
+from typeir._types.containers import Dictionary, List, Slice, Tuple
+from typeir._types.declaration import BUILTIN_CLASSES
+from typeir._types.meta_types import AnyType, Never, TypeType, TypeVar
+from typeir._types.numbers import Complex, Float, Int, Number, UInt
+from typeir._types.objects import Function, String
+from typeir._types.tensors import Tensor
 
 # What stands for a generic type, or for one without parts, when it has no arguments.
 _BARE: tuple[tuple[object, type[Type]], ...] = (

@@ -3,12 +3,12 @@
 import sys
 from typing import Any
 
-from typeir._core.base import Type
-from typeir._core.dims import DimensionLike
-from typeir._core.errors import UnsupportedTypeError
-from typeir._core.number_table import weak_complex, weak_float, weak_int
-from typeir._core.numbers import Complex, Float, Int, UInt
-from typeir._core.tensors import Tensor
+from typeir._sizes.dims import DimensionLike
+from typeir._support.errors import UnsupportedTypeError
+from typeir._types.base import Type
+from typeir._types.number_table import weak_complex, weak_float, weak_int
+from typeir._types.numbers import Complex, Float, Int, UInt
+from typeir._types.tensors import Tensor
 
 _DENSE = ("numpy.ndarray", "jax.Array", "jax.ShapeDtypeStruct", "jax.core.ShapedArray")
 _WEAK: dict[type, Type] = {Int: weak_int, UInt: weak_int, Float: weak_float, Complex: weak_complex}

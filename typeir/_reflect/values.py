@@ -4,17 +4,17 @@ import types
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from typeir._core.base import Type
-from typeir._core.containers import Dictionary, List, Slice, Tuple
-from typeir._core.errors import UnsupportedTypeError
-from typeir._core.item_formats import is_swapped, item_type
-from typeir._core.meta_types import EllipsisType, NoneType, TypeType
-from typeir._core.number_table import bool_, weak_complex, weak_float, weak_int
-from typeir._core.objects import String
-from typeir._core.tensors import Tensor
-from typeir._core.text import brief
 from typeir._reflect.arrays import array_type, is_a
 from typeir._reflect.walk import Walk
+from typeir._support.errors import UnsupportedTypeError
+from typeir._support.writer import brief
+from typeir._types.base import Type
+from typeir._types.containers import Dictionary, List, Slice, Tuple
+from typeir._types.meta_types import EllipsisType, NoneType, TypeType
+from typeir._types.number_table import bool_, weak_complex, weak_float, weak_int
+from typeir._types.objects import String
+from typeir._types.struct_codes import is_swapped, item_type
+from typeir._types.tensors import Tensor
 
 if TYPE_CHECKING:
     from typeir.promotion import RuleSet

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from typeir._core import limits
-from typeir._core.base import Type
-from typeir._core.errors import InvalidTypeError
-from typeir._core.text import printable
+from typeir._support import limits
+from typeir._support.errors import InvalidTypeError
+from typeir._support.writer import printable
+from typeir._types.base import Type
 
 
 class Walk:

@@ -1,6 +1,6 @@
 """Convert buffers from one number type to another: each result is the exact value, rounded once."""
 
-from typeir._core.publishing import publish as _publish
+from typeir._support.publishing import publish as _publish
 from typeir.buffers._backends import backend as backend
 from typeir.buffers._convert import convert as convert, decode as decode
 from typeir.buffers._dlpack.protocol import ExchangeError as ExchangeError

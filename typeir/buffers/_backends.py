@@ -7,10 +7,10 @@ import warnings
 from collections.abc import Callable
 from typing import Literal, Protocol
 
-from typeir._core.encodings import Encoding
-from typeir._core.errors import ConversionError
-from typeir._core.rounding import Rounding
-from typeir._core.text import brief
+from typeir._formats.encodings import Encoding
+from typeir._formats.rounding import Rounding
+from typeir._support.errors import ConversionError
+from typeir._support.writer import brief
 from typeir.buffers import _reference
 from typeir.buffers._self_check import first_wrong_case
 

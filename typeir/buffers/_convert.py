@@ -3,10 +3,10 @@
 import array
 from typing import Any, TypeVar, overload
 
-from typeir._core.encodings import Kind
-from typeir._core.errors import ConversionError
-from typeir._core.number_table import complex128, float64, int64, uint64
-from typeir._core.numbers import Number
+from typeir._formats.encodings import Kind
+from typeir._support.errors import ConversionError
+from typeir._types.number_table import complex128, float64, int64, uint64
+from typeir._types.numbers import Number
 from typeir.buffers._conversion import ALL, conversion_for
 from typeir.buffers._memory import count_elements, readable_bytes, writable_bytes
 from typeir.buffers._options import overflow_error

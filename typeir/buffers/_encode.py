@@ -8,13 +8,14 @@ import struct
 from collections.abc import Iterable
 from typing import Any
 
-from typeir._core.encodings import Exact, ValueKind, encoding_of, exact_value
-from typeir._core.errors import ConversionError
-from typeir._core.number_table import float64, int64
-from typeir._core.numbers import Number
-from typeir._core.rounding import round_to_code
-from typeir._core.symbolic import is_symbolic
-from typeir._core.text import brief
+from typeir._formats.encodings import Exact, ValueKind, exact_value
+from typeir._formats.rounding import round_to_code
+from typeir._support.errors import ConversionError
+from typeir._support.symbolic import is_symbolic
+from typeir._support.writer import brief
+from typeir._types.number_encodings import encoding_of
+from typeir._types.number_table import float64, int64
+from typeir._types.numbers import Number
 from typeir.buffers._convert import convert
 from typeir.buffers._options import (
     check_keeps_imaginary,

@@ -8,10 +8,10 @@ import array
 import sys
 from typing import Any, SupportsIndex
 
-from typeir._core.coercion import exact_int
-from typeir._core.errors import ConversionError, one_of
-from typeir._core.item_formats import is_swapped, item_type
-from typeir._core.text import brief
+from typeir._support.coercion import exact_int
+from typeir._support.errors import ConversionError, one_of
+from typeir._support.writer import brief
+from typeir._types.struct_codes import is_swapped, item_type
 from typeir.buffers._dlpack.protocol import is_exporter, needs_dlpack
 from typeir.buffers._storage import PLAIN_BYTES, Storage
 

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from typing import Any
 
-from typeir._core.encodings import Kind
-from typeir._core.errors import ConversionError, one_of
-from typeir._core.numbers import Number, real_part
-from typeir._core.rounding import Rounding
-from typeir._core.text import brief
+from typeir._formats.encodings import Kind
+from typeir._formats.rounding import Rounding
+from typeir._support.errors import ConversionError, one_of
+from typeir._support.writer import brief
+from typeir._types.numbers import Number, real_part
 from typeir.buffers._storage import Storage
 
 ROUNDINGS = {mode.name.lower(): mode for mode in Rounding}

@@ -3,8 +3,8 @@
 import array
 from typing import Any, SupportsIndex
 
-from typeir._core.number_table import uint8
-from typeir._core.numbers import Number
+from typeir._types.number_table import uint8
+from typeir._types.numbers import Number
 from typeir.buffers._backends import active_backend
 from typeir.buffers._memory import check_length, checked_amount, count_elements, readable_bytes
 from typeir.buffers._storage import STORAGES, storage_of

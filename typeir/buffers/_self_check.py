@@ -3,8 +3,10 @@
 import array
 from typing import TYPE_CHECKING
 
-from typeir._core.encodings import Encoding, encoding_of
-from typeir._core.number_table import (
+from typeir._formats.encodings import Encoding
+from typeir._formats.rounding import Rounding
+from typeir._types.number_encodings import encoding_of
+from typeir._types.number_table import (
     bfloat16,
     float8_e4m3fn,
     float8_e8m0fnu,
@@ -14,7 +16,6 @@ from typeir._core.number_table import (
     int32,
     int64,
 )
-from typeir._core.rounding import Rounding
 from typeir.buffers._reference.scalar import ScalarCast
 from typeir.buffers._storage import unsigned_typecode
 

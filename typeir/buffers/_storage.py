@@ -5,10 +5,11 @@ from typing import Any
 
 import attrs
 
-from typeir._core.encodings import Encoding, encoding_of
-from typeir._core.errors import ConversionError
-from typeir._core.number_table import NUMBER_TYPES
-from typeir._core.numbers import Complex, Number, require_concrete
+from typeir._formats.encodings import Encoding
+from typeir._support.errors import ConversionError
+from typeir._types.number_encodings import encoding_of
+from typeir._types.number_table import NUMBER_TYPES
+from typeir._types.numbers import Complex, Number, require_concrete
 
 # The types that `struct` can read and write.
 STRUCT_CODES = {

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from typeir import Complex, ConversionError, Float, Number, bool_, buffers
-from typeir._core.text import brief
+from typeir._support.writer import brief
 from typeir.buffers._options import does_not_fit
 from typeir.cli._cast_options import add_options, read_options
 from typeir.cli._command import Command, CommandError, Report, aligned

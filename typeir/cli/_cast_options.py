@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from typeir._core.errors import one_of
+from typeir._support.errors import one_of
 from typeir.buffers._options import OVERFLOWS, ROUNDINGS, checked_overflow
 
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 import attrs
 
 from typeir import ParseError, Type, TypeIRError, parse
-from typeir._core.number_table import WEAK_TYPES
-from typeir._core.numbers import row_of
-from typeir._core.text import brief
+from typeir._support.writer import brief
+from typeir._types.number_table import WEAK_TYPES
+from typeir._types.numbers import row_of
 
 # `table` labels the weak types so, and people type what they read.
 _WEAK_LABELS = {row.short_name: t for t in WEAK_TYPES if (row := row_of(t))}

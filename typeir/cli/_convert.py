@@ -9,7 +9,7 @@ from typing import BinaryIO, cast
 import attrs
 
 from typeir import ConversionError, Number, buffers
-from typeir._core.errors import one_of
+from typeir._support.errors import one_of
 from typeir.buffers._options import overflow_error
 from typeir.cli._cast_options import add_options, read_options
 from typeir.cli._command import Command, CommandError, Report

@@ -2,9 +2,9 @@
 
 import argparse
 
-from typeir._core.text import quote
+from typeir._support.writer import quote
 from typeir.cli._command import Command, Report
-from typeir.cli._rules import RULES_HELP, columns, position, read_rules, result_text
+from typeir.cli._rule_options import RULES_HELP, columns, position, read_rules, result_text
 from typeir.promotion import diff_rules
 
 

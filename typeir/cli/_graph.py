@@ -2,10 +2,10 @@
 
 import argparse
 
-from typeir._core.numbers import Number
-from typeir._core.text import printable
+from typeir._support.writer import printable
+from typeir._types.numbers import Number
 from typeir.cli._command import Command, Report
-from typeir.cli._rules import add_rules_flag, position, read_rules
+from typeir.cli._rule_options import add_rules_flag, position, read_rules
 from typeir.promotion import RuleSet
 from typeir.promotion._explain import loses_values
 

@@ -2,9 +2,9 @@
 
 import argparse
 
-from typeir._core.numbers import Number
+from typeir._types.numbers import Number
 from typeir.cli._command import Command, Report, aligned
-from typeir.cli._rules import add_rules_flag, read_rules, result_text
+from typeir.cli._rule_options import add_rules_flag, read_rules, result_text
 from typeir.promotion import RuleSet, check_laws, explain
 
 

@@ -5,7 +5,7 @@ import decimal
 import re
 from fractions import Fraction
 
-from typeir._core.text import brief
+from typeir._support.writer import brief
 from typeir.cli._command import CommandError
 
 Real = int | float | Fraction

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from typeir import TypeIRError, __version__
-from typeir._core.text import printable
+from typeir._support.writer import printable
 from typeir.cli import _cast, _convert, _diff, _graph, _laws, _promote, _show, _table
 
 COMMANDS = [

@@ -1,9 +1,9 @@
 """The types of `cast` and `convert`, where a misread name would give wrong numbers."""
 
 from typeir import NUMBER_TYPES, Float, Number
-from typeir._core.notation import fold
-from typeir._core.numbers import require_concrete
-from typeir._core.text import brief
+from typeir._support.writer import brief
+from typeir._types.notation import fold
+from typeir._types.numbers import require_concrete
 from typeir.cli._command import CommandError, read_type
 from typeir.dialects import safetensors
 

@@ -3,7 +3,7 @@
 import argparse
 
 from typeir.cli._command import Command, Report, read_type
-from typeir.cli._rules import add_rules_flag, read_rules
+from typeir.cli._rule_options import add_rules_flag, read_rules
 from typeir.promotion import explain
 
 _CAST_FACTS = "source", "target", "witness", "lossless"

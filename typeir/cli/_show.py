@@ -21,8 +21,8 @@ from typeir import (
     pretty,
     storage_size,
 )
-from typeir._core.errors import one_of, suggestion
-from typeir._core.text import brief
+from typeir._support.errors import one_of, suggestion
+from typeir._support.writer import brief
 from typeir.cli._command import Command, CommandError, Report, aligned, read_type
 from typeir.dialects import DIALECTS
 

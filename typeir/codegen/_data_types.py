@@ -2,8 +2,8 @@
 
 from typing import TypeAlias
 
-from typeir._core.base import Type, require_type
-from typeir._core.coercion import exact_int
+from typeir._support.coercion import exact_int
+from typeir._types.base import Type, require_type
 
 DataType: TypeAlias = Type | int
 """A type, or its `TypeId`."""

@@ -6,9 +6,9 @@ A data type is a type or its `TypeId`. Where the generator logs, so does this mo
 import enum
 import logging
 
-from typeir._core.id_tables import type_id_label
-from typeir._core.ids import TypeId
-from typeir._core.shapes import Layout, optional_layout
+from typeir._mindspore import type_id_label
+from typeir._types.ids import TypeId
+from typeir._types.layouts import Layout, optional_layout
 from typeir.codegen._data_types import DataType, id_of
 
 __all__ = [

@@ -3,12 +3,12 @@
 Nothing is checked against OpenCL or Metal; `typeir.dialects` does that.
 """
 
-from typeir._core import number_table as n
-from typeir._core.coercion import exact_int
-from typeir._core.errors import InvalidTypeError
-from typeir._core.ids import TypeId
-from typeir._core.numbers import Number
-from typeir._core.text import brief
+from typeir._support.coercion import exact_int
+from typeir._support.errors import InvalidTypeError
+from typeir._support.writer import brief
+from typeir._types import number_table as n
+from typeir._types.ids import TypeId
+from typeir._types.numbers import Number
 from typeir.codegen._data_types import DataType, id_of
 from typeir.dialects import opencl
 

@@ -3,7 +3,7 @@
 import types as _types
 import typing as _typing
 
-from typeir._core.publishing import publish as _publish
+from typeir._support.publishing import publish as _publish
 from typeir.dialects._c_family import c as c, cuda as cuda, metal as metal, opencl as opencl
 from typeir.dialects._dialect import Dialect as Dialect
 from typeir.dialects._dlpack import dlpack as dlpack

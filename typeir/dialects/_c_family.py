@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Final
 
-from typeir._core import number_table as n
-from typeir._core.base import Type
-from typeir._core.numbers import Number
-from typeir._core.tensors import Vector
+from typeir._types import number_table as n
+from typeir._types.base import Type
+from typeir._types.numbers import Number
+from typeir._types.tensors import Vector
 from typeir.dialects._dialect import Dialect
 
 _SIZES = {"short", "long"}

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Hashable, Mapping
 from typing import Any, Generic, TypeVar
 
-from typeir._core.base import Type, require_type
-from typeir._core.coercion import as_name, exact_int
-from typeir._core.errors import InvalidTypeError, UnsupportedTypeError, one_of, suggestion
-from typeir._core.number_table import WEAK_TYPES
-from typeir._core.numbers import Number
-from typeir._core.tensors import Tensor, Vector
-from typeir._core.text import brief, printable
+from typeir._support.coercion import as_name, exact_int
+from typeir._support.errors import InvalidTypeError, UnsupportedTypeError, one_of, suggestion
+from typeir._support.writer import brief, printable
+from typeir._types.base import Type, require_type
+from typeir._types.number_table import WEAK_TYPES
+from typeir._types.numbers import Number
+from typeir._types.tensors import Tensor, Vector
 
 Spelling = TypeVar("Spelling", bound=Hashable)
 

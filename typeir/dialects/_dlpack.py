@@ -2,13 +2,13 @@
 
 from typing import Final, TypeAlias
 
-from typeir._core import number_table as n
-from typeir._core.base import Type
-from typeir._core.coercion import exact_int
-from typeir._core.errors import UnsupportedTypeError, one_of
-from typeir._core.numbers import BFloat, Bool, Complex, Float, Int, Number, UInt
-from typeir._core.tensors import Vector
-from typeir._core.text import brief
+from typeir._support.coercion import exact_int
+from typeir._support.errors import UnsupportedTypeError, one_of
+from typeir._support.writer import brief
+from typeir._types import number_table as n
+from typeir._types.base import Type
+from typeir._types.numbers import BFloat, Bool, Complex, Float, Int, Number, UInt
+from typeir._types.tensors import Vector
 from typeir.dialects._dialect import Dialect
 
 DataType: TypeAlias = tuple[int, int, int]

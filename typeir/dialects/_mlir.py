@@ -4,14 +4,14 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import Final
 
-from typeir._core import number_table as n
-from typeir._core.base import Type
-from typeir._core.containers import Tuple
-from typeir._core.meta_types import NoneType
-from typeir._core.numbers import BFloat, Bool, Complex, Float, Int, Number, UInt
-from typeir._core.objects import Function
-from typeir._core.tensors import Ref, Tensor, Vector
-from typeir._core.text import brief, render, separated
+from typeir._support.writer import brief, render, separated
+from typeir._types import number_table as n
+from typeir._types.base import Type
+from typeir._types.containers import Tuple
+from typeir._types.meta_types import NoneType
+from typeir._types.numbers import BFloat, Bool, Complex, Float, Int, Number, UInt
+from typeir._types.objects import Function
+from typeir._types.tensors import Ref, Tensor, Vector
 from typeir.dialects._dialect import Dialect
 from typeir.dialects._mlir_reader import Reader, is_lane, is_tensor_element
 

@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NoReturn
 
-from typeir._core import limits
-from typeir._core.base import Type
-from typeir._core.containers import Tuple
-from typeir._core.errors import InvalidTypeError
-from typeir._core.number_table import NUMBER_TYPES
-from typeir._core.numbers import Complex, Number
-from typeir._core.objects import Function
-from typeir._core.tensors import Tensor, Vector
-from typeir._core.text import brief
-from typeir._syntax.long_lists import overlong_list
+from typeir._support import limits
+from typeir._support.errors import InvalidTypeError
+from typeir._support.writer import brief
+from typeir._text.long_lists import overlong_list
+from typeir._types.base import Type
+from typeir._types.containers import Tuple
+from typeir._types.number_table import NUMBER_TYPES
+from typeir._types.numbers import Complex, Number
+from typeir._types.objects import Function
+from typeir._types.tensors import Tensor, Vector
 
 _TOKEN = re.compile(r"\s*+([\w.!]++|->|\S|\Z)")
 _DIMENSION = re.compile(r"\s*+([0-9]++|[?*])\s*+[xX]")

@@ -2,10 +2,10 @@
 
 from typing import Final
 
-from typeir._core import number_table as n
-from typeir._core.id_tables import type_from_id
-from typeir._core.ids import TypeId
-from typeir._core.objects import String
+from typeir._mindspore import type_from_id
+from typeir._types import number_table as n
+from typeir._types.ids import TypeId
+from typeir._types.objects import String
 from typeir.dialects._dialect import Dialect
 
 # TensorProto.DataType, in onnx.proto of ONNX 1.24.

@@ -6,9 +6,9 @@ import struct
 import sys
 from typing import TYPE_CHECKING, Any, Final
 
-from typeir._core import number_table as n
-from typeir._core.base import Type
-from typeir._core.numbers import Int, Number, UInt
+from typeir._types import number_table as n
+from typeir._types.base import Type
+from typeir._types.numbers import Int, Number, UInt
 from typeir.dialects._dialect import Dialect
 from typeir.dialects._packages import import_type, is_dtype_of
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Final
 
-from typeir._core import number_table as n
-from typeir._core.errors import UnsupportedTypeError, one_of
-from typeir._core.numbers import Complex
-from typeir._core.text import brief
+from typeir._support.errors import UnsupportedTypeError, one_of
+from typeir._support.writer import brief
+from typeir._types import number_table as n
+from typeir._types.numbers import Complex
 from typeir.dialects._dialect import Dialect
 from typeir.dialects._dlpack import CLASS_CODES, as_data_type, dlpack
 

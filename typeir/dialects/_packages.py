@@ -4,7 +4,7 @@ import importlib
 import sys
 from typing import Any
 
-from typeir._core.errors import UnsupportedTypeError
+from typeir._support.errors import UnsupportedTypeError
 
 
 def is_dtype_of(package: str, value: object) -> bool:

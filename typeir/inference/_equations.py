@@ -2,15 +2,15 @@
 
 import itertools
 
-from typeir._core import polynomial
-from typeir._core.dims import (
+from typeir._sizes import polynomial
+from typeir._sizes.dims import (
     Dim,
     Dimension,
     from_polynomial,
     substitute_dim,
     to_polynomial,
 )
-from typeir._core.polynomial import Polynomial
+from typeir._sizes.polynomial import Polynomial
 from typeir.inference._places import Place, error_at, shown, shown_name
 
 

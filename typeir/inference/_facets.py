@@ -6,15 +6,15 @@ from typing import Any, Final
 
 import attrs
 
-from typeir._core.base import Type, field_values, from_fields
-from typeir._core.containers import List, Tuple
-from typeir._core.declaration import BUILTIN_CLASSES
-from typeir._core.dims import Dim
-from typeir._core.meta_types import AnyType, Never, TypeVar
-from typeir._core.numbers import Number
-from typeir._core.objects import Function
-from typeir._core.tensors import Tensor
-from typeir._core.user_keys import same_value
+from typeir._sizes.dims import Dim
+from typeir._types.base import Type, field_values, from_fields
+from typeir._types.containers import List, Tuple
+from typeir._types.declaration import BUILTIN_CLASSES
+from typeir._types.meta_types import AnyType, Never, TypeVar
+from typeir._types.numbers import Number
+from typeir._types.objects import Function
+from typeir._types.tensors import Tensor
+from typeir._types.user_keys import same_value
 
 TOP: Final = AnyType()
 BOTTOM: Final = Never()

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Final, TypeAlias
 
-from typeir._core.base import Type, refill, require_type
-from typeir._core.numbers import Number
-from typeir._core.user_keys import same_value
+from typeir._types.base import Type, refill, require_type
+from typeir._types.numbers import Number
+from typeir._types.user_keys import same_value
 from typeir.inference._facets import (
     BOTTOM,
     TOP,

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from typeir._core.base import Type, require_type
-from typeir._core.meta_types import TypeVar
-from typeir._core.user_keys import same_value
+from typeir._types.base import Type, require_type
+from typeir._types.meta_types import TypeVar
+from typeir._types.user_keys import same_value
 from typeir.inference._facets import (
     BOTTOM,
     TOP,

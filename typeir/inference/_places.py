@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
-from typeir._core.base import Type
-from typeir._core.dims import Dim
-from typeir._core.errors import InferenceError, one_of
-from typeir._core.text import brief
+from typeir._sizes.dims import Dim
+from typeir._support.errors import InferenceError, one_of
+from typeir._support.writer import brief
+from typeir._types.base import Type
 from typeir.inference._facets import Repeated, are_alike
 from typeir.inference._order import choices
 

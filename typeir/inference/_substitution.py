@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias, overload
 
-from typeir._core.base import Type, map_fields, require_type
-from typeir._core.coercion import as_name
-from typeir._core.dims import (
+from typeir._sizes.dims import (
     Dim,
     Dimension,
     DimensionLike,
@@ -15,9 +13,11 @@ from typeir._core.dims import (
     plain_name,
     substitute_dim,
 )
-from typeir._core.errors import InvalidTypeError
-from typeir._core.meta_types import TypeVar
-from typeir._core.text import brief
+from typeir._support.coercion import as_name
+from typeir._support.errors import InvalidTypeError
+from typeir._support.writer import brief
+from typeir._types.base import Type, map_fields, require_type
+from typeir._types.meta_types import TypeVar
 from typeir.inference._order import is_variable
 
 Variable: TypeAlias = TypeVar | Dim | str

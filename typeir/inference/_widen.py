@@ -3,8 +3,8 @@
 import functools
 from typing import Final
 
-from typeir._core.base import Type, map_leaves, require_type
-from typeir._core.numbers import Number
+from typeir._types.base import Type, map_leaves, require_type
+from typeir._types.numbers import Number
 from typeir.inference._facets import BOTTOM, TOP, Repeated, Role, facets, from_facets
 from typeir.inference._lattice import Bounds
 from typeir.inference._order import Order

@@ -1,6 +1,6 @@
 """Promotion: the type that mixed operands are computed in, under a set of rules."""
 
-from typeir._core.publishing import publish as _publish
+from typeir._support.publishing import publish as _publish
 from typeir.promotion._explain import Cast as Cast, Explanation as Explanation, explain as explain
 from typeir.promotion._laws import (
     LawReport as LawReport,

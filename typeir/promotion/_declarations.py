@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
-from typeir._core.base import require_type
-from typeir._core.declaration import optional_types
-from typeir._core.errors import InvalidTypeError
-from typeir._core.number_table import WEAK_TYPES
-from typeir._core.numbers import Number, require_concrete
-from typeir._core.text import brief
-from typeir.promotion._rules import category
+from typeir._support.errors import InvalidTypeError
+from typeir._support.writer import brief
+from typeir._types.base import require_type
+from typeir._types.declaration import optional_types
+from typeir._types.number_table import WEAK_TYPES
+from typeir._types.numbers import Number, require_concrete
+from typeir.promotion._rule_parts import category
 from typeir.promotion._witness import WIDE_DEFAULTS
 
 

@@ -4,11 +4,11 @@ from typing import cast
 
 import attrs
 
-from typeir._core.base import Type
-from typeir._core.casting import can_cast
-from typeir._core.number_table import NUMBER_TYPES
-from typeir._core.numbers import Number
-from typeir._core.tensors import Tensor
+from typeir._types.base import Type
+from typeir._types.casting import can_cast
+from typeir._types.number_table import NUMBER_TYPES
+from typeir._types.numbers import Number
+from typeir._types.tensors import Tensor
 from typeir.promotion._operands import element_of
 from typeir.promotion._registry import get_rules
 from typeir.promotion._rule_set import RuleSet

@@ -4,9 +4,9 @@ import graphlib
 import itertools
 from collections.abc import Mapping, Sequence
 
-from typeir._core.errors import InvalidTypeError
-from typeir._core.numbers import Number
-from typeir._core.text import brief
+from typeir._support.errors import InvalidTypeError
+from typeir._support.writer import brief
+from typeir._types.numbers import Number
 
 
 class Lattice:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import attrs
 
-from typeir._core.numbers import Number
+from typeir._types.numbers import Number
 from typeir.promotion._explain import loses_values
 from typeir.promotion._registry import get_rules
 from typeir.promotion._rule_set import RuleSet

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from typeir._core.base import Type
-from typeir._core.numbers import Number
-from typeir._core.shapes import broadcast_shapes
-from typeir._core.tensors import Tensor
+from typeir._sizes.shapes import broadcast_shapes
+from typeir._types.base import Type
+from typeir._types.numbers import Number
+from typeir._types.tensors import Tensor
 
 
 def element_of(operand: Type) -> Type | None:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from typeir._core.base import Type
-from typeir._core.casting import can_cast
-from typeir._core.errors import PromotionError, one_of
-from typeir._core.number_table import COMMON_TYPES
-from typeir._core.numbers import Number
-from typeir._core.text import brief, quote
+from typeir._support.errors import PromotionError, one_of
+from typeir._support.writer import brief, quote
+from typeir._types.base import Type
+from typeir._types.casting import can_cast
+from typeir._types.number_table import COMMON_TYPES
+from typeir._types.numbers import Number
 from typeir.promotion._declarations import is_specific
 from typeir.promotion._operands import element_of
-from typeir.promotion._rules import BY_WIDTH, Category, category, first_that_holds
+from typeir.promotion._rule_parts import BY_WIDTH, Category, category, first_that_holds
 from typeir.promotion._witness import stand_in
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from typing import Final, overload
 
 import attrs
 
-from typeir._core.base import Type
-from typeir._core.errors import PromotionError, one_of, suggestion
-from typeir._core.numbers import Number
-from typeir._core.tensors import Tensor
-from typeir._core.text import brief
+from typeir._support.errors import PromotionError, one_of, suggestion
+from typeir._support.writer import brief
+from typeir._types.base import Type
+from typeir._types.numbers import Number
+from typeir._types.tensors import Tensor
 from typeir.promotion._declarations import fold_name
 from typeir.promotion._rule_set import RuleSet
 from typeir.promotion._systems import NAMES

@@ -4,19 +4,19 @@ from typing import cast, overload
 
 import attrs
 
-from typeir._core.base import Type
-from typeir._core.errors import InferenceError, PromotionError, UnsupportedTypeError, one_of
-from typeir._core.number_table import bool_
-from typeir._core.numbers import Number
-from typeir._core.shapes import merge_dims
-from typeir._core.tensors import Tensor
-from typeir._core.text import brief, quote
+from typeir._sizes.shapes import merge_dims
+from typeir._support.errors import InferenceError, PromotionError, UnsupportedTypeError, one_of
+from typeir._support.writer import brief, quote
+from typeir._types.base import Type
+from typeir._types.number_table import bool_
+from typeir._types.numbers import Number
+from typeir._types.tensors import Tensor
 from typeir.promotion._declarations import fold_name
 from typeir.promotion._operands import element_of, shaped_like
 from typeir.promotion._refusals import refusal
 from typeir.promotion._registry import RULE_SETS, get_rules
+from typeir.promotion._rule_parts import Operators
 from typeir.promotion._rule_set import RuleSet
-from typeir.promotion._rules import Operators
 
 _ARITIES = {"divide": 2, "inplace": 2, "compare": 2, "float_math": 1, "sum": 1, "abs": 1}
 

@@ -8,14 +8,14 @@ from typing import Any, cast, overload
 
 import attrs
 
-from typeir._core.base import Type, require_type
-from typeir._core.coercion import as_name
-from typeir._core.dims import Dim
-from typeir._core.errors import InferenceError, InvalidTypeError, PromotionError
-from typeir._core.numbers import Number
-from typeir._core.rewriting import rewrite
-from typeir._core.tensors import Tensor
-from typeir._core.text import brief, quote
+from typeir._sizes.dims import Dim
+from typeir._support.coercion import as_name
+from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError
+from typeir._support.writer import brief, quote
+from typeir._types.base import Type, require_type
+from typeir._types.numbers import Number
+from typeir._types.rewriting import rewrite
+from typeir._types.tensors import Tensor
 from typeir.promotion._declarations import (
     checked_defaults,
     checked_edges,
@@ -25,7 +25,7 @@ from typeir.promotion._declarations import (
 from typeir.promotion._lattice import Lattice
 from typeir.promotion._operands import element_of, has_rank_0, shaped_like
 from typeir.promotion._refusals import refusal, why_refused
-from typeir.promotion._rules import Operators, Rule, category, folding
+from typeir.promotion._rule_parts import Operators, Rule, category, folding
 
 
 @attrs.frozen(eq=False, repr=False, getstate_setstate=False, kw_only=True, match_args=False)

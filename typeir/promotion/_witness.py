@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from typeir._core.formats import FloatFormat
-from typeir._core.number_table import (
+from typeir._formats.float_format import FloatFormat
+from typeir._types.number_table import (
     complex128,
     float64,
     int64,
@@ -16,7 +16,7 @@ from typeir._core.number_table import (
     weak_float,
     weak_int,
 )
-from typeir._core.numbers import Complex, Float, Number, real_part
+from typeir._types.numbers import Complex, Float, Number, real_part
 
 if TYPE_CHECKING:
     from typeir.promotion._rule_set import RuleSet

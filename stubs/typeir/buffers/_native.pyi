@@ -2,8 +2,8 @@ from typing import Final, Self, final
 
 from _typeshed import ReadableBuffer, WriteableBuffer
 
-from typeir._core.encodings import Encoding
-from typeir._core.rounding import Rounding
+from typeir._formats.encodings import Encoding
+from typeir._formats.rounding import Rounding
 
 # The size of a source in bytes, from which results bypass the cache.
 STREAMING_SOURCE: Final[int]

@@ -5,8 +5,8 @@ from typing import cast
 
 import attrs
 
-from typeir._core.limits import MAX_DIMENSION
-from typeir._core.tensors import Tensor
+from typeir._support.limits import MAX_DIMENSION
+from typeir._types.tensors import Tensor
 from typeir.buffers._dlpack.protocol import ExchangeError
 from typeir.dialects import dlpack
 

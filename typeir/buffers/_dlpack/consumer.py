@@ -7,10 +7,10 @@ import sys
 import weakref
 from typing import Any
 
-from typeir._core.errors import InvalidTypeError, UnsupportedTypeError
-from typeir._core.limits import MAX_RANK
-from typeir._core.tensors import Tensor
-from typeir._core.text import brief, printable
+from typeir._support.errors import InvalidTypeError, UnsupportedTypeError
+from typeir._support.limits import MAX_RANK
+from typeir._support.writer import brief, printable
+from typeir._types.tensors import Tensor
 from typeir.buffers import _abi as abi
 from typeir.buffers._dlpack import protocol
 from typeir.buffers._dlpack.block import Block, Geometry

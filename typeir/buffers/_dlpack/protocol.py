@@ -4,7 +4,7 @@ import enum
 import sys
 from typing import Final
 
-from typeir._core.errors import ConversionError, InvalidTypeError, UnsupportedTypeError
+from typeir._support.errors import ConversionError, InvalidTypeError, UnsupportedTypeError
 
 VERSION: Final = (1, 3)
 

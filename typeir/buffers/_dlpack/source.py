@@ -4,7 +4,7 @@ import contextlib
 import math
 from typing import Any
 
-from typeir._core.errors import ConversionError
+from typeir._support.errors import ConversionError
 from typeir.buffers._backends import active_backend
 from typeir.buffers._dlpack.view import from_dlpack, number_in
 from typeir.buffers._storage import Storage

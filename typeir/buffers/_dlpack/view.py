@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from typeir._core.base import require_type
-from typeir._core.errors import InvalidTypeError
-from typeir._core.number_table import NUMBER_TYPES
-from typeir._core.numbers import Number
-from typeir._core.tensors import Tensor, Vector
-from typeir._core.text import brief
+from typeir._support.errors import InvalidTypeError
+from typeir._support.writer import brief
+from typeir._types.base import require_type
+from typeir._types.number_table import NUMBER_TYPES
+from typeir._types.numbers import Number
+from typeir._types.tensors import Tensor, Vector
 from typeir.buffers._backends import backend
 from typeir.buffers._dlpack import protocol
 from typeir.buffers._dlpack.block import Block, Geometry

@@ -9,9 +9,10 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from typeir._core.encodings import Encoding, Kind, encoding_of
-from typeir._core.number_table import bfloat16, float32
-from typeir._core.rounding import Rounding
+from typeir._formats.encodings import Encoding, Kind
+from typeir._formats.rounding import Rounding
+from typeir._types.number_encodings import encoding_of
+from typeir._types.number_table import bfloat16, float32
 from typeir.buffers._reference.scalar import ScalarCast
 from typeir.buffers._reference.tables import look_up
 from typeir.buffers._storage import STRUCT_CODES, unsigned_typecode

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import attrs
 
-from typeir._core.encodings import Encoding, ValueKind, exact_value
-from typeir._core.rounding import Rounding
+from typeir._formats.encodings import Encoding, ValueKind, exact_value
+from typeir._formats.rounding import Rounding
 from typeir.buffers._reference.bulk import Bulk, bulk_for
 from typeir.buffers._reference.scalar import ScalarCast
 from typeir.buffers._storage import as_codes, unsigned_typecode

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from typeir._core.encodings import Encoding, exact_value
-from typeir._core.rounding import Rounding, round_to_code
+from typeir._formats.encodings import Encoding, exact_value
+from typeir._formats.rounding import Rounding, round_to_code
 
 
 class ScalarCast(NamedTuple):

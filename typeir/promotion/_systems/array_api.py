@@ -1,6 +1,6 @@
 """The array API standard, 2025.12: bools, integers and floats do not mix."""
 
-from typeir._core import number_table as n
+from typeir._types import number_table as n
 from typeir.promotion._rule_set import RuleSet
 from typeir.promotion._witness import WIDE_DEFAULTS
 

@@ -1,7 +1,7 @@
 """C's usual arithmetic conversions, where int has 32 bits and long has 64."""
 
-from typeir._core import number_table as n
-from typeir._core.numbers import Number
+from typeir._types import number_table as n
+from typeir._types.numbers import Number
 from typeir.promotion._lattice import Lattice
 from typeir.promotion._rule_set import RuleSet
 

@@ -1,10 +1,10 @@
 """JAX 0.10 with 64-bit types on: a lattice in which literals have their own places."""
 
-from typeir._core import number_table as n
-from typeir._core.numbers import Float, Number, UInt, real_part
+from typeir._types import number_table as n
+from typeir._types.numbers import Float, Number, UInt, real_part
 from typeir.promotion._lattice import Lattice
+from typeir.promotion._rule_parts import Operators, is_inexact
 from typeir.promotion._rule_set import RuleSet
-from typeir.promotion._rules import Operators, is_inexact
 from typeir.promotion._witness import WIDE_DEFAULTS
 
 _SMALL_FLOATS = [t for t in n.COMMON_TYPES if isinstance(t, Float) and t.bits < 16]

@@ -2,8 +2,8 @@
 
 import attrs
 
-from typeir._core import number_table as n
-from typeir._core.numbers import Number
+from typeir._types import number_table as n
+from typeir._types.numbers import Number
 from typeir.promotion._systems import jax
 
 _NARROWED: dict[Number, Number] = {

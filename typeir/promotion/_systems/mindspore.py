@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from typeir._core import number_table as n
-from typeir._core.numbers import Number
+from typeir._types import number_table as n
+from typeir._types.numbers import Number
 from typeir.promotion._lattice import Lattice
 from typeir.promotion._rule_set import RuleSet
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import cast
 
-from typeir._core import number_table as n
-from typeir._core.casting import can_cast
-from typeir._core.numbers import Float, Number, UInt, real_part
+from typeir._types import number_table as n
+from typeir._types.casting import can_cast
+from typeir._types.numbers import Float, Number, UInt, real_part
+from typeir.promotion._rule_parts import Operators, category, first_that_holds, is_inexact
 from typeir.promotion._rule_set import RuleSet
-from typeir.promotion._rules import Operators, category, first_that_holds, is_inexact
 from typeir.promotion._witness import WIDE_DEFAULTS
 
 _ORDER = (

@@ -5,11 +5,11 @@ Each tier is promoted apart, and a lower one counts only if it brings a higher c
 
 from collections.abc import Sequence
 
-from typeir._core import number_table as n
-from typeir._core.numbers import Complex, Float, Number, real_part
+from typeir._types import number_table as n
+from typeir._types.numbers import Complex, Float, Number, real_part
 from typeir.promotion._lattice import Lattice
+from typeir.promotion._rule_parts import Operators, category, folding, is_inexact
 from typeir.promotion._rule_set import RuleSet
-from typeir.promotion._rules import Operators, category, folding, is_inexact
 
 _DEFAULTS: dict[Number, Number] = {
     n.weak_int: n.int64,

@@ -1,1 +1,0 @@
-"""Ids, number formats, dimensions, the class hierarchy, printing, sizes and errors."""

@@ -1,0 +1,1 @@
+"""Number formats as bits: their parameters, exact values and rounding."""

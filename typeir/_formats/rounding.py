@@ -1,0 +1,94 @@
+"""Rounding an exact value, once, to a code of a real number type."""
+
+import enum
+
+from typeir._formats.encodings import Encoding, Exact, Kind, ValueKind
+
+
+class Rounding(enum.IntEnum):
+    """The rounding modes of IEEE 754. The C kernel mirrors these numbers."""
+
+    NEAREST_EVEN = 0
+    NEAREST_AWAY = 1
+    TOWARD_ZERO = 2
+    TOWARD_POSITIVE = 3
+    TOWARD_NEGATIVE = 4
+
+    def truncates(self, negative: bool) -> bool:
+        """Whether values of this sign are always rounded towards zero."""
+        inward = Rounding.TOWARD_POSITIVE if negative else Rounding.TOWARD_NEGATIVE
+        return self in (Rounding.TOWARD_ZERO, inward)
+
+
+def round_to_code(
+    value: Exact, target: Encoding, rounding: Rounding, saturate: bool
+) -> tuple[int, bool]:
+    """Return the code for `value`, and whether it offends: the target has no room for it."""
+    if target.kind is Kind.FLOAT:
+        return _round_to_float(value, target, rounding, saturate)
+    if target.kind is Kind.INTEGER:
+        return _round_to_integer(value, target, rounding, saturate)
+    return int(value.magnitude != 0), False
+
+
+def _round_to_integer(
+    value: Exact, target: Encoding, rounding: Rounding, saturate: bool
+) -> tuple[int, bool]:
+    if value.category is ValueKind.NAN:
+        return 0, True
+    # The lowest value's code is also its magnitude.
+    limit = target.sign_bit if value.negative else target.max_code
+    if value.category is ValueKind.INFINITE:
+        return limit, True
+
+    units = _round_to_units(value, 0, rounding)
+    wraps = value.category is ValueKind.INTEGER and not saturate
+    if units > limit and not wraps:
+        return limit, True
+    return (-units if value.negative else units) % (1 << target.bits), units > limit
+
+
+def _round_to_float(
+    value: Exact, target: Encoding, rounding: Rounding, saturate: bool
+) -> tuple[int, bool]:
+    sign = target.sign_bit if value.negative else 0
+    if value.category is ValueKind.NAN:
+        return (sign | target.nan_code, False) if target.nan_code else (0, True)
+
+    below_range = value.negative and not target.sign_bit if value.magnitude else not target.has_zero
+    if below_range:
+        return 0 if saturate else target.nan_code, True
+
+    finite = value.category is not ValueKind.INFINITE
+    if finite and (code := _unbounded_code(value, target, rounding)) <= target.max_code:
+        return sign | code if code or target.has_negative_zero else 0, False
+
+    beyond = target.infinity_code or target.nan_code
+    clamps = saturate or not beyond or (finite and rounding.truncates(value.negative))
+    return sign | (target.max_code if clamps else beyond), finite or not target.infinity_code
+
+
+def _unbounded_code(value: Exact, target: Encoding, rounding: Rounding) -> int:
+    """Return the code of the magnitude, as if the exponent field had no upper end."""
+    if not value.magnitude:
+        return 0
+    top = value.exponent + value.magnitude.bit_length() - 1
+    binade = max(top - target.min_exponent, 0)
+    quantum = target.min_exponent + binade - target.mantissa_bits
+    # A mantissa that rounds up to the next power of two carries into the exponent.
+    code = (binade << target.mantissa_bits) + _round_to_units(value, quantum, rounding)
+    return code if target.has_zero else max(code - 1, 0)
+
+
+def _round_to_units(value: Exact, quantum: int, rounding: Rounding) -> int:
+    """Return the magnitude in units of `2**quantum`, rounded."""
+    shift = quantum - value.exponent
+    if shift <= 0:
+        return value.magnitude << -shift
+    units = value.magnitude >> shift
+    rest, half = value.magnitude - (units << shift), 1 << (shift - 1)
+    if rounding is Rounding.NEAREST_EVEN:
+        return units + (rest > half - units % 2)
+    if rounding is Rounding.NEAREST_AWAY:
+        return units + (rest >= half)
+    return units + (rest != 0 and not rounding.truncates(value.negative))

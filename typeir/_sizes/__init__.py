@@ -1,0 +1,1 @@
+"""Symbolic sizes and shapes, which know nothing of types."""

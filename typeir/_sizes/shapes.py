@@ -1,0 +1,109 @@
+"""Shapes, and how they merge and broadcast."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from typing import Any, TypeAlias, cast, overload
+
+from typeir._sizes import polynomial
+from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension, to_polynomial
+from typeir._support.coercion import bounded_tuple
+from typeir._support.errors import InferenceError
+from typeir._support.limits import MAX_DIMENSION, MAX_RANK, TOO_MANY_DIMENSIONS
+from typeir._support.writer import BRIEF_WIDTH, brief
+
+Shape: TypeAlias = tuple[Dimension, ...]
+ShapeLike: TypeAlias = Iterable[DimensionLike]
+
+
+def optional_shape(shape: ShapeLike | None) -> Shape | None:
+    """Check a shape, and return it as a tuple of dimensions. None is an unknown rank."""
+    # Most shapes are already tuples of plain ints, and building a tensor type is a hot path.
+    if type(shape) is tuple and len(shape) <= MAX_RANK:
+        for size in shape:
+            if type(size) is not int or size < 0 or size > MAX_DIMENSION:
+                break
+        else:
+            return shape
+    if shape is None:
+        return None
+    wanted = "a shape as a sequence of dimensions, such as (2, 'N') or (3,)"
+    return tuple(map(as_dimension, bounded_tuple(shape, wanted, MAX_RANK, TOO_MANY_DIMENSIONS)))
+
+
+def element_count(shape: Shape | None) -> Dimension:
+    """Return the number of elements, or None where it is not known."""
+    if shape is None:
+        return None
+    if 0 in shape:
+        return 0
+    return None if None in shape else cast(int | Dim, math.prod(cast(Any, shape)))
+
+
+def never_equal(a: Dim | int, b: Dim | int) -> bool:
+    """Whether two sizes provably differ, whatever values their names take."""
+    if isinstance(a, int) and isinstance(b, int):
+        return a != b
+    if b == 1 and polynomial.constant_term(p := to_polynomial(a)) == 0 and p[0][1] == 1:
+        return False  # Broadcasting asks this of every name.
+    return polynomial.is_never_zero(polynomial.subtract(to_polynomial(a), to_polynomial(b)))
+
+
+def merge_dims(a: DimensionLike, b: DimensionLike) -> Dimension:
+    """Return what is known of two dimensions that must be equal.
+
+    An int is preferred to a `Dim`, a `Dim` to None, and otherwise `a` to `b`. Raises
+    `InferenceError` only where they provably differ, as 2 and 3 or N and N + 1 do.
+    """
+    first, second = as_dimension(a), as_dimension(b)
+    if first is None or second is None:
+        return second if first is None else first
+    if never_equal(first, second):
+        raise InferenceError(
+            f"the dimensions {brief(first)} and {brief(second)} must be equal, and never are"
+        )
+    return second if isinstance(second, int) else first
+
+
+@overload
+def broadcast_shapes(*shapes: ShapeLike) -> Shape: ...
+@overload
+def broadcast_shapes(*shapes: ShapeLike | None) -> Shape | None: ...
+def broadcast_shapes(*shapes: ShapeLike | None) -> Shape | None:
+    """Return the shape that NumPy's broadcasting gives, claiming only what is certain.
+
+    N with 3 is 3, and N with M is None, as either may be 1. A shape of None has an unknown rank,
+    and so has the result. Raises `InferenceError` if two sizes conflict.
+    """
+    checked = [optional_shape(shape) for shape in shapes]
+    ranked = [shape for shape in checked if shape is not None]
+    result: list[Dimension] = []
+    for column in itertools.zip_longest(*map(reversed, ranked), fillvalue=1):
+        candidates = [size for size in dict.fromkeys(column) if size != 1] or [1]
+        if len(candidates) == 1:
+            result.append(candidates[0])
+            continue
+        if conflict := _conflict(candidates):
+            left, right = (brief_shape(ranked[column.index(size)]) for size in conflict)
+            a, b = map(brief, conflict)
+            raise InferenceError(
+                f"cannot broadcast {left} with {right}: on axis {-1 - len(result)}, "
+                f"{a} and {b} must be equal, or one must be 1"
+            )
+        result.append(next((size for size in candidates if isinstance(size, int)), None))
+    return tuple(reversed(result)) if len(ranked) == len(checked) else None
+
+
+def _conflict(sizes: list[Dimension]) -> list[Dim | int] | None:
+    """Return two of the sizes on one axis that are never 1 and never equal, if there are any."""
+    never_1 = [size for size in sizes if size is not None and never_equal(size, 1)]
+    # Comparing every pair would take quadratic time, and an integer rules out the most.
+    pivot = min(never_1, key=lambda size: isinstance(size, Dim), default=1)
+    other = next((size for size in never_1 if never_equal(size, pivot)), None)
+    return None if other is None else [size for size in never_1 if size in (pivot, other)]
+
+
+def brief_shape(shape: Shape) -> str:
+    """Return as much of the text of a shape as suits an error message."""
+    text = ",".join("?" if size is None else brief(size) for size in shape)
+    return f"({text})" if len(text) <= BRIEF_WIDTH else f"({text[:BRIEF_WIDTH]}...)"

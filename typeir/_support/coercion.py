@@ -1,0 +1,60 @@
+"""Plain Python values from what users pass, so that equal fields are identical in type."""
+
+import itertools
+import operator
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, TypeVar
+
+from typeir._support.errors import InvalidTypeError
+from typeir._support.symbolic import constant_of, is_symbolic
+from typeir._support.writer import brief
+
+Item = TypeVar("Item")
+
+
+def exact_int(value: Any) -> int | None:
+    """Return anything with `__index__` as a plain int; None for a bool, a symbol and all else."""
+    if value is None or type(value) is int:
+        return value
+    if isinstance(value, bool):
+        return None
+    if is_symbolic(value):
+        return constant_of(value)
+    try:
+        return int(operator.index(value))
+    except (TypeError, RuntimeError):  # PyTorch raises the second for a tensor that has no data.
+        return None
+
+
+def as_name(name: str) -> str:
+    """Return a string, of whatever subclass, as a plain one."""
+    if not isinstance(name, str):
+        raise InvalidTypeError(
+            f"a name or key must be a string, got {brief(name)} ({type(name).__name__})"
+        )
+    return str.__str__(name)
+
+
+def optional_name(name: str | None) -> str | None:
+    """`as_name`, letting None through."""
+    return None if name is None else as_name(name)
+
+
+def bounded_tuple(
+    items: Iterable[Item], wanted: str, limit: int, too_many: str
+) -> tuple[Item, ...]:
+    """Return ordered items as a tuple, reading no more of them than the limit needs."""
+    # Iterating over a traced array would fix its length.
+    is_refused = type(items) not in (tuple, list) and (
+        isinstance(items, str | bytes | Set | Mapping) or is_symbolic(items)
+    )
+    try:
+        iterator = None if is_refused else iter(items)
+    except TypeError:
+        iterator = None
+    if iterator is None:
+        raise InvalidTypeError(f"expected {wanted}, got {brief(items)}")
+    result = tuple(itertools.islice(iterator, limit + 1))
+    if len(result) > limit:
+        raise InvalidTypeError(too_many)
+    return result

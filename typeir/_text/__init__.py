@@ -1,0 +1,1 @@
+"""Types as text, both ways."""

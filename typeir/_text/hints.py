@@ -1,0 +1,67 @@
+"""What may have been meant by text that is no type."""
+
+import re
+
+from typeir._support.errors import one_of, suggestion
+from typeir._types.notation import fold
+from typeir._types.numbers import Number
+from typeir._types.vocabulary import WORDS
+
+# Other languages' words. They are hints and not aliases, as some differ between languages.
+_FOREIGN = {
+    "half": "Float16",
+    "single": "Float32",
+    "double": "Float64",
+    "short": "Int16",
+    "long": "Int64",
+    "dict": "Dictionary",
+    "dynamic": "Dynamic Tuple or Dynamic List",
+    "dynamictuple": "Dynamic Tuple",
+    "dynamiclist": "Dynamic List",
+}
+
+_DIALECT_OF_MODULE = {
+    "torch": "torch",
+    **dict.fromkeys(["np", "numpy", "jnp", "jax", "ml_dtypes"], "numpy"),
+}
+_MLIR_WORDS = ("tensor", "vector", "complex", "tuple", "memref")
+_CONTEXT = 100
+
+
+def notation_hint(text: str, position: int) -> str:
+    """Return the end of the error message if another system's notation shows at `position`."""
+    before = re.search(r"(\w+)\s*\Z", text[max(position - _CONTEXT, 0) : position])
+    word, after = before[1] if before else "", text[position : position + _CONTEXT]
+    if after.startswith("<") and word.lower() in _MLIR_WORDS:
+        return (
+            f"; this looks like MLIR: write Tensor[f32,(4,?)], or read it with {_readers('mlir')}"
+        )
+    if (shape := re.match(r"\[([\w ,?*+-]*)\]", after)) and _is_number(word):
+        return f"; a tensor is written Tensor[{word},({shape[1]})]"
+    if word and (path := re.match(r"(\.\w+)*\.(\w+)", after)):
+        ways = [f"write {path[2]}, without the module"] if _is_number(path[2]) else []
+        if dialect := _DIALECT_OF_MODULE.get(word.lower()):
+            ways.append(f"read a dtype's name with {_readers(dialect)}")
+        return f"; {', or '.join(ways)}" if ways else ""
+    return ""
+
+
+def _is_number(word: str) -> bool:
+    known = WORDS.get(fold(word))
+    return fold(word) == "bool" or (known is not None and isinstance(known.constant, Number))
+
+
+def _readers(dialect: str) -> str:
+    return f"typeir.dialects.{dialect}.read or typeir show --dialect {dialect}"
+
+
+def hint_for(unknown: str) -> str:
+    """Return the end of the error message for a folded word that is not in the vocabulary."""
+    spellings = {folded: word.spelling for folded, word in list(WORDS.items())}
+    if sized := re.fullmatch(r"([a-z]{1,20})[0-9]{1,20}", unknown):
+        # The variants of float8, or else the other widths of int7.
+        for pattern in (unknown + r"\D.*", sized[1] + r"\d+"):
+            if alike := [text for word, text in spellings.items() if re.fullmatch(pattern, word)]:
+                return f"; use {one_of(alike)}"
+    nearest = suggestion(unknown, spellings | _FOREIGN)
+    return nearest or "; a type is like Float32 or Tensor[f32,(2,N)]"

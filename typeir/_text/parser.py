@@ -1,0 +1,181 @@
+"""`parse`: reads types by following each class's notation."""
+
+from collections.abc import Callable
+from typing import Any
+
+from typeir._sizes.shapes import Shape
+from typeir._support import limits
+from typeir._support.errors import ParseError, TypeIRError, one_of, suggestion
+from typeir._support.writer import brief, printable
+from typeir._text.dimensions import UNKNOWN, read_shape
+from typeir._text.field_values import read_value
+from typeir._text.grammar import start_state
+from typeir._text.hints import hint_for, notation_hint
+from typeir._text.lexer import Lexer
+from typeir._types.base import Type
+from typeir._types.layouts import Layout
+from typeir._types.notation import Content, fold
+from typeir._types.vocabulary import WORDS
+
+
+def parse(text: str) -> Type:
+    """Return the type that `text` spells, in any letter case and spacing.
+
+    It reads whatever `str` and `pretty` write, and number types as people write them: `float32`,
+    `f32`, `bf16`, `i8`. Raises `ParseError`, whose `position` is the offset of the fault.
+    """
+    if not isinstance(text, str):
+        raise ParseError(f"parse reads a string, got {brief(text)}")
+    lexer = Lexer(text)
+    t = Parser(lexer).type()
+    if lexer.token:
+        lexer.unexpected("the end of the text")
+    return t
+
+
+class Parser:
+    """Has one method for each `Content` of field."""
+
+    starred = False
+    """Whether a shape may hold `*B`."""
+
+    def __init__(self, lexer: Lexer) -> None:
+        self.lexer = lexer
+        self.depth = 0
+        self.elements = 0
+
+    def type(self) -> Type:
+        lexer = self.lexer
+        if not lexer.at("word"):
+            lexer.unexpected("a type")
+        start = lexer.position
+        return self.type_after(lexer.advance(), start)
+
+    def type_after(self, word: str, start: int) -> Type:
+        """Read the rest of the type whose first word began at `start`."""
+        lexer = self.lexer
+        folded = fold(word)
+        if folded not in WORDS:
+            hint = notation_hint(lexer.text, lexer.position) or hint_for(folded)
+            lexer.fail(f"unknown type {brief(word)}{hint}", start)
+        if (constant := WORDS[folded].constant) is not None:
+            return constant
+        self.descend(start)
+        state = start_state(folded)
+        arguments: dict[str, Any] = {}
+        while True:
+            if following := state.literals.get(fold(lexer.token)):
+                lexer.advance()
+                state = following
+            elif state.slot:
+                slot, state = state.slot
+                arguments[slot.field] = (
+                    read_value(self, WORDS[folded].forms[0][0])
+                    if slot.content is Content.VALUE
+                    else _READERS[slot.content](self)
+                )
+            elif state.builds:
+                break
+            else:
+                lexer.unexpected(*(repr(s.spelling) for s in state.literals.values()))
+        if lexer.token == "(" and "[" in state.literals:
+            lexer.fail(f"in text, the parts of a type are in square brackets: {word}[...]")
+        self.depth -= 1
+        try:
+            return state.builds(**arguments)
+        except TypeIRError as error:
+            lexer.fail(str(error), start)
+        except Exception as error:  # A user's converters and validators may raise anything.
+            cause = error.args[0] if error.args else type(error).__name__
+            lexer.fail(f"not a valid {word}: {printable(str(cause))}", start)
+
+    def descend(self, position: int) -> None:
+        """Count one more level of nesting. The caller takes it off again."""
+        if self.depth > limits.MAX_DEPTH:
+            self.lexer.fail(limits.TOO_DEEP, position)
+        self.depth += 1
+
+    def make_room(self, items: list[Any], count: int = 1) -> None:
+        """Refuse `count` more items before they take any memory, if that is past a limit."""
+        self.elements += count
+        if len(items) + count > limits.MAX_ELEMENTS:
+            self.lexer.fail(limits.TOO_MANY_ELEMENTS)
+        if self.elements > limits.MAX_PARSED_ELEMENTS:
+            self.lexer.fail(limits.TOO_MANY_PARSED)
+
+    def types(self, closer: str) -> list[Type]:
+        """Read types up to `closer`. Each may be repeated, as in `Int32*3`."""
+        lexer = self.lexer
+        types: list[Type] = []
+        for _ in lexer.items(closer):
+            t = self.type()
+            count = lexer.integer("a count") if lexer.accept("*") else 1
+            self.make_room(types, count)
+            types += [t] * count
+        return types
+
+    def enclosed_types(self, opener: str, closer: str) -> list[Type]:
+        self.lexer.expect(opener)
+        types = self.types(closer)
+        self.lexer.advance()
+        return types
+
+    def bound(self) -> Type | list[Type]:
+        return self.enclosed_types("(", ")") if self.lexer.token == "(" else self.type()
+
+    def entries(self) -> list[tuple[str, Type]]:
+        lexer = self.lexer
+        keys: list[str] = []
+        lexer.expect("[")
+        for _ in lexer.items("]"):
+            self.make_room(keys)
+            keys.append(lexer.name())
+        lexer.advance()
+        lexer.expect(",")
+        start = lexer.position
+        values = self.enclosed_types("[", "]")
+        if len(values) != len(keys):
+            lexer.fail(f"expected one type for each of {len(keys)} keys, got {len(values)}", start)
+        return list(zip(keys, values, strict=True))
+
+    def shape(self) -> Shape | None:
+        if self.accept_unknown():
+            return None
+        self.lexer.expect("(")
+        shape = read_shape(self.lexer, self.starred)
+        self.lexer.advance()
+        return shape
+
+    def accept_unknown(self) -> bool:
+        return self.lexer.token.lower() in UNKNOWN and bool(self.lexer.advance())
+
+    def layout(self) -> Layout | None:
+        lexer = self.lexer
+        if self.accept_unknown():
+            return None
+        if not lexer.at("word"):
+            lexer.unexpected("a layout such as NCHW, or before it a shape such as (2,N)")
+        layout = Layout.__members__.get(lexer.token.upper())
+        if layout is None:
+            hint = suggestion(lexer.token.upper(), {name: name for name in Layout.__members__})
+            hint = (
+                hint or f"; a shape is in parentheses, and a layout is {one_of(Layout.__members__)}"
+            )
+            lexer.fail(f"unknown layout {brief(lexer.token)}{hint}")
+        lexer.advance()
+        return layout
+
+
+_READERS: dict[Content, Callable[[Parser], object]] = {
+    Content.TYPE: Parser.type,
+    Content.TYPES: lambda parser: parser.types(")"),
+    Content.RUNS: lambda parser: parser.types("]"),
+    Content.TERMINATED: lambda parser: parser.types("]"),
+    Content.ENTRIES: Parser.entries,
+    Content.BOUND: Parser.bound,
+    Content.NAME: lambda parser: parser.lexer.name(),
+    Content.COUNT: lambda parser: parser.lexer.integer(),
+    Content.DIMS: lambda parser: read_shape(parser.lexer, parser.starred),
+    Content.SHAPE: Parser.shape,
+    Content.LAYOUT: Parser.layout,
+}

@@ -1,0 +1,141 @@
+"""Types as text, following each class's notation."""
+
+import enum
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
+
+from typeir._sizes.dims import Dim, Dimension, dim_text
+from typeir._support.coercion import bounded_tuple
+from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
+from typeir._support.writer import brief, printable, quote, render, render_briefly, separated
+from typeir._types.base import Type, given_fields, ordered, require_type
+from typeir._types.containers import Entries
+from typeir._types.notation import Content
+from typeir._types.numbers import Number, row_of
+
+# Brackets and separators are always pieces of their own, which is where `pretty` breaks lines.
+Pieces: TypeAlias = Iterable[str | Type]
+
+
+def to_text(t: Type) -> str:
+    """Return `str(t)`."""
+    return render([t], text_pieces)
+
+
+def format_types(types: Iterable[Type | None]) -> str:
+    """Return types as MindSpore lists them: `[Int32, nullptr]`, where None is `nullptr`."""
+    wanted = "a sequence of types, such as [int32, None]"
+    items = [
+        "nullptr" if t is None else require_type(t, "each item given to format_types")
+        for t in bounded_tuple(types, wanted, MAX_ELEMENTS, TOO_MANY_ELEMENTS)
+    ]
+    return render(["[", *separated(items, ", ", _alone), "]"], text_pieces)
+
+
+@brief.register
+def _brief_type(t: Type) -> str:
+    return render_briefly(t, text_pieces)
+
+
+def text_pieces(t: Type) -> Iterator[str | Type]:
+    """Yield the text of `t`, with each child as itself."""
+    if isinstance(t, Number) and (row := row_of(t)):
+        yield row.text
+        return
+    schema = t._schema
+    # A user's class has one form, which writes every field.
+    form = (
+        next(iter(schema.forms.values())) if schema.user_defined else schema.forms[given_fields(t)]
+    )
+    for part in form:
+        if isinstance(part, str):
+            yield part
+        else:
+            yield from _WRITERS[part.content](getattr(t, part.field))
+
+
+def _alone(piece: str | Type) -> Pieces:
+    return (piece,)
+
+
+def _types(types: Iterable[Type]) -> Pieces:
+    return separated(types, ", ", _alone)
+
+
+def runs(items: Iterable[Type]) -> Iterator[tuple[Type, int]]:
+    """Yield each run of one type, with its length."""
+    return ((t, len(list(run))) for t, run in itertools.groupby(items))
+
+
+def _runs(types: Iterable[Type]) -> Pieces:
+    return separated(
+        runs(types), ",", lambda run: (run[0], f"*{run[1]}") if run[1] > 1 else run[:1]
+    )
+
+
+def _terminated(items: Iterable[str | Type]) -> Pieces:
+    for item in items:
+        yield from (item, ",")
+
+
+def _entries(entries: Entries) -> Pieces:
+    yield "["
+    yield from _terminated(quote(key) for key, _ in entries)
+    yield from ("]", ",", "[")
+    yield from separated((value for _, value in entries), ",", _alone)
+    yield "]"
+
+
+def _bound(bound: Type | tuple[Type, ...]) -> Pieces:
+    return (bound,) if isinstance(bound, Type) else ("(", *_types(bound), ")")
+
+
+def _dimension(size: Dimension) -> Pieces:
+    if isinstance(size, Dim):
+        return dim_text(size)
+    return ("?" if size is None else str(size),)
+
+
+def _dimensions(shape: Iterable[Dimension]) -> Pieces:
+    return separated(shape, ",", _dimension)
+
+
+def is_named_member(value: object) -> bool:
+    """Whether `value` is an enum member with a name of its own, unlike combined flags."""
+    return isinstance(value, enum.Enum) and value.name in type(value).__members__
+
+
+def _value(value: Any) -> Pieces:
+    if isinstance(value, Type):
+        yield value
+    elif value is None:
+        yield "?"  # The word None is NoneType().
+    elif isinstance(value, Dim):
+        yield from ("Dim", "[", *dim_text(value), "]")
+    elif is_named_member(value):
+        yield f"{printable(type(value).__name__)}.{quote(value.name)}"
+    elif type(value) is tuple:
+        yield from itertools.chain("(", separated(value, ",", _value), ")")
+    elif type(value) is frozenset:
+        yield from itertools.chain("{", separated(ordered(value), ",", _value), "}")
+    elif type(value) in (bool, int, float, str, bytes):
+        yield repr(value)
+    else:
+        yield f"<{brief(value)}>"
+
+
+_WRITERS: dict[Content, Callable[[Any], Pieces]] = {
+    Content.TYPE: _alone,
+    Content.TYPES: _types,
+    Content.RUNS: _runs,
+    Content.TERMINATED: _terminated,
+    Content.ENTRIES: _entries,
+    Content.BOUND: _bound,
+    Content.NAME: lambda name: (quote(name),),
+    Content.COUNT: lambda count: (str(count),),
+    Content.DIMS: _dimensions,
+    Content.SHAPE: lambda shape: "?" if shape is None else ("(", *_dimensions(shape), ")"),
+    Content.LAYOUT: lambda layout: ("?" if layout is None else layout.name,),
+    Content.VALUE: _value,
+}

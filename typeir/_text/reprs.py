@@ -1,0 +1,107 @@
+"""Types as the Python source that rebuilds them: `repr`."""
+
+import enum
+import keyword
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from typeir._sizes.dims import Dim, dim_source, plain_name
+from typeir._support.writer import printable, render, separated
+from typeir._text.printing import Pieces, is_named_member, runs
+from typeir._types.base import Type, field_values, ordered
+from typeir._types.containers import Dictionary
+from typeir._types.meta_types import TypeVar
+from typeir._types.numbers import Number, constant_name
+from typeir._types.tensors import Tensor
+
+_LONG_RUN = 8
+_DEEP = 3  # Short runs of such types are folded too, or the text would multiply at each level.
+
+
+def to_source(t: Type) -> str:
+    """Return `repr(t)`."""
+    return render([t], _source_pieces)
+
+
+def _source_pieces(t: Type) -> Iterator[str | Type]:
+    if isinstance(t, Number) and (name := constant_name(t)):
+        yield name
+        return
+    yield f"{type(t).__name__}("
+    yield from separated(_arguments(t), ", ", lambda pieces: pieces)
+    yield ")"
+
+
+def _arguments(t: Type) -> Iterator[Pieces]:
+    """Yield each argument that is not its default; by keyword, once one has been left out."""
+    pairs = zip(t._schema.fields, field_values(t), strict=True)
+    by_keyword = False
+    for field, value in sorted(pairs, key=lambda pair: pair[0].kw_only):
+        if value is field.default and (value is None or value is False):
+            by_keyword = True
+        elif by_keyword or field.kw_only or (isinstance(t, TypeVar) and field.name == "bound"):
+            yield _keyword(str(field.alias), _argument(t, value))
+        else:
+            yield _argument(t, value)
+
+
+def _keyword(name: str, pieces: Pieces) -> Pieces:
+    yield f"{name}="
+    yield from pieces
+
+
+def _argument(owner: Type, value: Any) -> Pieces:
+    """Yield a field as users pass it, where that is not as it is stored."""
+    if owner._schema.user_defined or not isinstance(value, tuple) or isinstance(owner, TypeVar):
+        yield from _literal(value)
+    elif isinstance(owner, Dictionary):
+        yield "{"
+        yield from separated(value, ", ", lambda entry: (f"{entry[0]!r}: ", entry[1]))
+        yield "}"
+    elif isinstance(owner, Tensor):
+        yield from _literal(tuple(map(_name_or_dimension, value)))
+    else:
+        yield "["
+        yield from separated(runs(value), ", ", _run)
+        yield "]"
+
+
+def _name_or_dimension(size: object) -> object:
+    name = plain_name(size)
+    return size if name is None else name
+
+
+def _run(run: tuple[Type, int]) -> Pieces:
+    t, length = run
+    if length >= _LONG_RUN or (length > 1 and t._depth >= _DEEP):
+        return "*[", t, f"] * {length}"
+    return separated([t] * length, ", ", _literal)
+
+
+def _literal(value: Any) -> Pieces:
+    if isinstance(value, Type):
+        yield value
+    elif isinstance(value, Dim):
+        yield from dim_source(value)
+    elif isinstance(value, enum.Enum):
+        yield printable(type(value).__qualname__.rpartition("<locals>.")[2] + _member(value))
+    elif type(value) is tuple:
+        yield "("
+        yield from separated(value, ", ", _literal)
+        yield ",)" if len(value) == 1 else ")"
+    elif type(value) is frozenset:
+        yield "frozenset(["
+        yield from separated(ordered(value), ", ", _literal)
+        yield "])"
+    elif type(value) is float and not math.isfinite(value):
+        yield f"float('{value}')"
+    else:
+        yield printable(repr(value))
+
+
+def _member(value: enum.Enum) -> str:
+    if not is_named_member(value):
+        return f"({value.value!r})"
+    is_attribute = value.name.isidentifier() and not keyword.iskeyword(value.name)
+    return f".{value.name}" if is_attribute else f"[{value.name!r}]"

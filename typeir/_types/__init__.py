@@ -1,0 +1,1 @@
+"""The hierarchy of types, with one file for each family."""

@@ -1,0 +1,318 @@
+"""The root of the hierarchy: what every type can do, driven by its fields."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import inspect
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any, ClassVar, NoReturn, Self, TypeVar
+
+import attrs
+
+from typeir._support.errors import InvalidTypeError, one_of
+from typeir._support.interning import find, intern
+from typeir._support.limits import MAX_DEPTH, TOO_DEEP
+from typeir._support.writer import brief
+from typeir._types.ids import TypeId
+from typeir._types.notation import Form
+
+Instance = TypeVar("Instance")
+
+USER_CLASSES: dict[bytes, _Interned] = {}
+"""By the token of each one's schema."""
+
+# Not a WeakKeyDictionary, whose callback is Python and so could swallow Ctrl-C.
+_SORT_KEYS: dict[weakref.ref[Type], str] = {}
+
+
+def _constructor(cls: type) -> Any:
+    # Bound once, since type.__call__(cls, *args) would copy the arguments for each type built.
+    return vars(type)["__call__"].__get__(cls)
+
+
+@attrs.frozen
+class Schema:
+    """What the generic code knows of one class of types."""
+
+    construct: Callable[..., Any] = attrs.field(converter=_constructor)
+    """Builds an instance that is not yet interned. It is given as the class."""
+    fields: tuple[attrs.Attribute[Any], ...]
+    """The constructor's arguments, which are the whole of a type's identity."""
+    key: Callable[[Any], Hashable]
+    """Gives equal types equal keys."""
+    forms: dict[frozenset[str], Form]
+    """The notation for each set of fields that may be given together."""
+    user_defined: bool = False
+    enums: set[type[enum.Enum]] = attrs.Factory(set)
+    """The enums that the fields of a user's class have held, for the parser."""
+    token: bytes = b""
+    """Tells one definition of a user's class from any other, in every process."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # dill and cloudpickle copy a class's attributes. `_Interned` declares the copy anew.
+        return bytes, (self.token,)
+
+
+class _Interned(type):
+    """Makes calling a class return the one live instance that has those fields."""
+
+    _schema: Schema
+
+    def __new__(
+        mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any], /, **kwargs: Any
+    ) -> _Interned:
+        token = namespace.get("_schema")
+        if (
+            isinstance(token, bytes) and token in USER_CLASSES
+        ):  # dill is loading a class that is here already.
+            return USER_CLASSES[token]
+        cls = super().__new__(mcs, name, bases, namespace, **kwargs)
+        # A schema is not inherited: a subclass has none until it is declared.
+        cls._schema = Schema(cls, (), _refuse_undeclared, {})
+        if isinstance(token, bytes):
+            cls._schema = token  # type: ignore[assignment]
+        return cls
+
+    def __setattr__(cls, name: str, value: Any) -> None:
+        if name != "_schema" or isinstance(value, Schema):
+            super().__setattr__(name, value)
+        elif value != cls._schema.token:  # A pickled schema, which is only its token.
+            from typeir._types.user_types import declare
+
+            declare(cls, value)
+
+    def __call__(cls: type[Instance], /, *args: Any, **kwargs: Any) -> Instance:
+        # Converters and validators run first, or True would be found under the key of 1.
+        schema: Schema = cls._schema  # type: ignore[attr-defined]
+        candidate = schema.construct(*args, **kwargs)
+        key_of = schema.key
+        key = key_of(candidate)
+        entry = find(hash(key))
+        if entry is not None:
+            known: Any = entry()
+            if type(known) is cls and (entry.key or key_of(known)) == key:
+                return known
+        candidate._admit()
+        admitted: Instance = intern(candidate, key, key_of, keep_key=schema.user_defined)
+        return admitted
+
+    @property
+    def __signature__(cls) -> inspect.Signature:
+        # Without this, help() would show the arguments of __call__ above.
+        constructor = inspect.signature(inspect.getattr_static(cls, "__init__"))
+        return inspect.Signature(list(constructor.parameters.values())[1:])
+
+
+# A class that is pickled by value names its metaclass, which so needs a public path.
+_Interned.__module__, _Interned.__qualname__ = "typeir", "Type.__class__"
+
+
+def _refuse_undeclared(candidate: Type) -> NoReturn:
+    name = type(candidate).__name__
+    if type(candidate) in (Type, Object):
+        raise InvalidTypeError(f"{name} is an abstract base; the type above all is AnyType()")
+    raise InvalidTypeError(f"the class {name} must be decorated with @define_type")
+
+
+class Type(metaclass=_Interned):
+    """The abstract base of all types. Types are frozen, and equal types are one object."""
+
+    __slots__ = ("__weakref__", "_depth")
+
+    __attrs_attrs__: ClassVar[Any]
+    _id: ClassVar[TypeId] = TypeId.TYPE
+    _notation: ClassVar[tuple[str, ...]]
+    _schema: ClassVar[Schema]
+    _depth: int
+
+    @property
+    def type_id(self) -> TypeId:
+        """The id of this number type, or else of this type's class."""
+        return self._id
+
+    @property
+    def children(self) -> tuple[Type, ...]:
+        """The types directly inside this one, in the order of its fields."""
+        return tuple(leaf for leaf in leaves(field_values(self)) if isinstance(leaf, Type))
+
+    def map_children(self, function: Callable[[Type], Type]) -> Self:
+        """Return this type with `function(child)` in the place of each child."""
+
+        def replace(leaf: object) -> object:
+            if not isinstance(leaf, Type):
+                return leaf
+            return require_type(function(leaf), "the result of map_children's function")
+
+        return map_fields(self, replace)
+
+    # Printing depends on the subclasses, so it is imported late.
+    def __str__(self) -> str:
+        from typeir._text.printing import to_text
+
+        return to_text(self)
+
+    def __repr__(self) -> str:
+        from typeir._text.reprs import to_source
+
+        return to_source(self)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        positional, keywords = constructor_arguments(self, field_values(self))
+        return functools.partial(type(self), **keywords) if keywords else type(self), positional
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def _admit(self) -> None:
+        """Make the checks that only a type not seen before needs."""
+        self._check()
+        if self._schema.user_defined and any(field.converter for field in self._schema.fields):
+            self._check_converters()
+        # The tuples in a user's fields can nest freely, so they count as levels.
+        depth = _depth_of(field_values(self), self._schema.user_defined)
+        if depth > MAX_DEPTH:
+            raise InvalidTypeError(f"cannot build this {type(self).__name__}: {TOO_DEEP}")
+        object.__setattr__(self, "_depth", depth)
+
+    def _check_converters(self) -> None:
+        """Refuse a type that pickle, `parse` and `evolve` would rebuild as another."""
+        positional, keywords = constructor_arguments(self, field_values(self))
+        problem = f"the converters of {type(self).__name__} must leave their own results unchanged"
+        try:
+            rebuilt = self._schema.construct(*positional, **keywords)
+        except Exception as error:
+            raise InvalidTypeError(problem) from error
+        if self._schema.key(rebuilt) != self._schema.key(self):
+            raise InvalidTypeError(problem)
+
+    def _check(self) -> None:
+        """Refuse a set of fields for which the class has no notation."""
+        schema = self._schema
+        given = given_fields(self)
+        if given not in schema.forms and not schema.user_defined:
+            *accepted, got = (
+                f"({', '.join(field.name for field in schema.fields if field.name in names)})"
+                for names in (*schema.forms, given)
+            )
+            raise InvalidTypeError(f"{type(self).__name__} takes {one_of(accepted)}, got {got}")
+
+
+class Object(Type):
+    """The abstract base of the types of run-time values, and of your own types."""
+
+    __slots__ = ()
+
+    _id = TypeId.OBJECT
+
+
+T = TypeVar("T", bound=Type)
+
+
+def require_type(
+    value: object, role: str, error: Callable[[str], Exception] = InvalidTypeError
+) -> Type:
+    """Return `value` if it is a type. `role` says what it is for, in the error."""
+    if isinstance(value, Type):
+        return value
+    if isinstance(value, _Interned):
+        got = f"the class {value.__name__}; call it, as in {value.__name__}()"
+    elif isinstance(value, str):
+        got = f"the string {brief(value)}; parse() reads a type from text"
+    else:
+        got = brief(value)
+    raise error(f"{role} must be a type, such as float32, got {got}")
+
+
+def field_values(t: Type) -> list[Any]:
+    """Return the value of each field."""
+    return [getattr(t, field.name) for field in t._schema.fields]
+
+
+def given_fields(t: Type) -> frozenset[str]:
+    """Return the names of the fields that are not at their default."""
+    return frozenset([f.name for f in t._schema.fields if getattr(t, f.name) is not f.default])
+
+
+def constructor_arguments(
+    t: Type | type[Type], values: list[Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Split values for the fields of `t` into positional and keyword-only arguments."""
+    pairs = list(zip(t._schema.fields, values, strict=True))
+    positional = tuple(value for field, value in pairs if not field.kw_only)
+    return positional, {str(field.alias): value for field, value in pairs if field.kw_only}
+
+
+def leaves(values: Iterable[object]) -> Iterator[object]:
+    """Yield what field values hold, looking through tuples and frozensets."""
+    for value in values:
+        if isinstance(value, tuple):
+            yield from leaves(value)
+        elif isinstance(value, frozenset):
+            yield from leaves(ordered(value))
+        else:
+            yield value
+
+
+def ordered(items: frozenset[Any]) -> list[Any]:
+    """Return the items of a set in the order of their text, which is the same in every process."""
+    return sorted(items, key=_sort_key)
+
+
+def _sort_key(value: object) -> str:
+    if isinstance(value, tuple | frozenset):
+        keys = list(map(_sort_key, value))
+        return ",".join(keys if isinstance(value, tuple) else sorted(keys))
+    if not isinstance(value, Type):
+        return brief(value)
+    # Remembered, because a type's text sorts the sets inside it, which would double at each level.
+    text = _SORT_KEYS.get(weakref.ref(value))
+    if text is None:
+        text = _SORT_KEYS[weakref.ref(value, _SORT_KEYS.pop)] = brief(value)
+    return text
+
+
+def _depth_of(values: Iterable[object], count_tuples: bool) -> int:
+    depth = 0
+    for value in values:
+        if isinstance(value, Type):
+            if value._depth >= depth:  # Calling max() doubles the time for a long list.
+                depth = value._depth + 1
+        elif isinstance(value, (tuple, frozenset)):
+            depth = max(depth, _depth_of(value, count_tuples) + count_tuples)
+    return depth
+
+
+def map_fields(t: T, function: Callable[[Any], object]) -> T:
+    """Return `t` with `function` applied to each of its `leaves`."""
+    values = field_values(t)
+    mapped = [map_leaves(value, function) for value in values]
+    if all(new is old for new, old in zip(mapped, values, strict=True)):
+        return t
+    return from_fields(type(t), mapped)
+
+
+def from_fields(cls: type[T], values: list[Any]) -> T:
+    """Return the type of this class that has a value for each field."""
+    positional, keywords = constructor_arguments(cls, values)
+    return cls(*positional, **keywords)
+
+
+def map_leaves(value: object, function: Callable[[Any], object]) -> object:
+    """Return the value of one field with `function` applied to each of its `leaves`."""
+    if not isinstance(value, (tuple, frozenset)):
+        return function(value)
+    mapped = [map_leaves(item, function) for item in value]
+    if all(new is old for new, old in zip(mapped, value, strict=True)):
+        return value
+    return refill(value, mapped)
+
+
+def refill(collection: Any, items: Iterable[object]) -> object:
+    """Return a tuple or frozenset of the same class, with these items."""
+    # A named tuple is built from an iterable by _make.
+    return getattr(collection, "_make", type(collection))(items)

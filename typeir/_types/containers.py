@@ -1,0 +1,93 @@
+"""Tuples, lists, dictionaries, slices and keyword arguments."""
+
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+import attrs
+
+from typeir._support.coercion import as_name, bounded_tuple, optional_name
+from typeir._support.errors import InvalidTypeError
+from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
+from typeir._support.writer import brief
+from typeir._types.base import Object, Type, require_type
+from typeir._types.declaration import builtin_type, optional_types, validate_type, validate_types
+from typeir._types.ids import TypeId
+
+Entries: TypeAlias = tuple[tuple[str, Type], ...]
+
+
+@builtin_type
+class Tuple(Object):
+    """A tuple of exactly these `elements`, or of any number of the type `repeated`."""
+
+    _id = TypeId.TUPLE
+    _notation = ("Tuple", "Tuple[{elements:runs}]", "Dynamic Tuple[element: {repeated}]")
+
+    elements: tuple[Type, ...] | None = attrs.field(
+        default=None, converter=optional_types, validator=validate_types
+    )
+    repeated: Type | None = attrs.field(default=None, validator=validate_type)
+
+
+@builtin_type
+class List(Object):
+    """A list of exactly these `elements`, or of any number of the type `repeated`."""
+
+    _id = TypeId.LIST
+    _notation = ("List", "List[{elements:runs}]", "Dynamic List[element: {repeated}]")
+
+    elements: tuple[Type, ...] | None = attrs.field(
+        default=None, converter=optional_types, validator=validate_types
+    )
+    repeated: Type | None = attrs.field(default=None, validator=validate_type)
+
+
+def _entries(entries: Mapping[str, Type] | Iterable[tuple[str, Type]] | None) -> Entries | None:
+    if entries is None:
+        return None
+    wanted = "a mapping from keys to types, such as {'a': int32}"
+    pairs = iter(entries.items()) if isinstance(entries, Mapping) else entries
+    checked: dict[str, Type] = {}
+    for pair in bounded_tuple(pairs, wanted, MAX_ELEMENTS, TOO_MANY_ELEMENTS):
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise InvalidTypeError(f"expected {wanted}, got the entry {brief(pair)}")
+        key, value = as_name(pair[0]), pair[1]
+        if key in checked:
+            raise InvalidTypeError(f"a Dictionary has each key once, got {brief(key)} twice")
+        if not isinstance(value, Type):
+            require_type(value, f"the value of {brief(key)} in a Dictionary")
+        checked[key] = value
+    return tuple(checked.items())
+
+
+@builtin_type
+class Dictionary(Object):
+    """A dictionary with known string keys. `entries` holds (key, type) pairs, in order."""
+
+    _id = TypeId.DICTIONARY
+    _notation = ("Dictionary", "Dictionary[{entries:entries}]")
+
+    entries: Entries | None = attrs.field(default=None, converter=_entries)
+
+
+@builtin_type
+class Slice(Object):
+    """A slice. A part that the program leaves out has the type `NoneType()`."""
+
+    _id = TypeId.SLICE
+    _notation = ("Slice", "Slice[{start} : {stop} : {step}]")
+
+    start: Type | None = attrs.field(default=None, validator=validate_type)
+    stop: Type | None = attrs.field(default=None, validator=validate_type)
+    step: Type | None = attrs.field(default=None, validator=validate_type)
+
+
+@builtin_type
+class Keyword(Object):
+    """An argument passed by name: `key=value`."""
+
+    _id = TypeId.KEYWORD
+    _notation = ("Keyword", "Keyword[{key:name}: {value}]")
+
+    key: str | None = attrs.field(default=None, converter=optional_name)
+    value: Type | None = attrs.field(default=None, validator=validate_type)

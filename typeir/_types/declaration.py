@@ -1,0 +1,75 @@
+"""The parts from which the built-in classes are declared."""
+
+import operator
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from typeir._support.coercion import bounded_tuple
+from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
+from typeir._types.base import Schema, T, Type, require_type
+from typeir._types.notation import compile_form, fields_of
+from typeir._types.vocabulary import add_forms
+
+BUILTIN_CLASSES: list[type[Type]] = []
+
+
+def freeze(cls: type[T], *, kw_only: bool = False) -> type[T]:
+    """Make an attrs class that leaves equality, printing and pickling to `Type`."""
+    return attrs.frozen(cls, eq=False, repr=False, getstate_setstate=False, kw_only=kw_only)
+
+
+def _declare(cls: type[T]) -> type[T]:
+    """Make a class a built-in type, written as its `_notation` says, or else as its name."""
+    cls = freeze(cls)
+    templates = vars(cls).get("_notation", (cls.__name__,))
+    forms = [compile_form(template) for template in templates]
+    fields = attrs.fields(cls)
+    key = operator.attrgetter("__class__", *(field.name for field in fields))
+    cls._schema = Schema(cls, fields, key, {fields_of(form): form for form in forms})
+    # Where the text is not the class's name, as Func is not Function, both are read.
+    generic = templates[0]
+    renamed = [cls.__name__ + t.removeprefix(generic) for t in templates if t.startswith(generic)]
+    add_forms(cls, dict.fromkeys([*forms, *map(compile_form, renamed)]))
+    BUILTIN_CLASSES.append(cls)
+    return cls
+
+
+if TYPE_CHECKING:
+    # Type checkers derive a constructor from converters only for attrs' own decorators.
+    from attrs import frozen as builtin_type
+else:
+    builtin_type = _declare
+
+__all__ = [
+    "BUILTIN_CLASSES",
+    "builtin_type",
+    "freeze",
+    "optional_types",
+    "validate_type",
+    "validate_types",
+]
+
+
+def validate_type(owner: Type, field: "attrs.Attribute[Any]", value: object) -> None:
+    """Validate a field that holds a type or None."""
+    if value is not None and not isinstance(value, Type):
+        require_type(value, f"the {field.name} of a {type(owner).__name__}")
+
+
+def optional_types(types: Iterable[Type] | None) -> tuple[Type, ...] | None:
+    """Convert a field that holds a sequence of types or None."""
+    if types is None:
+        return None
+    wanted = "a sequence of types, such as [int32, float32]"
+    return bounded_tuple(types, wanted, MAX_ELEMENTS, TOO_MANY_ELEMENTS)
+
+
+def validate_types(
+    owner: Type, field: "attrs.Attribute[Any]", values: tuple[Type, ...] | None
+) -> None:
+    """Validate a field that `optional_types` converted."""
+    if values and not all(issubclass(cls, Type) for cls in set(map(type, values))):
+        for index, value in enumerate(values):
+            require_type(value, f"{field.name}[{index}] of a {type(owner).__name__}")

@@ -1,0 +1,100 @@
+"""The types that are not those of run-time objects: placeholders, singletons and variables."""
+
+from collections.abc import Iterable
+
+import attrs
+
+from typeir._support.coercion import optional_name
+from typeir._support.errors import InvalidTypeError
+from typeir._types.base import Type, require_type
+from typeir._types.declaration import builtin_type, optional_types
+from typeir._types.ids import TypeId
+
+
+@builtin_type
+class Unknown(Type):
+    """A type that has not been inferred yet."""
+
+    _id = TypeId.UNKNOWN
+
+
+@builtin_type
+class AnyType(Type):
+    """The type above every other: any value at all."""
+
+    _id = TypeId.ANY
+    _notation = ("Any",)
+
+
+@builtin_type
+class Never(Type):
+    """The type below every other: no value, as of a call that does not return."""
+
+    _id = TypeId.NEVER
+
+
+@builtin_type
+class NoneType(Type):
+    """The type of Python's `None`."""
+
+    _id = TypeId.NONE
+    _notation = ("None",)
+
+
+@builtin_type
+class NullType(Type):
+    """The type of an absent value, such as an argument left out."""
+
+    _id = TypeId.NULL
+    _notation = ("Null",)
+
+
+@builtin_type
+class EllipsisType(Type):
+    """The type of Python's `...`."""
+
+    _id = TypeId.ELLIPSIS
+    _notation = ("Ellipsis",)
+
+
+@builtin_type
+class TypeType(Type):
+    """The type of a value that is itself a type."""
+
+    _id = TypeId.TYPE_TYPE
+
+
+@builtin_type
+class Problem(Type):
+    """The type of an expression in error, which lets a pass go on."""
+
+    _id = TypeId.PROBLEM
+
+
+@builtin_type
+class External(Type):
+    """The type of a host-language value that the compiler does not look into."""
+
+    _id = TypeId.EXTERNAL
+
+
+def _bound(bound: Type | Iterable[Type] | None) -> Type | tuple[Type, ...] | None:
+    if bound is None:
+        return None
+    if isinstance(bound, str) or not isinstance(bound, Iterable):
+        return require_type(bound, "the bound of a TypeVar")
+    choices = tuple(require_type(t, "each bound of a TypeVar") for t in optional_types(bound) or ())
+    if not choices:
+        raise InvalidTypeError("the bound of a TypeVar cannot be empty; for no bound, pass None")
+    return choices if len(choices) > 1 else choices[0]
+
+
+@builtin_type
+class TypeVar(Type):
+    """A type variable. Its `bound` is a type above it, or a tuple of types to choose from."""
+
+    _id = TypeId.TYPE_VAR
+    _notation = ("TypeVar", "TypeVar[{name:name}]", "TypeVar[{name:name}: {bound:bound}]")
+
+    name: str | None = attrs.field(default=None, converter=optional_name)
+    bound: Type | tuple[Type, ...] | None = attrs.field(default=None, converter=_bound)

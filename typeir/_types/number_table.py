@@ -1,0 +1,102 @@
+"""The table of number types. Ranges, casts, text and conversion all derive from these rows."""
+
+import copyreg
+from typing import Any, Final, TypeVar
+
+from typeir._formats.float_format import FloatFormat, Specials
+from typeir._types.ids import TypeId
+from typeir._types.numbers import ROWS, BFloat, Bool, Complex, Float, Int, Number, Row, UInt
+from typeir._types.vocabulary import add_constant
+
+N = TypeVar("N", bound=Number)
+
+# What people write for the name of a class, as in f32 or bf16.
+_SHORT_NAMES: Final[dict[type[Number], tuple[str, ...]]] = {
+    Int: ("i", "si"),
+    UInt: ("u", "ui"),
+    Float: ("f", "fp"),
+    BFloat: ("bf",),
+    Complex: ("c",),
+}
+
+_concrete: list[Number] = []
+
+
+def _row(cls: type[N], bits: int, type_id: TypeId, format: FloatFormat | None = None) -> N:
+    """Declare a concrete type, which takes its name and its variant from its id."""
+    name = type_id.name.lower()
+    variant = name.partition("_")[2] or None
+    suffix = name.removeprefix(cls.__name__.lower())
+    text = cls.__name__ + suffix.replace("_", "").upper()
+    aliases = [variant] if variant else []
+    aliases += [short + suffix for short in _SHORT_NAMES.get(cls, ())]
+    ROWS[cls, bits, variant, False] = Row(name, text, [*aliases, name][0], type_id, format)
+    facts: dict[str, Any] = {"bits": bits, "variant": variant, "weak": False}
+    t = cls(**{field.name: facts[field.name] for field in cls._schema.fields})
+    add_constant(t, [text, *aliases])
+    _concrete.append(t)
+    return t
+
+
+def _float(type_id: TypeId, format: FloatFormat) -> Float:
+    return _row(Float, format.bits, type_id, format)
+
+
+def _weak(cls: type[N], type_id: TypeId) -> N:
+    name, text = type_id.name.lower(), f"Weak{cls.__name__}"
+    ROWS[cls, None, None, True] = Row(name, text, f"{_SHORT_NAMES[cls][0]}*", type_id)
+    fields: dict[str, Any] = {"weak": True}
+    t = cls(**fields)
+    add_constant(t, [text])
+    return t
+
+
+_FN, _FNUZ, _FINITE = Specials.TOP_NAN, Specials.NEGATIVE_ZERO_NAN, Specials.NONE
+
+bool_: Final = _row(Bool, 8, TypeId.BOOL)
+int2: Final = _row(Int, 2, TypeId.INT2)
+int4: Final = _row(Int, 4, TypeId.INT4)
+int8: Final = _row(Int, 8, TypeId.INT8)
+int16: Final = _row(Int, 16, TypeId.INT16)
+int32: Final = _row(Int, 32, TypeId.INT32)
+int64: Final = _row(Int, 64, TypeId.INT64)
+uint2: Final = _row(UInt, 2, TypeId.UINT2)
+uint4: Final = _row(UInt, 4, TypeId.UINT4)
+uint8: Final = _row(UInt, 8, TypeId.UINT8)
+uint16: Final = _row(UInt, 16, TypeId.UINT16)
+uint32: Final = _row(UInt, 32, TypeId.UINT32)
+uint64: Final = _row(UInt, 64, TypeId.UINT64)
+float16: Final = _float(TypeId.FLOAT16, FloatFormat(5, 10))
+float32: Final = _float(TypeId.FLOAT32, FloatFormat(8, 23))
+float64: Final = _float(TypeId.FLOAT64, FloatFormat(11, 52))
+bfloat16: Final = _row(BFloat, 16, TypeId.BFLOAT16, FloatFormat(8, 7))
+float8_e3m4: Final = _float(TypeId.FLOAT8_E3M4, FloatFormat(3, 4))
+float8_e4m3: Final = _float(TypeId.FLOAT8_E4M3, FloatFormat(4, 3))
+float8_e4m3fn: Final = _float(TypeId.FLOAT8_E4M3FN, FloatFormat(4, 3, _FN))
+float8_e4m3fnuz: Final = _float(TypeId.FLOAT8_E4M3FNUZ, FloatFormat(4, 3, _FNUZ, bias=8))
+float8_e4m3b11fnuz: Final = _float(TypeId.FLOAT8_E4M3B11FNUZ, FloatFormat(4, 3, _FNUZ, bias=11))
+float8_e5m2: Final = _float(TypeId.FLOAT8_E5M2, FloatFormat(5, 2))
+float8_e5m2fnuz: Final = _float(TypeId.FLOAT8_E5M2FNUZ, FloatFormat(5, 2, _FNUZ, bias=16))
+float8_e8m0fnu: Final = _float(TypeId.FLOAT8_E8M0FNU, FloatFormat(8, 0, _FN, signed=False))
+float6_e2m3fn: Final = _float(TypeId.FLOAT6_E2M3FN, FloatFormat(2, 3, _FINITE))
+float6_e3m2fn: Final = _float(TypeId.FLOAT6_E3M2FN, FloatFormat(3, 2, _FINITE))
+float4_e2m1fn: Final = _float(TypeId.FLOAT4_E2M1FN, FloatFormat(2, 1, _FINITE))
+complex32: Final = _row(Complex, 32, TypeId.COMPLEX32)
+complex64: Final = _row(Complex, 64, TypeId.COMPLEX64)
+complex128: Final = _row(Complex, 128, TypeId.COMPLEX128)
+
+COMMON_TYPES: Final[tuple[Number, ...]] = tuple(_concrete)
+"""Those above, which NumPy with ml_dtypes, JAX, DLPack and MLIR all have. Others go below."""
+
+NUMBER_TYPES: Final[tuple[Number, ...]] = tuple(_concrete)
+"""Every concrete number type."""
+
+weak_int: Final = _weak(Int, TypeId.WEAK_INT)
+weak_float: Final = _weak(Float, TypeId.WEAK_FLOAT)
+weak_complex: Final = _weak(Complex, TypeId.WEAK_COMPLEX)
+
+WEAK_TYPES: Final[tuple[Number, ...]] = (weak_int, weak_float, weak_complex)
+
+# A format pickles as an attribute of its type, since its constructor is not public.
+_OWNERS = {t.format: t for t in NUMBER_TYPES if isinstance(t, Float)}
+copyreg.pickle(FloatFormat, lambda format: (getattr, (_OWNERS[format], "format")))

@@ -1,0 +1,93 @@
+"""Functions, classes, and the other objects that are neither numbers, containers nor tensors."""
+
+import attrs
+
+from typeir._support.coercion import optional_name
+from typeir._types.base import Object, Type
+from typeir._types.declaration import builtin_type, optional_types, validate_type, validate_types
+from typeir._types.ids import TypeId
+
+
+@builtin_type
+class Function(Object):
+    """A function from `parameters` to `result`."""
+
+    _id = TypeId.FUNCTION
+    _notation = ("Func", "Func[({parameters:types}), {result}]")
+
+    parameters: tuple[Type, ...] | None = attrs.field(
+        default=None, converter=optional_types, validator=validate_types
+    )
+    result: Type | None = attrs.field(default=None, validator=validate_type)
+
+
+@builtin_type
+class Class(Object):
+    """An instance of the source program's class of this `name`."""
+
+    _id = TypeId.CLASS
+    _notation = ("Class", "Class[{name:name}]")
+
+    name: str | None = attrs.field(default=None, converter=optional_name)
+
+
+@builtin_type
+class JTagged(Object):
+    """An `element` marked for automatic differentiation."""
+
+    _id = TypeId.J_TAGGED
+    _notation = ("JT", "JT[{element}]")
+
+    element: Type | None = attrs.field(default=None, validator=validate_type)
+
+
+@builtin_type
+class String(Object):
+    """Text."""
+
+    _id = TypeId.STRING
+
+
+@builtin_type
+class SymbolicKey(Object):
+    """The key of a value in an environment."""
+
+    _id = TypeId.SYMBOLIC_KEY
+    _notation = ("Object:SymbolicKey",)
+
+
+@builtin_type
+class EnvType(Object):
+    """An environment, which maps symbolic keys to values such as gradients."""
+
+    _id = TypeId.ENV_TYPE
+    _notation = ("Object:EnvType",)
+
+
+@builtin_type
+class RefKey(Object):
+    """The key that names the storage behind a `Ref`."""
+
+    _id = TypeId.REF_KEY
+    _notation = ("Object:RefKey",)
+
+
+@builtin_type
+class Monad(Object):
+    """Some token that puts side effects in order."""
+
+    _id = TypeId.MONAD
+
+
+@builtin_type
+class UMonad(Monad):
+    """The token that orders reads and writes of memory."""
+
+    _id = TypeId.U_MONAD
+
+
+@builtin_type
+class IOMonad(Monad):
+    """The token that orders input and output."""
+
+    _id = TypeId.IO_MONAD

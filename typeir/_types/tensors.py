@@ -1,0 +1,143 @@
+"""Vectors, and dense and sparse tensors."""
+
+from typing import ClassVar, SupportsIndex
+
+import attrs
+
+from typeir._sizes.dims import Dimension
+from typeir._sizes.shapes import Shape, element_count, optional_shape
+from typeir._support.coercion import exact_int
+from typeir._support.errors import InvalidTypeError
+from typeir._support.limits import MAX_DIMENSION
+from typeir._support.writer import brief
+from typeir._types.base import Object, Type
+from typeir._types.declaration import builtin_type, optional_types, validate_type, validate_types
+from typeir._types.ids import TypeId
+from typeir._types.layouts import Layout, optional_layout
+from typeir._types.numbers import Number
+
+
+def _lanes(lanes: SupportsIndex | None) -> int | None:
+    count = exact_int(lanes)
+    if lanes is not None and (count is None or not 1 <= count <= MAX_DIMENSION):
+        raise InvalidTypeError(
+            f"the lanes of a Vector must be an integer from 1 to 2**63 - 1, got {brief(lanes)}"
+        )
+    return count
+
+
+@builtin_type
+class Vector(Object):
+    """A short vector of `lanes` numbers, as a SIMD register or a GPU holds it."""
+
+    _id = TypeId.VECTOR
+    _notation = ("Vector", "Vector[{element}]", "Vector[{element},{lanes:count}]")
+
+    element: Type | None = attrs.field(default=None, validator=validate_type)
+    lanes: int | None = attrs.field(default=None, converter=_lanes)
+
+    def _check(self) -> None:
+        super()._check()
+        # What is no Object, such as a TypeVar, may yet stand for a number.
+        if isinstance(self.element, Object) and not isinstance(self.element, Number):
+            raise InvalidTypeError(
+                f"the element of a Vector must be a number type, got {brief(self.element)}"
+            )
+
+
+@builtin_type
+class Tensor(Object):
+    """A dense array of `element`. A `shape` of None means that even the rank is unknown."""
+
+    _id = TypeId.TENSOR
+    _notation: ClassVar[tuple[str, ...]] = (
+        "Tensor",
+        "Tensor[{element}]",
+        "Tensor[{element},({shape:dims})]",
+        "Tensor[{element},{layout:layout}]",
+        "Tensor[{element},({shape:dims}),{layout:layout}]",
+    )
+
+    element: Type | None = attrs.field(default=None, validator=validate_type)
+    shape: Shape | None = attrs.field(default=None, converter=optional_shape)
+    layout: Layout | None = attrs.field(default=None, converter=optional_layout)
+
+    @property
+    def rank(self) -> int | None:
+        """The number of dimensions, or None if it is not known."""
+        return None if self.shape is None else len(self.shape)
+
+    @property
+    def size(self) -> Dimension:
+        """The number of elements: a `Dim` for a symbolic shape, and None if it is not known."""
+        return element_count(self.shape)
+
+    def _admit(self) -> None:
+        # Inference builds these by the million, and with a flat element there is nothing to check.
+        if type(self) is Tensor and self.element is not None and not self.element._depth:
+            object.__setattr__(self, "_depth", 1)
+        else:
+            super()._admit()
+
+
+@builtin_type
+class Ref(Tensor):
+    """A tensor that can be assigned to, such as a parameter of a model."""
+
+    _id = TypeId.REF
+    _notation = ("Ref", *(f"Ref[{template}]" for template in Tensor._notation[1:]))
+
+
+@builtin_type
+class Undetermined(Object):
+    """A dense or a sparse tensor of `element`; which of them is not known."""
+
+    _id = TypeId.UNDETERMINED
+    _notation = ("Undetermined", "Undetermined[{element}]")
+
+    element: Type | None = attrs.field(default=None, validator=validate_type)
+
+
+@builtin_type
+class RowTensor(Object):
+    """A tensor of `element` that stores only some of its rows."""
+
+    _id = TypeId.ROW_TENSOR
+    _notation = ("RowTensor", "RowTensor[{element}]")
+
+    element: Type | None = attrs.field(default=None, validator=validate_type)
+
+
+@builtin_type
+class COOTensor(Object):
+    """A sparse tensor in coordinate format. `elements` are the types of its parts."""
+
+    _id = TypeId.COO_TENSOR
+    _notation = ("COOTensor", "COOTensor[{elements:terminated}]")
+
+    elements: tuple[Type, ...] | None = attrs.field(
+        default=None, converter=optional_types, validator=validate_types
+    )
+
+
+@builtin_type
+class CSRTensor(Object):
+    """A sparse tensor in compressed-row format. `elements` are the types of its parts."""
+
+    _id = TypeId.CSR_TENSOR
+    _notation = ("CSRTensor", "CSRTensor[{elements:terminated}]")
+
+    elements: tuple[Type, ...] | None = attrs.field(
+        default=None, converter=optional_types, validator=validate_types
+    )
+
+
+@builtin_type
+class MapTensor(Object):
+    """A hash table from `key` to rows of `value`."""
+
+    _id = TypeId.MAP_TENSOR
+    _notation = ("MapTensor", "MapTensor[{key}, {value}]")
+
+    key: Type | None = attrs.field(default=None, validator=validate_type)
+    value: Type | None = attrs.field(default=None, validator=validate_type)

@@ -1,0 +1,109 @@
+"""The identity of a user's type: its fields, by type and value."""
+
+import dataclasses
+import enum
+from collections.abc import Hashable
+from typing import Any
+
+import attrs
+
+from typeir._sizes.dims import Dim
+from typeir._support import limits
+from typeir._support.errors import InvalidTypeError
+from typeir._support.symbolic import is_torch_scalar
+from typeir._support.writer import brief
+from typeir._types.base import Type, field_values
+
+
+def user_key(t: Type) -> Hashable:
+    """Return a key under which `1`, `True` and `1.0` differ, at any depth."""
+    keys = []
+    for field, value in zip(t._schema.fields, field_values(t), strict=True):
+        try:
+            keys.append(_FieldWalk(type(t)).key(value, 0, None))
+        except InvalidTypeError as error:
+            raise InvalidTypeError(f"the {field.name} of a {type(t).__name__}: {error}") from None
+    return type(t), *keys
+
+
+def same_value(a: object, b: object) -> bool:
+    """Whether two values of fields are one, as `user_key` sees them."""
+    if a is b or type(a) is not type(b):
+        return a is b
+    return _FieldWalk(Type).key(a, 0, None) == _FieldWalk(Type).key(b, 0, None)
+
+
+class _FieldWalk:
+    def __init__(self, owner: type[Type]) -> None:
+        self.owner = owner
+        self.room = limits.MAX_ELEMENTS  # For the whole field, since tuples can be shared.
+        # For each tuple met: its key, the room that it takes, and itself, to keep its id its own.
+        self.tuples: dict[object, tuple[tuple[object, ...], int, object]] = {}
+
+    def key(self, value: Any, depth: int, record: type | None) -> tuple[object, ...]:
+        """Return the key of a value that is `depth` deep, perhaps inside a `record`."""
+        if isinstance(value, Type | Dim):
+            if record:
+                raise InvalidTypeError(
+                    f"typeir cannot reach {brief(value)} inside a {record.__name__}; use a tuple, "
+                    f"or make {record.__name__} a @define_type class"
+                )
+            return type(value), value
+        if isinstance(value, tuple):
+            return self.tuple_key(value, depth, record)
+        if isinstance(value, frozenset):
+            return type(value), frozenset(self.keys(value, depth, record))
+        if isinstance(value, enum.Enum):
+            self.owner._schema.enums.add(type(value))
+        elif isinstance(value, float | complex):
+            # By ==, -0.0 would be 0.0 and NaN would not be itself.
+            return type(value), value.real.hex(), value.imag.hex()
+        elif isinstance(value, int) and value.bit_length() > limits.MAX_INTEGER_BITS:
+            raise InvalidTypeError(limits.TOO_MANY_BITS)
+        elif parts := _compared_parts(value):
+            return type(value), *self.keys(parts, depth, type(value)), _hashable(value)
+        return type(value), _hashable(value)
+
+    def tuple_key(self, value: Any, depth: int, record: type | None) -> tuple[object, ...]:
+        place = id(value), depth, record
+        if place in self.tuples:
+            self.take_room(self.tuples[place][1])
+        else:
+            room, key = self.room, (type(value), *self.keys(value, depth, record))
+            self.tuples[place] = key, room - self.room, value
+        return self.tuples[place][0]
+
+    def take_room(self, count: int) -> None:
+        self.room -= count
+        if self.room < 0:
+            raise InvalidTypeError(limits.TOO_MANY_ELEMENTS)
+
+    def keys(self, items: Any, depth: int, record: type | None) -> list[object]:
+        self.take_room(len(items))
+        if depth >= limits.MAX_DEPTH:
+            raise InvalidTypeError(limits.TOO_DEEP)
+        return [self.key(item, depth + 1, record) for item in items]
+
+
+def _compared_parts(value: Any) -> list[object]:
+    """Return the fields by which an attrs or dataclass instance is compared."""
+    cls: Any = type(value)
+    if cls.__eq__ is object.__eq__:
+        return []
+    if attrs.has(cls):
+        return [getattr(value, f.name) for f in attrs.fields(cls) if f.eq]
+    if dataclasses.is_dataclass(cls):
+        return [getattr(value, f.name) for f in dataclasses.fields(cls) if f.compare]
+    return []
+
+
+def _hashable(value: object) -> object:
+    if is_torch_scalar(value):
+        raise InvalidTypeError(f"a field cannot hold {brief(value)}")
+    try:
+        hash(value)
+    except TypeError:
+        raise InvalidTypeError(
+            f"a field must be hashable, as a tuple is and a list is not, got {brief(value)}"
+        ) from None
+    return value

@@ -1,0 +1,1 @@
+"""Signatures: their text, their patterns, and the inference of one call."""
