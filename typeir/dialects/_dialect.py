@@ -74,10 +74,10 @@ class Dialect(Generic[Spelling]):
         return f"<Dialect {self._name!r}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if getattr(sys.modules[Dialect.__module__], self._name, None) is self:
+        if getattr(sys.modules["typeir.dialects"], self._name, None) is self:
             import pkgutil  # Slow to import, and needed only here.
 
-            return pkgutil.resolve_name, (f"{Dialect.__module__}:{self._name}",)
+            return pkgutil.resolve_name, (f"typeir.dialects:{self._name}",)
         # Not through the constructor, which a subclass may have changed.
         own = {key: value for key, value in vars(self).items() if key not in _TABLES}
         state = self._name, self._spellings, self._aliases, own
