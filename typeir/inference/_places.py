@@ -1,17 +1,15 @@
 """The wording of errors: where in a type the fault is, and what is there."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 from typeir._sizes.dims import Dim
-from typeir._support.errors import InferenceError, one_of
+from typeir._support.errors import one_of
+from typeir._support.places import Place
 from typeir._support.writer import brief
 from typeir._types.base import Type
 from typeir.inference._facets import Repeated, are_alike
 from typeir.inference._order import choices
-
-Place: TypeAlias = "tuple[Place, str, int | str | None] | None"
-"""The enclosing place, a noun, and perhaps an index or key. None is the whole type."""
 
 # Arguments and parameters count from 1, as compilers count them; axes and items from 0.
 _ITEMS = {
@@ -20,26 +18,7 @@ _ITEMS = {
     "parameters": ("parameter", 1),
     "shape": ("dimension", 0),
 }
-_STEPS_SHOWN = 8
 _ITEMS_SHOWN = 16
-
-
-def in_words(place: Place) -> str:
-    """Return a place as in `argument 2, dimension 0`."""
-    steps = []
-    while place is not None:
-        place, noun, index = place
-        key = shown_name(index) if isinstance(index, str) else index
-        steps.append(noun if index is None else f"{noun} {key}")
-    steps.reverse()
-    if len(steps) > _STEPS_SHOWN:
-        steps[_STEPS_SHOWN // 2 : -_STEPS_SHOWN // 2] = ["..."]
-    return ", ".join(steps)
-
-
-def error_at(place: Place, cause: str) -> InferenceError:
-    """Return the error for a fault at a place."""
-    return InferenceError(cause if place is None else f"{in_words(place)}: {cause}")
 
 
 def shown(value: Any) -> str:

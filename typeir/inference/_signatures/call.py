@@ -6,6 +6,7 @@ from typing import Any, Final
 
 from typeir._sizes.dims import Dim, plain_name
 from typeir._support.errors import InferenceError, TypeIRError
+from typeir._support.places import Place, error_at
 from typeir._support.writer import brief
 from typeir._types.base import Type, from_fields, leaves, map_leaves
 from typeir._types.meta_types import TypeVar
@@ -15,7 +16,7 @@ from typeir._types.tensors import Tensor
 from typeir._types.user_keys import same_value
 from typeir.inference._facets import BOTTOM, Facet, Repeated, Role, are_sizes, facets, lineage
 from typeir.inference._order import is_variable
-from typeir.inference._places import Place, error_at, paired, shown
+from typeir.inference._places import paired, shown
 from typeir.inference._signatures.abstract import PossibleOrder, SizedOrder, is_abstract, may_fit
 from typeir.inference._signatures.patterns import Batch, Patterns, ShapePattern
 from typeir.inference._signatures.size_values import SizeValues

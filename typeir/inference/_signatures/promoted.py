@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, Final, TypeAlias
 
 from typeir._support.errors import InferenceError, PromotionError
+from typeir._support.places import error_at
 from typeir._support.writer import brief, quote
 from typeir._types.base import Type
 from typeir._types.numbers import Float, Number
@@ -13,7 +14,6 @@ from typeir._types.tensors import Tensor
 from typeir.inference._facets import TOP
 from typeir.inference._lattice import join
 from typeir.inference._order import is_subtype
-from typeir.inference._places import error_at
 from typeir.inference._signatures.uses import Use
 from typeir.promotion import RuleSet
 from typeir.promotion._declarations import is_specific

@@ -6,11 +6,12 @@ from typing import Any
 
 from typeir._sizes import polynomial
 from typeir._sizes.dims import Dim, Dimension, from_polynomial, substitute_dim, to_polynomial
+from typeir._sizes.equations import Equations
 from typeir._sizes.shapes import Shape, brief_shape, broadcast_shapes
 from typeir._support.errors import InferenceError, InvalidTypeError
+from typeir._support.places import Place, error_at, in_words
 from typeir._types.base import Type
-from typeir.inference._equations import Equations
-from typeir.inference._places import Place, error_at, in_words, shown, shown_name
+from typeir.inference._places import shown, shown_name
 from typeir.inference._signatures.patterns import Batch, ShapePattern
 from typeir.inference._substitution import Replacer
 

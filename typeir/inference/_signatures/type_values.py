@@ -5,6 +5,7 @@ import functools
 from typing import Any, Final
 
 from typeir._support.errors import InferenceError, PromotionError
+from typeir._support.places import error_at, in_words
 from typeir._support.writer import brief
 from typeir._types.base import Type
 from typeir._types.meta_types import Problem, Unknown
@@ -12,7 +13,7 @@ from typeir._types.numbers import Number
 from typeir.inference._facets import BOTTOM, TOP
 from typeir.inference._lattice import join, meet
 from typeir.inference._order import BoundedOrder, choices, is_subtype
-from typeir.inference._places import error_at, in_words, outside_bound, shown_name
+from typeir.inference._places import outside_bound, shown_name
 from typeir.inference._signatures.abstract import PossibleOrder, has_concrete_supertype, may_fit
 from typeir.inference._signatures.literals import adopt, is_weak, literals_below
 from typeir.inference._signatures.promoted import (

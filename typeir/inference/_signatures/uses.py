@@ -4,7 +4,7 @@ from typing import Any
 
 import attrs
 
-from typeir.inference._places import Place
+from typeir._support.places import Place
 
 
 @attrs.define

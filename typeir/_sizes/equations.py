@@ -11,7 +11,8 @@ from typeir._sizes.dims import (
     to_polynomial,
 )
 from typeir._sizes.polynomial import Polynomial
-from typeir.inference._places import Place, error_at, shown, shown_name
+from typeir._support.places import Place, error_at
+from typeir._support.writer import brief
 
 
 class Equations:
@@ -48,7 +49,7 @@ class Equations:
         for name in self._values:
             value = self.current(Dim(name))
             if value is not None and polynomial.is_always_negative(to_polynomial(value)):
-                cause = f"{shown_name(name)} would be {shown(value)}, and cannot be negative"
+                cause = f"{brief(Dim(name))} would be {brief(value)}, and cannot be negative"
                 raise error_at(self._places[name], cause)
         return self._values
 
@@ -101,7 +102,11 @@ class Equations:
 
     def _stated(self, size: Dimension) -> str:
         value = self.current(size)
-        return shown(size) if value == size else f"{shown(size)} (which is {shown(value)})"
+        return _shown(size) if value == size else f"{_shown(size)} (which is {_shown(value)})"
+
+
+def _shown(size: Dimension) -> str:
+    return "?" if size is None else brief(size)
 
 
 def _names(size: Dimension) -> frozenset[str]:
