@@ -1,42 +1,19 @@
-"""The choice between the C module and the Python reference, and what both provide."""
+"""The choice between the C module and the Python reference."""
 
 import functools
 import itertools
 import os
 import warnings
-from collections.abc import Callable
-from typing import Literal, Protocol
+from typing import Literal
 
-from typeir._formats.encodings import Encoding
-from typeir._formats.rounding import Rounding
 from typeir._support.errors import ConversionError
 from typeir._support.writer import brief
 from typeir.buffers import _reference
+from typeir.buffers._interface import Backend
 from typeir.buffers._self_check import first_wrong_case
 
 _LARGE_COUNT = 1 << 16
 _slow_conversions = itertools.count()  # Counts atomically, with no lock for a fork to copy.
-
-
-class Kernel(Protocol):
-    """One conversion, on flat bytes."""
-
-    def try_convert(self, source: memoryview, out: memoryview, count: int, /) -> bool:
-        """Convert buffers of `count` elements. If they overlap, do nothing and return false."""
-
-    def find_offender(self, source: memoryview, /) -> int | None:
-        """Return the index of the first element that the target has no room for."""
-
-
-class Backend(Protocol):
-    """A module that makes kernels."""
-
-    @property
-    def Kernel(self) -> Callable[[Encoding, Encoding, Rounding, bool, tuple[int, int]], Kernel]:
-        """Make a kernel from a source, a target, a mode, whether to saturate, and their parts."""
-
-    def repack(self, source: memoryview, from_bits: int, out: memoryview, to_bits: int, /) -> None:
-        """Fill `out` with the codes of `source`. On one side they are 8 bits apart."""
 
 
 @functools.cache

@@ -6,7 +6,8 @@ from typing import Any
 import attrs
 
 from typeir._types.numbers import Number
-from typeir.buffers._backends import Kernel, active_backend, backend, warn_if_slow
+from typeir.buffers._backends import active_backend, backend, warn_if_slow
+from typeir.buffers._interface import Kernel
 from typeir.buffers._memory import plainly_holds
 from typeir.buffers._options import check_keeps_imaginary, checked_overflow, checked_rounding
 from typeir.buffers._storage import Storage, storage_of

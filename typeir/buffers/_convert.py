@@ -8,8 +8,9 @@ from typeir._support.errors import ConversionError
 from typeir._types.number_table import complex128, float64, int64, uint64
 from typeir._types.numbers import Number
 from typeir.buffers._conversion import ALL, conversion_for
-from typeir.buffers._memory import count_elements, readable_bytes, writable_bytes
+from typeir.buffers._memory import count_elements, writable_bytes
 from typeir.buffers._options import overflow_error
+from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import storage_of
 
 Out = TypeVar("Out")

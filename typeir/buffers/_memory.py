@@ -12,7 +12,7 @@ from typeir._support.coercion import exact_int
 from typeir._support.errors import ConversionError, one_of
 from typeir._support.writer import brief
 from typeir._types.struct_codes import is_swapped, item_type
-from typeir.buffers._dlpack.protocol import is_exporter, needs_dlpack
+from typeir.buffers._dlpack.protocol import is_exporter
 from typeir.buffers._storage import PLAIN_BYTES, Storage
 
 _STANDARD_BUFFERS = frozenset({bytes, bytearray, array.array, memoryview})
@@ -41,16 +41,12 @@ def _learn_dtype(dtype: Any, storage: Storage) -> bool:
     return False
 
 
-def readable_bytes(buffer: Any, storage: Storage, role: str) -> memoryview:
+def flat_bytes(buffer: Any, storage: Storage, role: str) -> memoryview:
     """Return the bytes of a buffer of `storage`, in C order. A strided one is copied."""
-    if needs_dlpack(buffer):
-        from typeir.buffers._dlpack.source import exported_bytes  # Late, as it imports this module.
-
-        return exported_bytes(buffer, storage, role)
     with _checked_view(buffer, storage, role) as view:
         if view.c_contiguous and view.nbytes:
             return view.cast("B")
-        if view.nbytes and _is_numpy_s(buffer):  # Its copy is ten times as fast.
+        if view.nbytes and _is_from_numpy(buffer):  # Its copy is ten times as fast.
             return memoryview(buffer.__array__().flatten().view("uint8"))
         return memoryview(view.tobytes())
 
@@ -110,10 +106,10 @@ def _checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:
     try:
         view, held = _view_and_item_type(buffer)
     except TypeError:
-        hint = "; for a tensor's memory, pass from_dlpack(tensor).data" * is_exporter(buffer)
+        hint = "; for a tensor's memory, pass from_dlpack(tensor).data"
         raise ConversionError(
             f"{role} must be a buffer, such as bytes, an array or a NumPy array, "
-            f"got {brief(buffer)}{hint}"
+            f"got {brief(buffer)}{hint if is_exporter(buffer) else ''}"
         ) from None
     except (BufferError, ValueError) as error:
         raise ConversionError(
@@ -125,13 +121,13 @@ def _checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:
     return view
 
 
-def _is_numpy_s(buffer: object) -> bool:
+def _is_from_numpy(buffer: object) -> bool:
     numpy = sys.modules.get("numpy")  # Without it, there are no arrays.
     return numpy is not None and isinstance(buffer, (numpy.ndarray, numpy.generic))
 
 
 def _view_and_item_type(buffer: Any) -> tuple[memoryview, str]:
-    if _is_numpy_s(buffer) and buffer.dtype.type.__module__ == "ml_dtypes":
+    if _is_from_numpy(buffer) and buffer.dtype.type.__module__ == "ml_dtypes":
         # The buffer protocol has no format for these, so they come as unsigned integers.
         codes = buffer.view(f"{buffer.dtype.byteorder}u{buffer.dtype.itemsize}")
         return memoryview(codes), buffer.dtype.name

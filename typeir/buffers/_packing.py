@@ -6,7 +6,8 @@ from typing import Any, SupportsIndex
 from typeir._types.number_table import uint8
 from typeir._types.numbers import Number
 from typeir.buffers._backends import active_backend
-from typeir.buffers._memory import check_length, checked_amount, count_elements, readable_bytes
+from typeir.buffers._memory import check_length, checked_amount, count_elements
+from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import STORAGES, storage_of
 
 

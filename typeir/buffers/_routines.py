@@ -11,9 +11,9 @@ from typeir.buffers._memory import (
     check_length,
     checked_amount,
     count_elements,
-    readable_bytes,
     writable_bytes,
 )
+from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import STORAGES
 
 _STORAGES_BY_ID = {int(number.type_id): storage for number, storage in STORAGES.items()}

@@ -1,7 +1,6 @@
 """A few hard cases, which catch a C module whose compiler took liberties with arithmetic."""
 
 import array
-from typing import TYPE_CHECKING
 
 from typeir._formats.encodings import Encoding
 from typeir._formats.rounding import Rounding
@@ -16,11 +15,9 @@ from typeir._types.number_table import (
     int32,
     int64,
 )
+from typeir.buffers._interface import Backend
 from typeir.buffers._reference.scalar import ScalarCast
 from typeir.buffers._storage import unsigned_typecode
-
-if TYPE_CHECKING:
-    from typeir.buffers._backends import Backend
 
 # One for each kind of loop that does floating-point arithmetic.
 _CASES = (
@@ -34,7 +31,7 @@ _CASES = (
 )
 
 
-def first_wrong_case(backend: "Backend") -> str | None:
+def first_wrong_case(backend: Backend) -> str | None:
     """Name a conversion in which the backend differs from the reference, if there is one."""
     for from_type, to_type, rounding in _CASES:
         cast = ScalarCast(encoding_of(from_type), encoding_of(to_type), rounding, False)

@@ -155,6 +155,7 @@ def _require_size(size: int, geometry: Geometry) -> None:
     _, needed = geometry.extent()
     if size != needed:
         other = Geometry.of(geometry.type, None, not geometry.padded)
-        hint = f"; pass padded={other.padded} if that is its layout" * (size == other.extent()[1])
+        fits_other = size == other.extent()[1]
+        hint = f"; pass padded={other.padded} if that is its layout" if fits_other else ""
         wanted = f"{brief(geometry.type)} needs exactly {brief(needed)}"
         raise ExchangeError(f"buffer has {size} bytes, but {wanted}{hint}")

@@ -1,0 +1,28 @@
+"""What a backend provides: the C module and the Python reference alike."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from typeir._formats.encodings import Encoding
+from typeir._formats.rounding import Rounding
+
+
+class Kernel(Protocol):
+    """One conversion, on flat bytes."""
+
+    def try_convert(self, source: memoryview, out: memoryview, count: int, /) -> bool:
+        """Convert buffers of `count` elements. If they overlap, do nothing and return false."""
+
+    def find_offender(self, source: memoryview, /) -> int | None:
+        """Return the index of the first element that the target has no room for."""
+
+
+class Backend(Protocol):
+    """A module that makes kernels."""
+
+    @property
+    def Kernel(self) -> Callable[[Encoding, Encoding, Rounding, bool, tuple[int, int]], Kernel]:
+        """Make a kernel from a source, a target, a mode, whether to saturate, and their parts."""
+
+    def repack(self, source: memoryview, from_bits: int, out: memoryview, to_bits: int, /) -> None:
+        """Fill `out` with the codes of `source`. On one side they are 8 bits apart."""
