@@ -68,7 +68,7 @@ def test_weak_types_are_not_their_generics():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("Int(7)", "no such Int: the width must be 2, 4, 8, 16, 32 or 64, got 7"),
+        ("Int(65)", "no such Int: the width must be from 1 to 64, got 65"),
         ("BFloat(32)", "the width must be 16, got 32"),
         ("Int(True)", "a width must be an integer, such as 32, got True"),
         ("Int(32.0)", "a width must be an integer"),

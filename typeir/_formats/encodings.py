@@ -3,7 +3,7 @@
 import enum
 from typing import NamedTuple
 
-from typeir._formats.float_format import FloatFormat, Specials
+from typeir._formats.float_format import FloatFormat
 
 
 class Kind(enum.IntEnum):
@@ -65,10 +65,11 @@ def float_encoding(name: str, layout: FloatFormat) -> Encoding:
     sign_bit = layout.signed << (layout.bits - 1)
     past_max = layout._max_code + 1
     nan_codes = {
-        Specials.IEEE: past_max | (1 << layout.mantissa_bits) >> 1,
-        Specials.TOP_NAN: past_max,
-        Specials.NEGATIVE_ZERO_NAN: sign_bit,
-        Specials.NONE: 0,
+        "ieee": past_max | (1 << layout.mantissa_bits) >> 1,
+        "fn": past_max,
+        "fnuz": sign_bit,
+        "p3109": sign_bit,
+        "finite": 0,
     }
     return Encoding(
         name,
@@ -78,7 +79,7 @@ def float_encoding(name: str, layout: FloatFormat) -> Encoding:
         sign_bit,
         layout._max_code,
         past_max if layout.has_infinity else 0,
-        nan_codes[layout._specials],
+        nan_codes[layout.specials],
         layout.mantissa_bits,
         layout.min_exponent,
         layout.has_zero,
@@ -87,8 +88,8 @@ def float_encoding(name: str, layout: FloatFormat) -> Encoding:
 
 
 def bytes_for(bits: int) -> int:
-    """Return the bytes in which one value of this width is stored."""
-    return (bits + 7) // 8
+    """Return the bytes in which one value of this width is stored: 1, 2, 4 or 8."""
+    return 1 << ((bits - 1) // 8).bit_length()
 
 
 def exact_value(code: int, source: Encoding) -> Exact:

@@ -1,45 +1,48 @@
 """Floating-point formats: a few parameters, from which every limit is derived."""
 
-import enum
 import math
+from typing import Final, NoReturn, SupportsIndex
 
 import attrs
 
+from typeir._support.coercion import exact_int
+from typeir._support.errors import InvalidTypeError, one_of
+from typeir._support.writer import brief
 
-class Specials(enum.Enum):
-    """Which bit patterns a format spends on values that are not finite."""
+SPECIALS: Final = ("ieee", "fn", "fnuz", "finite", "p3109")
 
-    IEEE = "ieee"
-    """The top exponent holds the infinities and the NaNs."""
-    TOP_NAN = "fn"
-    """No infinities; the largest magnitude is NaN."""
-    NEGATIVE_ZERO_NAN = "fnuz"
-    """No infinities; the pattern of negative zero is NaN."""
-    NONE = "finite"
-    """Every pattern is a finite number."""
+# The limits of float64, in which every value of every format is exact.
+_MAX_EXPONENT_BITS, _MAX_MANTISSA_BITS = 11, 52
+_HIGHEST_POWER, _LOWEST_POWER = 1023, -1074
+
+
+def ieee_bias(exponent_bits: int) -> int:
+    """Return the bias that IEEE 754 gives an exponent of this width."""
+    return (1 << (exponent_bits - 1)) - 1
 
 
 @attrs.frozen(match_args=False, repr=False)
 class FloatFormat:
     """The layout of a binary float: sign bit, biased exponent, mantissa, from the top down.
 
-    It is what `Float.format` gives. The constructor is not public.
+    It is what `Float.format` gives. The constructor is not public: `Float.of` takes the same
+    parameters, and says what each kind of `specials` means.
     """
 
     exponent_bits: int
     mantissa_bits: int
-    _specials: Specials = attrs.field(default=Specials.IEEE, converter=Specials)
+    specials: str = "ieee"
     bias: int = attrs.field(kw_only=True)
     signed: bool = attrs.field(default=True, kw_only=True)
 
     @bias.default
     def _ieee_bias(self) -> int:
-        return (1 << (self.exponent_bits - 1)) - 1
+        return ieee_bias(self.exponent_bits)
 
     def __repr__(self) -> str:
         return (
             f"FloatFormat(exponent_bits={self.exponent_bits}, mantissa_bits={self.mantissa_bits}, "
-            f"specials={self._specials.value!r}, bias={self.bias}, signed={self.signed})"
+            f"specials={self.specials!r}, bias={self.bias}, signed={self.signed})"
         )
 
     @property
@@ -50,12 +53,12 @@ class FloatFormat:
     @property
     def has_infinity(self) -> bool:
         """Whether the infinities are values."""
-        return self._specials is Specials.IEEE
+        return self.specials in ("ieee", "p3109")
 
     @property
     def has_nan(self) -> bool:
         """Whether NaN is a value."""
-        return self._specials is not Specials.NONE
+        return self.specials != "finite"
 
     @property
     def has_zero(self) -> bool:
@@ -65,7 +68,12 @@ class FloatFormat:
     @property
     def has_negative_zero(self) -> bool:
         """Whether zero comes with both signs."""
-        return self.signed and self.has_zero and self._specials is not Specials.NEGATIVE_ZERO_NAN
+        return self.signed and self.has_zero and not self._nan_is_negative_zero
+
+    @property
+    def _nan_is_negative_zero(self) -> bool:
+        """Whether the sign bit alone is NaN. With no zero, that costs the least negative value."""
+        return self.specials in ("fnuz", "p3109")
 
     @property
     def min_exponent(self) -> int:
@@ -73,11 +81,16 @@ class FloatFormat:
         return self.has_zero - self.bias
 
     @property
+    def max_exponent(self) -> int:
+        """The power of two of the largest finite value: 127 for float32."""
+        return (self._max_code >> self.mantissa_bits) - self.bias
+
+    @property
     def _max_code(self) -> int:
         """The bit pattern of the largest finite value."""
-        reserved = {Specials.IEEE: 1 << self.mantissa_bits, Specials.TOP_NAN: 1}
+        reserved = {"ieee": 1 << self.mantissa_bits, "fn": 1, "p3109": 1}
         magnitudes = 1 << (self.exponent_bits + self.mantissa_bits)
-        return magnitudes - 1 - reserved.get(self._specials, 0)
+        return magnitudes - 1 - reserved.get(self.specials, 0)
 
     @property
     def max(self) -> float:
@@ -106,3 +119,64 @@ class FloatFormat:
     def smallest_subnormal(self) -> float:
         """The smallest positive value. Every finite value is a multiple of it."""
         return math.ldexp(1, self.min_exponent - self.mantissa_bits)
+
+
+def checked_format(
+    exponent_bits: SupportsIndex,
+    mantissa_bits: SupportsIndex,
+    bias: SupportsIndex | None = None,
+    signed: bool = True,
+    specials: str = "ieee",
+) -> FloatFormat:
+    """Return the format of a user's parameters, or raise `InvalidTypeError` with the remedy."""
+    exponent = _width("exponent_bits", exponent_bits, 1, _MAX_EXPONENT_BITS)
+    mantissa = _width("mantissa_bits", mantissa_bits, 0, _MAX_MANTISSA_BITS)
+    offset = ieee_bias(exponent) if bias is None else exact_int(bias)
+    if offset is None:
+        _refuse(f"the bias must be an integer, or None for IEEE's, got {brief(bias)}")
+    if not isinstance(signed, bool):
+        _refuse(f"signed must be True or False, got {brief(signed)}")
+    kind = specials.strip().lower() if isinstance(specials, str) else None
+    if kind not in SPECIALS:
+        _refuse(f"specials must be {one_of(map(repr, SPECIALS))}, got {brief(specials)}")
+    layout = FloatFormat(exponent, mantissa, kind, bias=offset, signed=signed)
+    _check_specials(layout)
+    _check_range(layout)
+    return layout
+
+
+def _width(name: str, value: SupportsIndex, low: int, high: int) -> int:
+    width = exact_int(value)
+    if width is None or not low <= width <= high:
+        reason = ", since every value must be a float64" if width and width > high else ""
+        _refuse(f"{name} must be an integer from {low} to {high}{reason}, got {brief(value)}")
+    return width
+
+
+def _check_specials(layout: FloatFormat) -> None:
+    if layout._nan_is_negative_zero and not layout.signed:
+        problem = "takes the pattern of -0 for NaN, so it needs a sign"
+    elif layout.specials == "ieee" and not layout.mantissa_bits:
+        problem = "tells NaN from infinity by the mantissa, so it needs a mantissa bit"
+    elif layout.specials == "p3109" and not layout.mantissa_bits:
+        problem = "has a zero, which is a subnormal, so it needs a mantissa bit"
+    elif layout.specials == "ieee" and layout.exponent_bits == 1:
+        problem = "reserves the top exponent, so it needs 2 exponent bits to have a normal value"
+    else:
+        return
+    _refuse(f"{layout.specials!r} {problem}; add that, or use specials 'fn' or 'finite'")
+
+
+def _check_range(layout: FloatFormat) -> None:
+    lowest = layout.bias + layout.max_exponent - _HIGHEST_POWER
+    highest = layout.bias + layout.min_exponent - layout.mantissa_bits - _LOWEST_POWER
+    if not lowest <= layout.bias <= highest:
+        remedy = f"a bias from {lowest} to {highest}" if lowest <= highest else "fewer bits"
+        _refuse(
+            "every value must be a float64, and with a bias of "
+            f"{brief(layout.bias)} some are out of its range; use {remedy}"
+        )
+
+
+def _refuse(problem: str) -> NoReturn:
+    raise InvalidTypeError(f"no such Float: {problem}")

@@ -1,14 +1,27 @@
-"""The table of number types. Ranges, casts, text and conversion all derive from these rows."""
+"""The built-in number types: those that have a constant, a name in text and an id of their own."""
 
 import copyreg
 from typing import Any, Final, TypeVar
 
-from typeir._formats.float_format import FloatFormat, Specials
+from typeir._formats.float_format import FloatFormat, checked_format
 from typeir._types.ids import TypeId
-from typeir._types.numbers import ROWS, BFloat, Bool, Complex, Float, Int, Number, Row, UInt
+from typeir._types.numbers import (
+    BUILT_IN_FLOATS,
+    ROWS,
+    BFloat,
+    Bool,
+    Complex,
+    Float,
+    Int,
+    Number,
+    Row,
+    UInt,
+    float_of,
+)
 from typeir._types.vocabulary import add_constant
 
 N = TypeVar("N", bound=Number)
+F = TypeVar("F", bound=Float)
 
 # What people write for the name of a class, as in f32 or bf16.
 _SHORT_NAMES: Final[dict[type[Number], tuple[str, ...]]] = {
@@ -38,8 +51,11 @@ def _row(cls: type[N], bits: int, type_id: TypeId, format: FloatFormat | None = 
     return t
 
 
-def _float(type_id: TypeId, format: FloatFormat) -> Float:
-    return _row(Float, format.bits, type_id, format)
+def _float(cls: type[F], type_id: TypeId, exponent: int, mantissa: int, **options: Any) -> F:
+    """Declare the type that `Float.of` gives for these parameters."""
+    layout = checked_format(exponent, mantissa, **options)
+    t = BUILT_IN_FLOATS[layout] = _row(cls, layout.bits, type_id, layout)
+    return t
 
 
 def _weak(cls: type[N], type_id: TypeId) -> N:
@@ -50,8 +66,6 @@ def _weak(cls: type[N], type_id: TypeId) -> N:
     add_constant(t, [text])
     return t
 
-
-_FN, _FNUZ, _FINITE = Specials.TOP_NAN, Specials.NEGATIVE_ZERO_NAN, Specials.NONE
 
 bool_: Final = _row(Bool, 8, TypeId.BOOL)
 int2: Final = _row(Int, 2, TypeId.INT2)
@@ -66,21 +80,21 @@ uint8: Final = _row(UInt, 8, TypeId.UINT8)
 uint16: Final = _row(UInt, 16, TypeId.UINT16)
 uint32: Final = _row(UInt, 32, TypeId.UINT32)
 uint64: Final = _row(UInt, 64, TypeId.UINT64)
-float16: Final = _float(TypeId.FLOAT16, FloatFormat(5, 10))
-float32: Final = _float(TypeId.FLOAT32, FloatFormat(8, 23))
-float64: Final = _float(TypeId.FLOAT64, FloatFormat(11, 52))
-bfloat16: Final = _row(BFloat, 16, TypeId.BFLOAT16, FloatFormat(8, 7))
-float8_e3m4: Final = _float(TypeId.FLOAT8_E3M4, FloatFormat(3, 4))
-float8_e4m3: Final = _float(TypeId.FLOAT8_E4M3, FloatFormat(4, 3))
-float8_e4m3fn: Final = _float(TypeId.FLOAT8_E4M3FN, FloatFormat(4, 3, _FN))
-float8_e4m3fnuz: Final = _float(TypeId.FLOAT8_E4M3FNUZ, FloatFormat(4, 3, _FNUZ, bias=8))
-float8_e4m3b11fnuz: Final = _float(TypeId.FLOAT8_E4M3B11FNUZ, FloatFormat(4, 3, _FNUZ, bias=11))
-float8_e5m2: Final = _float(TypeId.FLOAT8_E5M2, FloatFormat(5, 2))
-float8_e5m2fnuz: Final = _float(TypeId.FLOAT8_E5M2FNUZ, FloatFormat(5, 2, _FNUZ, bias=16))
-float8_e8m0fnu: Final = _float(TypeId.FLOAT8_E8M0FNU, FloatFormat(8, 0, _FN, signed=False))
-float6_e2m3fn: Final = _float(TypeId.FLOAT6_E2M3FN, FloatFormat(2, 3, _FINITE))
-float6_e3m2fn: Final = _float(TypeId.FLOAT6_E3M2FN, FloatFormat(3, 2, _FINITE))
-float4_e2m1fn: Final = _float(TypeId.FLOAT4_E2M1FN, FloatFormat(2, 1, _FINITE))
+float16: Final = _float(Float, TypeId.FLOAT16, 5, 10)
+float32: Final = _float(Float, TypeId.FLOAT32, 8, 23)
+float64: Final = _float(Float, TypeId.FLOAT64, 11, 52)
+bfloat16: Final = _float(BFloat, TypeId.BFLOAT16, 8, 7)
+float8_e3m4: Final = _float(Float, TypeId.FLOAT8_E3M4, 3, 4)
+float8_e4m3: Final = _float(Float, TypeId.FLOAT8_E4M3, 4, 3)
+float8_e4m3fn: Final = _float(Float, TypeId.FLOAT8_E4M3FN, 4, 3, specials="fn")
+float8_e4m3fnuz: Final = _float(Float, TypeId.FLOAT8_E4M3FNUZ, 4, 3, specials="fnuz", bias=8)
+float8_e4m3b11fnuz: Final = _float(Float, TypeId.FLOAT8_E4M3B11FNUZ, 4, 3, specials="fnuz", bias=11)
+float8_e5m2: Final = _float(Float, TypeId.FLOAT8_E5M2, 5, 2)
+float8_e5m2fnuz: Final = _float(Float, TypeId.FLOAT8_E5M2FNUZ, 5, 2, specials="fnuz", bias=16)
+float8_e8m0fnu: Final = _float(Float, TypeId.FLOAT8_E8M0FNU, 8, 0, specials="fn", signed=False)
+float6_e2m3fn: Final = _float(Float, TypeId.FLOAT6_E2M3FN, 2, 3, specials="finite")
+float6_e3m2fn: Final = _float(Float, TypeId.FLOAT6_E3M2FN, 3, 2, specials="finite")
+float4_e2m1fn: Final = _float(Float, TypeId.FLOAT4_E2M1FN, 2, 1, specials="finite")
 complex32: Final = _row(Complex, 32, TypeId.COMPLEX32)
 complex64: Final = _row(Complex, 64, TypeId.COMPLEX64)
 complex128: Final = _row(Complex, 128, TypeId.COMPLEX128)
@@ -89,7 +103,7 @@ COMMON_TYPES: Final[tuple[Number, ...]] = tuple(_concrete)
 """Those above, which NumPy with ml_dtypes, JAX, DLPack and MLIR all have. Others go below."""
 
 NUMBER_TYPES: Final[tuple[Number, ...]] = tuple(_concrete)
-"""Every concrete number type."""
+"""The built-in concrete number types. `Int(n)`, `UInt(n)` and `Float.of` give others."""
 
 weak_int: Final = _weak(Int, TypeId.WEAK_INT)
 weak_float: Final = _weak(Float, TypeId.WEAK_FLOAT)
@@ -98,5 +112,4 @@ weak_complex: Final = _weak(Complex, TypeId.WEAK_COMPLEX)
 WEAK_TYPES: Final[tuple[Number, ...]] = (weak_int, weak_float, weak_complex)
 
 # A format pickles as an attribute of its type, since its constructor is not public.
-_OWNERS = {t.format: t for t in NUMBER_TYPES if isinstance(t, Float)}
-copyreg.pickle(FloatFormat, lambda format: (getattr, (_OWNERS[format], "format")))
+copyreg.pickle(FloatFormat, lambda layout: (getattr, (float_of(layout), "format")))

@@ -1,17 +1,19 @@
-"""The classes of numbers. `number_table` says which widths and formats exist."""
+"""The classes of numbers. `number_table` declares the built-in ones."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, Final, SupportsIndex, TypeAlias, TypeGuard
 
 import attrs
 
-from typeir._formats.float_format import FloatFormat
+from typeir._formats.float_format import FloatFormat, checked_format
+from typeir._formats.variants import NAMED_FORMATS, read_variant, variant_of
 from typeir._support.coercion import exact_int, optional_name
 from typeir._support.errors import InvalidTypeError, one_of
 from typeir._support.writer import brief
-from typeir._types.base import Object, require_type
+from typeir._types.base import Object, field_values, require_type
 from typeir._types.declaration import builtin_type
 from typeir._types.ids import TypeId
 
@@ -34,6 +36,11 @@ Identity: TypeAlias = tuple[type["Number"], int | None, str | None, bool]
 """A number's class, width, variant, and whether it is weak."""
 
 ROWS: dict[Identity, Row] = {}
+"""The rows of the built-in types. Any other type's row is derived from its fields."""
+
+BUILT_IN_FLOATS: dict[FloatFormat, Float] = {}
+
+MAX_WIDTH: Final = 64
 
 
 def _width(bits: SupportsIndex | None) -> Bits:
@@ -72,37 +79,31 @@ class Number(Object):
 
     @property
     def name(self) -> str:
-        """The name in NumPy's style: `float32`, `weak_int`, or `float` for a generic."""
+        """The name in NumPy's style: `float32`, `weak_int`, or `float` for a generic.
+
+        A format for which no system has a name is described: `float[e6m5,fn]`.
+        """
         row = row_of(self)
         return row.name if row else type(self).__name__.lower()
 
     @property
     def type_id(self) -> TypeId:
-        """The id of this number type."""
+        """The id of a built-in number type, or else of its class."""
         row = row_of(self)
         return row.type_id if row else self._id
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         if self._schema.user_defined:
             return super().__reduce__()
-        return constant_name(self) or (type(self), ())
+        if name := constant_name(self):
+            return name
+        return type(self), tuple(value for value in field_values(self) if value)
 
     def _check(self) -> None:
-        cls, bits, variant, weak = identity = _identity(self)
+        cls, bits, variant, weak = _identity(self)
         is_generic = bits is None and variant is None and not weak
-        if self._schema.user_defined or is_generic or identity in ROWS:
-            return
-        siblings = [(b, v) for c, b, v, _ in ROWS if c is cls and b is not None]
-        if weak:
-            problem = "the weak types are weak_int, weak_float and weak_complex, with no width"
-        elif not any(b == bits for b, _ in siblings):
-            widths = one_of(sorted({b for b, _ in siblings}))
-            problem = f"the width must be {widths}, got {brief(bits)}"
-        elif variants := [repr(v) for b, v in siblings if b == bits and v]:
-            problem = f"the variant of {bits} bits must be {one_of(variants)}, got {brief(variant)}"
-        else:
-            problem = f"there are no variants of {bits} bits, got {brief(variant)}"
-        raise InvalidTypeError(f"no such {cls.__name__}: {problem}")
+        if not (self._schema.user_defined or is_generic or row_of(self)):
+            raise InvalidTypeError(f"no such {cls.__name__}: {_problem(cls, bits, variant, weak)}")
 
 
 @builtin_type
@@ -129,7 +130,7 @@ class Bool(Number):
 
 @builtin_type
 class Int(Number):
-    """A signed integer, in two's complement."""
+    """A signed integer of 1 to 64 bits, in two's complement."""
 
     _id = TypeId.INT
 
@@ -149,7 +150,7 @@ class Int(Number):
 
 @builtin_type
 class UInt(Number):
-    """An unsigned integer."""
+    """An unsigned integer of 1 to 64 bits."""
 
     _id = TypeId.UINT
 
@@ -168,13 +169,33 @@ class UInt(Number):
 
 @builtin_type
 class Float(Number):
-    """A binary float. Below 16 bits it needs a variant: `Float(8, variant="e4m3fn")`."""
+    """A binary float. `Float.of` gives any format, and `Float(bits, variant)` rebuilds it."""
 
     _id = TypeId.FLOAT
 
     bits: Bits = attrs.field(default=None, converter=_width)
     variant: str | None = attrs.field(default=None, converter=_variant)
     weak: bool = attrs.field(default=False, converter=_flag, kw_only=True)
+
+    @staticmethod
+    def of(
+        exponent_bits: SupportsIndex,
+        mantissa_bits: SupportsIndex,
+        *,
+        bias: SupportsIndex | None = None,
+        signed: bool = True,
+        specials: str = "ieee",
+    ) -> Float:
+        """Return the float of these parameters: `Float.of(5, 10)` is `float16`.
+
+        The default `bias` is `2**(exponent_bits - 1) - 1`. `specials` says which patterns are not
+        finite: `ieee` (the top exponent holds the infinities and NaNs), `fn` (the largest
+        magnitude is NaN), `fnuz` (the pattern of -0 is NaN), `p3109` (as `fnuz`, and the largest
+        magnitudes are the infinities) or `finite` (none). With no mantissa there is no zero.
+
+        Raises `InvalidTypeError` if the format makes no sense, or has a value that float64 lacks.
+        """
+        return float_of(checked_format(exponent_bits, mantissa_bits, bias, signed, specials))
 
     @property
     def format(self) -> FloatFormat:
@@ -254,22 +275,82 @@ def real_part(t: Number) -> Number:
     return t.component if isinstance(t, Complex) else t
 
 
+def float_of(layout: FloatFormat) -> Float:
+    """Return the one type that has a format."""
+    return BUILT_IN_FLOATS.get(layout) or Float(layout.bits, variant_of(layout))
+
+
 def row_of(t: Number) -> Row | None:
-    """Return the table's row for a concrete or weak number."""
-    return None if t._schema.user_defined else ROWS.get(_identity(t))
+    """Return the facts about a concrete or weak number."""
+    if t._schema.user_defined:
+        return None
+    identity = _identity(t)
+    return ROWS.get(identity) or (None if t.bits is None else _derived_row(*identity))
+
+
+@functools.lru_cache(maxsize=128)  # By the fields, so that it keeps no type alive.
+def _derived_row(cls: type[Number], bits: int, variant: str | None, weak: bool) -> Row | None:
+    if weak or not 1 <= bits <= MAX_WIDTH:
+        return None
+    if cls in (Int, UInt):
+        name = f"{cls.__name__.lower()}{bits}"
+        short_name = name if name == "int1" else f"{name[0]}{bits}"  # MLIR's i1 is a bool.
+        return Row(name, f"{cls.__name__}[{bits}]", short_name, cls._id)
+    layout = read_variant(variant) if cls is Float and variant else None
+    if layout is None or layout in BUILT_IN_FLOATS:
+        return None
+    if (layout.bits, variant_of(layout)) != (bits, variant):
+        return None
+    text = f"Float[{variant}]"
+    name = next((name for name, known in NAMED_FORMATS.items() if known == layout), text.lower())
+    return Row(name, text, name, cls._id, layout)
+
+
+def _problem(cls: type[Number], bits: int | None, variant: str | None, weak: bool) -> str:
+    """Say why there is no number of these fields."""
+    if weak:
+        return "the weak types are weak_int, weak_float and weak_complex, with no width"
+    if cls in (Int, UInt):
+        return f"the width must be from 1 to {MAX_WIDTH}, got {brief(bits)}"
+    if cls is Float and variant and (layout := read_variant(variant)):
+        t = float_of(layout)
+        if t.bits == bits or not is_built_in(t):
+            spelling = constant_name(t) or f"Float({t.bits}, {t.variant!r})"
+            return f"the format {brief(variant)} is written {spelling}"
+    siblings = [(b, v) for c, b, v, _ in ROWS if c is cls and b is not None]
+    if not any(b == bits for b, _ in siblings):
+        problem = f"the width must be {one_of(sorted({b for b, _ in siblings}))}, got {brief(bits)}"
+    elif variants := [repr(v) for b, v in siblings if b == bits and v]:
+        problem = f"the variant of {bits} bits must be {one_of(variants)}, got {brief(variant)}"
+    else:
+        problem = f"there are no variants of {bits} bits, got {brief(variant)}"
+    if cls is Complex:
+        return problem
+    return f"{problem}; for any other format, use Float.of(exponent_bits, mantissa_bits)"
+
+
+def is_built_in(t: Number) -> bool:
+    """Whether `t` is one of `NUMBER_TYPES` or a weak type. Only those may be cached for ever."""
+    return not t._schema.user_defined and _identity(t) in ROWS
+
+
+def is_concrete(t: object) -> TypeGuard[Number]:
+    """Whether `t` is a number whose values are known: no generic, weak type or user's class."""
+    return isinstance(t, Number) and row_of(t) is not None and not t.weak
 
 
 def constant_name(t: Number) -> str | None:
     """Return the name under which `typeir` exports a number, if it does."""
-    row = row_of(t)
-    return None if row is None else "bool_" if isinstance(t, Bool) else row.name
+    if not is_built_in(t):
+        return None
+    return "bool_" if isinstance(t, Bool) else t.name
 
 
 def require_concrete(
     value: object, role: str, error: Callable[[str], Exception] = InvalidTypeError
 ) -> Number:
-    """Return `value` if it is one of `NUMBER_TYPES`. `role` says what it is for, in the error."""
+    """Return `value` if it is a concrete number. `role` says what it is for, in the error."""
+    if is_concrete(value):
+        return value
     t = require_type(value, role, error)
-    if isinstance(t, Number) and row_of(t) and not t.weak:
-        return t
     raise error(f"{role} must be a concrete number type, such as float32, got {brief(t)}")
