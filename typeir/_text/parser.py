@@ -12,6 +12,7 @@ from typeir._text.field_values import read_value
 from typeir._text.grammar import start_state
 from typeir._text.hints import hint_for, notation_hint
 from typeir._text.lexer import Lexer
+from typeir._text.number_formats import OPEN_CLASSES, number_named, read_format
 from typeir._types.base import Type
 from typeir._types.layouts import Layout
 from typeir._types.notation import Content, fold
@@ -56,6 +57,8 @@ class Parser:
         lexer = self.lexer
         folded = fold(word)
         if folded not in WORDS:
+            if number := number_named(folded):
+                return number
             hint = notation_hint(lexer.text, lexer.position) or hint_for(folded)
             lexer.fail(f"unknown type {brief(word)}{hint}", start)
         if (constant := WORDS[folded].constant) is not None:
@@ -81,6 +84,8 @@ class Parser:
         if lexer.token == "(" and "[" in state.literals:
             lexer.fail(f"in text, the parts of a type are in square brackets: {word}[...]")
         self.depth -= 1
+        if lexer.token == "[" and state.builds in OPEN_CLASSES:
+            return read_format(lexer, state.builds)
         try:
             return state.builds(**arguments)
         except TypeIRError as error:

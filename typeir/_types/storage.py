@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from typeir._formats.encodings import bytes_for
 from typeir._sizes.dims import Dim, sum_dims
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief
@@ -62,7 +63,9 @@ class _Sizer:
         if t.bits is None:
             raise self.unknown(t, "has no width; use a concrete number type, such as float32")
         bits: int = t.bits
-        return (count * bits + 7) // 8 if self.packed else count * ((bits + 7) // 8)
+        if self.packed:
+            return (count * bits + 7) // 8
+        return count * ((bits + 7) // 8 if t._schema.user_defined else bytes_for(bits))
 
     def unknown(self, t: Type, reason: str) -> InvalidTypeError:
         culprit = "it" if t is self.root else brief(t)
