@@ -34,7 +34,7 @@ class Cast:
             effect = f"changes values, such as {self.witness}"
         else:
             effect = "keeps every value" if self.lossless else "may change values"
-        taken_as = f" (as {self._stand_in})" * self.source.weak
+        taken_as = f" (as {self._stand_in})" if self.source.weak else ""
         return f"{self.source}{taken_as} to {self.target} {effect}"
 
 

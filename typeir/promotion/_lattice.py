@@ -17,7 +17,7 @@ class Lattice:
         self._above: dict[Number, frozenset[Number]] = {}
         for t in _from_the_top(edges):
             self._above[t] = frozenset([t]).union(*(self._above[up] for up in edges.get(t, ())))
-        # A set of bounds has a least member exactly when it is all that is above that member.
+        # A set of upper bounds has a least member t exactly when it equals `_above[t]`.
         self._least = {above: t for t, above in self._above.items()}
         for a, b in itertools.combinations(self.types, 2):
             self._check_pair(a, b)

@@ -24,7 +24,7 @@ def shaped_like(operands: Sequence[Type], element: Number) -> Number | Tensor:
     if not tensors:
         return element
     shape = broadcast_shapes(*(tensor.shape for tensor in tensors))
-    # A tensor that gains axes, as a bias does, has no say in their order.
+    # The layout of a tensor of lower rank, such as a bias, does not count.
     rank = 1 if shape is None else len(shape)
     layouts = {tensor.layout for tensor in tensors if tensor.rank is None or tensor.rank >= rank}
     return Tensor(element, shape, layouts.pop() if len(layouts) == 1 else None)

@@ -1,9 +1,6 @@
 """The wording of a refusal: why, and what would work."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from typeir._support.errors import PromotionError, one_of
 from typeir._support.writer import brief, quote
@@ -13,27 +10,24 @@ from typeir._types.number_table import COMMON_TYPES
 from typeir._types.numbers import Number
 from typeir.promotion._declarations import is_specific
 from typeir.promotion._operands import element_of
-from typeir.promotion._rule_parts import BY_WIDTH, Category, category, first_that_holds
+from typeir.promotion._rule_parts import BY_WIDTH, Category, Rules, category, first_that_holds
 from typeir.promotion._witness import stand_in
-
-if TYPE_CHECKING:
-    from typeir.promotion._rule_set import RuleSet
 
 _OPERANDS_SHOWN = 6
 
 
 def refusal(
-    rules: RuleSet, operands: Sequence[Type], reason: str, verb: str = "promote"
+    rules: Rules, operands: Sequence[Type], reason: str, verb: str = "promote"
 ) -> PromotionError:
     """Return the error for operands that the rules refuse."""
     shown = ", ".join(map(brief, operands[:_OPERANDS_SHOWN]))
-    more = ", ..." * (len(operands) > _OPERANDS_SHOWN)
+    more = ", ..." if len(operands) > _OPERANDS_SHOWN else ""
     return PromotionError(
         f"cannot {verb} {shown}{more} under the {quote(rules.name)} rules: {reason}"
     )
 
 
-def why_refused(rules: RuleSet, operands: Sequence[Type]) -> str:
+def why_refused(rules: Rules, operands: Sequence[Type]) -> str:
     """Say why the rules have no type for the elements of these operands, and what to do."""
     numbers: list[Number] = []
     for operand in operands:
@@ -46,19 +40,17 @@ def why_refused(rules: RuleSet, operands: Sequence[Type]) -> str:
         numbers.append(element)
     lacking = next((t for t in numbers if t not in rules._known), None)
     cause = f"they lack {lack(rules, lacking)}" if lacking else "they have no type for this mix"
-    return f"{cause}; {_cast_advice(rules, numbers)}{_other_rules(operands)}"
+    return f"{cause}; {_cast_advice(rules, numbers)}{_other_rules(rules, operands)}"
 
 
-def lack(rules: RuleSet, t: Type) -> str:
-    """Name a type that the rules do not know, with the reason if their system does."""
-    from typeir.promotion._registry import RULE_SETS  # The registry is made of rule sets.
-
-    if t in COMMON_TYPES and rules is RULE_SETS["numpy"]:
+def lack(rules: Rules, t: Type) -> str:
+    """Name a type that the rules do not know, and say why if their system has it."""
+    if t in COMMON_TYPES and rules is rules._built_in["numpy"]:
         return f"{brief(t)}, as they leave out ml_dtypes, whose results change between versions"
     return brief(t)
 
 
-def _cast_advice(rules: RuleSet, numbers: Sequence[Number]) -> str:
+def _cast_advice(rules: Rules, numbers: Sequence[Number]) -> str:
     sources = [stand_in(t, rules) for t in set(numbers)]
     usable = [t for t in rules.types if rules.try_promote(t, t) is t]
     if not usable:
@@ -71,9 +63,9 @@ def _cast_advice(rules: RuleSet, numbers: Sequence[Number]) -> str:
     return f"cast to a type such as {brief(nearest[0])}, which may lose values"
 
 
-def _table_advice(rules: RuleSet, numbers: Sequence[Number]) -> str:
-    """No cast helps under a table that keeps no type as it is, so name the cell that it lacks."""
-    left = numbers[0]
+def _table_advice(rules: Rules, numbers: Sequence[Number]) -> str:
+    """Name the pair that a table lacks. A cast cannot help if no type promotes to itself."""
+    left: Type = numbers[0]
     for right in numbers[1:] or numbers:
         if (result := rules.try_promote(left, right)) is None:
             break
@@ -81,8 +73,6 @@ def _table_advice(rules: RuleSet, numbers: Sequence[Number]) -> str:
     return f"add the pair ({brief(left)}, {brief(right)}) to their table"
 
 
-def _other_rules(operands: Sequence[Type]) -> str:
-    from typeir.promotion._registry import RULE_SETS  # The registry is made of rule sets.
-
-    accepting = [name for name, rules in RULE_SETS.items() if rules.try_promote(*operands)]
+def _other_rules(rules: Rules, operands: Sequence[Type]) -> str:
+    accepting = [name for name, other in rules._built_in.items() if other.try_promote(*operands)]
     return f", or use the {one_of(accepting)} rules" if accepting else ""

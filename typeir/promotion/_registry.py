@@ -45,6 +45,8 @@ class _RuleSets(Mapping[str, RuleSet]):
 RULE_SETS: Final[Mapping[str, RuleSet]] = _RuleSets()
 """The built-in rule sets, by name."""
 
+RuleSet._built_in = RULE_SETS
+
 
 def get_rules(name: str | RuleSet) -> RuleSet:
     """Return the built-in rule set of this name. A `RuleSet` is returned as it is."""
@@ -78,5 +80,5 @@ def promote(*types: Type, rules: str | RuleSet = "priority") -> Number | Tensor:
     try:
         return (_built[rules] if isinstance(rules, str) else rules)._pairs[types]
     except (KeyError, TypeError, AttributeError):
-        pass  # Not a pair of numbers met before, or bad input, which the long way explains.
+        pass  # Not a cached pair of numbers. The call below also reports bad input.
     return get_rules(rules).promote(*types)

@@ -56,7 +56,8 @@ def _checked_name(op: str, count: int) -> str:
     if name not in _ARITIES:
         raise PromotionError(f"the operator must be {one_of(_ARITIES)}, got {brief(op)}")
     if count != (arity := _ARITIES[name]):
-        raise PromotionError(f"{name} takes {arity} operand{'s' * (arity > 1)}, got {count}")
+        noun = "operand" if arity == 1 else "operands"
+        raise PromotionError(f"{name} takes {arity} {noun}, got {count}")
     return name
 
 
@@ -73,7 +74,7 @@ def _in_place(types: tuple[Type, ...], result: Number | Tensor, rules: RuleSet) 
     target = cast(Number | Tensor, types[0])
     stored, computed = cast(list[Number], [element_of(target), element_of(result)])
     can_store = _operators_of(rules).can_store
-    # What cannot be changed, as a literal cannot, is replaced by the result.
+    # An immutable target, such as a literal or a JAX array, is rebound to the result.
     if can_store is None or stored.weak:
         return result
     if not can_store(computed, stored):
@@ -81,7 +82,7 @@ def _in_place(types: tuple[Type, ...], result: Number | Tensor, rules: RuleSet) 
     elif not _fits(result, target):
         reason = f"the result, {brief(result)}, does not have the shape of the target"
     else:
-        # A bare number says nothing of its shape, so the other operand's stands.
+        # A target that is a number has no shape, so the result takes the other operand's.
         return target if isinstance(target, Tensor) else shaped_like(types, stored)
     raise refusal(rules, types, f"{reason}; assign it instead", "update in place")
 

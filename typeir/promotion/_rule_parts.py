@@ -1,11 +1,12 @@
 """The parts from which a system's promotion is declared."""
 
 import enum
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Protocol, TypeAlias
 
 import attrs
 
+from typeir._types.base import Type
 from typeir._types.number_table import NUMBER_TYPES
 from typeir._types.numbers import Bool, Complex, Float, Number
 
@@ -16,6 +17,22 @@ A rule sees all of its operands at once, because promotion is not always a fold.
 """
 
 Unary: TypeAlias = Callable[[Number], Number | None]
+
+
+class Rules(Protocol):
+    """What the modules below `RuleSet` may ask of one."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def types(self) -> tuple[Number, ...]: ...
+    @property
+    def _defaults(self) -> Mapping[Number, Number]: ...
+    @property
+    def _known(self) -> frozenset[Type]: ...
+    @property
+    def _built_in(self) -> Mapping[str, "Rules"]: ...
+    def try_promote(self, *types: Type) -> Type | None: ...
 
 
 class Category(enum.IntEnum):

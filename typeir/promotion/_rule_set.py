@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, cast, overload
+from typing import Any, ClassVar, cast, overload
 
 import attrs
 
@@ -25,7 +25,7 @@ from typeir.promotion._declarations import (
 from typeir.promotion._lattice import Lattice
 from typeir.promotion._operands import element_of, has_rank_0, shaped_like
 from typeir.promotion._refusals import refusal, why_refused
-from typeir.promotion._rule_parts import Operators, Rule, category, folding
+from typeir.promotion._rule_parts import Operators, Rule, Rules, category, folding
 
 
 @attrs.frozen(eq=False, repr=False, getstate_setstate=False, kw_only=True, match_args=False)
@@ -36,13 +36,16 @@ class RuleSet:
     The constructor is not public.
     """
 
+    _built_in: ClassVar[Mapping[str, Rules]]
+    """The rule sets that an error may suggest instead. The registry sets this."""
+
     name: str = attrs.field(converter=as_name)
     types: tuple[Number, ...] = attrs.field()
     """The concrete and weak numbers that these rules know."""
     _rule: Rule
     _defaults: Mapping[Number, Number] = attrs.Factory(dict)
     _rank_0_rule: Callable[[Sequence[Number], Sequence[Number]], Number | None] | None = None
-    """Where a tensor of rank 0 counts for less: takes the other operands, and then those."""
+    """The rule where tensors of rank 0 have lower priority. Takes the other operands first."""
     _keeps_literals: bool = False
     """Whether weak operands alone give the highest of them, and never reach the rule."""
     _operators: Operators | None = None
@@ -120,7 +123,7 @@ class RuleSet:
         try:
             return self._pairs[types]
         except (KeyError, TypeError):
-            pass  # Not a pair of numbers met before, or bad input, which the long way explains.
+            pass  # Not a cached pair of numbers. The code below also reports bad input.
         element = self._promote_elements(types)
         if element is None:
             raise refusal(self, types, why_refused(self, types))

@@ -1,11 +1,9 @@
 """Values that prove a cast lossy."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from typeir._formats.float_format import FloatFormat
 from typeir._types.number_table import (
@@ -17,9 +15,7 @@ from typeir._types.number_table import (
     weak_int,
 )
 from typeir._types.numbers import Complex, Float, Number, real_part
-
-if TYPE_CHECKING:
-    from typeir.promotion._rule_set import RuleSet
+from typeir.promotion._rule_parts import Rules
 
 WIDE_DEFAULTS: dict[Number, Number] = {
     weak_int: int64,
@@ -28,7 +24,7 @@ WIDE_DEFAULTS: dict[Number, Number] = {
 }
 
 
-def stand_in(t: Number, rules: RuleSet) -> Number:
+def stand_in(t: Number, rules: Rules) -> Number:
     """Return the type whose values `t` has: for a weak type, its default or else the widest."""
     return rules._defaults.get(t) or WIDE_DEFAULTS.get(t, t)
 
