@@ -6,17 +6,19 @@ import enum
 import functools
 import inspect
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Any, ClassVar, NoReturn, Self, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import Any, ClassVar, NoReturn, Protocol, Self, TypeVar
 
 import attrs
 
+from typeir._sizes.dims import Dim
 from typeir._support.errors import InvalidTypeError, one_of
 from typeir._support.interning import find, intern
 from typeir._support.limits import MAX_DEPTH, TOO_DEEP
 from typeir._support.writer import brief
 from typeir._types.ids import TypeId
 from typeir._types.notation import Form
+from typeir._types.roles import Role
 
 Instance = TypeVar("Instance")
 
@@ -116,6 +118,19 @@ def _refuse_undeclared(candidate: Type) -> NoReturn:
     raise InvalidTypeError(f"the class {name} must be decorated with @define_type")
 
 
+class Sizer(Protocol):
+    """What a class can ask, as it works out its own size."""
+
+    packed: bool
+
+    def bytes_of(self, t: Type, count: int | Dim) -> int | Dim:
+        """Return the bytes of `count` values of a type, side by side."""
+
+
+class NoSizeError(Exception):
+    """Says why a type's size is not known, as the rest of a sentence about that type."""
+
+
 class Type(metaclass=_Interned):
     """The abstract base of all types. Types are frozen, and equal types are one object."""
 
@@ -124,6 +139,10 @@ class Type(metaclass=_Interned):
     __attrs_attrs__: ClassVar[Any]
     _id: ClassVar[TypeId] = TypeId.TYPE
     _notation: ClassVar[tuple[str, ...]]
+    _roles: ClassVar[Mapping[str, Role]] = {}
+    """The fields that are not plainly covariant."""
+    _is_atomic: ClassVar[bool] = False
+    """Whether the fields only name a type, so that no instance but the generic is above another."""
     _schema: ClassVar[Schema]
     _depth: int
 
@@ -167,6 +186,14 @@ class Type(metaclass=_Interned):
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+    def _supertype(self) -> Type | None:
+        """Return a type of another class that is directly above this one, which holds no types."""
+        return None
+
+    def _bytes(self, count: int | Dim, sizer: Sizer) -> int | Dim:
+        """Return the bytes of `count` values of this type, or raise `NoSizeError`."""
+        raise NoSizeError("is not a number, vector, tensor, tuple or list")
 
     def _admit(self) -> None:
         """Make the checks that only a type not seen before needs."""

@@ -1,19 +1,35 @@
 """Tuples, lists, dictionaries, slices and keyword arguments."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import attrs
 
+from typeir._sizes.dims import Dim, sum_dims
 from typeir._support.coercion import as_name, bounded_tuple, optional_name
 from typeir._support.errors import InvalidTypeError
 from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
 from typeir._support.writer import brief
-from typeir._types.base import Object, Type, require_type
+from typeir._types.base import NoSizeError, Object, Sizer, Type, require_type
 from typeir._types.declaration import builtin_type, optional_types, validate_type, validate_types
 from typeir._types.ids import TypeId
+from typeir._types.notation import Hole
+from typeir._types.roles import Role
 
 Entries: TypeAlias = tuple[tuple[str, Type], ...]
+
+
+def is_entry(value: Any) -> bool:
+    """Whether a value is a key and a type, as a `Dictionary` holds."""
+    is_pair = type(value) is tuple and len(value) == 2
+    return is_pair and type(value[0]) is str and isinstance(value[1], Type | Hole)
+
+
+def _sequence_bytes(self: Any, count: int | Dim, sizer: Sizer) -> int | Dim:
+    if self.elements is None:
+        raise NoSizeError("has no fixed length")
+    return count * sum_dims(sizer.bytes_of(t, 1) * n for t, n in Counter(self.elements).items())
 
 
 @builtin_type
@@ -22,6 +38,8 @@ class Tuple(Object):
 
     _id = TypeId.TUPLE
     _notation = ("Tuple", "Tuple[{elements:runs}]", "Dynamic Tuple[element: {repeated}]")
+    _roles: ClassVar = {"elements": Role.SEQUENCE}
+    _bytes = _sequence_bytes
 
     elements: tuple[Type, ...] | None = attrs.field(
         default=None, converter=optional_types, validator=validate_types
@@ -35,6 +53,8 @@ class List(Object):
 
     _id = TypeId.LIST
     _notation = ("List", "List[{elements:runs}]", "Dynamic List[element: {repeated}]")
+    _roles: ClassVar = {"elements": Role.SEQUENCE}
+    _bytes = _sequence_bytes
 
     elements: tuple[Type, ...] | None = attrs.field(
         default=None, converter=optional_types, validator=validate_types

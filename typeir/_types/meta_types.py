@@ -94,6 +94,7 @@ class TypeVar(Type):
     """A type variable. Its `bound` is a type above it, or a tuple of types to choose from."""
 
     _id = TypeId.TYPE_VAR
+    _is_atomic = True
     _notation = ("TypeVar", "TypeVar[{name:name}]", "TypeVar[{name:name}: {bound:bound}]")
 
     name: str | None = attrs.field(default=None, converter=optional_name)

@@ -28,6 +28,12 @@ class Content(enum.Enum):
     VALUE = "whatever a field of a user's class holds"
 
 
+class Hole:
+    """What stands in a signature for a type, a value or some dimensions, and has its own text."""
+
+    __slots__ = ()
+
+
 @attrs.frozen
 class Slot:
     """The place of one field in a template."""

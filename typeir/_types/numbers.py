@@ -8,12 +8,14 @@ from typing import Any, Final, SupportsIndex, TypeAlias, TypeGuard
 
 import attrs
 
+from typeir._formats.encodings import bytes_for
 from typeir._formats.float_format import FloatFormat, checked_format
 from typeir._formats.variants import NAMED_FORMATS, read_variant, variant_of
+from typeir._sizes.dims import Dim
 from typeir._support.coercion import exact_int, optional_name
 from typeir._support.errors import InvalidTypeError, one_of
 from typeir._support.writer import brief
-from typeir._types.base import Object, field_values, require_type
+from typeir._types.base import NoSizeError, Object, Sizer, field_values, require_type
 from typeir._types.declaration import builtin_type
 from typeir._types.ids import TypeId
 
@@ -66,6 +68,7 @@ class Number(Object):
     """Some number."""
 
     _id = TypeId.NUMBER
+    _is_atomic = True
 
     @property
     def bits(self) -> Bits:
@@ -98,6 +101,14 @@ class Number(Object):
         if name := constant_name(self):
             return name
         return type(self), tuple(value for value in field_values(self) if value)
+
+    def _bytes(self, count: int | Dim, sizer: Sizer) -> int | Dim:
+        bits: int | None = self.bits
+        if bits is None:
+            raise NoSizeError("has no width; use a concrete number type, such as float32")
+        if sizer.packed:
+            return (count * bits + 7) // 8
+        return count * ((bits + 7) // 8 if self._schema.user_defined else bytes_for(bits))
 
     def _check(self) -> None:
         cls, bits, variant, weak = _identity(self)

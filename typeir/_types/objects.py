@@ -1,11 +1,14 @@
 """Functions, classes, and the other objects that are neither numbers, containers nor tensors."""
 
+from typing import ClassVar
+
 import attrs
 
 from typeir._support.coercion import optional_name
 from typeir._types.base import Object, Type
 from typeir._types.declaration import builtin_type, optional_types, validate_type, validate_types
 from typeir._types.ids import TypeId
+from typeir._types.roles import Role
 
 
 @builtin_type
@@ -14,6 +17,7 @@ class Function(Object):
 
     _id = TypeId.FUNCTION
     _notation = ("Func", "Func[({parameters:types}), {result}]")
+    _roles: ClassVar = {"parameters": Role.CONTRAVARIANT}
 
     parameters: tuple[Type, ...] | None = attrs.field(
         default=None, converter=optional_types, validator=validate_types

@@ -1,30 +1,65 @@
 """Replacing parts of a type, at any depth."""
 
 from collections.abc import Callable, Mapping
-from typing import SupportsIndex, overload
+from typing import Any, SupportsIndex, cast, overload
 
 from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension, substitute_dim
 from typeir._support.coercion import as_name
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief
 from typeir._types.base import T, Type, map_fields
+from typeir._types.meta_types import TypeVar
 
 
-def rewrite(root: Type | Dim, replace: Callable[[Type | Dim], object]) -> object:
-    """Apply `replace` to each type and `Dim` in `root`, from the leaves up, once for each."""
-    done: dict[Type | Dim, object] = {}
+class Rewriter:
+    """Rebuilds types with parts replaced, each distinct part once. A subclass says which parts."""
 
-    def visit(value: object) -> object:
+    def __init__(self) -> None:
+        self._done: dict[Type | Dim, object] = {}
+
+    def __call__(self, value: Any) -> Any:
+        """Return what becomes of a type, a `Dim`, or any other leaf of a field."""
         if not isinstance(value, (Type, Dim)):
             return value
-        if value not in done:
-            done[value] = replace(map_fields(value, visit) if isinstance(value, Type) else value)
-        return done[value]
+        if value not in self._done:
+            self._done[value] = self.replace(value)
+        return self._done[value]
 
-    try:
-        return visit(root)
-    finally:
-        done.clear()  # `visit` is in a cycle with itself, which would keep these types alive.
+    def replace(self, part: Type | Dim) -> object:
+        """Return what becomes of a part not met before. This one looks inside it."""
+        return map_fields(part, self) if isinstance(part, Type) else part
+
+
+class LeafRewriter(Rewriter):
+    """Applies a function to each type that holds no other."""
+
+    def __init__(self, function: Callable[[Type], Type]) -> None:
+        super().__init__()
+        self._function = function
+
+    def replace(self, part: Type | Dim) -> object:
+        """Return what becomes of a part not met before."""
+        is_leaf = isinstance(part, Type) and not part._depth
+        return self._function(cast(Type, part)) if is_leaf else super().replace(part)
+
+
+class Substituter(Rewriter):
+    """Fills in names of sizes, all at once, and the type variables that `values` has."""
+
+    enters_bounds = False
+    """A bound is part of which variable it is, so as a rule it is left alone."""
+
+    def __init__(self, values: Mapping[Any, Any]) -> None:
+        super().__init__()
+        self.values = values
+
+    def replace(self, part: Type | Dim) -> object:
+        """Return what becomes of a part not met before."""
+        if isinstance(part, Dim):
+            return substitute_dim(part, self.values)
+        if isinstance(part, TypeVar) and not self.enters_bounds:
+            return self.values.get(part, part)
+        return super().replace(part)
 
 
 @overload
@@ -44,8 +79,6 @@ def substitute(target: Type | DimensionLike, values: Mapping[str, DimensionLike]
     if type(target) is int:
         return target  # Arithmetic on Dims may have given any integer.
     root = target if isinstance(target, Type | Dim) else as_dimension(target)
-    if root is None or isinstance(root, int):
-        return root
-    return rewrite(
-        root, lambda part: substitute_dim(part, sizes) if isinstance(part, Dim) else part
-    )
+    substituter = Substituter(sizes)
+    substituter.enters_bounds = True
+    return substituter(root)

@@ -4,17 +4,18 @@ from typing import ClassVar, SupportsIndex
 
 import attrs
 
-from typeir._sizes.dims import Dimension
+from typeir._sizes.dims import Dim, Dimension
 from typeir._sizes.shapes import Shape, element_count, optional_shape
 from typeir._support.coercion import exact_int
 from typeir._support.errors import InvalidTypeError
 from typeir._support.limits import MAX_DIMENSION
 from typeir._support.writer import brief
-from typeir._types.base import Object, Type
+from typeir._types.base import NoSizeError, Object, Sizer, Type
 from typeir._types.declaration import builtin_type, optional_types, validate_type, validate_types
 from typeir._types.ids import TypeId
 from typeir._types.layouts import Layout, optional_layout
 from typeir._types.numbers import Number
+from typeir._types.roles import Role
 
 
 def _lanes(lanes: SupportsIndex | None) -> int | None:
@@ -35,6 +36,11 @@ class Vector(Object):
 
     element: Type | None = attrs.field(default=None, validator=validate_type)
     lanes: int | None = attrs.field(default=None, converter=_lanes)
+
+    def _bytes(self, count: int | Dim, sizer: Sizer) -> int | Dim:
+        if self.element is None or self.lanes is None:
+            raise NoSizeError("has no number of lanes")
+        return sizer.bytes_of(self.element, count * self.lanes)
 
     def _check(self) -> None:
         super()._check()
@@ -57,6 +63,7 @@ class Tensor(Object):
         "Tensor[{element},{layout:layout}]",
         "Tensor[{element},({shape:dims}),{layout:layout}]",
     )
+    _roles: ClassVar = {"shape": Role.SHAPE}
 
     element: Type | None = attrs.field(default=None, validator=validate_type)
     shape: Shape | None = attrs.field(default=None, converter=optional_shape)
@@ -71,6 +78,13 @@ class Tensor(Object):
     def size(self) -> Dimension:
         """The number of elements: a `Dim` for a symbolic shape, and None if it is not known."""
         return element_count(self.shape)
+
+    def _bytes(self, count: int | Dim, sizer: Sizer) -> int | Dim:
+        if self.element is None:
+            raise NoSizeError("has no element type")
+        if (size := self.size) is None:
+            raise NoSizeError("has an unknown rank or dimension")
+        return count * sizer.bytes_of(self.element, size)
 
     def _admit(self) -> None:
         # Inference builds these by the million, and with a flat element there is nothing to check.

@@ -1,24 +1,26 @@
 """`join` and `meet`. They take all of their operands at once, as promotion does."""
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Final, TypeAlias
 
-from typeir._types.base import Type, refill, require_type
+from typeir._types.base import Type, require_type
 from typeir._types.numbers import Number
+from typeir._types.roles import Role
 from typeir._types.user_keys import same_value
 from typeir.inference._facets import (
     BOTTOM,
     TOP,
     Facet,
     Repeated,
-    Role,
-    are_alike,
     facets,
     from_facets,
+    generic_of_class,
     is_leaf,
     lineage,
 )
 from typeir.inference._order import Order
+from typeir.inference._pairing import columns, stretched, with_items
 from typeir.promotion import RuleSet, get_rules
 
 Promote: TypeAlias = Callable[..., Type | None]
@@ -49,12 +51,19 @@ class Bounds:
         self._joins: dict[tuple[Type, ...], Type] = {}
         self._meets: dict[tuple[Type, ...], Type] = {}
 
+    @functools.cached_property
+    def _unpromoted(self) -> "Bounds":
+        return Bounds()
+
     def join(self, types: Iterable[Type]) -> Type:
         """Return the least upper bound."""
         group = tuple(t for t in dict.fromkeys(types) if t is not BOTTOM)
         if len(group) < 2:
             return group[0] if group else BOTTOM
         if group not in self._joins:
+            parents = tuple(t._supertype() or t for t in group)
+            if parents != group:
+                return self.join(parents)
             self._joins[group] = self._promoted(group) or self._above(group)
         return self._joins[group]
 
@@ -79,13 +88,14 @@ class Bounds:
                 bound = _built(cls, [self._facet_above(facet, group) for facet in facets(cls)])
                 if bound is not None:
                     return bound
-                if not cls._schema.user_defined:
-                    return cls()  # Its fields are known all together or not at all.
+                if generic := generic_of_class(cls):
+                    return generic  # Its fields are known all together or not at all.
         return TOP
 
     def _below(self, group: tuple[Type, ...]) -> Type:
-        if leaf := next(filter(is_leaf, group), None):
-            return leaf if all(Order().below(leaf, t) for t in group) else BOTTOM
+        if leaves := [t for t in group if is_leaf(t) or t._supertype()]:
+            order = Order()
+            return next((t for t in leaves if all(order.below(t, u) for u in group)), BOTTOM)
         classes = set(map(type, group))
         lowest = max(classes, key=lambda cls: len(lineage(cls)))
         if not classes.issubset(lineage(lowest)):
@@ -93,7 +103,8 @@ class Bounds:
         return _built(lowest, [self._facet_below(f, group) for f in facets(lowest)]) or BOTTOM
 
     def _facet_above(self, facet: Facet, group: tuple[Type, ...]) -> object:
-        bound = self._bound([facet.of(t) for t in group], facet.role, upper=True)
+        bounds = self._unpromoted if facet.role is Role.UNPROMOTED else self
+        bound = bounds._bound([facet.of(t) for t in group], facet.role, upper=True)
         return None if bound is _NO_BOUND and facet.is_optional else bound
 
     def _facet_below(self, facet: Facet, group: tuple[Type, ...]) -> object:
@@ -109,11 +120,15 @@ class Bounds:
         first = values[0]
         if all(isinstance(value, Type) for value in values):
             return self.join(values) if upper != (role is Role.CONTRAVARIANT) else self.meet(values)
-        if all(are_alike(first, value) for value in values):
-            items = [self._bound(column, role, upper) for column in zip(*values, strict=True)]
-            return _NO_BOUND if any(item is _NO_BOUND for item in items) else refill(first, items)
-        if role is Role.SEQUENCE and None not in values:
-            return self._any_length(values) if upper else self._one_length(values)
+        if role is Role.SEQUENCE and not upper:
+            fixed = next((value for value in values if isinstance(value, tuple)), None)
+            values = [stretched(value, fixed) for value in values]
+        if (items := columns(values)) is not None:
+            bounds = [self._bound(column, role, upper) for column in items]
+            is_bounded = all(bound is not _NO_BOUND for bound in bounds)
+            return with_items(values[0], bounds) if is_bounded else _NO_BOUND
+        if role is Role.SEQUENCE and upper and None not in values:
+            return self._any_length(values)
         if all(same_value(first, value) for value in values):
             return first
         return None if role is Role.SHAPE and upper else _NO_BOUND
@@ -121,15 +136,6 @@ class Bounds:
     def _any_length(self, sequences: Sequence[Repeated | tuple[Type, ...]]) -> Repeated:
         rows = (row if isinstance(row, tuple) else [row.element] for row in sequences)
         return Repeated(self.join(t for row in rows for t in row))
-
-    def _one_length(self, sequences: Sequence[Repeated | tuple[Type, ...]]) -> object:
-        ceiling = self.meet(row.element for row in sequences if isinstance(row, Repeated))
-        rows = [row for row in sequences if isinstance(row, tuple)]
-        if not rows:
-            return Repeated(ceiling)
-        if len(set(map(len, rows))) > 1:
-            return _NO_BOUND
-        return tuple(self.meet((ceiling, *column)) for column in zip(*rows, strict=True))
 
 
 def _known(values: Sequence[object]) -> list[object]:

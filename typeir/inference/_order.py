@@ -4,18 +4,17 @@ from typing import Any
 
 from typeir._types.base import Type, require_type
 from typeir._types.meta_types import TypeVar
+from typeir._types.roles import Role
 from typeir._types.user_keys import same_value
 from typeir.inference._facets import (
     BOTTOM,
     TOP,
     Facet,
-    Repeated,
-    Role,
-    are_alike,
     facets,
     is_leaf,
     lineage,
 )
+from typeir.inference._pairing import paired, stretched
 
 
 def is_subtype(lower: Type, upper: Type) -> bool:
@@ -45,23 +44,19 @@ class Order:
     def _compare(self, lower: Type, upper: Type) -> bool:
         cls = type(upper)
         if is_leaf(upper) or cls not in lineage(type(lower)):
-            return False
-        return all(self._facet_below(facet, lower, upper) for facet in facets(cls))
+            parent = lower._supertype()
+            return parent is not None and self.below(parent, upper)
+        return all(self._facet_below(f, f.of(lower), f.of(upper)) for f in facets(cls))
 
-    def _facet_below(self, facet: Facet, lower: Type, upper: Type) -> bool:
-        high = facet.of(upper)
+    def _facet_below(self, facet: Facet, low: Any, high: Any) -> bool:
         if high is None and facet.is_optional:
             return True
-        return self._value_below(facet.of(lower), high, facet.role)
+        pairs = paired(facet.name, low, stretched(high, low))
+        return all(self._part_below(x, y, facet.role) for x, y, _ in pairs)
 
-    def _value_below(self, low: Any, high: Any, role: Role) -> bool:
+    def _part_below(self, low: Any, high: Any, role: Role) -> bool:
         if isinstance(low, Type) and isinstance(high, Type):
             return self.below(high, low) if role is Role.CONTRAVARIANT else self.below(low, high)
-        if isinstance(high, Repeated):
-            elements = [low.element] if isinstance(low, Repeated) else low
-            return elements is not None and all(self.below(t, high.element) for t in elements)
-        if are_alike(low, high):
-            return all(self._value_below(*pair, role) for pair in zip(low, high, strict=True))
         return (high is None and role is Role.SHAPE) or same_value(low, high)
 
 

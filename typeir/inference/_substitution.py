@@ -11,13 +11,13 @@ from typeir._sizes.dims import (
     DimensionLike,
     as_dimension,
     plain_name,
-    substitute_dim,
 )
 from typeir._support.coercion import as_name
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief
-from typeir._types.base import Type, map_fields, require_type
+from typeir._types.base import Type, require_type
 from typeir._types.meta_types import TypeVar
+from typeir._types.rewriting import Substituter
 from typeir.inference._order import is_variable
 
 Variable: TypeAlias = TypeVar | Dim | str
@@ -44,7 +44,7 @@ class Substitution(Mapping[Variable, Type | Dimension]):
         """Return a type or a dimension with these variables replaced, all at once."""
         if not (target is None or type(target) in (int, Dim)):
             require_type(target, "the argument of apply")
-        return Replacer(self._values).replace(target)
+        return Substituter(self._values)(target)
 
     @overload
     def __getitem__(self, variable: TypeVar) -> Type: ...
@@ -78,30 +78,3 @@ def _checked(variable: object, value: Any) -> tuple[object, object]:
     raise InvalidTypeError(
         f"a key must be a named TypeVar or the name of a Dim, got {brief(variable)}"
     )
-
-
-class Replacer:
-    """Replaces variables, in each distinct type only once. A variable's bound is left alone."""
-
-    def __init__(self, values: Mapping[Any, Any]) -> None:
-        self.values = values
-        self._done: dict[Type, object] = {}
-
-    def replace(self, part: Any) -> Any:
-        """Return what becomes of a type, a `Dim`, or any other leaf of a field."""
-        if isinstance(part, Dim):
-            return substitute_dim(part, self.values)
-        if not isinstance(part, Type):
-            return part
-        if part not in self._done:
-            is_opaque = isinstance(part, TypeVar)
-            self._done[part] = self.value_of(part) if is_opaque else self.rebuild(part)
-        return self._done[part]
-
-    def value_of(self, variable: Type) -> object:
-        """Return what becomes of a type variable."""
-        return self.values.get(variable, variable)
-
-    def rebuild(self, t: Type) -> Type:
-        """Return what becomes of any other type."""
-        return map_fields(t, self.replace)

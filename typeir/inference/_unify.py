@@ -3,6 +3,7 @@
 import collections
 from typing import Any
 
+from typeir._sizes.dims import Dim
 from typeir._sizes.equations import Equations
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.limits import MAX_DEPTH, TOO_DEEP
@@ -10,12 +11,14 @@ from typeir._support.places import Place, error_at
 from typeir._support.writer import brief
 from typeir._types.base import Type, require_type
 from typeir._types.meta_types import TypeVar
+from typeir._types.rewriting import Substituter
 from typeir._types.user_keys import same_value
 from typeir.inference._facets import BOTTOM, are_sizes, facets, is_leaf
 from typeir.inference._lattice import meet
 from typeir.inference._order import BoundedOrder, choices, is_variable
-from typeir.inference._places import outside_bound, paired, shown
-from typeir.inference._substitution import Replacer, Substitution
+from typeir.inference._pairing import paired
+from typeir.inference._substitution import Substitution
+from typeir.inference._wording import outside_bound, shown
 
 
 def unify(a: Type, b: Type) -> Substitution:
@@ -66,7 +69,7 @@ class _Unifier:
         sizes = self._sizes.solution()
         roots = {variable: self._root(variable) for variable in self._values}
         resolver = _Resolver({**roots, **sizes}, self._places)
-        values = {variable: resolver.replace(variable) for variable in roots}
+        values = {variable: resolver(variable) for variable in roots}
         for variable, value in values.items():
             if not self._order.admits(variable, value):
                 raise error_at(self._places[variable], outside_bound(variable, value))
@@ -108,7 +111,7 @@ class _Unifier:
         self._values[variable], self._places[variable] = t, place
 
 
-class _Resolver(Replacer):
+class _Resolver(Substituter):
     """Replaces variables in their own values too, which is where a cycle shows."""
 
     def __init__(self, values: dict[Any, Any], places: dict[Type, Place]) -> None:
@@ -117,20 +120,17 @@ class _Resolver(Replacer):
         self._open: set[Type] = set()
         self._depth = 0
 
-    def value_of(self, variable: Type) -> object:
-        if variable not in self.values:
-            return variable
-        value = self.values[variable]
-        if variable in self._open:
-            cause = f"{brief(variable)} would contain itself, as {brief(value)}"
-            raise error_at(self._places[variable], cause)
-        self._open.add(variable)
-        return self.replace(value)
-
-    def rebuild(self, t: Type) -> Type:
-        if self._depth > MAX_DEPTH:
+    def replace(self, part: Type | Dim) -> object:
+        if isinstance(part, TypeVar) and part in self.values:
+            value = self.values[part]
+            if part in self._open:
+                cause = f"{brief(part)} would contain itself, as {brief(value)}"
+                raise error_at(self._places[part], cause)
+            self._open.add(part)
+            return self(value)
+        if self._depth > MAX_DEPTH + 1:
             raise InvalidTypeError(TOO_DEEP)
         self._depth += 1
-        rebuilt = super().rebuild(t)
+        rebuilt = super().replace(part)
         self._depth -= 1
         return rebuilt

@@ -5,7 +5,8 @@ from typing import Final
 
 from typeir._types.base import Type, map_leaves, require_type
 from typeir._types.numbers import Number
-from typeir.inference._facets import BOTTOM, TOP, Repeated, Role, facets, from_facets
+from typeir._types.roles import Role
+from typeir.inference._facets import BOTTOM, TOP, Repeated, facets, from_facets
 from typeir.inference._lattice import Bounds
 from typeir.inference._order import Order
 from typeir.promotion import RuleSet, get_rules

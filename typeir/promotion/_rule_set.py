@@ -8,13 +8,12 @@ from typing import Any, ClassVar, cast, overload
 
 import attrs
 
-from typeir._sizes.dims import Dim
 from typeir._support.coercion import as_name
 from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError
 from typeir._support.writer import brief, quote
 from typeir._types.base import Type, require_type
 from typeir._types.numbers import Number
-from typeir._types.rewriting import rewrite
+from typeir._types.rewriting import LeafRewriter
 from typeir._types.tensors import Tensor
 from typeir.promotion._declarations import (
     checked_defaults,
@@ -160,7 +159,8 @@ class RuleSet:
     def concrete(self, t: Type) -> Type: ...
     def concrete(self, t: Type) -> Type:
         """Return `t` with each weak type in it replaced by these rules' default."""
-        return cast(Type, rewrite(require_type(t, "the argument of concrete"), self._default_for))
+        rewriter = LeafRewriter(self._default_for)
+        return cast(Type, rewriter(require_type(t, "the argument of concrete")))
 
     def __repr__(self) -> str:
         return f"<RuleSet {quote(self.name)}>"
@@ -193,7 +193,7 @@ class RuleSet:
             self._pairs[numbers] = result
         return result
 
-    def _default_for(self, part: Type | Dim) -> Type | Dim:
+    def _default_for(self, part: Type) -> Type:
         if not (isinstance(part, Number) and part.weak):
             return part
         if part not in self._defaults:

@@ -11,19 +11,20 @@ from typeir._sizes.dims import Dim
 from typeir._sizes.shapes import never_equal
 from typeir._types.base import Type, leaves
 from typeir._types.objects import Function
+from typeir._types.roles import Role
 from typeir._types.tensors import Tensor
 from typeir.inference._facets import (
     BOTTOM,
     TOP,
     Facet,
     Repeated,
-    Role,
     are_sizes,
     facets,
     is_generic,
     lineage,
 )
 from typeir.inference._order import BoundedOrder
+from typeir.inference._pairing import stretched
 from typeir.inference._signatures.literals import adopt, literals_below
 
 
@@ -35,9 +36,9 @@ class SizedOrder(BoundedOrder):
         self.sizes: list[tuple[Dim | int, Dim | int]] = []
         """The pairs of sizes that were taken to be equal."""
 
-    def _value_below(self, low: Any, high: Any, role: Role) -> bool:
+    def _part_below(self, low: Any, high: Any, role: Role) -> bool:
         if not are_sizes(low, high) or low is None or high is None or low == high:
-            return super()._value_below(low, high, role)
+            return super()._part_below(low, high, role)
         self.sizes.append((low, high))
         return not never_equal(low, high)
 
@@ -54,18 +55,16 @@ class PossibleOrder(SizedOrder):
             return True
         return super()._compare(lower, upper)
 
-    def _facet_below(self, facet: Facet, lower: Type, upper: Type) -> bool:
-        if facet.is_optional and facet.of(lower) is None:
+    def _facet_below(self, facet: Facet, low: Any, high: Any) -> bool:
+        # Whatever their items, two sequences of any length share the empty one.
+        if (low is None and facet.is_optional) or type(low) is type(high) is Repeated:
             return True
         if facet.role is Role.CONTRAVARIANT:
-            return self._declared._facet_below(facet, lower, upper)
-        return super()._facet_below(facet, lower, upper)
+            return self._declared._facet_below(facet, low, high)
+        return super()._facet_below(facet, stretched(low, high), high)
 
-    def _value_below(self, low: Any, high: Any, role: Role) -> bool:
-        if isinstance(low, Repeated):
-            # An empty sequence is below any other of unknown length.
-            return isinstance(high, Repeated) or all(self.below(low.element, t) for t in high)
-        return (low is None and role is Role.SHAPE) or super()._value_below(low, high, role)
+    def _part_below(self, low: Any, high: Any, role: Role) -> bool:
+        return (low is None and role is Role.SHAPE) or super()._part_below(low, high, role)
 
 
 def may_fit(t: Type, wanted: Type, order: SizedOrder) -> bool:

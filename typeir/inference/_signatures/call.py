@@ -12,17 +12,19 @@ from typeir._types.base import Type, from_fields, leaves, map_leaves
 from typeir._types.meta_types import TypeVar
 from typeir._types.numbers import Number
 from typeir._types.objects import Function
+from typeir._types.roles import Role
 from typeir._types.tensors import Tensor
 from typeir._types.user_keys import same_value
-from typeir.inference._facets import BOTTOM, Facet, Repeated, Role, are_sizes, facets, lineage
+from typeir.inference._facets import BOTTOM, Facet, Repeated, are_sizes, facets, lineage
 from typeir.inference._order import is_variable
-from typeir.inference._places import paired, shown
+from typeir.inference._pairing import paired
 from typeir.inference._signatures.abstract import PossibleOrder, SizedOrder, is_abstract, may_fit
 from typeir.inference._signatures.patterns import Batch, Patterns, ShapePattern
 from typeir.inference._signatures.size_values import SizeValues
 from typeir.inference._signatures.text import brief_pattern
 from typeir.inference._signatures.type_values import PLACEHOLDERS, UNKNOWN, value_of
 from typeir.inference._signatures.uses import Use
+from typeir.inference._wording import shown
 from typeir.promotion import RuleSet
 
 # Matching a pair of types again changes only how often a type is promoted with itself. Stopping

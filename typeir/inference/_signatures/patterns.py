@@ -13,7 +13,7 @@ from typeir._types.meta_types import TypeVar
 from typeir._types.objects import Function
 from typeir._types.tensors import Tensor
 from typeir.inference._order import is_variable
-from typeir.inference._places import shown_name
+from typeir.inference._wording import shown_name
 
 
 class FlawError(InvalidTypeError):

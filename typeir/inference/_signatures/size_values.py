@@ -11,9 +11,9 @@ from typeir._sizes.shapes import Shape, brief_shape, broadcast_shapes
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.places import Place, error_at, in_words
 from typeir._types.base import Type
-from typeir.inference._places import shown, shown_name
+from typeir._types.rewriting import Substituter
 from typeir.inference._signatures.patterns import Batch, ShapePattern
-from typeir.inference._substitution import Replacer
+from typeir.inference._wording import shown, shown_name
 
 _NAMES_SHOWN = 4
 
@@ -101,13 +101,13 @@ class SizeValues:
         with contextlib.suppress(InvalidTypeError):
             for a, b in pairs:
                 self._solver().require(b, a, place)
-            return list(map(Replacer(self._solver().solution()).replace, types))
+            return list(map(Substituter(self._solver().solution()), types))
         return types
 
     def simplified(self, t: Type) -> Type:
         """Return `t` with each of the caller's names that the call fixed replaced by its value."""
         constants = self._constants()
-        return Replacer(constants).replace(t) if constants else t
+        return Substituter(constants)(t) if constants else t
 
     def evaluate(self, formula: Dim | int) -> Dimension:
         """Return a size of the signature in the caller's terms."""
@@ -215,7 +215,7 @@ def _broadcast(
     optional: list[Shape] = []
     for shape, place, may_be_absent in met:
         if constants:
-            shape = tuple(map(Replacer(constants).replace, shape))
+            shape = tuple(map(Substituter(constants), shape))
         if may_be_absent:
             optional.append(shape)
         elif not known:

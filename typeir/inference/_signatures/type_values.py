@@ -13,7 +13,6 @@ from typeir._types.numbers import Number
 from typeir.inference._facets import BOTTOM, TOP
 from typeir.inference._lattice import join, meet
 from typeir.inference._order import BoundedOrder, choices, is_subtype
-from typeir.inference._places import outside_bound, shown_name
 from typeir.inference._signatures.abstract import PossibleOrder, has_concrete_supertype, may_fit
 from typeir.inference._signatures.literals import adopt, is_weak, literals_below
 from typeir.inference._signatures.promoted import (
@@ -26,6 +25,7 @@ from typeir.inference._signatures.promoted import (
 )
 from typeir.inference._signatures.size_values import SizeValues
 from typeir.inference._signatures.uses import Use
+from typeir.inference._wording import outside_bound, shown_name
 from typeir.promotion import RuleSet
 from typeir.promotion._rule_parts import category
 
