@@ -14,6 +14,7 @@ import pytest
 import typeir as ti
 from tests.user_types import Box
 from typeir import Tensor, Tuple, float32
+from typeir._support import interning
 
 
 class Size(enum.IntEnum):
@@ -77,6 +78,24 @@ def test_the_table_gives_its_memory_back():
     finally:
         tracemalloc.stop()
     assert left < full / 20
+
+
+def test_shrinking_repeats_no_hash_as_that_takes_quadratic_time_without_the_gil(monkeypatch):
+    added = []
+
+    class Table(dict):
+        def setdefault(self, key, default=None):
+            added.append(key)
+            return super().setdefault(key, default)
+
+    table = Table.fromkeys(range(1000))
+    with monkeypatch.context() as patch:
+        patch.setattr(interning, "_entries", table)
+        steps = interning._shrinker()
+    for _ in range(100):
+        next(steps)
+    assert len(set(map(hash, added))) == 100
+    assert list(table) == list(range(1000))
 
 
 class Clashing:

@@ -21,15 +21,18 @@ find: Callable[[int], "_Entry | None"] = _entries.get
 """Gives the entry for a hash. Its object may be dead or have another key: only `intern` decides."""
 
 
-def _shrinker() -> Iterator[None]:
+def _shrinker() -> Iterator[object]:
     """Return an endless iterator, all in C, whose every step adds and removes a key four times.
 
     A dict is resized only when insertions have used up its spare room, which is at most three
     times its length. So a step for each removal keeps the table in proportion to what is alive.
     """
-    steps: Iterator[None] = itertools.repeat(None)
+    # Each step has a new key, which equals no hash code. Without the GIL, a dict does not reuse a
+    # removed key's slot, so one key for all steps would take longer to place each time.
+    steps: Iterator[object] = itertools.count(0.5)
+    twice = operator.attrgetter("real", "real")
     for _ in range(4):
-        steps = map(_entries.pop, map(_entries.setdefault, steps), itertools.repeat(None))
+        steps = map(_entries.pop, itertools.starmap(_entries.setdefault, map(twice, steps)))
     return steps
 
 
