@@ -80,6 +80,19 @@ def test_a_refusal_leaves_every_file_as_it_was(line, message):
     assert (Path("in").read_bytes(), Path("out").read_bytes()) == (FLOATS, b"old")
 
 
+@pytest.mark.parametrize(
+    "line", ["convert in /dev/stderr 2> log", "convert in - &> log", "convert in - |& cat > log"]
+)
+def test_data_and_messages_do_not_share_a_stream(line):
+    assert bash(line).returncode == 1
+    [message] = Path("log").read_text().splitlines()
+    assert "it is also standard error" in message
+
+
+def test_data_and_messages_may_both_be_dropped():
+    assert bash("convert in - &> /dev/null").returncode == 0
+
+
 def test_a_reader_that_has_had_enough_is_no_complaint():
     finished = bash("convert in - | head -c 2")
     assert (finished.returncode, finished.stdout, finished.stderr) == (1, HALVES[:2], b"")

@@ -5,12 +5,13 @@ import errno
 import os
 import re
 import stat
+import sys
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 Write = Callable[[memoryview], object]
 
-_STANDARD_INPUT, _STANDARD_OUTPUT = 0, 1
+_STANDARD_INPUT, _STANDARD_OUTPUT, _STANDARD_ERROR = 0, 1, 2
 _DESCRIPTOR = re.compile(r"/(dev|proc/(?P<process>\d+)(/task/\d+)?)/fd/(?P<number>\d{1,9})")
 _MAX_LINKS = 40
 
@@ -59,6 +60,12 @@ def streaming(path: str, source: BinaryIO) -> Iterator[Write]:
         would_read_back = is_file or stat.S_ISFIFO(before.st_mode)
         if would_read_back and os.path.samestat(before, os.fstat(source.fileno())):
             raise OSError("it is also the input; to convert in place, give the file's name as OUT")
+        keeps_data = not stat.S_ISCHR(before.st_mode)
+        if keeps_data and sys.stderr and os.path.samestat(before, os.fstat(_STANDARD_ERROR)):
+            raise OSError(
+                "it is also standard error, whose messages would mix into the data; "
+                "send the two to different places"
+            )
         written = 0
 
         def write(data: memoryview) -> None:
