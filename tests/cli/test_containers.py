@@ -69,6 +69,7 @@ WRITERS = [
     ("gzip", lambda file: file.write(gzip.compress(RAW))),
     ("bzip2", lambda file: file.write(bz2.compress(RAW))),
     ("xz", lambda file: file.write(lzma.compress(RAW))),
+    ("Zstandard", lambda file: file.write(bytes.fromhex("28b52ffd2000010000"))),
     ("tar", tar),
     ("Git LFS", lambda file: file.write(b"version https://git-lfs.github.com/spec/v1\n")),
 ]
@@ -107,6 +108,28 @@ def test_a_container_is_neither_read_nor_replaced_unless_raw(shell, kind, write)
 def test_raw_data_that_starts_with_a_magic_number_is_converted(shell, start):
     Path("raw.safetensors").write_bytes(start.ljust(32, b"\0"))
     assert shell.facts("convert raw.safetensors out --from u8 --to u8")["elements"] == 32
+
+
+@pytest.mark.parametrize(
+    ("name", "byte"), [("e2m1fn", 0x21), ("u4", 0xFF), ("i4", 0xF7), ("i2", 4)]
+)
+def test_a_bit_stream_is_not_read_as_one_value_a_byte_unless_raw(shell, name, byte):
+    content = bytes(300_000) + bytes([byte])
+    Path("packed").write_bytes(content)
+    line = f"convert packed packed --from {name} --to i8"
+    assert "--from-packed" in shell.refusal(line)
+    assert Path("packed").read_bytes() == content
+    assert shell.facts(f"{line} --raw")["elements"] == len(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "values"),
+    [("i4", b"\x07\x08\xf8\xff", (7, -8, -8, -1)), ("bool", b"\0\1\2\xff", (0, 1, 1, 1))],
+)
+def test_high_bits_that_are_part_of_the_value_are_read(shell, name, content, values):
+    Path("in").write_bytes(content)
+    shell.output(f"convert in out --from {name} --to i8")
+    assert struct.unpack("4b", Path("out").read_bytes()) == values
 
 
 def test_weights_and_small_integers_are_no_containers():

@@ -22,6 +22,7 @@ _CONTAINERS = {
     "a gzip file": rb"\x1f\x8b\x08[\0-\x1f].{4}[\0\x02\x04][\0-\x13\xff]",
     "a bzip2 file": rb"BZh[1-9]1AY&SY",
     "an xz file": rb"\xfd7zXZ\0",
+    "a Zstandard file": rb"\x28\xb5\x2f\xfd",
     "a tar archive": rb".{257}ustar[\0 ]",
     "a Git LFS pointer": rb"version https://git-lfs",
 }

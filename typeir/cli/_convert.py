@@ -8,7 +8,7 @@ from typing import BinaryIO, cast
 
 import attrs
 
-from typeir import ConversionError, Number, buffers
+from typeir import ConversionError, Int, Number, bool_, buffers
 from typeir._support.errors import one_of
 from typeir.buffers._options import overflow_error
 from typeir.cli._cast_options import add_options, read_options
@@ -45,7 +45,8 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--raw",
         action="store_true",
-        help="go on even if IN or OUT starts like a safetensors, .npy, GGUF, zip or similar file",
+        help="go on even if IN or OUT starts like a safetensors, .npy, GGUF, zip or similar file, "
+        "or IN looks packed",
     )
 
 
@@ -57,6 +58,7 @@ class _Input:
     type: Number
     is_packed: bool
     stated_count: int | None
+    is_trusted: bool
 
     @property
     def bits(self) -> int:
@@ -81,6 +83,19 @@ class _Input:
             )
         return most if self.stated_count is None else self.stated_count
 
+    def refuse_stray_bits(self, chunk: bytes) -> None:
+        """Refuse to drop the high bits of a byte, which in a bit stream are other elements."""
+        if self.is_trusted or self.type.bits == self.bits or self.type is bool_:
+            return
+        codes = 1 << self.type.bits
+        sign_extended = range(256 - codes // 2, 256) if isinstance(self.type, Int) else ()
+        if stray := chunk.translate(None, bytes([*range(codes), *sign_extended])):
+            raise CommandError(
+                f"{self.path!r} has the byte {stray[0]:#04x}, which is more than one "
+                f"{self.type.name}; pass --from-packed if it is a bit stream, or --raw to drop "
+                "each byte's high bits"
+            )
+
     def chunks(self, head: bytes, file: BinaryIO) -> Iterator[tuple[object, int, int]]:
         """Yield elements that `convert` takes, and the bytes and elements read by their end."""
         size = count = 0
@@ -88,6 +103,7 @@ class _Input:
         with naming_errors("read", self.path):
             chunk = head + file.read(chunk_size - len(head))
             while chunk:
+                self.refuse_stray_bits(chunk)
                 following = file.read(chunk_size)  # Only the last chunk can end in padding.
                 size += len(chunk)
                 length = _CHUNK_COUNT if following else self.count_elements(size) - count
@@ -121,7 +137,9 @@ def _run(arguments: argparse.Namespace) -> Report:
     to_type = read_number_type(arguments.to, "--to")
     options = read_options(arguments)
     buffers.convert(b"", from_type, to_type, **options)  # Refuses even for an empty file.
-    source = _Input(arguments.input, from_type, arguments.from_packed, arguments.count)
+    source = _Input(
+        arguments.input, from_type, arguments.from_packed, arguments.count, arguments.raw
+    )
 
     done = written = count = 0
     with contextlib.ExitStack() as opened:
