@@ -1,6 +1,7 @@
 """inspect, tracebacks, pickle, dill and cloudpickle."""
 
 import inspect
+import io
 import pickle
 import subprocess
 import sys
@@ -32,6 +33,17 @@ def test_pickles_name_public_paths_only(protocol):
         stored = pickle.dumps(value, protocol)
         assert b"._" not in stored
         assert pickle.loads(stored) is value
+
+
+@pytest.mark.parametrize("protocol", range(2, pickle.HIGHEST_PROTOCOL + 1))
+def test_a_limited_unpickler_needs_only_typeir_and_str(protocol):
+    class Limited(pickle.Unpickler):
+        def find_class(self, module, name):
+            assert module == "typeir" or (protocol >= 4 and (module, name) == ("builtins", "str"))
+            return super().find_class(module, name)
+
+    t = typeir.Tensor(typeir.int8, [typeir.Dim("N") + 1], "NC")
+    assert Limited(io.BytesIO(pickle.dumps(t, protocol))).load() is t
 
 
 def test_classes_show_their_public_path():
