@@ -1,6 +1,8 @@
-"""A layer imports only from those below it, and `import typeir` loads only attrs."""
+"""Imports go down the layers and form no circle, and `import typeir` loads only attrs."""
 
 import ast
+import graphlib
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -23,23 +25,29 @@ LAYERS = [
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 
-
+MODULES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
 # A type prints itself by a late import of these.
 PRINTERS = {"typeir._text.printing", "typeir._text.reprs"}
 
 
-def imported_parts(path):
+def imported_modules(path):
+    """Yield the modules of typeir that a file imports, also late or under TYPE_CHECKING."""
     for node in ast.walk(ast.parse(path.read_bytes())):
-        if path.name == "base.py" and getattr(node, "module", None) in PRINTERS:
-            continue
-        if isinstance(node, ast.ImportFrom):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name in MODULES)
+        elif isinstance(node, ast.ImportFrom):
             assert node.level == 0, "a relative import would escape this check"
-            modules = [f"{node.module}.{alias.name}" for alias in node.names]
-        else:
-            modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        for package, part, *_ in (f"{module}.".split(".") for module in modules):
-            if package == "typeir":
-                yield part if part in HEIGHT else "__init__"
+            is_exempt = path == MODULES["typeir._types.base"] and node.module in PRINTERS
+            if node.module.partition(".")[0] == "typeir" and not is_exempt:
+                names = (f"{node.module}.{alias.name}" for alias in node.names)
+                yield from (name if name in MODULES else node.module for name in names)
+
+
+def imported_parts(path):
+    return {f"{module}.__init__".split(".")[1] for module in imported_modules(path)}
 
 
 @pytest.mark.parametrize(
@@ -49,6 +57,34 @@ def test_imports_go_down(part):
     paths = [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]
     used = {other for path in paths for other in imported_parts(path)} - {part}
     assert not {other for other in used if HEIGHT[other] >= HEIGHT[part]}
+
+
+def test_there_is_no_import_circle():
+    graph = {name: set(imported_modules(path)) for name, path in MODULES.items()}
+    graphlib.TopologicalSorter(graph).prepare()  # Its error lists the circle.
+
+
+def test_the_architecture_page_has_these_layers():
+    page = (PACKAGE.parent / "docs/architecture.md").read_text("utf-8")
+    rows = re.findall(r"^\| (\d) \| `(\w+)` \|", page, re.MULTILINE)
+    rooms = {name: height for name, height in HEIGHT.items() if not name.startswith("__")}
+    rank = sorted(set(rooms.values())).index
+    assert {name: int(n) for n, name in rows} == {name: rank(h) + 1 for name, h in rooms.items()}
+
+
+def test_each_file_s_first_line_says_its_job():
+    def says_its_job(path):
+        first, second, *_ = [*path.read_text("utf-8").splitlines(), "", ""]
+        if path.suffix == ".py":
+            return re.fullmatch(r'""".+\."""', first) or (
+                re.fullmatch(r'""".+\.', first) and not second
+            )
+        return re.fullmatch(r"/\* .+\. \*/", first) or (
+            re.fullmatch(r"/\* .+\.", first) and second == " *"
+        )
+
+    sources = [path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".c", ".h")]
+    assert [str(path.relative_to(PACKAGE)) for path in sources if not says_its_job(path)] == []
 
 
 def test_import_loads_only_attrs():
@@ -80,6 +116,11 @@ def test_a_rule_set_loads_only_when_it_is_used():
     assert "typeir.promotion" not in before
     systems = [name for name in after.split() if name.startswith("typeir.promotion._systems.")]
     assert systems == ["typeir.promotion._systems.c"]
+
+
+def test_what_loads_lazily_is_also_imported_for_pyinstaller():
+    imported = set(imported_modules(PACKAGE / "__init__.py"))
+    assert {f"typeir.{name}" for name in typeir._SUBPACKAGES} <= imported
 
 
 def test_every_rule_set_is_listed():

@@ -6,6 +6,8 @@ The files in `data/stored` are what users have on disk. Add to them, and never c
 import base64
 import json
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -53,6 +55,24 @@ def test_what_was_stored_opens(row):
     assert [parse(text) for text in row["texts"]] == [value] * len(row["texts"])
     for stored in row["pickles"]:
         assert contents(pickle.loads(base64.b64decode(stored))) == contents(value)
+
+
+WITH_EVERY_CLASS_LOADED = """
+import runpy, sys, typeir
+typeir.__path__.append(sys.argv[1] + "/subpackages")
+typeir._types.vocabulary.SUBPACKAGES.append("gadgets")
+for name in typeir._types.vocabulary.SUBPACKAGES:
+    __import__(f"typeir.{name}")
+runpy.run_path(sys.argv[1] + "/own_names.py", run_name="__main__")
+"""
+
+
+def test_a_program_keeps_its_own_pointer_literal_and_int24():
+    stored = (STORED / "own_names.jsonl").read_text("utf-8")
+    command = [sys.executable, "-c", WITH_EVERY_CLASS_LOADED, STORED.parent]
+    printed = subprocess.check_output(command, input=stored, text=True)
+    for line, recorded in zip(printed.splitlines(), stored.splitlines(), strict=True):
+        assert json.loads(line) | {"pickles": None} == json.loads(recorded) | {"pickles": None}
 
 
 def test_every_id_has_its_stored_number():

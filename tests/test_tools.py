@@ -71,7 +71,7 @@ class Buffer(Abstract):
     count: int = attrs.field(default=1, converter=int)
 
 def define():
-    @define_type(kw_only=True)
+    @define_type(kw_only=True, namespace="mesh")
     class Sharded(Tensor):
         axis: int = 0
     return Sharded
@@ -102,4 +102,4 @@ def test_a_class_of_main_is_pickled_by_value(tool):
     pytest.importorskip(tool)
     stored = subprocess.check_output([sys.executable, "-c", NOTEBOOK, tool])
     printed = subprocess.check_output([sys.executable, "-c", WORKER, tool], input=stored)
-    assert printed.strip() == b"List[Buffer[Sharded[Int8,(N),?,1],Layout.NC,1]]"
+    assert printed.strip() == b"List[Buffer[mesh.Sharded[Int8,(N),?,1],Layout.NC,1]]"

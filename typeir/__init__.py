@@ -134,6 +134,7 @@ from typeir._types.tensors import (
     Vector as Vector,
 )
 from typeir._types.user_types import define_type as define_type
+from typeir._types.vocabulary import SUBPACKAGES as _TYPE_SUBPACKAGES
 
 __version__ = "0.1.0"
 
@@ -148,7 +149,7 @@ if _typing.TYPE_CHECKING:  # PyInstaller reads these imports too.
     from typeir.promotion import promote as promote
 else:
     # These work after `import typeir`, but load only when they are used.
-    _SUBPACKAGES = ("buffers", "codegen", "dialects", "inference", "promotion")
+    _SUBPACKAGES = ("buffers", "codegen", "dialects", "inference", "promotion", *_TYPE_SUBPACKAGES)
     _HOMES = {"promote": "promotion"}
     _publish(globals(), *_HOMES)
     _survive_forks()

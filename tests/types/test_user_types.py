@@ -104,7 +104,7 @@ def test_a_field_must_be_hashable():
 @pytest.mark.parametrize(
     ("name", "bases", "body", "message"),
     [
-        ("Pointer", (Object,), {}, "the name Pointer is taken"),
+        ("True_", (Object,), {}, "the name true is taken"),
         ("float_32", (Object,), {}, "the name Float32 is taken"),
         ("Plain", (), {}, "needs a subclass of Object"),
         ("a b", (Object,), {}, "it is no identifier"),
@@ -130,6 +130,14 @@ def test_a_class_that_is_defined_again_replaces_itself_in_parse():
     assert (old, new) == (old_class(1), new_class(2))
     assert str(old) == "Rerun[1]"
     assert parse("Rerun[1]") is new_class(1) is not old
+
+
+def test_a_class_is_no_variable_in_a_signature():
+    @define_type
+    class Z9(Object):
+        pass
+
+    assert ti.inference.Signature.parse("() -> Z9").infer() is Z9()
 
 
 def test_a_subclass_must_be_decorated():

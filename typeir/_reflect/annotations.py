@@ -1,4 +1,4 @@
-"""`from_annotation`."""
+"""`from_annotation`: the type that a Python annotation stands for."""
 
 import types
 import typing
@@ -18,7 +18,7 @@ from typeir._types.numbers import Complex, Float, Int, Number, UInt
 from typeir._types.objects import Function, String
 from typeir._types.tensors import Tensor
 
-# What stands for a generic type, or for one without parts, when it has no arguments.
+# Annotations without arguments, each with the class of its type.
 _BARE: tuple[tuple[object, type[Type]], ...] = (
     (Any, AnyType),
     (object, AnyType),

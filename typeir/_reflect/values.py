@@ -1,4 +1,4 @@
-"""`type_of`."""
+"""`type_of`: the type of a Python value."""
 
 import types
 from collections.abc import Mapping
@@ -29,9 +29,9 @@ SCALARS: dict[type, Type] = {
     types.EllipsisType: EllipsisType(),
 }
 
-# PyTorch counts `True` as a literal. No bool is weak, and the nearest tier is that of rank 0.
+# PyTorch treats `True` as a literal. There is no weak bool, and a tensor of rank 0 is closest.
 _TORCH_SCALARS = SCALARS | {bool: Tensor(bool_, ())}
-# It makes a literal of a NumPy scalar too: a float, unless it is an integer or Python's complex.
+# It treats a NumPy scalar as a literal too: as a float, unless it is an integer or a complex128.
 _TORCH_LITERALS = {
     "numpy.integer": weak_int,
     "numpy.complex128": weak_complex,

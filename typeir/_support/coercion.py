@@ -1,4 +1,4 @@
-"""Plain Python values from what users pass, so that equal fields are identical in type."""
+"""Turning arguments into plain ints, strings and tuples, so that equal fields have one class."""
 
 import itertools
 import operator

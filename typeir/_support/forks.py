@@ -1,4 +1,4 @@
-"""Lets a forked child load the parts of typeir that another thread was loading at the fork."""
+"""Lets a forked child import the modules that another thread was importing at the fork."""
 
 import importlib
 import os
@@ -14,7 +14,7 @@ def survive_forks() -> None:
 
 def _drop_orphaned_imports() -> None:
     # Python leaves the lock of such a module taken, by a thread that the child does not have.
-    # What typeir imports late is its own and the standard library's; both can be run again.
+    # typeir imports only its own and standard modules late, and those are safe to run again.
     locks = getattr(importlib._bootstrap, "_module_locks", {})
     for name, reference in locks.copy().items():
         package = name.partition(".")[0]

@@ -1,7 +1,7 @@
 """The weak table that makes equal types one object.
 
 It has no lock, so a fork, a signal handler or a finalizer never finds one taken. Each change is
-one operation on a dict whose keys hash and compare in C, which nothing can split. And no Python
+one operation on a dict whose keys hash and compare in C, so it is atomic. And no Python
 runs when an object dies, since an exception there, such as Ctrl-C's, would be printed and lost.
 """
 
@@ -18,7 +18,7 @@ Value = TypeVar("Value")
 _entries: dict[Any, Any] = {}
 
 find: Callable[[int], "_Entry | None"] = _entries.get
-"""Gives the entry for a hash. Its object may be dead or have another key: only `intern` decides."""
+"""Gives the entry for a hash. The caller must check that its object is alive and has the key."""
 
 
 def _shrinker() -> Iterator[object]:
@@ -43,7 +43,7 @@ class _Entry(weakref.ref[Any]):
     code: int
     key: Hashable
 
-    # It stands for its hash code in `_entries`, so that `_forget` needs no other argument.
+    # It hashes and compares as its code, so `_forget` can remove it given only the reference.
     __hash__: Any = property(operator.attrgetter("code.__hash__"))
     __eq__: Any = property(operator.attrgetter("code.__eq__"))
     __del__ = _shrinker().__next__
@@ -71,8 +71,8 @@ def intern(
         _forget(code)
     if head is entry or (type(first) is type(candidate) and (head.key or key_of(first)) == key):
         return first
-    # Other keys of this hash queue behind the first, and keep it alive so that they can be found.
-    # Whoever races to join the queue, all then choose its earliest live object of their key.
+    # A hash collision. Later objects are listed on the first one's entry, and keep it alive so that
+    # the list lasts. Threads that race all append, and then all take the earliest live match.
     queue = vars(head).setdefault("queue", {})
     queue[weakref.ref(candidate, queue.pop)] = key, first
     alike = (reference() for reference, (other, _) in queue.copy().items() if other == key)

@@ -1,6 +1,6 @@
-"""Other packages' symbolic values, which reading, hashing or comparing could fix to one value.
+"""Recognizing the symbolic values of PyTorch, JAX and SymPy, without importing those packages.
 
-None of the packages is imported.
+Reading, hashing or comparing such a value could specialize a traced program to one value.
 """
 
 import functools
@@ -27,12 +27,12 @@ def _family(cls: type) -> str | None:
 
 
 def is_torch_scalar(value: Any) -> bool:
-    """Whether this is a `SymInt`, `SymFloat` or `SymBool`, which not even `hash` may be given."""
+    """Whether this is a `SymInt`, `SymFloat` or `SymBool`, which even hashing would specialize."""
     return _family(value.__class__) in _TORCH_SCALARS
 
 
 def is_symbolic(value: Any) -> bool:
-    """Whether this stands for a value of a program that is being traced, or for any value."""
+    """Whether this is a value of a program that is being traced, or a SymPy non-constant."""
     family = _family(value.__class__)
     if family == "torch.Tensor":
         torch = sys.modules["torch"]

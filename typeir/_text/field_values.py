@@ -1,7 +1,5 @@
 """The values in the fields of users' types."""
 
-from __future__ import annotations
-
 import contextlib
 import enum
 import functools
@@ -10,22 +8,31 @@ import operator
 import re
 import sys
 import typing
-from typing import TYPE_CHECKING
 
 from typeir._support.errors import one_of
 from typeir._support.writer import brief, quote
 from typeir._text.dimensions import read_expression
 from typeir._text.lexer import Lexer
 from typeir._types.base import Type
-from typeir._types.vocabulary import VALUE_CONSTANTS
+from typeir._types.vocabulary import VALUE_CONSTANTS, is_namespace
 
-if TYPE_CHECKING:
-    from typeir._text.parser import Parser
+Item = typing.TypeVar("Item")
 
 _COLLECTIONS = {"(": (")", tuple), "{": ("}", frozenset)}
 
 
-def read_value(parser: Parser, owner: type[Type]) -> object:
+class TypeReader(typing.Protocol):
+    """What reading a value needs of the parser, since a value may be a type."""
+
+    lexer: Lexer
+    depth: int
+
+    def type_after(self, word: str, start: int) -> Type: ...
+    def descend(self, position: int) -> None: ...
+    def make_room(self, items: list[typing.Any]) -> None: ...
+
+
+def read_value(parser: TypeReader, owner: type[Type]) -> object:
     """Read one value for a field of `owner`."""
     lexer = parser.lexer
     start = lexer.position
@@ -49,7 +56,7 @@ def read_value(parser: Parser, owner: type[Type]) -> object:
         return -_number(lexer) if lexer.accept("-") else _number(lexer)
     word = lexer.advance()
     if lexer.accept("."):
-        return _member(lexer, _enum_named(lexer, word, owner, start))
+        return _member_or_type(parser, owner, word, start)
     if word.lower() in VALUE_CONSTANTS:
         return VALUE_CONSTANTS[word.lower()]
     if word.lower() == "dim":
@@ -66,25 +73,34 @@ def _number(lexer: Lexer) -> float:
     return lexer.integer("a value, such as a type, 1, 0.5, 'text', (1,2) or ?")
 
 
-def _member(lexer: Lexer, choices: type[enum.Enum]) -> enum.Enum:
-    start = lexer.position
-    name = lexer.name()
-    members = choices.__members__
-    alike = {member for key, member in members.items() if key.casefold() == name.casefold()}
-    if name not in members and len(alike) != 1:
-        lexer.fail(f"expected {one_of(map(quote, members))}, got {brief(name)}", start)
-    return members[name] if name in members else alike.pop()
-
-
-def _enum_named(lexer: Lexer, name: str, owner: type[Type], start: int) -> type[enum.Enum]:
+def _member_or_type(parser: TypeReader, owner: type[Type], prefix: str, start: int) -> object:
+    """Read what follows `prefix.`: an enum's member if it can be one, or else a type."""
+    lexer = parser.lexer
     known = {*owner._schema.enums, *_declared_enums(owner)}
-    found = [cls for cls in known if cls.__name__ == name] or [
-        cls for cls in known if cls.__name__.casefold() == name.casefold()
-    ]
-    if len(found) != 1:
-        problem = "has two enums" if found else "has no field annotated with an enum"
-        lexer.fail(f"{owner.__name__} {problem} named {brief(name)}", start)
-    return found[0]
+    enums = _named(prefix, [(e.__name__, e) for e in known])
+    if len(enums) != 1 and not is_namespace(prefix):
+        _refuse_enums(lexer, owner, prefix, len(enums), start)
+    name_start, name = lexer.position, lexer.name()
+    members = [member for e in enums for member in _named(name, list(e.__members__.items()))]
+    if is_namespace(prefix) and (not members or lexer.token == "["):
+        return parser.type_after(f"{prefix}.{name}", start)
+    if len(enums) != 1:
+        _refuse_enums(lexer, owner, prefix, len(enums), start)
+    if len(members) != 1:
+        choices = one_of(map(quote, enums.pop().__members__))
+        lexer.fail(f"expected {choices}, got {brief(name)}", name_start)
+    return members[0]
+
+
+def _named(name: str, pairs: list[tuple[str, Item]]) -> set[Item]:
+    """Return the items of exactly this name, or else those that have it in any letter case."""
+    exact = {item for key, item in pairs if key == name}
+    return exact or {item for key, item in pairs if key.casefold() == name.casefold()}
+
+
+def _refuse_enums(lexer: Lexer, owner: type[Type], name: str, count: int, start: int) -> None:
+    problem = "has two enums" if count else "has no field annotated with an enum"
+    lexer.fail(f"{owner.__name__} {problem} named {brief(name)}", start)
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""The forms that start with one word, merged so that the next token always decides."""
+"""The forms that start with one word, merged into a state machine with one token of lookahead."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import attrs
 
 from typeir._types.base import Type
 from typeir._types.notation import Slot, fold
-from typeir._types.vocabulary import WORDS, Word
+from typeir._types.vocabulary import Word
 
 
 @attrs.define
@@ -25,13 +25,9 @@ class State:
     """The class to call, if the text may end here."""
 
 
-def start_state(word: str) -> State:
-    """Return the state after a folded word of the vocabulary."""
-    return _merged(WORDS[word])
-
-
-@functools.cache  # By the word and not its spelling, which a class that is defined again takes.
-def _merged(word: Word) -> State:
+@functools.cache
+def start_state(word: Word) -> State:
+    """Return the state after a word of the vocabulary."""
     start = State()
     for cls, form in word.forms:
         arguments = {field.name: str(field.alias) for field in cls._schema.fields}

@@ -3,9 +3,10 @@
 import re
 
 from typeir._support.errors import one_of, suggestion
+from typeir._support.writer import printable
 from typeir._types.notation import fold
 from typeir._types.numbers import Number
-from typeir._types.vocabulary import WORDS
+from typeir._types.vocabulary import WORDS, Word, known_spellings
 
 # Other languages' words. They are hints and not aliases, as some differ between languages.
 _FOREIGN = {
@@ -55,9 +56,23 @@ def _readers(dialect: str) -> str:
     return f"typeir.dialects.{dialect}.read or typeir show --dialect {dialect}"
 
 
+def why_ambiguous(name: str, rivals: list[Word]) -> str:
+    """Return the error message for a name that several users' classes have."""
+    classes = one_of(f"{word.owner.__module__}.{word.owner.__qualname__}" for word in rivals)
+    texts = {fold(word.spelling): word.spelling for word in rivals}
+    if len(texts) == len(rivals):
+        remedy = f"write {one_of(texts.values())}"
+    else:
+        remedy = (
+            "leave the class whose text you have stored as it is, and give each other one a "
+            "namespace of its own, as in @define_type(namespace='mylib')"
+        )
+    return printable(f"{name} may be the class {classes}; {remedy}")
+
+
 def hint_for(unknown: str) -> str:
     """Return the end of the error message for a folded word that is not in the vocabulary."""
-    spellings = {folded: word.spelling for folded, word in list(WORDS.items())}
+    spellings = known_spellings()
     if sized := re.fullmatch(r"([a-z]{1,20})[0-9]{1,20}", unknown):
         # The variants of float8, or else the other widths of int7.
         for pattern in (unknown + r"\D.*", sized[1] + r"\d+"):

@@ -121,8 +121,10 @@ class Lexer:
         line_start = self.text.rfind("\n", 0, position) + 1
         before = self.text[max(line_start, position - _CONTEXT) : position]
         after = self.text[position : position + _CONTEXT].partition("\n")[0].rstrip()
-        lead = "..." * (position - line_start > _CONTEXT) + printable(before.replace("\t", " "))
+        ellipsis = "..." if position - line_start > _CONTEXT else ""
+        lead = ellipsis + printable(before.replace("\t", " "))
         line = self.text.count("\n", 0, position) + 1
-        where = f"line {line}, " * (line > 1) + f"column {position - line_start + 1}"
+        column = f"column {position - line_start + 1}"
+        where = f"line {line}, {column}" if line > 1 else column
         excerpt = f"  {lead}{printable(after)}\n  {' ' * len(lead)}^"
         raise ParseError(f"{where}: {cause}\n{excerpt}", position) from None

@@ -28,7 +28,8 @@ def overlong_list(text: str) -> tuple[str, int] | None:
             enclosing.append((opener, commas))
             opener, commas = start, 0
         elif end - start == 1 and enclosing:
-            total += commas * (commas > limits.MAX_RANK)  # Fewer may be those of a shape.
+            if commas > limits.MAX_RANK:  # A shorter list may be a shape, which does not count.
+                total += commas
             if total > limits.MAX_PARSED_ELEMENTS:
                 return limits.TOO_MANY_PARSED, opener
             opener, commas = enclosing.pop()

@@ -10,13 +10,13 @@ from typeir._support.writer import brief, printable
 from typeir._text.dimensions import UNKNOWN, read_shape
 from typeir._text.field_values import read_value
 from typeir._text.grammar import start_state
-from typeir._text.hints import hint_for, notation_hint
+from typeir._text.hints import hint_for, notation_hint, why_ambiguous
 from typeir._text.lexer import Lexer
 from typeir._text.number_formats import OPEN_CLASSES, number_named, read_format
 from typeir._types.base import Type
 from typeir._types.layouts import Layout
 from typeir._types.notation import Content, fold
-from typeir._types.vocabulary import WORDS
+from typeir._types.vocabulary import is_namespace, known_meanings, subpackage_meanings
 
 
 def parse(text: str) -> Type:
@@ -50,21 +50,28 @@ class Parser:
         if not lexer.at("word"):
             lexer.unexpected("a type")
         start = lexer.position
-        return self.type_after(lexer.advance(), start)
+        word = lexer.advance()
+        if lexer.token == "." and is_namespace(word):
+            word += lexer.advance() + lexer.name()
+        return self.type_after(word, start)
 
     def type_after(self, word: str, start: int) -> Type:
-        """Read the rest of the type whose first word began at `start`."""
+        """Read the rest of the type whose name, bare or dotted, began at `start`."""
         lexer = self.lexer
         folded = fold(word)
-        if folded not in WORDS:
-            if number := number_named(folded):
-                return number
+        meanings = known_meanings(folded)
+        if not meanings and (number := number_named(folded)):
+            return number
+        meanings = meanings or subpackage_meanings(folded)
+        if not meanings:
             hint = notation_hint(lexer.text, lexer.position) or hint_for(folded)
             lexer.fail(f"unknown type {brief(word)}{hint}", start)
-        if (constant := WORDS[folded].constant) is not None:
+        if len(meanings) > 1:
+            lexer.fail(why_ambiguous(word, meanings), start)
+        if (constant := meanings[0].constant) is not None:
             return constant
         self.descend(start)
-        state = start_state(folded)
+        state = start_state(meanings[0])
         arguments: dict[str, Any] = {}
         while True:
             if following := state.literals.get(fold(lexer.token)):
@@ -73,7 +80,7 @@ class Parser:
             elif state.slot:
                 slot, state = state.slot
                 arguments[slot.field] = (
-                    read_value(self, WORDS[folded].forms[0][0])
+                    read_value(self, meanings[0].owner)
                     if slot.content is Content.VALUE
                     else _READERS[slot.content](self)
                 )

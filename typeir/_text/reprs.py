@@ -16,7 +16,7 @@ from typeir._types.numbers import Number, constant_name
 from typeir._types.tensors import Tensor
 
 _LONG_RUN = 8
-_DEEP = 3  # Short runs of such types are folded too, or the text would multiply at each level.
+_DEEP = 3  # From this depth even a short run is written with *, or nested runs would multiply.
 
 
 def to_source(t: Type) -> str:
@@ -28,6 +28,8 @@ def _source_pieces(t: Type) -> Iterator[str | Type]:
     if isinstance(t, Number) and (name := constant_name(t)):
         yield name
         return
+    if t._schema.namespace and not t._schema.user_defined:  # A user's namespace is no Python name.
+        yield f"{t._schema.namespace}."
     yield f"{type(t).__name__}("
     yield from separated(_arguments(t), ", ", lambda pieces: pieces)
     yield ")"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import enum
 import functools
 import inspect
@@ -16,14 +17,12 @@ from typeir._support.errors import InvalidTypeError, one_of
 from typeir._support.interning import find, intern
 from typeir._support.limits import MAX_DEPTH, TOO_DEEP
 from typeir._support.writer import brief
+from typeir._types.class_pickles import PicklableClass, reduce_class
 from typeir._types.ids import TypeId
 from typeir._types.notation import Form
 from typeir._types.roles import Role
 
 Instance = TypeVar("Instance")
-
-USER_CLASSES: dict[bytes, _Interned] = {}
-"""By the token of each one's schema."""
 
 # Not a WeakKeyDictionary, whose callback is Python and so could swallow Ctrl-C.
 _SORT_KEYS: dict[weakref.ref[Type], str] = {}
@@ -39,7 +38,7 @@ class Schema:
     """What the generic code knows of one class of types."""
 
     construct: Callable[..., Any] = attrs.field(converter=_constructor)
-    """Builds an instance that is not yet interned. It is given as the class."""
+    """Builds an instance that is not yet interned. Pass the class itself to `Schema`."""
     fields: tuple[attrs.Attribute[Any], ...]
     """The constructor's arguments, which are the whole of a type's identity."""
     key: Callable[[Any], Hashable]
@@ -51,39 +50,21 @@ class Schema:
     """The enums that the fields of a user's class have held, for the parser."""
     token: bytes = b""
     """Tells one definition of a user's class from any other, in every process."""
+    namespace: str = ""
+    """What the class's text has before a dot: its subpackage, or a user's `namespace`."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # dill and cloudpickle copy a class's attributes. `_Interned` declares the copy anew.
+        # dill and cloudpickle copy a class's attributes. `PicklableClass` declares the copy.
         return bytes, (self.token,)
 
 
-class _Interned(type):
+class _Interned(PicklableClass):
     """Makes calling a class return the one live instance that has those fields."""
 
     _schema: Schema
 
-    def __new__(
-        mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any], /, **kwargs: Any
-    ) -> _Interned:
-        token = namespace.get("_schema")
-        if (
-            isinstance(token, bytes) and token in USER_CLASSES
-        ):  # dill is loading a class that is here already.
-            return USER_CLASSES[token]
-        cls = super().__new__(mcs, name, bases, namespace, **kwargs)
-        # A schema is not inherited: a subclass has none until it is declared.
-        cls._schema = Schema(cls, (), _refuse_undeclared, {})
-        if isinstance(token, bytes):
-            cls._schema = token  # type: ignore[assignment]
-        return cls
-
-    def __setattr__(cls, name: str, value: Any) -> None:
-        if name != "_schema" or isinstance(value, Schema):
-            super().__setattr__(name, value)
-        elif value != cls._schema.token:  # A pickled schema, which is only its token.
-            from typeir._types.user_types import declare
-
-            declare(cls, value)
+    def _blank_schema(cls) -> Schema:
+        return Schema(cls, (), _refuse_undeclared, {})
 
     def __call__(cls: type[Instance], /, *args: Any, **kwargs: Any) -> Instance:
         # Converters and validators run first, or True would be found under the key of 1.
@@ -107,8 +88,9 @@ class _Interned(type):
         return inspect.Signature(list(constructor.parameters.values())[1:])
 
 
-# A class that is pickled by value names its metaclass, which so needs a public path.
+# A class that is pickled by value names its metaclass, so the metaclass needs a public path.
 _Interned.__module__, _Interned.__qualname__ = "typeir", "Type.__class__"
+copyreg.pickle(_Interned, reduce_class)
 
 
 def _refuse_undeclared(candidate: Type) -> NoReturn:
@@ -296,7 +278,7 @@ def _sort_key(value: object) -> str:
         return ",".join(keys if isinstance(value, tuple) else sorted(keys))
     if not isinstance(value, Type):
         return brief(value)
-    # Remembered, because a type's text sorts the sets inside it, which would double at each level.
+    # Cached, since printing a type sorts the sets inside it: the time would double at each level.
     text = _SORT_KEYS.get(weakref.ref(value))
     if text is None:
         text = _SORT_KEYS[weakref.ref(value, _SORT_KEYS.pop)] = brief(value)

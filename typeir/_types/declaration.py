@@ -9,10 +9,11 @@ import attrs
 from typeir._support.coercion import bounded_tuple
 from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
 from typeir._types.base import Schema, T, Type, require_type
-from typeir._types.notation import compile_form, fields_of
-from typeir._types.vocabulary import add_forms
+from typeir._types.notation import compile_form, fields_of, qualified
+from typeir._types.vocabulary import SUBPACKAGES, add_forms
 
 BUILTIN_CLASSES: list[type[Type]] = []
+"""The classes of the top-level package. Loading a subpackage adds none."""
 
 
 def freeze(cls: type[T], *, kw_only: bool = False) -> type[T]:
@@ -21,18 +22,25 @@ def freeze(cls: type[T], *, kw_only: bool = False) -> type[T]:
 
 
 def _declare(cls: type[T]) -> type[T]:
-    """Make a class a built-in type, written as its `_notation` says, or else as its name."""
+    """Make a class a built-in type, written as its `_notation` says, or else as its name.
+
+    The text of a class that is defined in one of `SUBPACKAGES` starts with that subpackage.
+    """
     cls = freeze(cls)
+    package = cls.__module__.removeprefix("typeir.").partition(".")[0]
+    namespace = package if package in SUBPACKAGES else ""
     templates = vars(cls).get("_notation", (cls.__name__,))
-    forms = [compile_form(template) for template in templates]
+    # Where the text is not the class's name, as Func is not Function, both are read.
+    generic = templates[0].partition("[")[0]
+    renamed = [cls.__name__ + t.removeprefix(generic) for t in templates if t.startswith(generic)]
+    forms = [qualified(compile_form(template), namespace) for template in (*templates, *renamed)]
+    printed = {fields_of(form): form for form in forms[: len(templates)]}
     fields = attrs.fields(cls)
     key = operator.attrgetter("__class__", *(field.name for field in fields))
-    cls._schema = Schema(cls, fields, key, {fields_of(form): form for form in forms})
-    # Where the text is not the class's name, as Func is not Function, both are read.
-    generic = templates[0]
-    renamed = [cls.__name__ + t.removeprefix(generic) for t in templates if t.startswith(generic)]
-    add_forms(cls, dict.fromkeys([*forms, *map(compile_form, renamed)]))
-    BUILTIN_CLASSES.append(cls)
+    cls._schema = Schema(cls, fields, key, printed, namespace=namespace)
+    add_forms(cls, dict.fromkeys(forms))
+    if not namespace:
+        BUILTIN_CLASSES.append(cls)
     return cls
 
 

@@ -1,4 +1,4 @@
-"""How types are written. A class declares templates; the printer and the parser both follow them.
+"""The templates of a class's text, which the printer and the parser both follow.
 
 In a template such as `Func[({parameters:types}), {result}]`, a field is in braces, with the kind
 of text that it holds after a colon. A field of no kind holds one type.
@@ -56,6 +56,11 @@ def compile_form(template: str) -> Form:
         if field:
             parts.append(Slot(field, Content[(kind or "type").upper()]))
     return tuple(parts)
+
+
+def qualified(form: Form, namespace: str) -> Form:
+    """Return a form with `namespace` and a dot before its first word, if there is a namespace."""
+    return (f"{namespace}.{form[0]}", *form[1:]) if namespace else form
 
 
 def fields_of(form: Form) -> frozenset[str]:

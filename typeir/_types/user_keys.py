@@ -37,7 +37,7 @@ class _FieldWalk:
     def __init__(self, owner: type[Type]) -> None:
         self.owner = owner
         self.room = limits.MAX_ELEMENTS  # For the whole field, since tuples can be shared.
-        # For each tuple met: its key, the room that it takes, and itself, to keep its id its own.
+        # For each tuple met: its key, its count of elements, and itself, so its id is not reused.
         self.tuples: dict[object, tuple[tuple[object, ...], int, object]] = {}
 
     def key(self, value: Any, depth: int, record: type | None) -> tuple[object, ...]:

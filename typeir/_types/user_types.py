@@ -2,56 +2,68 @@
 
 import contextlib
 import functools
-import os
-from typing import TYPE_CHECKING, Any, get_type_hints
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform, get_type_hints, overload
 
 import attrs
 
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief, quote, separated
-from typeir._types.base import USER_CLASSES, Object, Schema
+from typeir._types.base import Object, Schema
+from typeir._types.class_pickles import USER_CLASSES, PicklableClass, names_in, new_token
 from typeir._types.declaration import freeze
-from typeir._types.notation import Content, Form, Slot, fields_of
+from typeir._types.notation import Content, Form, Slot, fields_of, qualified
 from typeir._types.tensors import Tensor
 from typeir._types.user_keys import user_key
 from typeir._types.vocabulary import add_user_class
 
 __all__ = ["define_type"]
 
-_RANDOM_BYTES = 16
+_Class = TypeVar("_Class", bound=type)
+
 _TENSOR_FIELDS = {"shape": Content.SHAPE, "layout": Content.LAYOUT}
 
 
-def _define_type(cls: type[Object] | None = None, /, *, kw_only: bool = False) -> Any:
+def _define_type(
+    cls: type[Object] | None = None, /, *, kw_only: bool = False, namespace: str | None = None
+) -> Any:
     """Make a subclass of `Object` a frozen attrs class that is interned, printed and parsed.
 
     Its fields must be hashable, and are compared by type and value: `1`, `True` and `1.0`
-    differ. A name that is taken is refused, unless by an earlier class of the same module and
-    qualified name, which this one then replaces in `parse`.
+    differ. With `namespace="mylib"`, the class prints as `mylib.Name[...]`. It replaces, in
+    `parse`, an earlier class of the same module and qualified name. Raises `InvalidTypeError` if
+    it would print as a top-level class of typeir does, or as another class of its module.
     """
+    if namespace is not None:
+        _check_namespace(namespace)
     if cls is None:
-        return functools.partial(_define_type, kw_only=kw_only)
+        return functools.partial(_define_type, kw_only=kw_only, namespace=namespace)
     _check_class(cls)
     cls = freeze(cls, kw_only=kw_only)
     for field in attrs.fields(cls):
         _check_field(cls, field)
     _drop_copied_globals(cls)
-    declare(cls, os.urandom(_RANDOM_BYTES) + cls.__qualname__.encode())
+    declare(cls, new_token(cls.__qualname__, namespace or ""))
     return cls
 
 
 def declare(cls: Any, token: bytes) -> None:
     """Give a user's attrs class, new or unpickled, its schema and its word in text."""
-    # dill restores the qualified name too late, and cloudpickle never, so the token ends in it.
-    cls.__qualname__ = token[_RANDOM_BYTES:].decode()
+    # dill restores the qualified name too late, and cloudpickle never, so the token holds it.
+    cls.__qualname__, namespace = names_in(token)
     fields = tuple(field for field in attrs.fields(cls) if field.init)
     # Text may stop after the last required field, so adding an optional one breaks no stored text.
     required = max((n for n, f in enumerate(fields, 1) if f.default is attrs.NOTHING), default=0)
-    forms = [_form(cls, fields[:count]) for count in range(required, len(fields) + 1)]
+    forms = [qualified(_form(cls, fields[:n]), namespace) for n in range(required, len(fields) + 1)]
     printed = {fields_of(forms[-1]): forms[-1]}
-    cls._schema = Schema(cls, fields, user_key, printed, user_defined=True, token=token)
+    cls._schema = Schema(
+        cls, fields, user_key, printed, user_defined=True, token=token, namespace=namespace
+    )
     add_user_class(cls, forms)
     USER_CLASSES[token] = cls
+
+
+PicklableClass._declare_copy = declare
 
 
 def _drop_copied_globals(cls: type) -> None:
@@ -59,10 +71,17 @@ def _drop_copied_globals(cls: type) -> None:
     init = vars(cls).get("__attrs_init__") or vars(cls)["__init__"]
     if not init.__code__.co_filename.startswith("<attrs generated"):
         return
-    with contextlib.suppress(Exception):  # They are there for annotations, which need not evaluate.
+    with contextlib.suppress(Exception):  # Annotations need those globals, but may not evaluate.
         init.__annotations__ = get_type_hints(init, include_extras=True)
     for name in init.__globals__.keys() - {*init.__code__.co_names, "__builtins__", "__name__"}:
         del init.__globals__[name]
+
+
+def _check_namespace(namespace: object) -> None:
+    if not (isinstance(namespace, str) and namespace.isascii() and namespace.isidentifier()):
+        raise InvalidTypeError(
+            f"a namespace must be one ASCII identifier, such as 'mylib', got {brief(namespace)}"
+        )
 
 
 def _check_class(cls: object) -> None:
@@ -93,9 +112,23 @@ def _form(cls: type, fields: "tuple[attrs.Attribute[Any], ...]") -> Form:
     return (cls.__name__, "[", *slots, "]") if fields else (cls.__name__,)
 
 
-if TYPE_CHECKING:
+MYPY = False  # mypy takes this name to be true.
+
+if MYPY:
     # Under dataclass_transform, mypy would reject converters and attrs.evolve.
     from attrs import frozen as define_type
+elif TYPE_CHECKING:
+
+    @overload
+    def define_type(
+        cls: _Class, /, *, kw_only: bool = ..., namespace: str | None = ...
+    ) -> _Class: ...
+    @overload
+    def define_type(
+        *, kw_only: bool = ..., namespace: str | None = ...
+    ) -> Callable[[_Class], _Class]: ...
+    @dataclass_transform(frozen_default=True, field_specifiers=(attrs.field,))
+    def define_type(*args: Any, **kwargs: Any) -> Any: ...
 else:
     define_type = _define_type
     define_type.__name__ = define_type.__qualname__ = "define_type"

@@ -1,5 +1,6 @@
-"""The words that start a type's text, and what each means. The parser knows no others."""
+"""The words that start a type's text, and which class gets a name that several have."""
 
+import importlib
 import math
 from collections.abc import Iterable
 
@@ -8,6 +9,9 @@ import attrs
 from typeir._support.errors import InvalidTypeError
 from typeir._types.base import Type
 from typeir._types.notation import Form, fold
+
+SUBPACKAGES: list[str] = []
+"""The subpackages that declare classes. A bare name means the class of the first that has it."""
 
 
 @attrs.frozen(eq=False)
@@ -18,9 +22,19 @@ class Word:
     constant: Type | None = None
     forms: tuple[tuple[type[Type], Form], ...] = ()
 
+    @property
+    def owner(self) -> type[Type]:
+        """The class of the first form."""
+        return self.forms[0][0]
+
 
 WORDS: dict[str, Word] = {}
-"""By folded spelling."""
+"""typeir's own words, by folded spelling, such as `tensor` or `kernel.pointer`."""
+
+# By folded spelling, and then by the module and qualified name of the class. A class with a
+# namespace is under both its spellings. Each change is one dict operation, so none needs a lock.
+_USER_WORDS: dict[str, dict[tuple[str, str], Word]] = {}
+_USER_NAMESPACES: set[str] = set()
 
 VALUE_CONSTANTS: dict[str, object] = {
     "true": True,
@@ -47,18 +61,78 @@ def add_forms(cls: type[Type], forms: Iterable[Form]) -> None:
 
 
 def add_user_class(cls: type[Type], forms: Iterable[Form]) -> None:
-    """Make each form build `cls`, whose name must be new, unless `cls` is being defined again."""
-    name = fold(cls.__name__)
-    word = Word(cls.__name__, forms=tuple((cls, form) for form in forms))
-    # One setdefault settles a race for the name, with no lock for a fork to find taken.
-    holder = Word(name) if name in VALUE_WORDS else WORDS.setdefault(name, word)
-    if {_path(owner) for owner, _ in holder.forms} != {_path(cls)}:
+    """Make each form build `cls`, in place of any class of the same module and qualified name."""
+    namespace, name = cls._schema.namespace, fold(cls.__name__)
+    spelling = f"{namespace}.{cls.__name__}" if namespace else cls.__name__
+    if holder := _holder_of(fold(spelling), cls):
         raise InvalidTypeError(
-            f"cannot define {cls.__name__}: the name {holder.spelling} is taken, and text ignores "
-            "letter case and underscores; give the class another name"
+            f"cannot define {spelling}: the name {holder.spelling} is taken, and text ignores "
+            "letter case and underscores; give the class another name, or a namespace of its "
+            "own, as in @define_type(namespace='mylib')"
         )
-    WORDS[name] = word
+    word = Word(spelling, forms=tuple((cls, form) for form in forms))
+    if namespace:
+        _USER_NAMESPACES.add(fold(namespace))
+        _USER_WORDS.setdefault(fold(spelling), {})[_path(cls)] = word
+    if not _reserved(name):
+        _USER_WORDS.setdefault(name, {})[_path(cls)] = word
+    # A class that moves out of a namespace gives up its name there, if another class has it too.
+    for other in _USER_NAMESPACES - {fold(namespace)}:
+        if len(rivals := _USER_WORDS.get(f"{other}.{name}", {})) > 1:
+            rivals.pop(_path(cls), None)
 
 
-def _path(cls: type) -> str:
-    return f"{cls.__module__}:{cls.__qualname__}"
+def _reserved(name: str) -> Word | None:
+    """Return the built-in meaning of a bare name, which no user's class can take."""
+    return Word(name) if name in VALUE_WORDS else WORDS.get(name)
+
+
+def _holder_of(folded: str, cls: type[Type]) -> Word | None:
+    """Return the built-in, or the other class of the same module, that prints as `cls` would."""
+    if not cls._schema.namespace and (word := _reserved(folded)):
+        return word
+    for (module, name), word in _USER_WORDS.get(folded, {}).copy().items():
+        if module == cls.__module__ and name != cls.__qualname__ and fold(word.spelling) == folded:
+            return word
+    return None
+
+
+def _path(cls: type) -> tuple[str, str]:
+    return cls.__module__, cls.__qualname__
+
+
+def is_namespace(word: str) -> bool:
+    """Whether the text of some class has this word before a dot."""
+    folded = fold(word)
+    return folded in _USER_NAMESPACES or folded in map(fold, SUBPACKAGES)
+
+
+def known_meanings(folded: str) -> list[Word]:
+    """Return what a word means, loading nothing. More than one meaning makes it ambiguous.
+
+    Users' classes come first, and among them those that print as this very word.
+    """
+    if folded in _USER_WORDS:
+        words = list(_USER_WORDS[folded].copy().values())
+        return [word for word in words if fold(word.spelling) == folded] or words
+    return [WORDS[folded]] if folded in WORDS else []
+
+
+def subpackage_meanings(folded: str) -> list[Word]:
+    """Return the meaning, if any, that a bare or dotted word has in a subpackage, loading that."""
+    namespace, _, name = folded.rpartition(".")
+    for package in SUBPACKAGES:
+        if namespace in ("", fold(package)):
+            key = f"{fold(package)}.{name}"
+            if key not in WORDS:
+                importlib.import_module(f"typeir.{package}")
+            if key in WORDS:
+                return [WORDS[key]]
+    return []
+
+
+def known_spellings() -> dict[str, str]:
+    """Return the best spelling of each folded word that is known so far."""
+    words = {folded: word for folded in [*WORDS, *_USER_WORDS] for word in known_meanings(folded)}
+    bare = {folded.rpartition(".")[2]: word for folded, word in words.items()}
+    return {folded: word.spelling for folded, word in (bare | words).items()}

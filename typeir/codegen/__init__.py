@@ -1,4 +1,4 @@
-"""The exact words that two code generators write for types, placeholders included."""
+"""The type names, and placeholders, in code that MindSpore Lite and TensorFlow Lite generate."""
 
 from typeir.codegen import micro, tflite_gpu
 

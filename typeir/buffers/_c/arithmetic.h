@@ -1,3 +1,5 @@
+/* Refuses to compile without strict IEEE 754 arithmetic. */
+
 /* The loops round by adding, and tell NaN by comparing, so they need IEEE 754 arithmetic as written.
  * The flags in `pyproject.toml` undo fast math. Under what they cannot undo, there is no module. */
 #pragma once

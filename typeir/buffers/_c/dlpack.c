@@ -1,3 +1,5 @@
+/* The capsules and the deleter of a DLPack export. */
+
 /* Exporting through DLPack. This is C because a consumer may call the deleter from any thread, and
    after the interpreter has gone. */
 #include "module.h"

@@ -1,3 +1,4 @@
+/* The scalar kernel: decodes a value exactly, and rounds it once. */
 #include "exact.h"
 
 typedef enum { FINITE, INFINITE, NOT_A_NUMBER } ValueKind;

@@ -1,3 +1,5 @@
+/* Gathers the loops in plain C for one instruction set. */
+
 /* Every loop in plain C, without branches. The compiler vectorizes a copy for each instruction
  * set that includes this, which must come before any other header. */
 #pragma once

@@ -1,3 +1,5 @@
+/* Loops in the intrinsics of AVX2 and AVX-512. */
+
 /* Loops written by hand, where a compiler's are far from the speed of memory. They use what plain
  * C cannot ask for: F16C, saturating packs and byte shuffles. The bfloat16 instructions of newer
  * processors are of no use, since they flush subnormals.

@@ -1,3 +1,5 @@
+/* Chooses the stages of a conversion from the parameters of its two formats. */
+
 /* Every conversion to or from a float passes through a float32 or a float64, its carrier. The way
  * there is exact or rounds to odd, so that the way on is the only rounding that counts. */
 #include "plan.h"

@@ -1,3 +1,4 @@
+/* Runs the stages of a plan over whole buffers. */
 #include "run.h"
 
 #include <string.h>

@@ -15,7 +15,7 @@ from typeir._types.meta_types import TypeVar
 from typeir._types.notation import fold
 from typeir._types.objects import Function
 from typeir._types.tensors import Tensor
-from typeir._types.vocabulary import WORDS
+from typeir._types.vocabulary import known_meanings
 from typeir.inference._order import choices, is_variable
 from typeir.inference._signatures.patterns import FlawError, Patterns
 
@@ -75,7 +75,7 @@ class _SignatureParser(Parser):
     def type_after(self, word: str, start: int) -> Type:
         if word in self._variables:
             return self._variables[word]
-        known = WORDS.get(fold(word))
+        known = next(iter(known_meanings(fold(word))), None)
         if known and known.constant and _AMBIGUOUS.fullmatch(word):
             remedy = f"write {word.lower()} for the type, or put {word} in `where` for a variable"
             self.lexer.fail(f"{word} may be {known.constant} or a variable; {remedy}", start)
