@@ -80,7 +80,7 @@ def test_an_error_shows_a_caret_and_the_nearest_name():
         ("Tensor[f32,(2,^-1)]", "cannot be negative, got -1; an unknown dimension is None, or ?"),
         ("Tensor[f32,(^2.5)]", "expected a dimension, such as 3, N or ?, got '2.5'"),
         ("Tensor[f32,(N^/2)]", "divide with //"),
-        ("Tensor[f32,(^N//0)]", "the divisor must be a positive integer"),
+        ("Tensor[f32,(^N//0)]", "cannot divide a size by 0"),
         ("Tensor[f32,(2*^?)]", "an unknown dimension takes no arithmetic"),
         ("Tensor[f32,(2 ^3)]", "expected ',' or ')', got '3'"),
         ("Tensor[f32,(),^NCWH]", "unknown layout 'NCWH'; did you mean NCW"),

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import builtins
 import functools
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Protocol, SupportsIndex, TypeAlias, final, overload
+from typing import Any, NoReturn, Protocol, SupportsIndex, TypeAlias, final, overload
 
 import attrs
 
-from typeir._sizes import polynomial
-from typeir._sizes.polynomial import Floor, Polynomial
-from typeir._sizes.polynomial_text import spell_polynomial
+from typeir._sizes import evaluation, pickling, polynomial
+from typeir._sizes.bounds import ANY_SIZES
+from typeir._sizes.division import FLOOR, floor_divide, remainder
+from typeir._sizes.extrema import MAX, MIN
+from typeir._sizes.polynomial import Operation, Polynomial
+from typeir._sizes.polynomial_text import SOURCE, TEXT
+from typeir._sizes.reading import OPERATORS, UNKNOWN, read_formula
 from typeir._support.coercion import as_name, exact_int
-from typeir._support.errors import InvalidTypeError
+from typeir._support.errors import InvalidTypeError, ParseError
+from typeir._support.lexer import Lexer
 from typeir._support.limits import MAX_DIMENSION, PAST_MAX_DIMENSION
 from typeir._support.symbolic import is_symbolic
-from typeir._support.writer import brief, quote, render, render_briefly
-
-_Operation: TypeAlias = Callable[[Polynomial, Polynomial], Polynomial]
+from typeir._support.writer import brief, render, render_briefly
 
 
 class _Operator(Protocol):
@@ -29,64 +34,137 @@ class _Operator(Protocol):
     def __call__(self, other: Dim | SupportsIndex, /) -> Dim | int: ...
 
 
-def divide(p: Polynomial, q: Polynomial) -> Polynomial:
-    """Return `p // q`, for a positive constant or a `q` that divides exactly."""
-    if not polynomial.is_constant(q):
-        quotient = polynomial.divide_exactly(p, q)
-        if quotient is not None:
-            return quotient
-    elif polynomial.constant_term(q) > 0:
-        return polynomial.floor_divide(p, polynomial.constant_term(q))
-    raise InvalidTypeError(
-        f"cannot divide {brief(from_polynomial(p))} by {brief(from_polynomial(q))}: "
-        "the divisor must be a positive integer, or a Dim that divides exactly"
-    )
-
-
-def _operators(operation: _Operation) -> tuple[_Operator, _Operator]:
+def _operators(
+    operation: Callable[[Polynomial, Polynomial], Polynomial],
+) -> tuple[_Operator, _Operator]:
     """Return an arithmetic method and its reflection."""
 
-    def apply(left: object, right: object) -> Any:
-        if left is None or right is None:
-            return None
-        p, q = to_polynomial(left), to_polynomial(right)
-        if p is not None and q is not None:
-            return from_polynomial(operation(p, q))
-        if is_symbolic(other := left if p is None else right):
-            raise InvalidTypeError(f"a Dim computes with integers and Dims, got {brief(other)}")
-        return NotImplemented
+    def forward(self: Dim, other: object) -> Any:
+        q = to_polynomial(other)
+        return _no_result(other) if q is None else from_polynomial(operation(self._terms, q))
 
-    forward: Any = apply
-    reflected: Any = lambda right, left: apply(left, right)  # noqa: E731
-    return forward, reflected
+    def reflected(self: Dim, other: object) -> Any:
+        p = to_polynomial(other)
+        return _no_result(other) if p is None else from_polynomial(operation(p, self._terms))
+
+    methods: Any = forward, reflected
+    return methods  # type: ignore[no-any-return]
+
+
+def _no_result(other: object) -> Any:
+    if is_symbolic(other):
+        raise InvalidTypeError(f"a Dim computes with integers and Dims, got {brief(other)}")
+    return None if other is None else NotImplemented
 
 
 @final
-@attrs.frozen(init=False, repr=False, getstate_setstate=False, match_args=False)
+@attrs.frozen(init=False, repr=False, eq=False, getstate_setstate=False, match_args=False)
 class Dim:
     """A named dimension, or arithmetic on named dimensions, in canonical form.
 
-    A `Dim` takes `+`, `-`, `*` and `//`. A constant result is an `int`, and arithmetic with
-    `None`, the unknown dimension, is `None`.
+    A name stands for an integer from 0 to 2**63 - 1. A `Dim` takes `+`, `-`, `*`, `//` and `%`,
+    which mean what they do for Python's integers. A constant result is an `int`, and arithmetic
+    with `None`, the unknown dimension, is `None`. Dividing by 0 raises `InvalidTypeError`.
     """
 
     _terms: Polynomial
+    _hash: int
 
     def __init__(self, name: str) -> None:
-        object.__setattr__(self, "_terms", polynomial.variable(as_name(name)))
+        _fill(self, polynomial.variable(as_name(name)))
 
     @property
     def symbols(self) -> frozenset[str]:
         """The names of the variables."""
         return frozenset(polynomial.symbols(self._terms))
 
+    @staticmethod
+    def parse(text: str) -> Dimension:
+        """Return the dimension that a formula such as `"past + seq"` spells; None for `"?"`.
+
+        It reads what `str` writes, and what SymPy, PyTorch and JAX print. Raises `ParseError`.
+        """
+        if not isinstance(text, str):
+            raise ParseError(f"Dim.parse reads a string, got {brief(text)}")
+        lexer = Lexer(text)
+        size = None if accept_unknown(lexer) else read_expression(lexer)
+        if lexer.token:
+            lexer.unexpected("the end of the text")
+        return size
+
+    def evaluate(
+        self,
+        values: Mapping[str, Any],
+        *,
+        min: Callable[[Any, Any], Any] = builtins.min,
+        max: Callable[[Any, Any], Any] = builtins.max,
+    ) -> Any:
+        """Compute the formula with Python's operators, from an object of any kind for each name.
+
+        `min` and `max` are called with two arguments. Raises `InvalidTypeError` if a name has no
+        value, or a divisor is 0.
+        """
+        if not isinstance(values, Mapping):
+            raise InvalidTypeError(f"expected a mapping such as {{'N': 8}}, got {brief(values)}")
+        functions = {"floordiv": operator.floordiv, "mod": operator.mod, "min": min, "max": max}
+        try:
+            known = {name: values[name] for name in sorted(self.symbols)}
+        except KeyError as error:
+            cause = f"{brief(error.args[0])} has no value"
+            raise InvalidTypeError(f"cannot evaluate {brief(self)}: {cause}") from None
+        try:
+            return evaluation.evaluate(self._terms, known, functions)
+        except ZeroDivisionError:
+            raise InvalidTypeError(f"cannot evaluate {brief(self)}: a divisor is 0") from None
+
+    @overload
+    @staticmethod
+    def min(*sizes: SupportsIndex | str | Dim) -> Dim | int: ...
+    @overload
+    @staticmethod
+    def min(*sizes: DimensionLike) -> Dimension: ...
+    @staticmethod
+    def min(*sizes: DimensionLike) -> Dimension:
+        """Return the least of one or more sizes: an int if all are, and None if one is."""
+        return _apply(MIN, sizes)
+
+    @overload
+    @staticmethod
+    def max(*sizes: SupportsIndex | str | Dim) -> Dim | int: ...
+    @overload
+    @staticmethod
+    def max(*sizes: DimensionLike) -> Dimension: ...
+    @staticmethod
+    def max(*sizes: DimensionLike) -> Dimension:
+        """Return the greatest of one or more sizes: an int if all are, and None if one is."""
+        return _apply(MAX, sizes)
+
     __add__, __radd__ = _operators(polynomial.add)
     __sub__, __rsub__ = _operators(polynomial.subtract)
     __mul__, __rmul__ = _operators(polynomial.multiply)
-    __floordiv__, __rfloordiv__ = _operators(divide)
+    __floordiv__, __rfloordiv__ = _operators(floor_divide)
+    __mod__, __rmod__ = _operators(remainder)
 
     def __neg__(self) -> Dim | int:
         return from_polynomial(polynomial.negate(self._terms))
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is Dim:
+            return self._terms == other._terms
+        if type(other) is int:  # A stored formula may open to a constant.
+            return polynomial.is_constant(self._terms) and _constant(self) == other
+        return NotImplemented
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __lt__(self, other: NoReturn) -> NoReturn:
+        raise InvalidTypeError(
+            f"the order of {brief(self)} and {brief(other)} depends on the sizes; use Dim.min or "
+            "Dim.max for the lesser or the greater, or Sizes.proves to compare them"
+        )
+
+    __le__ = __gt__ = __ge__ = __lt__
 
     def __str__(self) -> str:
         return render([self], dim_text)
@@ -94,43 +172,60 @@ class Dim:
     def __repr__(self) -> str:
         return render([self], dim_source)
 
-    # A pickle holds plain tuples, so it names no private class.
-    def __getstate__(self) -> _Stored:
-        return _store(self._terms)
+    def __getstate__(self) -> pickling.Stored:
+        return pickling.store(self._terms) or (((), 0),)  # An empty state would not be set.
 
-    def __setstate__(self, state: _Stored) -> None:
-        object.__setattr__(self, "_terms", polynomial.evaluate(_load(state), polynomial.variable))
+    def __setstate__(self, state: pickling.Stored) -> None:
+        _fill(self, pickling.load(state))
 
 
 Dimension: TypeAlias = int | Dim | None
 DimensionLike: TypeAlias = SupportsIndex | str | Dim | None
 
-# Terms as (atoms, coefficient), where an atom is a name or (numerator, divisor).
-_Stored: TypeAlias = tuple[tuple[tuple["str | tuple[_Stored, int]", ...], int], ...]
+_set_terms, _set_hash = (vars(Dim)[slot].__set__ for slot in ("_terms", "_hash"))
 
 
-def _store(p: Polynomial) -> _Stored:
-    return tuple(
-        (tuple(a if isinstance(a, str) else (_store(a.numerator), a.divisor) for a in atoms), c)
-        for atoms, c in p
-    )
+def _fill(dim: Dim, p: Polynomial) -> None:
+    _set_terms(dim, p)
+    _set_hash(dim, hash(_constant(dim) if polynomial.is_constant(p) else p))
 
 
-def _load(state: _Stored) -> Polynomial:
-    return tuple(
-        (tuple(a if isinstance(a, str) else Floor(a[1], _load(a[0]), 0, 0) for a in atoms), c)
-        for atoms, c in state
-    )
+def _constant(dim: Dim) -> int:
+    return polynomial.constant_term(dim._terms)
+
+
+def _apply(operation: Operation, sizes: tuple[DimensionLike, ...]) -> Dimension:
+    if not sizes:
+        raise InvalidTypeError(f"Dim.{operation.name} takes one size or more")
+    operands = [as_polynomial(size) for size in sizes if size is not None]
+    return from_polynomial(operation.apply(*operands)) if len(operands) == len(sizes) else None
+
+
+def accept_unknown(lexer: Lexer) -> bool:
+    """Move past the next token if it is the unknown dimension."""
+    return lexer.token.lower() in UNKNOWN and bool(lexer.advance())
+
+
+def read_expression(lexer: Lexer) -> Dim | int:
+    """Read a formula, or raise `ParseError`."""
+    start = lexer.position
+    first = lexer.integer("a dimension") if lexer.token.isdigit() else None
+    if first is not None and lexer.token not in OPERATORS:
+        return first  # Most dimensions are no more than this.
+    try:
+        return from_polynomial(read_formula(lexer, first))
+    except InvalidTypeError as error:
+        lexer.fail(str(error), start)
 
 
 def dim_text(dim: Dim) -> Iterator[str]:
     """Yield the pieces of `str(dim)`."""
-    return spell_polynomial(dim._terms, quote)
+    return TEXT.spell(dim._terms)
 
 
 def dim_source(dim: Dim) -> Iterator[str]:
     """Yield the pieces of `repr(dim)`."""
-    return spell_polynomial(dim._terms, lambda name: f"Dim({name!r})", gap=" ")
+    return SOURCE.spell(dim._terms)
 
 
 @brief.register
@@ -140,10 +235,11 @@ def _brief_dim(dim: Dim) -> str:
 
 def from_polynomial(p: Polynomial) -> Dim | int:
     """Return a constant as an int, and anything else as a `Dim`."""
-    if polynomial.is_constant(p):
-        return polynomial.constant_term(p)
+    if not p or not p[0][0]:
+        return p[0][1] if p else 0
     dim = object.__new__(Dim)
-    object.__setattr__(dim, "_terms", p)
+    _set_terms(dim, p)
+    _set_hash(dim, hash(p))
     return dim
 
 
@@ -155,15 +251,24 @@ def to_polynomial(value: object) -> Polynomial | None:
     """Return the polynomial of a `Dim` or an integer, and None for anything else."""
     if isinstance(value, Dim):
         return value._terms
+    if type(value) is int and 0 < value <= MAX_DIMENSION:
+        return (((), value),)
     integer = exact_int(value)
     return None if integer is None else polynomial.constant(integer)
 
 
+def as_polynomial(value: object) -> Polynomial:
+    """Return the polynomial of a name, a `Dim` or any integer, or raise `InvalidTypeError`."""
+    p = polynomial.variable(as_name(value)) if isinstance(value, str) else to_polynomial(value)
+    if p is None:
+        raise InvalidTypeError(f"expected an integer, a name or a Dim, got {brief(value)}")
+    return p
+
+
 def plain_name(size: object) -> str | None:
     """Return the name of a `Dim` that is no more than a name."""
-    if isinstance(size, Dim) and size == Dim(name := min(size.symbols)):
-        return name
-    return None
+    atom = polynomial.lone_atom(size._terms) if isinstance(size, Dim) else None
+    return atom if isinstance(atom, str) else None
 
 
 def sum_dims(sizes: Iterable[Dim | int]) -> Dim | int:
@@ -182,9 +287,11 @@ def as_dimension(value: DimensionLike) -> Dimension:
     if isinstance(value, str):
         return _named(as_name(value))
     if isinstance(value, Dim):
-        if polynomial.is_always_negative(value._terms):
+        if polynomial.is_constant(p := value._terms):
+            return as_dimension(_constant(value))
+        if (p[0][1] < 0 or not isinstance(p[0][0][-1], str)) and _is_plainly_negative(p):
             raise InvalidTypeError(f"a dimension cannot be negative, and {brief(value)} always is")
-        if polynomial.constant_term(value._terms) > MAX_DIMENSION:
+        if p[-1][1] > MAX_DIMENSION and not p[-1][0]:
             raise InvalidTypeError(_too_large(value))
         return value
     size = exact_int(value)
@@ -202,6 +309,12 @@ def as_dimension(value: DimensionLike) -> Dimension:
     return size
 
 
+def _is_plainly_negative(p: Polynomial) -> bool:
+    # Stored types may hold a quotient that is always negative, and must still open.
+    has_quotient = any(atom.operation is FLOOR for atom in polynomial.applications(p))
+    return not has_quotient and ANY_SIZES.interval(p)[1] < 0
+
+
 def _too_large(size: Dim | int) -> str:
     return f"the dimension {brief(size)} is {PAST_MAX_DIMENSION}"
 
@@ -209,13 +322,11 @@ def _too_large(size: Dim | int) -> str:
 def substitute_dim(dim: Dim, values: Mapping[str, Dimension]) -> Dimension:
     """Return `dim` with each name that `values` has replaced, all at once."""
     known: dict[str, Polynomial] = {}
-    for name in dim.symbols & values.keys():
+    for name in filter(values.__contains__, polynomial.symbols(dim._terms)):
         value = values[name]
         if value is None:
             return None
         known[name] = to_polynomial(value)
     if not known:
         return dim
-    return from_polynomial(
-        polynomial.evaluate(dim._terms, lambda name: known.get(name, polynomial.variable(name)))
-    )
+    return from_polynomial(polynomial.substitute(dim._terms, known))

@@ -3,6 +3,7 @@
 import itertools
 
 from typeir._sizes import polynomial
+from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.dims import (
     Dim,
     Dimension,
@@ -48,7 +49,7 @@ class Equations:
         """Return the value of each name that has one, in terms of the other names."""
         for name in self._values:
             value = self.current(Dim(name))
-            if value is not None and polynomial.is_always_negative(to_polynomial(value)):
+            if value is not None and ANY_SIZES.is_negative(to_polynomial(value)):
                 cause = f"{brief(Dim(name))} would be {brief(value)}, and cannot be negative"
                 raise error_at(self._places[name], cause)
         return self._values
@@ -65,7 +66,7 @@ class Equations:
             solution = (min(names), None) if len(names) == 1 else None
         else:
             difference = polynomial.subtract(to_polynomial(left), to_polynomial(right))
-            is_false = polynomial.is_never_zero(difference)
+            is_false = ANY_SIZES.is_never_zero(difference)
             names = frozenset(() if is_false else polynomial.symbols(difference))
             solution = _solution(
                 difference, sorted(names, key=lambda n: (n not in _names(left), n))

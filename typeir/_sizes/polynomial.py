@@ -1,54 +1,97 @@
-"""Integer polynomials with floor division, in one canonical form: the algebra behind `Dim`.
+"""Integer polynomials in one canonical form: the algebra behind `Dim`.
 
-Every atom stands for a non-negative integer. Terms are sorted by falling degree and then by
-their atoms, so the leading term is first and the constant is last.
+An atom is a name, or an operation that is applied to polynomials. Terms are sorted by falling
+degree and then by their atoms, so the leading term is first and the constant is last.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import operator
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
 import attrs
 
+from typeir._sizes.intervals import EVERYTHING, Interval
 from typeir._support import limits
 from typeir._support.errors import InvalidTypeError
+from typeir._support.interning import intern
 
 
-@attrs.frozen(cache_hash=True)
-class Floor:
-    """`numerator // divisor`, reduced as far as `floor_divide` can."""
+@attrs.frozen(eq=False)
+class Operation:
+    """All that the algebra, the prover and pickles know of a function such as `min`."""
 
-    divisor: int
-    numerator: Polynomial
-    depth: int = attrs.field(eq=False)
-    weight: int = attrs.field(eq=False)
+    name: str
+    apply: Callable[..., Polynomial]
+    """Gives the canonical form of the result, from the operands."""
+    interval: Callable[..., Interval]
+    """Gives an interval for the result, from one for each operand."""
+    estimates: Callable[[Operands, int, Callable[[Polynomial], bool]], Iterable[Ratio]]
+    """Gives formulas that the result is at most (side 1) or at least (side -1).
 
-    # Floors sort after names, so that monomials compare as plain tuples.
+    It takes the operands, the side, and a test of whether a polynomial is never negative.
+    """
+    picks: int = 0
+    """1 if the result is its greatest operand, and -1 if it is its least."""
+
+
+class Application:
+    """An operation on operands that it cannot reduce. Equal ones are one object."""
+
+    __slots__ = ("__weakref__", "depth", "key", "names", "operands", "operation", "span", "weight")
+
+    def __init__(
+        self, operation: Operation, operands: Operands, span: Interval = EVERYTHING
+    ) -> None:
+        self.operation = operation
+        self.operands = operands
+        self.span = span
+        """Holds its value, whatever the sizes."""
+        self.key = operation.name, operands[::-1]
+        self.names: frozenset[str] = frozenset().union(*map(symbols, operands))
+        self.depth: int = 1 + max((a.depth for p in operands for a in applications(p)), default=0)
+        self.weight: int = sum(weight(p) for p in operands if not is_constant(p))
+
+    # These sort after names, so that monomials compare as plain tuples.
     def __lt__(self, other: Atom) -> bool:
-        if isinstance(other, str):
-            return False
-        return (self.divisor, self.numerator) < (other.divisor, other.numerator)
+        return not isinstance(other, str) and self.key < other.key
 
     def __gt__(self, other: Atom) -> bool:
-        return isinstance(other, str) or other < self
+        return isinstance(other, str) or self.key > other.key
 
 
-Atom: TypeAlias = str | Floor
+Atom: TypeAlias = str | Application
 Monomial: TypeAlias = tuple[Atom, ...]
 Term: TypeAlias = tuple[Monomial, int]
 Polynomial: TypeAlias = tuple[Term, ...]
+Operands: TypeAlias = tuple[Polynomial, ...]
+Ratio: TypeAlias = tuple[Polynomial, Polynomial]
+"""A numerator and a denominator."""
+
+ZERO: Polynomial = ()
+ONE: Polynomial = (((), 1),)
 
 
 def constant(value: int) -> Polynomial:
     """Return the polynomial of an integer."""
-    return _canonical({(): value})
+    return shift(ZERO, value)
 
 
 def variable(atom: Atom) -> Polynomial:
     """Return the polynomial of one atom."""
     return (((atom,), 1),)
+
+
+def applied(operation: Operation, operands: Operands, span: Interval) -> Polynomial:
+    """Return the polynomial of an operation whose operands are reduced."""
+    atom = Application(operation, operands, span)
+    if atom.depth > limits.MAX_DEPTH:
+        raise InvalidTypeError(f"a Dim's {limits.TOO_DEEP}")
+    if atom.weight > limits.MAX_TERMS:
+        raise InvalidTypeError(limits.TOO_MANY_TERMS)
+    return variable(intern(atom, atom.key, operator.attrgetter("key"), keep_key=False))
 
 
 def constant_term(p: Polynomial) -> int:
@@ -61,36 +104,82 @@ def is_constant(p: Polynomial) -> bool:
     return not p or not p[0][0]
 
 
-def is_always_negative(p: Polynomial) -> bool:
-    """Whether `p` is certain to be below zero."""
-    return constant_term(p) < 0 and all(coefficient < 0 for _, coefficient in p)
+def lone_atom(p: Polynomial) -> Atom | None:
+    """Return the atom that is the whole of `p`, if there is one."""
+    return p[0][0][0] if len(p) == 1 and p[0][1] == 1 and len(p[0][0]) == 1 else None
 
 
-def is_never_zero(p: Polynomial) -> bool:
-    """Whether the signs or a common factor of the terms prove that `p` is not zero."""
-    if is_always_negative(p) or is_always_negative(negate(p)):
-        return True
-    step = math.gcd(*(coefficient for monomial, coefficient in p if monomial))
-    return step > 1 and constant_term(p) % step != 0
+def common_factor(p: Polynomial) -> int:
+    """Return the greatest common divisor of the coefficients, the constant term aside."""
+    return math.gcd(*[coefficient for monomial, coefficient in p if monomial])
 
 
-def symbols(p: Polynomial) -> Iterator[str]:
-    """Yield each name in `p`, at least once."""
-    for atom in {atom for monomial, _ in p for atom in monomial}:
-        if isinstance(atom, str):
-            yield atom
+def symbols(p: Polynomial) -> set[str]:
+    """Return the names in `p`, at any depth."""
+    names: set[str] = set()
+    for monomial, _ in p:
+        for atom in monomial:
+            if isinstance(atom, str):
+                names.add(atom)
+            else:
+                names |= atom.names
+    return names
+
+
+def applications(p: Polynomial) -> list[Application]:
+    """Return the atoms of `p` that are not names, once for each use."""
+    return [atom for monomial, _ in p for atom in monomial if not isinstance(atom, str)]
+
+
+def weight(p: Polynomial) -> int:
+    """Return the number of terms. Those inside atoms count, or text could double at each level."""
+    total = 0
+    for monomial, _ in p:
+        if monomial and not isinstance(monomial[-1], str):
+            total += sum([atom.weight for atom in monomial if not isinstance(atom, str)])
         else:
-            yield from symbols(atom.numerator)
+            total += 1
+    return total
+
+
+def shift(p: Polynomial, amount: int) -> Polynomial:
+    """Return `p + amount`."""
+    if p and not p[-1][0]:
+        amount += p[-1][1]
+        p = p[:-1]
+    elif amount and p and (len(p) > 1 or not isinstance(p[0][0][-1], str)):
+        _check_weight((*p, *ONE))
+    if amount.bit_length() > limits.MAX_INTEGER_BITS:
+        raise InvalidTypeError(limits.TOO_MANY_BITS)
+    return (*p, ((), amount)) if amount else p
+
+
+def scale(p: Polynomial, factor: int) -> Polynomial:
+    """Return `p * factor`."""
+    if factor == 1:
+        return p
+    return _checked_bits([(monomial, c * factor) for monomial, c in p]) if factor else ZERO
+
+
+def shrink(p: Polynomial, divisor: int) -> Polynomial:
+    """Return `p` with each coefficient divided by `divisor`, and rounded down."""
+    return tuple([(monomial, q) for monomial, c in p if (q := c // divisor)])
 
 
 def negate(p: Polynomial) -> Polynomial:
     """Return `-p`."""
-    return tuple((monomial, -coefficient) for monomial, coefficient in p)
+    return tuple([(monomial, -coefficient) for monomial, coefficient in p])
 
 
 def add(*addends: Polynomial) -> Polynomial:
     """Return the sum."""
-    return _collect(term for p in addends for term in p)
+    if len(addends) == 2:
+        p, q = addends
+        if not q or not q[0][0]:
+            return shift(p, q[0][1]) if q else p
+        if not p or not p[0][0]:
+            return shift(q, p[0][1]) if p else q
+    return collect([term for p in addends for term in p])
 
 
 def subtract(p: Polynomial, q: Polynomial) -> Polynomial:
@@ -100,114 +189,114 @@ def subtract(p: Polynomial, q: Polynomial) -> Polynomial:
 
 def multiply(p: Polynomial, q: Polynomial) -> Polynomial:
     """Return the product."""
+    if is_constant(q):
+        return scale(p, constant_term(q))
+    if is_constant(p):
+        return scale(q, constant_term(p))
     if len(p) * len(q) > limits.MAX_TERM_PAIRS:
         raise InvalidTypeError(limits.TOO_MANY_PAIRS)
-    return _collect((tuple(sorted(m + n)), a * b) for m, a in p for n, b in q)
-
-
-def floor_divide(p: Polynomial, divisor: int) -> Polynomial:
-    """Return `p // divisor`, for a positive divisor."""
-    whole: list[Polynomial] = []
-    while True:
-        whole.append(_canonical({monomial: c // divisor for monomial, c in p}))
-        p = _canonical({monomial: c % divisor for monomial, c in p})
-        if is_constant(p):
-            return add(*whole)
-        common = math.gcd(divisor, *(c for monomial, c in p if monomial))
-        p, divisor = _canonical({monomial: c // common for monomial, c in p}), divisor // common
-        inner = next((f for f in _floors(p) if ((f,), 1) in p), None)
-        if inner is None:
-            return add(*whole, variable(_floor(p, divisor)))
-        # (a // e + b) // d is (a + e * b) // (e * d).
-        rest = subtract(p, variable(inner))
-        p = add(inner.numerator, multiply(rest, constant(inner.divisor)))
-        divisor *= inner.divisor
+    if len(p[0][0]) + len(q[0][0]) > limits.MAX_FACTORS:
+        raise InvalidTypeError(limits.TOO_MANY_FACTORS)
+    return collect((tuple(sorted(m + n)), a * b) for m, a in p for n, b in q)
 
 
 def divide_exactly(p: Polynomial, divisor: Polynomial) -> Polynomial | None:
     """Return `p / divisor` by long division, or None if there is a remainder."""
-    lead_monomial, lead_coefficient = divisor[0]
-    quotient: dict[Monomial, int] = {}
+    # The last terms must divide as the first do, which rules out most pairs at once.
+    if p and divide_term(p[-1], divisor[-1]) is None:
+        return None
+    quotient: list[Term] = []
     while p:
-        monomial = _without(p[0][0], lead_monomial)
-        coefficient, remainder = divmod(p[0][1], lead_coefficient)
-        if monomial is None or remainder:
+        term = divide_term(p[0], divisor[0])
+        if term is None or len(quotient) == limits.MAX_TERMS:
             return None
-        quotient[monomial] = coefficient
-        if len(quotient) > limits.MAX_TERMS:
-            raise InvalidTypeError(limits.TOO_MANY_TERMS)
-        p = add(p, multiply(divisor, ((monomial, -coefficient),)))
-    return _canonical(quotient)
+        quotient.append(term)
+        p = p[1:] if len(divisor) == 1 else subtract(p, multiply(divisor, (term,)))
+    return tuple(quotient)
 
 
-def evaluate(p: Polynomial, value_of: Callable[[str], Polynomial]) -> Polynomial:
-    """Return `p` with each name replaced by its value."""
-    products = []
-    for monomial, coefficient in p:
-        product = constant(coefficient)
-        for atom in monomial:
-            if isinstance(atom, str):
-                factor = value_of(atom)
-            else:
-                factor = floor_divide(evaluate(atom.numerator, value_of), atom.divisor)
-            product = multiply(product, factor)
-        products.append(product)
-    return add(*products)
+def divide_term(term: Term, divisor: Term) -> Term | None:
+    """Return `term / divisor`, or None if there is a remainder."""
+    rest = list(term[0])
+    for atom in divisor[0]:
+        if atom not in rest:
+            return None
+        rest.remove(atom)
+    return None if term[1] % divisor[1] else (tuple(rest), term[1] // divisor[1])
+
+
+def split(p: Polynomial, atom: Atom) -> tuple[Polynomial, Polynomial]:
+    """Return `(a, b)` such that `p` is `a * atom + b`, and no term of `b` has that factor."""
+    a, b = [], []
+    for term in p:
+        monomial = term[0]
+        if atom in monomial:
+            index = monomial.index(atom)
+            a.append((monomial[:index] + monomial[index + 1 :], term[1]))
+        else:
+            b.append(term)
+    return tuple(a), tuple(b)
 
 
 def isolate(p: Polynomial, name: str) -> tuple[Polynomial, Polynomial] | None:
     """Return `(a, b)`, both free of `name`, such that `p` is `a * name + b`, if there are any."""
-    a = _collect((rest, c) for m, c in p if (rest := _without(m, (name,))) is not None)
-    b = tuple(term for term in p if name not in term[0])
-    return (a, b) if a and name not in {*symbols(a), *symbols(b)} else None
+    a, b = split(p, name)
+    return (a, b) if a and name not in symbols(a + b) else None
 
 
-def _without(monomial: Monomial, factors: Monomial) -> Monomial | None:
-    rest = list(monomial)
-    for atom in factors:
-        if atom not in rest:
-            return None
-        rest.remove(atom)
-    return tuple(rest)
+def replace_atoms(p: Polynomial, value_of: Callable[[Atom], Polynomial | None]) -> Polynomial:
+    """Return `p` with each atom replaced by its value, but for those whose value is None."""
+    terms: list[Term] = []
+    is_changed = False
+    for monomial, coefficient in p:
+        values = [value_of(atom) for atom in monomial]
+        kept = tuple([atom for atom, value in zip(monomial, values, strict=True) if value is None])
+        product: Polynomial = ((kept, coefficient),)
+        for value in values:
+            if value is not None:
+                product, is_changed = multiply(product, value), True
+        terms += product
+    return collect(terms) if is_changed else p
 
 
-def _floors(p: Polynomial) -> Iterator[Floor]:
-    return (atom for monomial, _ in p for atom in monomial if isinstance(atom, Floor))
+def substitute(p: Polynomial, values: Mapping[str, Polynomial]) -> Polynomial:
+    """Return `p` with each name that `values` has replaced, at any depth and all at once."""
+    done: dict[Atom, Polynomial] = {}
+
+    def value_of(atom: Atom) -> Polynomial | None:
+        if isinstance(atom, str):
+            return values.get(atom)
+        if atom not in done and not values.keys().isdisjoint(atom.names):
+            done[atom] = atom.operation.apply(*[replace_atoms(q, value_of) for q in atom.operands])
+        return done.get(atom)
+
+    try:
+        return replace_atoms(p, value_of)
+    finally:
+        done.clear()  # `value_of` is in a cycle with itself, which would keep these alive.
 
 
-def _floor(numerator: Polynomial, divisor: int) -> Floor:
-    depth = 1 + max((inner.depth for inner in _floors(numerator)), default=0)
-    if depth > limits.MAX_DEPTH:
-        raise InvalidTypeError(f"a Dim's {limits.TOO_DEEP}")
-    if divisor.bit_length() > limits.MAX_INTEGER_BITS:
-        raise InvalidTypeError(limits.TOO_MANY_BITS)
-    return Floor(divisor, numerator, depth, sum(_weight(monomial) for monomial, _ in numerator))
-
-
-def _weight(monomial: Monomial) -> int:
-    # The terms inside a floor count too, or text could double with each division.
-    return sum(atom.weight for atom in monomial if isinstance(atom, Floor)) or 1
-
-
-def _collect(terms: Iterable[Term]) -> Polynomial:
+def collect(terms: Iterable[Term]) -> Polynomial:
+    """Return the sum of terms that are in any order."""
     coefficients: dict[Monomial, int] = {}
     for monomial, coefficient in terms:
         coefficients[monomial] = coefficients.get(monomial, 0) + coefficient
         # Terms may still cancel, so there is slack; but a huge product is not worked out.
         if len(coefficients) > 16 * limits.MAX_TERMS:
             raise InvalidTypeError(limits.TOO_MANY_TERMS)
-    return _canonical(coefficients)
+    ranked = [(-len(monomial), monomial, c) for monomial, c in coefficients.items() if c]
+    ranked.sort()
+    return _check_weight(_checked_bits([term[1:] for term in ranked]))
 
 
-def _canonical(coefficients: Mapping[Monomial, int]) -> Polynomial:
-    terms = [term for term in coefficients.items() if term[1]]
-    weight = 0
-    for monomial, coefficient in terms:
-        weight += _weight(monomial)
-        if weight > limits.MAX_TERMS:
-            raise InvalidTypeError(limits.TOO_MANY_TERMS)
-        if len(monomial) > limits.MAX_FACTORS:
-            raise InvalidTypeError(limits.TOO_MANY_FACTORS)
+def _checked_bits(terms: list[Term]) -> Polynomial:
+    for _, coefficient in terms:
         if coefficient.bit_length() > limits.MAX_INTEGER_BITS:
             raise InvalidTypeError(limits.TOO_MANY_BITS)
-    return tuple(sorted(terms, key=lambda term: (-len(term[0]), term[0])))
+    return tuple(terms)
+
+
+def _check_weight(p: Polynomial) -> Polynomial:
+    if weight(p) > limits.MAX_TERMS:
+        raise InvalidTypeError(limits.TOO_MANY_TERMS)
+    return p

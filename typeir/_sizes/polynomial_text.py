@@ -2,37 +2,76 @@
 
 from collections.abc import Callable, Iterator
 
-from typeir._sizes.polynomial import Floor, Polynomial
+import attrs
 
-NameSpeller = Callable[[str], str]
+from typeir._sizes.polynomial import Application, Polynomial, is_constant, lone_atom
+from typeir._sizes.readable import readable
+from typeir._support.writer import quote
 
-
-def spell_polynomial(p: Polynomial, spell_name: NameSpeller, gap: str = "") -> Iterator[str]:
-    """Yield the pieces of the text, with `gap` on either side of each operator."""
-    for index, (monomial, coefficient) in enumerate(p):
-        negated = index == 0 and coefficient < 0
-        if negated:
-            yield "-"
-        elif index:
-            yield f"{gap}{'-' if coefficient < 0 else '+'}{gap}"
-        scaled = abs(coefficient) != 1 or not monomial
-        if scaled:
-            yield str(abs(coefficient))
-        for position, atom in enumerate(monomial):
-            if scaled or position:
-                yield f"{gap}*{gap}"
-            if isinstance(atom, str):
-                yield spell_name(atom)
-            elif scaled or negated or len(monomial) > 1:
-                yield from _parenthesized(_spell_floor(atom, spell_name, gap))
-            else:
-                yield from _spell_floor(atom, spell_name, gap)
+_INFIX = {"floordiv": "//", "mod": "%"}
 
 
-def _spell_floor(floor: Floor, spell_name: NameSpeller, gap: str) -> Iterator[str]:
-    numerator = spell_polynomial(floor.numerator, spell_name, gap)
-    yield from _parenthesized(numerator) if len(floor.numerator) > 1 else numerator
-    yield f"{gap}//{gap}{floor.divisor}"
+@attrs.frozen
+class Style:
+    """How to write names, and what to put around an operator and before a function."""
+
+    name: Callable[[str], str]
+    gap: str
+    prefix: str
+
+    def spell(self, p: Polynomial) -> Iterator[str]:
+        """Yield the pieces of the text."""
+        return self._sum(readable(p))
+
+    def _sum(self, p: Polynomial) -> Iterator[str]:
+        gap = self.gap
+        if not p:
+            yield "0"
+        for index, (monomial, coefficient) in enumerate(p):
+            negated = index == 0 and coefficient < 0
+            if negated:
+                yield "-"
+            elif index:
+                yield f"{gap}{'-' if coefficient < 0 else '+'}{gap}"
+            scaled = abs(coefficient) != 1 or not monomial
+            if scaled:
+                yield str(abs(coefficient))
+            for position, atom in enumerate(monomial):
+                if scaled or position:
+                    yield f"{gap}*{gap}"
+                if isinstance(atom, str):
+                    yield self.name(atom)
+                elif atom.operation.name not in _INFIX:
+                    yield from self._call(atom)
+                else:
+                    yield from _enclosed(self._infix(atom), scaled or negated or len(monomial) > 1)
+
+    def _call(self, atom: Application) -> Iterator[str]:
+        for index, operand in enumerate(atom.operands):
+            yield f",{self.gap}" if index else f"{self.prefix}{atom.operation.name}("
+            yield from self.spell(operand)
+        yield ")"
+
+    def _infix(self, atom: Application) -> Iterator[str]:
+        left, right = map(readable, atom.operands)
+        yield from _enclosed(self._sum(left), len(left) > 1 or left[0][1] < 0)
+        yield f"{self.gap}{_INFIX[atom.operation.name]}{self.gap}"
+        yield from _enclosed(self._sum(right), not _is_one_word(right))
+
+
+TEXT = Style(quote, gap="", prefix="")
+SOURCE = Style(lambda name: f"Dim({name!r})", gap=" ", prefix="Dim.")
+
+
+def _is_one_word(p: Polynomial) -> bool:
+    atom = lone_atom(p)
+    if isinstance(atom, Application):
+        return atom.operation.name not in _INFIX
+    return atom is not None or is_constant(p)
+
+
+def _enclosed(pieces: Iterator[str], is_needed: bool) -> Iterator[str]:
+    return _parenthesized(pieces) if is_needed else pieces
 
 
 def _parenthesized(pieces: Iterator[str]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias, cast, overload
 
 from typeir._sizes import polynomial
+from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension, to_polynomial
 from typeir._support.coercion import bounded_tuple
 from typeir._support.errors import InferenceError
@@ -46,7 +47,7 @@ def never_equal(a: Dim | int, b: Dim | int) -> bool:
         return a != b
     if b == 1 and polynomial.constant_term(p := to_polynomial(a)) == 0 and p[0][1] == 1:
         return False  # Broadcasting asks this of every name.
-    return polynomial.is_never_zero(polynomial.subtract(to_polynomial(a), to_polynomial(b)))
+    return ANY_SIZES.is_never_zero(polynomial.subtract(to_polynomial(a), to_polynomial(b)))
 
 
 def merge_dims(a: DimensionLike, b: DimensionLike) -> Dimension:

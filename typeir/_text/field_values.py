@@ -9,9 +9,9 @@ import re
 import sys
 import typing
 
+from typeir._sizes.dims import read_expression
 from typeir._support.errors import one_of
 from typeir._support.writer import brief, quote
-from typeir._text.dimensions import read_expression
 from typeir._text.lexer import Lexer
 from typeir._types.base import Type
 from typeir._types.vocabulary import VALUE_CONSTANTS, is_namespace

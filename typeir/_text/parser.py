@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from typeir._sizes.reading import UNKNOWN
 from typeir._sizes.shapes import Shape
 from typeir._support import limits
 from typeir._support.errors import ParseError, TypeIRError, one_of, suggestion
 from typeir._support.writer import brief, printable
-from typeir._text.dimensions import UNKNOWN, read_shape
+from typeir._text.dimensions import read_shape
 from typeir._text.field_values import read_value
 from typeir._text.grammar import start_state
 from typeir._text.hints import hint_for, notation_hint, why_ambiguous

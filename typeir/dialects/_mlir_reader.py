@@ -6,8 +6,8 @@ from typing import NoReturn
 
 from typeir._support import limits
 from typeir._support.errors import InvalidTypeError
+from typeir._support.long_lists import overlong_list
 from typeir._support.writer import brief
-from typeir._text.long_lists import overlong_list
 from typeir._types.base import Type
 from typeir._types.containers import Tuple
 from typeir._types.number_table import NUMBER_TYPES

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from typeir._sizes import polynomial
+from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.dims import Dim, Dimension, from_polynomial, substitute_dim, to_polynomial
 from typeir._sizes.equations import Equations
 from typeir._sizes.shapes import Shape, brief_shape, broadcast_shapes
@@ -172,8 +173,8 @@ class SizeValues:
         elif isinstance(factor, int) and rest is not None:
             value = (size - rest) // factor if factor > 0 else (rest - size) // -factor
             remainder = to_polynomial(size - rest - value * factor)
-            is_negative = polynomial.is_always_negative(to_polynomial(value))
-            if is_negative or polynomial.is_never_zero(remainder):
+            is_negative = ANY_SIZES.is_negative(to_polynomial(value))
+            if is_negative or ANY_SIZES.is_never_zero(remainder):
                 raise self._mismatch(formula, size, place)
             self._values[name], self._places[name] = value, place
 

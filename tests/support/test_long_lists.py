@@ -3,7 +3,7 @@
 import pytest
 
 from typeir._support.limits import TOO_MANY_ELEMENTS, TOO_MANY_PARSED
-from typeir._text.long_lists import overlong_list
+from typeir._support.long_lists import overlong_list
 
 FULL = "a," * 999_999 + "a"
 

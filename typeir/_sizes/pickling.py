@@ -1,0 +1,48 @@
+"""A polynomial as plain tuples, so that a pickle names no private class."""
+
+from typing import Any, TypeAlias
+
+from typeir._sizes import polynomial
+from typeir._sizes.division import FLOOR
+from typeir._sizes.extrema import MAX, MIN
+from typeir._sizes.polynomial import Atom, Polynomial
+
+Stored: TypeAlias = tuple[tuple[tuple[Any, ...], int], ...]
+"""Terms, as `(atoms, coefficient)`.
+
+An atom is a name, `(numerator, integer divisor)`, or `(operation's name, *operands)`.
+"""
+
+_OPERATIONS = {operation.name: operation for operation in (FLOOR, MIN, MAX)}
+
+
+def store(p: Polynomial) -> Stored:
+    """Return what a pickle holds."""
+    return tuple([(tuple(map(_store_atom, monomial)), c) for monomial, c in p])
+
+
+def load(state: Stored) -> Polynomial:
+    """Return today's canonical form of what any release stored."""
+    products = []
+    for atoms, coefficient in state:
+        product = polynomial.constant(coefficient)
+        for atom in atoms:
+            product = polynomial.multiply(product, _load_atom(atom))
+        products.append(product)
+    return polynomial.add(*products)
+
+
+def _store_atom(atom: Atom) -> object:
+    if isinstance(atom, str):
+        return atom
+    if atom.operation is FLOOR and polynomial.is_constant(atom.operands[1]):
+        return store(atom.operands[0]), polynomial.constant_term(atom.operands[1])
+    return atom.operation.name, *map(store, atom.operands)
+
+
+def _load_atom(atom: Any) -> Polynomial:
+    if isinstance(atom, str):
+        return polynomial.variable(atom)
+    if isinstance(atom[0], str):
+        return _OPERATIONS[atom[0]].apply(*map(load, atom[1:]))
+    return FLOOR.apply(load(atom[0]), polynomial.constant(atom[1]))

@@ -1,0 +1,129 @@
+"""The grammar of formulas: arithmetic with Python's precedence, and calls of functions."""
+
+from typeir._sizes import functions, polynomial
+from typeir._sizes.functions import FUNCTIONS
+from typeir._sizes.polynomial import ONE, Polynomial, Ratio
+from typeir._support import limits
+from typeir._support.errors import InvalidTypeError, suggestion
+from typeir._support.lexer import Lexer
+from typeir._support.writer import brief
+
+UNKNOWN = ("?", "none")
+OPERATORS = frozenset({"+", "-", "*", "//", "/", "%", "^"})
+
+_PRODUCTS = {
+    "*": functions.times,
+    "/": functions.over,
+    "//": FUNCTIONS["floordiv"].compute,
+    "%": FUNCTIONS["mod"].compute,
+}
+# A printed division stands in up to two pairs of parentheses.
+_MAX_PARENTHESES = 2 * limits.MAX_DEPTH
+
+
+def read_formula(lexer: Lexer, first: int | None = None) -> Polynomial:
+    """Read a formula, or the rest of one that began with the integer `first`."""
+    return functions.whole(_Reader(lexer, first).sum(0))
+
+
+class _Reader:
+    def __init__(self, lexer: Lexer, first: int | None) -> None:
+        self.lexer = lexer
+        self.first = first
+        self.is_rounded = False
+        """Whether this is inside a function such as `floor`, where fractions may stand."""
+
+    def sum(self, depth: int) -> Ratio:
+        lexer = self.lexer
+        total = self.product(depth)
+        addends: list[Polynomial] = []  # Whole ones are added all at once, in linear time.
+        while lexer.token in ("+", "-"):
+            sign = -1 if lexer.advance() == "-" else 1
+            numerator, denominator = self.product(depth)
+            if denominator == ONE:
+                addends.append(polynomial.scale(numerator, sign))
+            else:
+                total = functions.plus(total, (polynomial.scale(numerator, sign), denominator))
+            if len(addends) > limits.MAX_TERMS:  # Refuses a long sum without reading on.
+                total, addends = _plus_all(total, addends), []
+        return _plus_all(total, addends) if addends else total
+
+    def product(self, depth: int) -> Ratio:
+        lexer = self.lexer
+        product = self.factor(depth)
+        while lexer.token in _PRODUCTS:
+            if lexer.token == "/" and not self.is_rounded:
+                lexer.fail("dimensions are whole numbers, so divide with //")
+            product = _PRODUCTS[lexer.advance()](product, self.factor(depth))
+        return product
+
+    def factor(self, depth: int) -> Ratio:
+        lexer = self.lexer
+        if depth > _MAX_PARENTHESES:
+            lexer.fail(f"a Dim's {limits.TOO_DEEP}")
+        negated = self.first is None and lexer.accept("-")
+        if self.first is not None:
+            factor, self.first = (polynomial.constant(self.first), ONE), None
+        elif lexer.accept("("):
+            factor = self.sum(depth + 1)
+            lexer.expect(")")
+        elif lexer.token.lower() in UNKNOWN:
+            lexer.fail("an unknown dimension takes no arithmetic; write ? for the whole dimension")
+        elif lexer.at("word") or lexer.token.startswith(("'", '"')):
+            start, is_word, name = lexer.position, lexer.at("word"), lexer.name()
+            if is_word and lexer.accept("("):
+                factor = self.call(name, start, depth + 2)
+            else:
+                factor = polynomial.variable(name), ONE
+        else:
+            factor = self.number()
+        if lexer.accept("^") or self.accept_two_stars():
+            factor = functions.power(factor, self.factor(depth + 2))
+        return (polynomial.negate(factor[0]), factor[1]) if negated else factor
+
+    def accept_two_stars(self) -> bool:
+        lexer = self.lexer
+        if lexer.token != "*" or not lexer.text.startswith("**", lexer.position):
+            return False
+        return lexer.accept("*") and lexer.accept("*")
+
+    def number(self) -> Ratio:
+        lexer = self.lexer
+        if not (self.is_rounded and lexer.at("number")) or lexer.token.isdigit():
+            return polynomial.constant(lexer.integer("a dimension, such as 3, N or ?")), ONE
+        import decimal  # Slow to import, and seldom needed.
+
+        # A product with any other float is rounded, so no formula gives it for every size.
+        if len(lexer.token) > 40 or decimal.Decimal(lexer.token, decimal.Context(traps=[])) != (
+            value := float(lexer.token)
+        ):
+            lexer.fail("a float does not hold this number exactly; write it as a fraction")
+        lexer.advance()
+        numerator, denominator = value.as_integer_ratio()
+        return polynomial.constant(numerator), polynomial.constant(denominator)
+
+    def call(self, name: str, start: int, depth: int) -> Ratio:
+        lexer = self.lexer
+        function = FUNCTIONS.get(name.lower())
+        if function is None:
+            hint = suggestion(name.lower(), {known: known for known in FUNCTIONS})
+            lexer.fail(f"unknown function {brief(name)}{hint or '; a size has min and max'}", start)
+        was_rounded = self.is_rounded
+        self.is_rounded |= function.rounds
+        arguments = []
+        for _ in lexer.items(")"):
+            arguments.append(self.sum(depth))
+            if len(arguments) > limits.MAX_TERMS:
+                raise InvalidTypeError(limits.TOO_MANY_TERMS)
+        lexer.advance()
+        self.is_rounded = was_rounded
+        if not arguments or function.arity not in (None, len(arguments)):
+            wanted = function.arity or "1 or more"
+            lexer.fail(f"the arguments of {name} must number {wanted}, got {len(arguments)}", start)
+        return function.compute(*arguments)
+
+
+def _plus_all(total: Ratio, addends: list[Polynomial]) -> Ratio:
+    numerator, denominator = total
+    scaled = (polynomial.multiply(p, denominator) for p in addends)
+    return polynomial.add(numerator, *scaled), denominator

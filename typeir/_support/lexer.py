@@ -1,0 +1,133 @@
+"""Tokens, read one at a time, and errors that point at them."""
+
+import re
+from collections.abc import Iterator
+from typing import NoReturn
+
+from typeir._support import limits
+from typeir._support.errors import ParseError, one_of
+from typeir._support.long_lists import STRING, overlong_list
+from typeir._support.writer import brief, printable
+
+# The loops are possessive, so no text makes the match backtrack. The empty token is the end.
+_TOKEN = re.compile(
+    rf"""\s*+(?P<token>
+        (?P<string>b?{STRING})
+      | (?P<word>[^\W\d]\w*+)
+      | (?P<number>[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+)
+      | // | \S | \Z
+    )""",
+    re.VERBOSE,
+)
+_ESCAPE = re.compile(
+    r"""\\(?:(?P<byte>[\\'"nrt]|x[0-9a-fA-F]{2})
+           | (?P<wide>u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}))?""",
+    re.VERBOSE,
+)
+_MAX_DIGITS = len(str(1 << limits.MAX_INTEGER_BITS))
+_CONTEXT = 40
+
+
+class Lexer:
+    """A position in text. `token` is the next token, which is empty at the end."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        if len(text) > limits.MAX_TEXT:
+            self.fail(limits.TOO_MUCH_TEXT, limits.MAX_TEXT)
+        if fault := overlong_list(text):
+            self.fail(*fault)
+        self._matches = _TOKEN.finditer(text)
+        self._match = next(self._matches)
+        self.token: str = self._match["token"]
+
+    @property
+    def position(self) -> int:
+        """The offset of the next token."""
+        return self._match.start("token")
+
+    def at(self, kind: str) -> bool:
+        """Whether the next token is a `string`, a `word` or a `number`."""
+        return self._match.start(kind) >= 0
+
+    def advance(self) -> str:
+        """Return the next token, and move past it."""
+        token = self.token
+        self._match = next(self._matches, self._match)
+        self.token = self._match["token"]
+        return token
+
+    def accept(self, token: str) -> bool:
+        """Move past the next token if it is this one."""
+        if self.token != token:
+            return False
+        self.advance()
+        return True
+
+    def expect(self, token: str) -> None:
+        """Move past the next token, which must be this one."""
+        if not self.accept(token):
+            self.unexpected(repr(token))
+
+    def items(self, closer: str) -> Iterator[None]:
+        """Yield at each item of a list with commas, stopping before `closer`."""
+        while self.token != closer:
+            yield
+            if not self.accept(",") and self.token != closer:
+                self.unexpected("','", repr(closer))
+
+    def integer(self, role: str = "an integer") -> int:
+        """Read a whole number, without a sign."""
+        if not (self.at("number") and self.token.isdigit()):
+            self.unexpected(role)
+        if len(self.token) > _MAX_DIGITS:
+            self.fail(limits.TOO_MANY_BITS)
+        return int(self.advance())
+
+    def name(self) -> str:
+        """Read an identifier or a quoted name."""
+        if self.at("word"):
+            return self.advance()
+        if not self.token.startswith(("'", '"')):
+            self.unexpected("a name")
+        return self.string()
+
+    def string(self) -> str:
+        """Read a Python string literal, or a bytes literal as Latin-1."""
+        if not self.at("string"):
+            self.fail("this quote is not closed on its line")
+        is_bytes = self.token.startswith("b")
+        for escape in _ESCAPE.finditer(self.token):
+            if not escape["byte"] and (is_bytes or not escape["wide"]):
+                known = r"\\, \', \", \n, \r, \t, \xHH, \uHHHH and \UHHHHHHHH"
+                self.fail(
+                    f"unknown escape; the escapes are {known}", self.position + escape.start()
+                )
+        if is_bytes and not self.token.isascii():
+            self.fail(r"bytes must be ASCII; write any other as \xHH")
+        body = self.advance()[1 + is_bytes : -1]
+        return body.encode("ascii", "backslashreplace").decode("unicode_escape")
+
+    def unexpected(self, *wanted: str) -> NoReturn:
+        """Refuse the next token, saying what could stand there."""
+        got = brief(self.token) if self.token else "the end of the text"
+        self.fail(f"expected {one_of(wanted)}, got {got}{self.hint()}")
+
+    def hint(self) -> str:
+        """Return the end of the message for an unexpected token."""
+        return ""
+
+    def fail(self, cause: str, position: int | None = None) -> NoReturn:
+        """Raise a `ParseError` with a caret under `position`, or under the next token."""
+        if position is None:
+            position = self.position
+        line_start = self.text.rfind("\n", 0, position) + 1
+        before = self.text[max(line_start, position - _CONTEXT) : position]
+        after = self.text[position : position + _CONTEXT].partition("\n")[0].rstrip()
+        ellipsis = "..." if position - line_start > _CONTEXT else ""
+        lead = ellipsis + printable(before.replace("\t", " "))
+        line = self.text.count("\n", 0, position) + 1
+        column = f"column {position - line_start + 1}"
+        where = f"line {line}, {column}" if line > 1 else column
+        excerpt = f"  {lead}{printable(after)}\n  {' ' * len(lead)}^"
+        raise ParseError(f"{where}: {cause}\n{excerpt}", position) from None
