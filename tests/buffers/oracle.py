@@ -1,6 +1,7 @@
 """What a conversion must give, in exact arithmetic. It shares no code or table with typeir.
 
 The backends shift bits. This finds the two neighbours of a value by search, and compares distances.
+A type is given as a built-in's name, or as the facts that `float_facts` or `integer_facts` returns.
 """
 
 import bisect
@@ -20,7 +21,7 @@ class Value(NamedTuple):
 class Result(NamedTuple):
     default: int
     saturate: int
-    offends: bool = False
+    out_of_range: bool = False
 
 
 class FloatFacts(NamedTuple):
@@ -30,6 +31,39 @@ class FloatFacts(NamedTuple):
     largest: int
     infinity: int | None
     nan: int | None
+    signed: bool = True
+
+    @property
+    def sign(self):
+        return 2 ** (self.bits - 1) if self.signed else 0
+
+
+class IntegerFacts(NamedTuple):
+    low: int
+    high: int
+
+    @property
+    def bits(self):
+        return (self.high - self.low).bit_length()
+
+
+def float_facts(exponent_bits, mantissa_bits, bias, signed, specials):
+    """The codes that each kind of specials reserves, as docs/buffers.md defines them."""
+    count, binade = 2 ** (exponent_bits + mantissa_bits), 2**mantissa_bits
+    largest, infinity, nan = {
+        "ieee": (count - binade - 1, count - binade, count - binade // 2),
+        "fn": (count - 2, None, count - 1),
+        "fnuz": (count - 1, None, count),
+        "p3109": (count - 2, count - 1, count),
+        "finite": (count - 1, None, None),
+    }[specials]
+    bits = signed + exponent_bits + mantissa_bits
+    return FloatFacts(bits, mantissa_bits, bias, largest, infinity, nan, signed)
+
+
+def integer_facts(bits, signed):
+    low = -(2 ** (bits - 1)) if signed else 0
+    return IntegerFacts(low, low + 2**bits - 1)
 
 
 # Codes as the standards list them: IEEE 754, OCP's 8-bit and microscaling formats, and ml_dtypes.
@@ -45,66 +79,75 @@ FLOATS = {
     "float8_e4m3b11fnuz": FloatFacts(8, 3, 11, 0x7F, None, 0x80),
     "float8_e5m2": FloatFacts(8, 2, 15, 0x7B, 0x7C, 0x7E),
     "float8_e5m2fnuz": FloatFacts(8, 2, 16, 0x7F, None, 0x80),
-    "float8_e8m0fnu": FloatFacts(8, 0, 127, 0xFE, None, 0xFF),
+    "float8_e8m0fnu": FloatFacts(8, 0, 127, 0xFE, None, 0xFF, signed=False),
     "float6_e2m3fn": FloatFacts(6, 3, 1, 0x1F, None, None),
     "float6_e3m2fn": FloatFacts(6, 2, 3, 0x1F, None, None),
     "float4_e2m1fn": FloatFacts(4, 1, 1, 0x7, None, None),
 }
 SCALE = "float8_e8m0fnu"
 INTEGERS = {
-    **{f"int{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (2, 4, 8, 16, 32, 64)},
-    **{f"uint{bits}": (0, 2**bits - 1) for bits in (2, 4, 8, 16, 32, 64)},
+    f"{prefix}{bits}": integer_facts(bits, prefix == "int")
+    for prefix in ("int", "uint")
+    for bits in (2, 4, 8, 16, 32, 64)
 }
-BITS = {
-    "bool": 8,
-    **{name: (high - low).bit_length() for name, (low, high) in INTEGERS.items()},
-    **{name: facts.bits for name, facts in FLOATS.items()},
-}
+BITS = {"bool": 8} | {name: facts.bits for name, facts in (INTEGERS | FLOATS).items()}
+
+
+def facts_of(t):
+    """The facts about a type. Those of bool are its name."""
+    return FLOATS.get(t) or INTEGERS.get(t) or t
+
+
+def bits_of(t):
+    return BITS.get(t) or t.bits
+
+
+def is_float(t):
+    return isinstance(facts_of(t), FloatFacts)
 
 
 @functools.cache
-def size_of_code(code: int, name: str) -> Fraction:
+def size_of_code(code: int, t) -> Fraction:
     """The value of a float code with no sign, as if no code were special."""
-    facts = FLOATS[name]
+    facts = facts_of(t)
     exponent, mantissa = divmod(code, 2**facts.mantissa_bits)
     fraction = Fraction(mantissa, 2**facts.mantissa_bits)
-    if exponent == 0 and name != SCALE:
+    if exponent == 0 and facts.mantissa_bits:
         return fraction * Fraction(2) ** (1 - facts.bias)
     return (1 + fraction) * Fraction(2) ** (exponent - facts.bias)
 
 
 @functools.cache
-def value_of(code: int, name: str) -> Value:
-    code %= 2 ** BITS[name]
-    if name == "bool":
+def value_of(code: int, t) -> Value:
+    code, facts = code % 2 ** bits_of(t), facts_of(t)
+    if t == "bool":
         return Value(False, Fraction(code != 0))
-    if name in INTEGERS:
-        whole = code if code <= INTEGERS[name][1] else code - 2 ** BITS[name]
+    if not is_float(t):
+        whole = code if code <= facts.high else code - 2**facts.bits
         return Value(whole < 0, Fraction(abs(whole)))
-    facts = FLOATS[name]
-    negative, unsigned = (0, code) if name == SCALE else divmod(code, 2 ** (facts.bits - 1))
+    negative, unsigned = divmod(code, facts.sign) if facts.signed else (0, code)
     if unsigned == facts.infinity:
         return Value(bool(negative), "inf")
     if code == facts.nan or unsigned > facts.largest:
         return Value(bool(negative), "nan")
-    return Value(bool(negative), size_of_code(unsigned, name))
+    return Value(bool(negative), size_of_code(unsigned, t))
 
 
 @functools.cache
-def code_at_or_below(size: Fraction, name: str) -> int:
+def code_at_or_below(size: Fraction, t) -> int:
     """Up to one past the largest code, and -1 if even the first is too large."""
-    key = functools.partial(size_of_code, name=name)
-    return bisect.bisect_right(range(FLOATS[name].largest + 2), size, key=key) - 1
+    key = functools.partial(size_of_code, t=t)
+    return bisect.bisect_right(range(facts_of(t).largest + 2), size, key=key) - 1
 
 
-def expected(code: int, source: str, target: str, mode: str | None = None) -> Result:
-    return rounded(value_of(code, source), target, mode, wraps=source not in FLOATS)
+def expected(code: int, source, target, mode: str | None = None) -> Result:
+    return rounded(value_of(code, source), target, mode, wraps=not is_float(source))
 
 
-def rounded(value: Value, target: str, mode: str | None, wraps: bool = False) -> Result:
+def rounded(value: Value, target, mode: str | None, wraps: bool = False) -> Result:
     if target == "bool":
         return Result(int(value.size != 0), int(value.size != 0))
-    if target in INTEGERS:
+    if not is_float(target):
         return _to_integer(value, target, mode or "toward_zero", wraps)
     return _to_float(value, target, mode or "nearest_even")
 
@@ -118,39 +161,42 @@ def _goes_outward(value: Value, below: Fraction, above: Fraction, odd: bool, mod
     return value.size > middle or (value.size == middle and (odd or mode == "nearest_away"))
 
 
-def _to_integer(value: Value, target: str, mode: str, wraps: bool) -> Result:
+def _to_integer(value: Value, target, mode: str, wraps: bool) -> Result:
     if value.size == "nan":
         return Result(0, 0, True)
     size = Fraction(2**70) if value.size == "inf" else value.size
     below = math.floor(size)
     outward = _goes_outward(Value(value.negative, size), below, below + 1, below % 2 == 1, mode)
     whole = (below + outward) * (-1 if value.negative else 1)
-    low, high = INTEGERS[target]
+    low, high = facts_of(target)
     clamped = min(max(whole, low), high)
-    modulus = 2 ** BITS[target]
+    modulus = 2 ** bits_of(target)
     return Result((whole if wraps else clamped) % modulus, clamped % modulus, whole != clamped)
 
 
-def _to_float(value: Value, target: str, mode: str) -> Result:
-    facts = FLOATS[target]
-    sign = 2 ** (facts.bits - 1) if value.negative and target != SCALE else 0
+def _to_float(value: Value, target, mode: str) -> Result:
+    facts = facts_of(target)
+    sign = facts.sign if value.negative else 0
     if value.size == "nan":
         return Result(0, 0, True) if facts.nan is None else Result(*[sign | facts.nan] * 2)
-    if target == SCALE and (value.negative or value.size == 0):
-        return Result(facts.nan, 0, True)
+    has_zero = facts.mantissa_bits > 0
+    if not has_zero if value.size == 0 else value.negative and not facts.signed:
+        return Result(facts.nan or 0, 0, True)
     beyond = facts.infinity or facts.nan or facts.largest
     if value.size == "inf":
         return Result(sign | beyond, sign | facts.largest, facts.infinity is None)
 
     code = code_at_or_below(value.size, target)
-    if code < 0:
-        return Result(0, 0)
+    # Where the sign bit alone is NaN and there is no zero, negative values start one code later.
+    first = 1 if sign == facts.nan and not has_zero else 0
+    if code < first:
+        return Result(sign | first, sign | first)
     below, above = size_of_code(code, target), size_of_code(code + 1, target)
-    code += _goes_outward(value, below, above, code % 2 == 1 or target == SCALE, mode)
+    code += _goes_outward(value, below, above, code % 2 == 1 or not has_zero, mode)
     if code > facts.largest:
         inward = ("toward_zero", "toward_positive" if value.negative else "toward_negative")
         return Result(
             sign | (facts.largest if mode in inward else beyond), sign | facts.largest, True
         )
-    signed = 0 if code == 0 and target.endswith("fnuz") else sign | code
+    signed = 0 if code == 0 and sign == facts.nan else sign | code
     return Result(signed, signed)

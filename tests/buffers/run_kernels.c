@@ -1,5 +1,5 @@
 /* The kernels without Python, for an emulator. It reads cases until its input ends: a header of
- * 64-bit integers, then the source. For each it writes the results, then the first offender. */
+ * 64-bit integers, then the source. For each it writes the results, then the first misfit. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -32,8 +32,8 @@ int main(void)
         size_t count = fread(source, source_element_size(&plan), next(), stdin);
         choose_stages(&plan, true);
         run_plan(&plan, source, out, count);
-        uint64_t offender = find_offender(&plan, source, count);
+        uint64_t misfit = find_out_of_range(&plan, source, count);
         fwrite(out, out_element_size(&plan), count, stdout);
-        fwrite(&offender, sizeof offender, 1, stdout);
+        fwrite(&misfit, sizeof misfit, 1, stdout);
     }
 }

@@ -6,7 +6,7 @@ import random
 import sys
 from fractions import Fraction
 
-from tests.buffers.oracle import BITS, FLOATS, INTEGERS, SCALE, code_at_or_below, size_of_code
+from tests.buffers.oracle import bits_of, code_at_or_below, facts_of, is_float, size_of_code
 from tests.reference import SOURCE_TABLES
 from typeir import NUMBER_TYPES
 
@@ -19,7 +19,7 @@ NAMED_PAIRS = {
 
 
 def item_size(name):
-    return math.ceil(BITS[name] / 8)
+    return next(size for size in (1, 2, 4, 8) if bits_of(name) <= 8 * size)
 
 
 def to_bytes(codes, name):
@@ -38,9 +38,9 @@ def random_bytes(size):
 
 def _around(codes, name):
     """The codes and their neighbours, with both signs."""
-    bits = BITS[name]
+    bits = bits_of(name)
     near = {code + step for code in codes for step in (-1, 0, 1)}
-    if name in FLOATS and name != SCALE:
+    if is_float(name) and facts_of(name).signed:
         mirrored = {code ^ 2 ** (bits - 1) for code in near}
     else:
         mirrored = {-code for code in near}
@@ -50,9 +50,9 @@ def _around(codes, name):
 @functools.cache
 def edge_codes(name):
     """Zeros, the ends of the subnormals and of the range, infinities, and NaNs of each kind."""
-    if name not in FLOATS:
-        return _around([0, 2 ** (BITS[name] - 1)], name)
-    facts = FLOATS[name]
+    if not is_float(name):
+        return _around([0, 2 ** (bits_of(name) - 1)], name)
+    facts = facts_of(name)
     one = facts.bias << facts.mantissa_bits
     return _around([0, 1 << facts.mantissa_bits, one, facts.largest + 1, facts.nan or 0], name)
 
@@ -63,24 +63,25 @@ def hard_codes(source, target):
 
     A source of one byte gives all 256. A float target of one byte gives all of its ties.
     """
-    if BITS[source] <= 8:
+    if bits_of(source) <= 8:
         return list(range(256))
-    if target in FLOATS:
-        facts = FLOATS[target]
+    if is_float(target):
+        facts = facts_of(target)
         normal = 1 << facts.mantissa_bits
         one = facts.bias * normal
         # A large tie, where an integer has more digits than a double.
         large = min(one + 60 * normal, facts.largest)
         codes = [0, 1, normal - 1, normal, one, one + 1, large, facts.largest - 1, facts.largest]
+        codes = [code for code in codes if 0 <= code <= facts.largest]
         if facts.bits <= 8:
             codes = range(facts.largest + 1)
         steps = [(size_of_code(c, target), size_of_code(c + 1, target)) for c in codes]
     else:
-        low, high = INTEGERS.get(target, (0, 1))
+        low, high = (0, 1) if target == "bool" else facts_of(target)
         steps = [(whole, whole + 1) for whole in (0, 1, 2, -low, high - 1, high)]
     sizes = {size for a, b in steps for size in (Fraction(a + b, 2), Fraction(b))}
-    if source in FLOATS:
+    if is_float(source):
         codes = [code_at_or_below(size, source) for size in sizes]
     else:
-        codes = [math.floor(size) for size in sizes if size < 2 ** BITS[source]]
+        codes = [math.floor(size) for size in sizes if size < 2 ** bits_of(source)]
     return sorted({*edge_codes(source), *_around(codes, source)})

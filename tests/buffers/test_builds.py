@@ -38,7 +38,8 @@ def check_a_build(folder, compiler, flags, **variables):
         "-c", f"import typeir.buffers._native as m; assert m.__file__ == {str(folder / module)!r}"
     )
     files = [
-        f"tests/buffers/test_{name}.py" for name in ("native", "memory", "packing", "routines")
+        f"tests/buffers/test_{name}.py"
+        for name in ("native", "any_format", "memory", "packing", "routines")
     ]
     python("-m", "pytest", "--quiet", "--capture=no", "-k", "not oracle", *files)
 
@@ -70,8 +71,8 @@ def test_the_kernels_on_aarch64(tmp_path):
     answers = io.BytesIO(subprocess.check_output([emulator, binary], input=given))
     for case in cases:
         data = awkward_data(*case[:2])
-        offender = kernel_for(*case).find_offender(data)
-        index = len(data) // item_size(case[0]) if offender is None else offender
+        misfit = kernel_for(*case).find_out_of_range(data)
+        index = len(data) // item_size(case[0]) if misfit is None else misfit
         answer = exact_results(data, *case) + struct.pack("<Q", index)
         is_right = answers.read(len(answer)) == answer
         assert is_right, case

@@ -70,7 +70,7 @@ def test_encode(values, t, result):
 
 
 @pytest.mark.parametrize("values", [[1, 200, 300], [1.0, 200.0], [True, 2**200], [1, -math.inf]])
-def test_encode_names_the_first_offender(values):
+def test_encode_names_the_first_misfit(values):
     with pytest.raises(ConversionError, match=r"does not fit int8 \(-128 to 127\)") as caught:
         encode(values, int8, overflow="error")
     assert (caught.value.index, caught.value.value) == (1, values[1])

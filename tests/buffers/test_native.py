@@ -172,14 +172,16 @@ def test_values_that_fit_an_int32_with_a_rare_one_that_does_not(source, target, 
 
 @each_set
 @pytest.mark.parametrize("source", BITS)
-def test_the_vector_screen_finds_every_offender(source, instruction_set):
+def test_the_range_check_finds_every_misfit(source, instruction_set):
     size = item_size(source)
     for target, rounding in zip(BITS, itertools.cycle(Rounding)):
         kernel = kernel_for(source, target, rounding, instruction_set=instruction_set)
         for code in hard_codes(source, target):
             value = code.to_bytes(size, "little")
-            # Less than a group is not screened.
-            assert kernel.find_offender(value * GROUP) == kernel.find_offender(value), target
+            # Less than a group skips the vector loop.
+            assert kernel.find_out_of_range(value * GROUP) == kernel.find_out_of_range(value), (
+                target
+            )
 
 
 def test_the_sets_are_those_of_this_processor_and_the_first_is_the_default():
@@ -278,7 +280,7 @@ def test_encodings_made_of_other_encodings_stay_inside_their_buffers(instruction
         memory = bytearray(GUARD + bytes(600 * target.size) + GUARD)
         data = random_bytes(600 * source.size)
         assert kernel.try_convert(data, memoryview(memory)[64:-64], -1)
-        kernel.find_offender(data)  # For the sanitizers to watch.
+        kernel.find_out_of_range(data)  # For the sanitizers to watch.
         assert memory[:64] == memory[-64:] == GUARD, (source, target)
     assert built > 500
 
@@ -293,6 +295,11 @@ def test_encodings_made_of_other_encodings_stay_inside_their_buffers(instruction
         (4, 4, 2, 2),
         (8, 8, 0, 0),
         (8, 8, 9, 9),
+        (3, 16, 2, 12),
+        (4, 32, 2, 12),
+        (2, 12, 4, 16),
+        (9, 72, 9, 65),
+        (8, 64, 0, -1),
     ],
 )
 def test_repack_checks_widths_and_lengths(source_size, from_bits, out_size, to_bits):

@@ -4,10 +4,11 @@ import array
 
 import pytest
 
+from tests.buffers.formats import integer
 from tests.buffers.oracle import BITS
-from tests.buffers.samples import TYPES, random_bytes
-from typeir import ConversionError, Int, float6_e2m3fn, float32, int4
-from typeir.buffers import decode, pack, unpack
+from tests.buffers.samples import TYPES, item_size, random_bytes, to_codes
+from typeir import ConversionError, Float, Int, float6_e2m3fn, float32, int4
+from typeir.buffers import _reference, decode, pack, unpack
 
 SUB_BYTE = [name for name, bits in BITS.items() if bits < 8]
 
@@ -30,6 +31,29 @@ def test_every_length_and_high_bits_are_ignored(name):
         codes = [byte % 2**bits for byte in given]
         assert pack(given, TYPES[name]) == stream_of(codes, bits)
         assert unpack(stream_of(codes, bits), TYPES[name], count) == array.array("B", codes)
+
+
+@pytest.mark.parametrize("bits", range(1, 65))
+def test_every_width_on_both_backends(bits):
+    t, facts = integer(bits, signed=False)
+    width = 8 * item_size(facts)
+    for count in [*range(18), 67]:
+        given = random_bytes(count * item_size(facts))
+        codes = [code % 2**bits for code in to_codes(given, facts)]
+        stream = stream_of(codes, bits)
+        assert pack(given, t) == stream
+        assert unpack(stream + b"\xff", t, count).tolist() == codes
+    if bits < width:
+        packed, unpacked = bytearray(len(stream)), bytearray(len(given))
+        _reference.repack(memoryview(given), width, memoryview(packed), bits)
+        _reference.repack(memoryview(stream), bits, memoryview(unpacked), width)
+        assert (packed, to_codes(unpacked, facts)) == (stream, codes)
+
+
+def test_a_long_stream_of_a_wide_float():
+    t, codes = Float.of(8, 10), [code * 13 % 2**19 for code in range(40_001)]
+    assert pack(array.array("I", codes), t) == stream_of(codes, 19)
+    assert unpack(stream_of(codes, 19), t, len(codes)).tolist() == codes
 
 
 def test_unpack_reads_only_the_start():

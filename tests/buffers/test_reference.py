@@ -45,7 +45,7 @@ def through_the_reference(codes, source, target, mode, saturate=False, parts=(1,
     count = len(codes) // parts[0]
     data, out = memoryview(to_bytes(codes, source)), bytearray(count * parts[1] * item_size(target))
     assert kernel.try_convert(data, memoryview(out), count)
-    return to_codes(out, target), kernel.find_offender(data)
+    return to_codes(out, target), kernel.find_out_of_range(data)
 
 
 @pytest.mark.parametrize("target", ["bool", "int4", "int32", "uint64", "bfloat16", "float64"])
@@ -54,9 +54,9 @@ def test_each_way_in_bulk(source, target):
     for mode, saturate in [("nearest_even", False), ("toward_negative", True)]:
         codes = hard_codes(source, target)
         results = [expected(code, source, target, mode) for code in codes]
-        offender = next((index for index, result in enumerate(results) if result.offends), None)
+        misfit = next((index for index, result in enumerate(results) if result.out_of_range), None)
         ours = through_the_reference(codes, source, target, mode, saturate)
-        assert ours == ([result[saturate] for result in results], offender)
+        assert ours == ([result[saturate] for result in results], misfit)
 
 
 def test_parts_and_overlap():

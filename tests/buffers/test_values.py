@@ -41,8 +41,8 @@ def check(codes, source, target, mode):
     results = {code: expected(code, source, target, mode) for code in codes}
     assert run(codes, "default") == {code: r.default for code, r in results.items()}, case
     assert run(codes, "saturate") == {code: r.saturate for code, r in results.items()}, case
-    # Without the offenders, the Python backend's bulk path gets its turn.
-    tame = {code: r.default for code, r in results.items() if not r.offends}
+    # Without the misfits, the Python backend's bulk path gets its turn.
+    tame = {code: r.default for code, r in results.items() if not r.out_of_range}
     assert run(list(tame), "error") == tame, case
     return [code for code in codes if code not in tame]
 
@@ -55,10 +55,10 @@ def test_the_oracle_knows_every_real_type():
 @pytest.mark.parametrize("source", BITS)
 def test_every_pair_in_every_mode(source, mode):
     for target in BITS:
-        offenders = check(hard_codes(source, target), source, target, mode)
-        nearest_the_range = sorted(offenders, key=lambda code: code % 2 ** (BITS[source] - 1))[:4]
-        for offender in {*nearest_the_range, *offenders[:2], *offenders[-2:]}:
-            data = to_bytes([offender], source)
+        misfits = check(hard_codes(source, target), source, target, mode)
+        nearest_the_range = sorted(misfits, key=lambda code: code % 2 ** (BITS[source] - 1))[:4]
+        for misfit in {*nearest_the_range, *misfits[:2], *misfits[-2:]}:
+            data = to_bytes([misfit], source)
             with pytest.raises(ConversionError):
                 convert(data, TYPES[source], TYPES[target], rounding=mode, overflow="error")
 
@@ -98,7 +98,7 @@ def test_rounds_once(source, from_type, to_type, rounding, result):
 
 
 @pytest.mark.parametrize("index", [0, 1023, 1024, 20_000])
-def test_the_error_names_the_first_offender_and_leaves_out_alone(index):
+def test_the_error_names_the_first_misfit_and_leaves_out_alone(index):
     source = array.array("f", [0.1] * index + [70_000, 1, -80_000])
     out = bytearray(b"\xaa" * 2 * len(source))
     message = rf"element {index} is 70000.0, which does not fit float16 \(-65504.0 to 65504.0\)"
@@ -145,7 +145,7 @@ class TestComplex:
         with pytest.raises(ConversionError, match="complex64 to float32 would drop the imaginary"):
             convert(b"", complex64, float32)
 
-    def test_the_offender_is_a_whole_element(self):
+    def test_the_misfit_is_a_whole_element(self):
         with pytest.raises(ConversionError) as caught:
             convert(array.array("d", [1, 2, 3, 1e300]), complex128, complex64, overflow="error")
         assert (caught.value.index, caught.value.value) == (1, 3 + 1e300j)

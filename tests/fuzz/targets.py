@@ -5,6 +5,7 @@ import io
 
 import typeir as ti
 from tests import user_types  # noqa: F401  Their names are then words of the parser.
+from typeir._formats.float_format import SPECIALS
 from typeir._types.number_encodings import encoding_of
 from typeir.buffers import convert, pack, unpack
 from typeir.dialects import mlir
@@ -76,11 +77,22 @@ def native(data):
         field = pick(*encoding._fields[1:])
         return pick(encoding, encoding._replace(**{field: integer(pick(1, 2, 8))}))
 
-    source, target = pick(*ti.NUMBER_TYPES), pick(*ti.NUMBER_TYPES)
+    def any_float():
+        widths = integer() % 11 + 1, integer() % pick(8, 24, 53)
+        bias = pick(None, integer() - 64, integer(2) % 2200 - 1100)
+        return ti.Float.of(*widths, bias=bias, signed=pick(True, False), specials=pick(*SPECIALS))
+
+    def number():
+        if integer() % 2:
+            with contextlib.suppress(ti.InvalidTypeError):
+                return any_float()
+        return pick(pick(*ti.NUMBER_TYPES), pick(ti.Int, ti.UInt)(integer() % 64 + 1))
+
+    source, target = number(), number()
     encodings = changed(encoding_of(source)), changed(encoding_of(target))
     mode, parts, offset = integer() % 6, (pick(1, 1, 2, 3), pick(1, 1, 2, 0)), integer() % 9
     count, instruction_set = pick(-1, integer(), integer(8)), pick(*_native.instruction_sets())
-    widths = pick((8, integer() % 10), (integer() % 10, 8))
+    widths = (pick(8, 16, 32, 64), integer() % 66)[:: pick(1, -1)]
     overflow, size = pick("default", "saturate", "error"), integer(2) % 5000
     shape, strides = ((integer(8),) * (integer() % 70) for _ in range(2))
     memory = memoryview(bytearray(stream.read() * 8))[offset:]
@@ -94,7 +106,7 @@ def native(data):
     with contextlib.suppress(ValueError, OverflowError):
         saturate = overflow == "saturate"
         kernel = _native.Kernel(*encodings, mode, saturate, parts, instruction_set=instruction_set)
-        kernel.find_offender(memory)
+        kernel.find_out_of_range(memory)
         kernel.try_convert(memory, out, count)
     with contextlib.suppress(ValueError):
         _native.repack(memory, widths[0], out, widths[1])

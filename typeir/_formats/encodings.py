@@ -33,6 +33,11 @@ class Encoding(NamedTuple):
     has_zero: bool = True
     has_negative_zero: bool = False
 
+    @property
+    def spare_bits(self) -> int:
+        """The high bits of a value's storage, which are ignored when read and written as zero."""
+        return 8 * self.size - self.bits
+
 
 class ValueKind(enum.Enum):
     """What sort of value an `Exact` is. Only a value of an integer type wraps on overflow."""

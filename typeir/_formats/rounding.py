@@ -23,7 +23,7 @@ class Rounding(enum.IntEnum):
 def round_to_code(
     value: Exact, target: Encoding, rounding: Rounding, saturate: bool
 ) -> tuple[int, bool]:
-    """Return the code for `value`, and whether it offends: the target has no room for it."""
+    """Return the code for `value`, and whether it is out of the target's range."""
     if target.kind is Kind.FLOAT:
         return _round_to_float(value, target, rounding, saturate)
     if target.kind is Kind.INTEGER:
@@ -61,7 +61,10 @@ def _round_to_float(
 
     finite = value.category is not ValueKind.INFINITE
     if finite and (code := _unbounded_code(value, target, rounding)) <= target.max_code:
-        return sign | code if code or target.has_negative_zero else 0, False
+        if sign and sign | code == target.nan_code:
+            # The pattern is taken: give +0, or in a format with no zero the next negative value.
+            return 0 if target.has_zero else sign | 1, False
+        return sign | code, False
 
     beyond = target.infinity_code or target.nan_code
     clamps = saturate or not beyond or (finite and rounding.truncates(value.negative))

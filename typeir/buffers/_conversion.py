@@ -5,12 +5,13 @@ from typing import Any
 
 import attrs
 
+from typeir._formats.rounding import Rounding
 from typeir._types.numbers import Number
 from typeir.buffers._backends import active_backend, backend, warn_if_slow
 from typeir.buffers._interface import Kernel
 from typeir.buffers._memory import plainly_holds
 from typeir.buffers._options import check_keeps_imaginary, checked_overflow, checked_rounding
-from typeir.buffers._storage import Storage, storage_of
+from typeir.buffers._storage import STORAGES, Storage, storage_of
 
 ALL = -1
 
@@ -45,24 +46,33 @@ class Conversion:
             self.kernel.try_convert(memoryview(data.tobytes()), out, count)
 
 
+# By a caller's arguments, which makes it quick. It holds its types, so they are only built-in ones.
+_BUILT_IN: dict[tuple[Number, Number, str | None, str], Conversion] = {}
+_MAX_BUILT_IN = 512
+
+
 def conversion_for(
     from_type: Number, to_type: Number, rounding: str | None, overflow: str
 ) -> Conversion:
     """Return the conversion that a caller's arguments ask for, or refuse them."""
+    arguments = from_type, to_type, rounding, overflow
     try:
-        return _checked_conversion(from_type, to_type, rounding, overflow)
-    except TypeError:  # An argument cannot be hashed, and so is not valid.
+        if conversion := _BUILT_IN.get(arguments):
+            return conversion
+    except TypeError:  # An argument cannot be hashed, and is refused below.
         pass
-    return _checked_conversion.__wrapped__(from_type, to_type, rounding, overflow)
-
-
-@functools.lru_cache(maxsize=512)
-def _checked_conversion(
-    from_type: Number, to_type: Number, rounding: str | None, overflow: str
-) -> Conversion:
     source, target = storage_of(from_type, "from_type"), storage_of(to_type, "to_type")
-    overflow = checked_overflow(overflow)
-    mode = checked_rounding(rounding, target)
+    policy = checked_overflow(overflow)
+    conversion = _conversion(source, target, checked_rounding(rounding, target), policy)
+    if from_type in STORAGES and to_type in STORAGES:
+        if len(_BUILT_IN) >= _MAX_BUILT_IN:
+            _BUILT_IN.clear()
+        _BUILT_IN[arguments] = conversion
+    return conversion
+
+
+@functools.lru_cache(maxsize=32)
+def _conversion(source: Storage, target: Storage, mode: Rounding, overflow: str) -> Conversion:
     if source.parts == 2:
         check_keeps_imaginary(source.name, target)
     kernel = active_backend().Kernel(

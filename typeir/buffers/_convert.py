@@ -68,7 +68,9 @@ def convert(
                     f"out has {len(room)} bytes, but the result needs exactly "
                     f"{count * target.size} ({count} of {target.name})"
                 )
-            index = conversion.kernel.find_offender(data) if conversion.refuses_overflow else None
+            index = (
+                conversion.kernel.find_out_of_range(data) if conversion.refuses_overflow else None
+            )
             if index is not None:
                 (value,) = decode(data[index * stored.size :][: stored.size], from_type)
                 raise overflow_error(index, value, to_type)

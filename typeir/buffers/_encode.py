@@ -56,8 +56,8 @@ def encode(
         if len(parts) == 2:
             check_keeps_imaginary(f"element {index}, {brief(value)},", target)
         for position, part in enumerate(parts):
-            code, offends = round_to_code(part, target.encoding, mode, overflow == "saturate")
-            if offends and overflow == "error":
+            code, out_of_range = round_to_code(part, target.encoding, mode, overflow == "saturate")
+            if out_of_range and overflow == "error":
                 raise overflow_error(index, value, t)
             # Both parts of a complex land on one bool.
             codes[index * target.parts + position % target.parts] |= code

@@ -13,7 +13,7 @@ class Kernel(Protocol):
     def try_convert(self, source: memoryview, out: memoryview, count: int, /) -> bool:
         """Convert buffers of `count` elements. If they overlap, do nothing and return false."""
 
-    def find_offender(self, source: memoryview, /) -> int | None:
+    def find_out_of_range(self, source: memoryview, /) -> int | None:
         """Return the index of the first element that the target has no room for."""
 
 
@@ -25,4 +25,4 @@ class Backend(Protocol):
         """Make a kernel from a source, a target, a mode, whether to saturate, and their parts."""
 
     def repack(self, source: memoryview, from_bits: int, out: memoryview, to_bits: int, /) -> None:
-        """Fill `out` with the codes of `source`. On one side they are 8 bits apart."""
+        """Fill `out` with the codes of `source`. On the wider side they are not packed."""

@@ -1,4 +1,4 @@
-"""`pack` and `unpack`: values narrower than a byte, with no bits between them."""
+"""`pack` and `unpack`: values with no spare bits between them."""
 
 import array
 from typing import Any, SupportsIndex
@@ -14,15 +14,15 @@ from typeir.buffers._storage import STORAGES, storage_of
 def pack(buffer: object, t: Number) -> bytes:
     """Return the elements as a bit stream: lowest bits first, and padded with zeros to a byte.
 
-    This is the layout of ONNX and DLPack. A type of whole bytes is already packed, and is copied.
+    This is the layout of ONNX and DLPack. A type that fills its storage is copied as it is.
     """
     storage = storage_of(t, "t")
     with readable_bytes(buffer, storage, "buffer") as data:
         count = count_elements(len(data), storage, "buffer")
-        if t.bits >= 8:
+        if not storage.encoding.spare_bits:
             return data.tobytes()
         stream = bytearray(_packed_size(count, t))
-        active_backend().repack(data, 8, memoryview(stream), t.bits)
+        active_backend().repack(data, 8 * storage.size, memoryview(stream), t.bits)
     return bytes(stream)
 
 
@@ -31,14 +31,15 @@ def unpack(buffer: object, t: Number, count: SupportsIndex) -> "array.array[Any]
     storage = storage_of(t, "t")
     count = checked_amount(count, "count")
     size = _packed_size(count, t)
-    with readable_bytes(buffer, storage if t.bits >= 8 else STORAGES[uint8], "buffer") as stream:
+    is_copy = not storage.encoding.spare_bits
+    with readable_bytes(buffer, storage if is_copy else STORAGES[uint8], "buffer") as stream:
         check_length(stream, size, "buffer")
         result = storage.zeros(count)
         with memoryview(result).cast("B") as room:
-            if t.bits >= 8:
+            if is_copy:
                 room[:] = stream[:size]
             else:
-                active_backend().repack(stream[:size], t.bits, room, 8)
+                active_backend().repack(stream[:size], t.bits, room, 8 * storage.size)
     return result
 
 

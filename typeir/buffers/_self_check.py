@@ -15,6 +15,7 @@ from typeir._types.number_table import (
     int32,
     int64,
 )
+from typeir._types.numbers import Float
 from typeir.buffers._interface import Backend
 from typeir.buffers._reference.scalar import ScalarCast
 from typeir.buffers._storage import unsigned_typecode
@@ -28,6 +29,8 @@ _CASES = (
     (float32, float8_e4m3fn, Rounding.NEAREST_EVEN),
     (float8_e4m3fn, float32, Rounding.NEAREST_EVEN),
     (bfloat16, float64, Rounding.NEAREST_EVEN),
+    (float32, Float.of(9, 6), Rounding.NEAREST_EVEN),
+    (Float.of(9, 6), float32, Rounding.NEAREST_EVEN),
 )
 
 

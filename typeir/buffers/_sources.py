@@ -7,7 +7,7 @@ from typing import Any
 from typeir._support.errors import ConversionError
 from typeir.buffers._backends import active_backend
 from typeir.buffers._dlpack.protocol import needs_dlpack
-from typeir.buffers._dlpack.view import from_dlpack, number_in
+from typeir.buffers._dlpack.view import from_dlpack
 from typeir.buffers._memory import flat_bytes
 from typeir.buffers._storage import Storage
 
@@ -28,15 +28,14 @@ def _exported_bytes(exporter: Any, storage: Storage, role: str) -> memoryview:
             exporter = getattr(exporter, name)()
     block = from_dlpack(exporter)._block
     geometry = block.geometry
-    held = number_in(geometry.type)
+    held = geometry.number
     if held.name not in storage.item_types:
         raise ConversionError(
             f"{role} holds {held.name}, not {storage.name}; name that type, or view it as uint8"
         )
     memory = (block if geometry.is_contiguous else block.copied()).memory
-    _, bits, lanes = geometry.data_type
-    if bits < 8 and not geometry.padded:
-        values = memoryview(bytearray(math.prod(geometry.shape) * lanes))
-        active_backend().repack(memory, bits, values, 8)
+    if geometry.is_packed:
+        values = memoryview(bytearray(math.prod(geometry.shape) * geometry.lanes * storage.size))
+        active_backend().repack(memory, held.bits, values, 8 * storage.size)
         return values
     return memoryview(memory)  # The caller releases it.

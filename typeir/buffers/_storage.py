@@ -1,6 +1,7 @@
 """How the elements of each number type sit in memory, in the terms of `array` and `struct`."""
 
 import array
+import functools
 from typing import Any
 
 import attrs
@@ -53,25 +54,29 @@ def unsigned_typecode(encoding: Encoding) -> str:
     return _UNSIGNED_TYPECODES[encoding.size]
 
 
-def _derive_storage(number: Number) -> Storage:
-    encoding = encoding_of(number)
+def _derive_storage(name: str, encoding: Encoding, parts: int) -> Storage:
     typecode = STRUCT_CODES.get(encoding.name)
     if typecode is None or typecode in _NOT_TYPECODES:
         typecode = unsigned_typecode(encoding)
-    parts = 2 if isinstance(number, Complex) else 1
-    in_array = next(name for name, code in STRUCT_CODES.items() if code == typecode)
-    item_types = tuple(dict.fromkeys([number.name, encoding.name, in_array, PLAIN_BYTES]))
-    return Storage(number.name, encoding, typecode, parts, parts * encoding.size, item_types)
+    in_array = next(held for held, code in STRUCT_CODES.items() if code == typecode)
+    item_types = tuple(dict.fromkeys([name, encoding.name, in_array, PLAIN_BYTES]))
+    return Storage(name, encoding, typecode, parts, parts * encoding.size, item_types)
 
 
-STORAGES = {number: _derive_storage(number) for number in NUMBER_TYPES}
+STORAGES = {
+    t: _derive_storage(t.name, encoding_of(t), 2 if isinstance(t, Complex) else 1)
+    for t in NUMBER_TYPES
+}
+# Any other type is found by its parameters, so that nothing here keeps it alive.
+_recent_storage = functools.lru_cache(maxsize=32)(_derive_storage)
 
 
 def storage_of(number: Number, role: str) -> Storage:
     """Return the storage of what a caller passed as `role`, if it is a concrete number type."""
     if isinstance(number, Number) and number in STORAGES:  # Several times quicker than the check.
         return STORAGES[number]
-    return STORAGES[require_concrete(number, role, ConversionError)]
+    encoding = encoding_of(require_concrete(number, role, ConversionError))
+    return _recent_storage(encoding.name, encoding, 1)
 
 
 def as_codes(data: memoryview, encoding: Encoding) -> memoryview:

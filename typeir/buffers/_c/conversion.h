@@ -3,7 +3,7 @@
 
 #include "items.h"
 
-typedef enum { BOOL, INTEGER, FLOAT, KIND_COUNT } Kind;
+typedef enum { BOOL, INTEGER, FLOAT } Kind;
 
 typedef enum {
     NEAREST_EVEN,
@@ -43,24 +43,66 @@ static const Encoding FLOAT32 = {
 static const Encoding FLOAT64 = {
     FLOAT, 8, 64, 1ull << 63, (0x7ffull << 52) - 1, 0x7ffull << 52, 0xfffull << 51, 52, -1022,
     true,  true};
+/* The top half of a float32. */
+static const Encoding BFLOAT16 = {FLOAT, 2, 16, 1 << 15, 0x7f7f, 0x7f80, 0x7fc0, 7, -126, true, true};
 
-INLINE bool is_ieee(const Encoding *encoding, int bits, int mantissa_bits)
+INLINE Encoding integer_encoding(int bits, bool is_signed)
 {
-    return encoding->kind == FLOAT && encoding->size * 8 == bits && encoding->infinity_code
-           && encoding->mantissa_bits == mantissa_bits
-           && encoding->min_exponent == 2 - (1 << (bits - mantissa_bits - 2));
+    const uint64_t all = low_bits(bits), max = all >> is_signed;
+    return (Encoding){INTEGER, storage_size(bits), bits, all - max, max, .has_zero = true};
 }
 
-INLINE bool is_half(const Encoding *encoding) { return is_ieee(encoding, 16, 10); }
-INLINE bool is_float(const Encoding *encoding) { return is_ieee(encoding, 32, 23); }
-INLINE bool is_double(const Encoding *encoding) { return is_ieee(encoding, 64, 52); }
+INLINE bool are_equal(const Encoding *a, const Encoding *b)
+{
+    return a->kind == b->kind && a->size == b->size && a->bits == b->bits
+           && a->sign_bit == b->sign_bit && a->max_code == b->max_code
+           && a->infinity_code == b->infinity_code && a->nan_code == b->nan_code
+           && a->mantissa_bits == b->mantissa_bits && a->min_exponent == b->min_exponent
+           && a->has_zero == b->has_zero && a->has_negative_zero == b->has_negative_zero;
+}
+
+INLINE bool is_half(const Encoding *encoding) { return are_equal(encoding, &FLOAT16); }
+INLINE bool is_top_half(const Encoding *encoding) { return are_equal(encoding, &BFLOAT16); }
+INLINE bool is_float(const Encoding *encoding) { return are_equal(encoding, &FLOAT32); }
+INLINE bool is_double(const Encoding *encoding) { return are_equal(encoding, &FLOAT64); }
 INLINE bool is_real(const Encoding *encoding) { return is_float(encoding) || is_double(encoding); }
 
-/* Whether a float is the top half of a float32, as bfloat16 is. */
-INLINE bool is_top_half(const Encoding *encoding)
+/* Whether an integer or a bool has no spare bits. */
+INLINE bool is_whole_bytes(const Encoding *encoding)
 {
-    return encoding->kind == FLOAT && encoding->size == 2
-           && encoding->infinity_code == FLOAT32.infinity_code >> 16;
+    return encoding->kind != FLOAT && encoding->bits == 8 * encoding->size;
+}
+
+INLINE uint64_t magnitude_mask(const Encoding *encoding)
+{
+    return low_bits(encoding->bits) & ~encoding->sign_bit;
+}
+
+/* The exponent of the step between the smallest values. */
+INLINE int least_exponent(const Encoding *encoding)
+{
+    return encoding->min_exponent - encoding->mantissa_bits;
+}
+
+/* The power of two of a float's largest value. */
+INLINE int max_exponent(const Encoding *encoding)
+{
+    const int field = (int)(encoding->max_code >> encoding->mantissa_bits);
+    return encoding->min_exponent + field - encoding->has_zero;
+}
+
+INLINE bool nan_is_sign_bit(const Encoding *encoding)
+{
+    return encoding->nan_code && encoding->nan_code == encoding->sign_bit;
+}
+
+/* The code of a negative value whose magnitude has the code 0. Where that pattern is NaN, it is
+ * +0, or in a format with no zero the next negative value. */
+INLINE uint64_t least_negative_code(const Encoding *encoding)
+{
+    if (!nan_is_sign_bit(encoding))
+        return encoding->sign_bit;
+    return encoding->has_zero ? 0 : encoding->sign_bit | 1;
 }
 
 /* Whether the mode rounds every value of this sign towards zero. */

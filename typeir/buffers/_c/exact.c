@@ -104,13 +104,13 @@ INLINE Encoded encode_float(Exact value, const Conversion *conversion)
         code -= !to->has_zero && code;
     }
     if (value.category == FINITE && code <= to->max_code)
-        return (Encoded){code || to->has_negative_zero ? sign | code : 0, false};
+        return (Encoded){code || !sign ? sign | code : least_negative_code(to), false};
 
     uint64_t beyond = to->infinity_code ? to->infinity_code : to->nan_code;
     bool clamps = conversion->saturate || !beyond
                   || (value.category == FINITE && truncates(conversion->rounding, value.negative));
-    bool offends = value.category == FINITE || !to->infinity_code;
-    return (Encoded){sign | (clamps ? to->max_code : beyond), offends};
+    bool out_of_range = value.category == FINITE || !to->infinity_code;
+    return (Encoded){sign | (clamps ? to->max_code : beyond), out_of_range};
 }
 
 INLINE Encoded convert_code(const Conversion *conversion, uint64_t code)
@@ -138,30 +138,48 @@ void convert_each_exactly(Conversion conversion, const char *source, char *out, 
 
 static bool within(int value, int low, int high) { return low <= value && value <= high; }
 
-/* Whether the special codes agree with the width and with each other. */
-static bool codes_are_valid(const Encoding *encoding)
+/* Whether the codes past the largest value are those of one of the five kinds of specials. */
+static bool specials_are_valid(const Encoding *encoding)
 {
-    const uint64_t all = low_bits(encoding->bits), magnitudes = all >> (encoding->sign_bit != 0);
-    if (encoding->sign_bit != all - magnitudes)
+    const uint64_t top = magnitude_mask(encoding), binade = UINT64_C(1) << encoding->mantissa_bits;
+    const uint64_t max = encoding->max_code, infinity = encoding->infinity_code;
+    const uint64_t nan = encoding->nan_code;
+    if (infinity && (infinity != max + 1 || !encoding->has_zero))
         return false;
-    if (encoding->kind != FLOAT)
-        return encoding->max_code == (encoding->kind == BOOL ? 1 : magnitudes);
-    return encoding->max_code <= magnitudes && encoding->nan_code <= all
-           && (!encoding->infinity_code || encoding->infinity_code == encoding->max_code + 1);
+    if (nan_is_sign_bit(encoding)) /* fnuz and p3109. */
+        return max == top - (infinity != 0);
+    if (infinity) /* ieee. */
+        return max == top - binade && nan == infinity + binade / 2;
+    return nan ? nan == top && max == top - 1 : max == top; /* fn and finite. */
 }
 
+/* Whether a float has a normal value, and all its values are those of a float64. */
+static bool float_is_valid(const Encoding *encoding)
+{
+    const int mantissa_bits = encoding->mantissa_bits, has_zero = encoding->has_zero;
+    const int least = FLOAT64.min_exponent - FLOAT64.mantissa_bits, most = max_exponent(&FLOAT64);
+    const bool has_sign = encoding->sign_bit;
+    return within(mantissa_bits, 0, FLOAT64.mantissa_bits)
+           && within(encoding->bits - has_sign - mantissa_bits, 1, 11)
+           && has_zero == (mantissa_bits > 0) && specials_are_valid(encoding)
+           && encoding->has_negative_zero == (has_sign && has_zero && !nan_is_sign_bit(encoding))
+           && within(encoding->min_exponent, least + mantissa_bits, most)
+           && within(max_exponent(encoding), encoding->min_exponent, most);
+}
+
+/* The loops rely on each field agreeing with the others. */
 static bool encoding_is_valid(const Encoding *encoding)
 {
-    const int max_exponent_bits = 15;
-    int size = encoding->size;
-    return within(encoding->kind, 0, KIND_COUNT - 1)
-           && (size == 1 || size == 2 || size == 4 || size == 8)
-           && (size == 1 || encoding->kind != BOOL)
-           && within(encoding->bits, 8 * size - 7, 8 * size) && codes_are_valid(encoding)
-           && within(encoding->mantissa_bits, 0, encoding->bits - 1)
-           && within(encoding->min_exponent, -(1 << max_exponent_bits), 1 << max_exponent_bits)
-           && (encoding->kind != FLOAT
-               || encoding->max_code >> encoding->mantissa_bits >> max_exponent_bits == 0);
+    const int kind = encoding->kind, size = encoding->size, bits = encoding->bits;
+    const uint64_t sign_bit = encoding->sign_bit;
+    if (!within(bits, 1, 64) || size != storage_size(bits)
+        || (sign_bit && sign_bit != UINT64_C(1) << (bits - 1)))
+        return false;
+    if (kind == FLOAT)
+        return float_is_valid(encoding);
+    const Encoding boolean = {BOOL, 1, 8, .max_code = 1, .has_zero = true};
+    const Encoding integer = integer_encoding(bits, sign_bit);
+    return are_equal(encoding, kind == BOOL ? &boolean : &integer);
 }
 
 bool conversion_is_valid(const Conversion *conversion)

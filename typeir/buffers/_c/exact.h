@@ -5,7 +5,7 @@
 
 typedef struct {
     uint64_t code;
-    bool offends; /* The target has no room for the value. */
+    bool out_of_range; /* The target has no room for the value. */
 } Encoded;
 
 /* Whether the kernels are defined for this conversion. */

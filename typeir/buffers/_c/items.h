@@ -12,6 +12,7 @@
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CLAMP(value, low, high) MIN(MAX(value, low), high)
 
 typedef uint16_t __attribute__((aligned(1), may_alias)) Unaligned16;
 typedef uint32_t __attribute__((aligned(1), may_alias)) Unaligned32;
@@ -36,6 +37,9 @@ INLINE void store(void *items, size_t index, int size, uint64_t code)
     default: ((Unaligned64 *)items)[index] = code;
     }
 }
+
+/* The bytes in which a value of 1 to 64 bits is stored. */
+INLINE int storage_size(int bits) { return bits <= 8 ? 1 : bits <= 16 ? 2 : bits <= 32 ? 4 : 8; }
 
 /* A mask of 1 to 64 bits. */
 INLINE uint64_t low_bits(int count) { return UINT64_MAX >> (64 - count); }

@@ -106,14 +106,14 @@ static PyObject *kernel_try_convert(PyObject *self, PyObject *const *args, Py_ss
     return PyBool_FromLong(converted);
 }
 
-static PyObject *kernel_find_offender(PyObject *self, PyObject *buffer)
+static PyObject *kernel_find_out_of_range(PyObject *self, PyObject *buffer)
 {
     Py_buffer source;
     if (PyObject_GetBuffer(buffer, &source, PyBUF_SIMPLE) < 0)
         return NULL;
     size_t count = source.len / source_element_size(plan_of(self));
     PyThreadState *released = release_gil_if_large(count);
-    size_t index = find_offender(plan_of(self), source.buf, count);
+    size_t index = find_out_of_range(plan_of(self), source.buf, count);
     restore_gil(released);
     PyBuffer_Release(&source);
     return index < count ? PyLong_FromSize_t(index) : none();
@@ -140,7 +140,7 @@ static PyObject *instruction_sets(PyObject *Py_UNUSED(module), PyObject *Py_UNUS
 static PyMethodDef METHODS[] = {
     {"try_convert", (PyCFunction)(void (*)(void))kernel_try_convert, METH_FASTCALL,
      "try_convert($self, source, out, count, /)\n--\n\n"},
-    {"find_offender", kernel_find_offender, METH_O, "find_offender($self, source, /)\n--\n\n"},
+    {"find_out_of_range", kernel_find_out_of_range, METH_O, "find_out_of_range($self, source, /)\n--\n\n"},
     {0},
 };
 

@@ -12,6 +12,7 @@
 #include "exact.h"
 #include "loops_any.h"
 #include "loops_float.h"
+#include "loops_formats.h"
 #include "loops_integer.h"
 
 INLINE void do_job(const Stage *stage, const char *source, char *out, size_t groups)
@@ -24,9 +25,10 @@ INLINE void do_job(const Stage *stage, const char *source, char *out, size_t gro
     case LOOK_UP: WITH_SIZE(to_size, look_up, stage->table, work); break;
     case TEST_NONZERO: WITH_SIZE(from_size, test_nonzero, &conversion->from, work); break;
     case PAIR_WITH_ZERO: WITH_SIZE(to_size, pair_with_zero, work); break;
-    case FLAG_SUSPECTS:
-        WITH_SIZE(from_size, flag_suspects, stage->innocent, ~conversion->from.sign_bit, work);
+    case CHECK_RANGE:
+        WITH_SIZE(from_size, check_range, stage->in_range, ~conversion->from.sign_bit, work);
         break;
+    case FILL_SPARE_BITS: WITH_SIZE(from_size, fill_spare_bits, &conversion->from, work); break;
     case INTEGER_TO_INTEGER: WITH_SIZE(from_size, integer_to_integer, conversion, work); break;
     case INTEGER_TO_REAL: WITH_SIZE(from_size, integer_to_real, conversion, work); break;
     case INTEGER_TO_ODD_DOUBLE:
@@ -39,5 +41,7 @@ INLINE void do_job(const Stage *stage, const char *source, char *out, size_t gro
     case FLOAT_TO_NARROW: float_to_narrow(conversion, work); break;
     case DOUBLE_TO_SCALE: double_to_scale(conversion, work); break;
     case ROUND_DOUBLE: round_double(conversion, work); break;
+    case SMALL_TO_FLOAT: WITH_SMALL_SIZE(from_size, small_to_float, conversion, work); break;
+    case FLOAT_TO_SMALL: WITH_SMALL_SIZE(to_size, float_to_small, conversion, work); break;
     }
 }

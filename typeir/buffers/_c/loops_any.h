@@ -12,9 +12,10 @@ INLINE void look_up(const uint64_t *table, Work work, int to_size)
 
 #define HAS_ANY(Type, code, mask) ((Type)((Type)(code) & (Type)(mask)) != 0)
 
+/* The source must have a zero. */
 INLINE void test_nonzero(const Encoding *from, Work work, int from_size)
 {
-    const uint64_t mask = from->has_negative_zero ? ~from->sign_bit : UINT64_MAX;
+    const uint64_t mask = from->has_negative_zero ? magnitude_mask(from) : low_bits(from->bits);
     for (size_t i = 0; i < work.count; i++) {
         uint64_t code = load(work.source, i, from_size);
         store(work.out, i, 1, IN_UNSIGNED(from_size, HAS_ANY, code, mask));
@@ -32,15 +33,15 @@ INLINE void pair_with_zero(Work work, int size)
 
 #define IS_OUTSIDE(Type, code, span) \
     (((Type)(code) < (Type)(span).first) | ((Type)(code) > (Type)(span).last))
-#define IS_SUSPECT(Type, code, spans, mask)                                        \
+#define IS_IN_NO_SPAN(Type, code, spans, mask)                                        \
     (IS_OUTSIDE(Type, code, (spans).positive) & IS_OUTSIDE(Type, code, (spans).negative) \
      & IS_OUTSIDE(Type, (code) & (mask), (spans).special))
 
 /* Write a byte for each code: 1 if it is in no span. */
-INLINE void flag_suspects(Innocent innocent, uint64_t magnitude_mask, Work work, int from_size)
+INLINE void check_range(CodesInRange in_range, uint64_t sign_mask, Work work, int from_size)
 {
     for (size_t i = 0; i < work.count; i++) {
         uint64_t code = load(work.source, i, from_size);
-        store(work.out, i, 1, IN_UNSIGNED(from_size, IS_SUSPECT, code, innocent, magnitude_mask));
+        store(work.out, i, 1, IN_UNSIGNED(from_size, IS_IN_NO_SPAN, code, in_range, sign_mask));
     }
 }

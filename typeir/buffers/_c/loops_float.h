@@ -69,14 +69,15 @@ INLINE void widen(const Conversion *conversion, Work work, int from_size)
 {
     const Encoding *from = &conversion->from;
     const int shift = FLOAT32.mantissa_bits - from->mantissa_bits, sign_shift = 32 - from->bits;
-    const int32_t magnitude_mask = from->sign_bit - 1, max_code = from->max_code;
+    const int32_t code_mask = low_bits(from->bits), mask = magnitude_mask(from);
+    const int32_t max_code = from->max_code;
     const int32_t infinity_code = from->infinity_code ? (int32_t)from->infinity_code : -1;
     const int32_t nan_code = from->has_negative_zero ? -1 : (int32_t)from->nan_code;
     const uint32_t rebias = float_power_bits(from->min_exponent - 1);
     const float smallest_normal = float_of(float_power_bits(from->min_exponent));
     const uint32_t infinity = overflow_code(conversion), nan = FLOAT32.nan_code;
     for (size_t i = 0; i < work.count; i++) {
-        int32_t code = load(work.source, i, from_size), magnitude = code & magnitude_mask;
+        int32_t code = load(work.source, i, from_size) & code_mask, magnitude = code & mask;
         float normal = float_of(((uint32_t)magnitude << shift) + rebias);
         /* A subnormal was read with a leading 1 that it lacks, and at half its scale. */
         float subnormal = normal - smallest_normal + normal;

@@ -1,4 +1,4 @@
-/* Loops from integers of whole bytes, and to any integer. */
+/* Loops from and to integers. Only the first takes a source that has spare bits. */
 #pragma once
 
 #include "stage.h"
@@ -7,13 +7,21 @@
 #define CLAMPED(Type, code, low, high) \
     ((Type)MIN((Type)MAX((Type)(code), (Type)(low)), (Type)(high)))
 
+/* Extend each value to all the bits of its storage. */
+INLINE void fill_spare_bits(const Encoding *from, Work work, int size)
+{
+    const uint64_t mask = low_bits(from->bits), sign = from->sign_bit;
+    for (size_t i = 0; i < work.count; i++)
+        store(work.out, i, size, ((load(work.source, i, size) & mask) ^ sign) - sign);
+}
+
 INLINE void resize_integers(const Conversion *conversion, Work work, int from_size, bool is_signed,
                             bool clamps, int to_size)
 {
     const Encoding *from = &conversion->from, *to = &conversion->to;
     const uint64_t low = -MIN(from->sign_bit, to->sign_bit);
     const uint64_t high = MIN(from->max_code, to->max_code);
-    const uint64_t mask = to_size == 1 ? low_bits(to->bits) : UINT64_MAX;
+    const uint64_t mask = low_bits(to->bits);
     for (size_t i = 0; i < work.count; i++) {
         uint64_t code = load(work.source, i, from_size);
         if (clamps)
@@ -92,7 +100,7 @@ INLINE uint64_t keep_digits(uint64_t limit_of_all_ones, int digits)
 #define DEFINE_REAL_TO_INTEGER(name, Real, real_of, FORMAT)                                     \
     INLINE void name(const Encoding *to, Work work, int to_size, bool is_signed, bool nearest) \
     {                                                                                           \
-        const uint64_t max = to->max_code, mask = to_size == 1 ? low_bits(to->bits) : UINT64_MAX; \
+        const uint64_t max = to->max_code, mask = low_bits(to->bits);                           \
         const Real low = -(Real)to->sign_bit, high = keep_digits(max, FORMAT.mantissa_bits + 1); \
         const Real all_whole = UINT64_C(1) << FORMAT.mantissa_bits;                             \
         for (size_t i = 0; i < work.count; i++) {                                               \

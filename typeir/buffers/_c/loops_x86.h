@@ -80,6 +80,7 @@ TARGET INLINE void put(Work work, size_t offset, Vector results)
 /* A comparison sets every bit of the lanes where it holds. */
 TARGET INLINE Vector equal_16(Vector a, Vector b) { return (Vector)((Int16s)a == (Int16s)b); }
 TARGET INLINE Vector greater_16(Vector a, Vector b) { return (Vector)((Int16s)a > (Int16s)b); }
+TARGET INLINE Vector greater_32(Vector a, Vector b) { return (Vector)((Int32s)a > (Int32s)b); }
 
 /* The hardware's conversions lack only the rules for overflow and NaN: they make a NaN quiet and
  * keep its sign, but also its payload. */
@@ -456,6 +457,8 @@ VECTOR_LOOP(look_up_nibbles)
         put(work, i, X86(shuffle_epi8)(table, get(work, i) & each_8(15)));
 }
 
+#include "loops_x86_formats.h"
+
 /* The loop above that does a job, if any does. */
 static Loop *faster_loop_for(Job job, const Conversion *conversion)
 {
@@ -465,21 +468,29 @@ static Loop *faster_loop_for(Job job, const Conversion *conversion)
     case NARROW_TO_FLOAT:
         if (from->size == 1 && !from->infinity_code && from->bits - from->mantissa_bits <= 5)
             return narrow_bytes_to_floats;
-        return is_half(from) ? halves_to_floats : is_top_half(from) ? top_halves_to_floats : NULL;
-    case FLOAT_TO_NARROW:
-        if (is_top_half(from) && to->size == 1 && to->mantissa_bits <= 5)
-            return top_halves_to_narrow_bytes;
+        return is_half(from)       ? halves_to_floats
+               : is_top_half(from) ? top_halves_to_floats
+                                   : small_floats_to_floats;
+    case SMALL_TO_FLOAT: return from->size <= 2 ? small_floats_to_floats : NULL;
+    case FLOAT_TO_NARROW: {
+        const bool fits_bytes_loop = to->size == 1 && to->mantissa_bits <= 5;
+        if (is_top_half(from))
+            return fits_bytes_loop ? top_halves_to_narrow_bytes : NULL;
         if (!is_half(from) && !is_real(from))
             return NULL;
-        if (to->size == 1)
-            return to->mantissa_bits <= 5 ? floats_to_narrow_bytes : NULL;
-        return is_half(to) ? floats_to_halves : is_top_half(to) ? floats_to_top_halves : NULL;
+        return fits_bytes_loop   ? floats_to_narrow_bytes
+               : is_half(to)     ? floats_to_halves
+               : is_top_half(to) ? floats_to_top_halves
+               : is_float(from)  ? floats_to_small_floats
+                                 : NULL;
+    }
+    case FLOAT_TO_SMALL: return to->size <= 2 ? floats_to_small_floats : NULL;
     case REAL_TO_REAL:
         if (from->size == to->size)
             return NULL;
         return to->size == 4 ? doubles_to_floats : floats_to_doubles;
     case INTEGER_TO_INTEGER:
-        if (!from->sign_bit || !to->sign_bit)
+        if (!from->sign_bit || !to->sign_bit || !is_whole_bytes(to))
             return NULL;
         if (from->size == 2 && to->size == 4)
             return int16s_to_int32s;
@@ -492,7 +503,7 @@ static Loop *faster_loop_for(Job job, const Conversion *conversion)
         if (conversion->rounding != TOWARD_ZERO)
             return NULL;
         if (to->size >= 4) /* AVX-512 has an instruction for each of these. */
-            return sizeof(Vector) < 64 ? reals_to_wide_integers : NULL;
+            return sizeof(Vector) < 64 && is_whole_bytes(to) ? reals_to_wide_integers : NULL;
         return from->size == 4 && to->size == 1 ? floats_to_bytes : NULL;
     default: return NULL;
     }

@@ -1,4 +1,4 @@
-/* `repack`: between a bit stream and one code a byte. */
+/* `repack`: between a bit stream and codes in 1, 2, 4 or 8 bytes each. */
 #include "module.h"
 
 #include <string.h>
@@ -42,6 +42,76 @@ INLINE void repack_width(const void *source, void *out, size_t count, bool packs
         repack_all(source, bits, out, 8, count);
 }
 
+/* A stream's words are little-endian. Its last one may be cut short by `end`. */
+INLINE uint64_t little_endian(uint64_t word)
+{
+    return __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? __builtin_bswap64(word) : word;
+}
+
+INLINE uint64_t read_word(const char *stream, size_t at, size_t end)
+{
+    uint64_t word = 0;
+    if (end - at >= sizeof word)
+        word = load(stream + at, 0, sizeof word);
+    else
+        memcpy(&word, stream + at, end - at);
+    return little_endian(word);
+}
+
+/* These two take 9 to 63 bits. `word` holds the `held` bits that are on their way. */
+INLINE void pack_wide(const char *codes, char *stream, size_t count, int bits, int size)
+{
+    uint64_t word = 0;
+    int held = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t code = load(codes, i, size) & low_bits(bits);
+        word |= code << held;
+        held += bits;
+        if (held >= 64) {
+            store(stream, 0, sizeof word, little_endian(word));
+            stream += sizeof word, held -= 64;
+            word = code >> (bits - held);
+        }
+    }
+    word = little_endian(word);
+    memcpy(stream, &word, (held + 7) / 8);
+}
+
+INLINE void unpack_wide(const char *stream, char *codes, size_t count, int bits, int size)
+{
+    const size_t end = bytes_for(count, bits);
+    uint64_t word = 0;
+    int held = 0;
+    for (size_t i = 0, at = 0; i < count; i++, held -= bits) {
+        uint64_t code = word;
+        word >>= bits;
+        if (held < bits) {
+            const uint64_t next = read_word(stream, at, end);
+            code |= next << held;
+            word = next >> (bits - held);
+            at += sizeof word, held += 64;
+        }
+        store(codes, i, size, code & low_bits(bits));
+    }
+}
+
+static void repack_any(const void *source, void *out, size_t count, bool packs, int bits)
+{
+    switch (bits) { /* With a constant width, the loops unroll and vectorize. */
+    case 1: repack_width(source, out, count, packs, 1); break;
+    case 2: repack_width(source, out, count, packs, 2); break;
+    case 4: repack_width(source, out, count, packs, 4); break;
+    case 6: repack_width(source, out, count, packs, 6); break;
+    default:
+        if (bits < 8)
+            repack_width(source, out, count, packs, bits);
+        else if (packs)
+            pack_wide(source, out, count, bits, storage_size(bits));
+        else
+            unpack_wide(source, out, count, bits, storage_size(bits));
+    }
+}
+
 static PyObject *repack(PyObject *Py_UNUSED(module), PyObject *args)
 {
     Py_buffer source, out;
@@ -49,19 +119,15 @@ static PyObject *repack(PyObject *Py_UNUSED(module), PyObject *args)
     if (!PyArg_ParseTuple(args, "y*iw*i:repack", &source, &from_bits, &out, &to_bits))
         return NULL;
 
-    bool packs = from_bits == 8;
-    int bits = packs ? to_bits : from_bits;
-    size_t count = packs ? source.len : out.len, stream_size = packs ? out.len : source.len;
-    bool valid = (packs || to_bits == 8) && 0 < bits && bits < 8
-                 && stream_size == bytes_for(count, bits);
+    const bool packs = from_bits > to_bits;
+    const int bits = MIN(from_bits, to_bits), size = storage_size(bits);
+    const size_t codes_size = packs ? source.len : out.len, count = codes_size / size;
+    const size_t stream_size = packs ? out.len : source.len;
+    const bool valid = 0 < bits && bits < 8 * size && MAX(from_bits, to_bits) == 8 * size
+                       && codes_size % size == 0 && stream_size == bytes_for(count, bits);
     if (valid && count) {
         PyThreadState *released = release_gil_if_large(count);
-        switch (bits) { /* With a constant width, the loops unroll and vectorize. */
-        case 2: repack_width(source.buf, out.buf, count, packs, 2); break;
-        case 4: repack_width(source.buf, out.buf, count, packs, 4); break;
-        case 6: repack_width(source.buf, out.buf, count, packs, 6); break;
-        default: repack_width(source.buf, out.buf, count, packs, bits);
-        }
+        repack_any(source.buf, out.buf, count, packs, bits);
         restore_gil(released);
     }
     PyBuffer_Release(&source);

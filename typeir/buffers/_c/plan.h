@@ -15,7 +15,7 @@ typedef struct {
     int stage_count;
     Stage stages[MAX_STAGES];
     uint64_t table[256];
-    Stage screen; /* Flags each value that may offend. */
+    Stage range_check; /* Flags each value that may be out of range. */
 } Plan;
 
 /* Fill in a plan whose set, conversion and parts are given. Only with `tuned` are the vector

@@ -93,18 +93,18 @@ void run_plan(const Plan *plan, const char *source, char *out, size_t count)
 #endif
 }
 
-size_t find_offender(const Plan *plan, const char *source, size_t count)
+size_t find_out_of_range(const Plan *plan, const char *source, size_t count)
 {
     const int size = plan->conversion.from.size;
     const size_t values = count * plan->from_parts;
     char flags[4096];
     for (size_t start = 0; start < values; start += sizeof flags) {
-        size_t length = MIN(values - start, sizeof flags), screened = length / GROUP * GROUP;
-        plan->screen.loop(&plan->screen, source + start * size, flags, length / GROUP, false);
-        memset(flags + screened, true, length - screened);
+        size_t length = MIN(values - start, sizeof flags), checked = length / GROUP * GROUP;
+        plan->range_check.loop(&plan->range_check, source + start * size, flags, length / GROUP, false);
+        memset(flags + checked, true, length - checked);
         for (char *flag = flags; (flag = memchr(flag, true, flags + length - flag)); flag++) {
             size_t index = start + (flag - flags);
-            if (convert_exactly(&plan->conversion, load(source, index, size)).offends)
+            if (convert_exactly(&plan->conversion, load(source, index, size)).out_of_range)
                 return index / plan->from_parts;
         }
     }

@@ -21,4 +21,4 @@ INLINE size_t out_element_size(const Plan *plan)
 void run_plan(const Plan *plan, const char *source, char *out, size_t count);
 
 /* The index of the first element that the target has no room for, or `count`. */
-size_t find_offender(const Plan *plan, const char *source, size_t count);
+size_t find_out_of_range(const Plan *plan, const char *source, size_t count);

@@ -7,15 +7,16 @@
 #define GROUP 64
 #define CACHE_LINE 64
 
-/* A "real" is a float32 or a float64, and a "narrow" float has 16 bits or fewer. */
+/* A "real" is a float32 or a float64, and `plan.c` says which floats are "narrow" and "small". */
 typedef enum {
     CONVERT_EXACTLY,
     /* In `loops_any.h`. */
     LOOK_UP,
     TEST_NONZERO,
     PAIR_WITH_ZERO,
-    FLAG_SUSPECTS,
+    CHECK_RANGE,
     /* In `loops_integer.h`. */
+    FILL_SPARE_BITS,
     INTEGER_TO_INTEGER,
     INTEGER_TO_REAL,
     INTEGER_TO_ODD_DOUBLE,
@@ -27,6 +28,9 @@ typedef enum {
     FLOAT_TO_NARROW,
     DOUBLE_TO_SCALE,
     ROUND_DOUBLE,
+    /* In `loops_formats.h`. */
+    SMALL_TO_FLOAT,
+    FLOAT_TO_SMALL,
 } Job;
 
 /* The codes from `first` to `last`. */
@@ -34,11 +38,11 @@ typedef struct {
     uint64_t first, last;
 } Span;
 
-/* The codes that are known not to offend. */
+/* The codes that are known to be in the target's range. */
 typedef struct {
     Span positive, negative;
     Span special; /* Infinity and NaN, without the sign. */
-} Innocent;
+} CodesInRange;
 
 /* What a loop works on. */
 typedef struct {
@@ -60,7 +64,7 @@ struct Stage {
     int parts; /* Values in each element of the source. */
     union {
         const uint64_t *table; /* For LOOK_UP: the result for each byte. */
-        Innocent innocent;     /* For FLAG_SUSPECTS. */
+        CodesInRange in_range; /* For CHECK_RANGE. */
     };
 };
 
@@ -70,6 +74,12 @@ struct Stage {
      : (size) == 2 ? function(__VA_ARGS__, 2) \
      : (size) == 4 ? function(__VA_ARGS__, 4) \
                    : function(__VA_ARGS__, 8))
+
+/* The same for a size of at most 4. */
+#define WITH_SMALL_SIZE(size, function, ...)  \
+    ((size) == 1   ? function(__VA_ARGS__, 1) \
+     : (size) == 2 ? function(__VA_ARGS__, 2) \
+                   : function(__VA_ARGS__, 4))
 
 /* The same for a condition. */
 #define WITH_FLAG(flag, function, ...) \

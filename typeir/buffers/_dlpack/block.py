@@ -5,10 +5,17 @@ from typing import cast
 
 import attrs
 
+from typeir._formats.encodings import bytes_for
 from typeir._support.limits import MAX_DIMENSION
-from typeir._types.tensors import Tensor
+from typeir._types.numbers import Number
+from typeir._types.tensors import Tensor, Vector
 from typeir.buffers._dlpack.protocol import ExchangeError
 from typeir.dialects import dlpack
+
+
+def _has_spare_bits(number: Number) -> bool:
+    bits: int = number.bits
+    return bits < 8 * bytes_for(bits)
 
 
 @attrs.frozen
@@ -16,20 +23,23 @@ class Geometry:
     """The shape, the strides and the type of the elements, which together place each one."""
 
     type: Tensor  # Its shape is all integers.
-    data_type: tuple[int, int, int]
+    number: Number  # The element, or each of its lanes.
+    lanes: int
     strides: tuple[int, ...]
-    padded: bool  # Whether each value of under 8 bits has a byte of its own.
+    padded: bool  # Whether values have spare bits between them, as in `convert`.
 
     @classmethod
     def of(cls, t: Tensor, strides: tuple[int, ...] | None, padded: bool) -> "Geometry":
         """Describe a tensor, which is in C order if it has no strides."""
-        assert t.element is not None
-        data_type, shape = dlpack.spell(t.element), cast(tuple[int, ...], t.shape)
+        number, lanes, shape = t.element, 1, cast(tuple[int, ...], t.shape)
+        if isinstance(number, Vector):
+            number, lanes = number.element, dlpack.spell(number)[2]
+        assert isinstance(number, Number)
         if strides is None:
             # An empty tensor's other dimensions can multiply to more than a stride can hold.
             steps = (math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
             strides = tuple(step if 0 < step <= MAX_DIMENSION else 1 for step in steps)
-        return cls(t, data_type, strides, padded and data_type[1] < 8)
+        return cls(t, number, lanes, strides, padded and _has_spare_bits(number))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -39,8 +49,13 @@ class Geometry:
     @property
     def element_bits(self) -> int:
         """The room that one element takes."""
-        _, bits, lanes = self.data_type
-        return (8 if self.padded else bits) * lanes
+        bits: int = self.number.bits
+        return (8 * bytes_for(bits) if self.padded else bits) * self.lanes
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether the values must be unpacked for `convert`."""
+        return not self.padded and _has_spare_bits(self.number)
 
     @property
     def is_contiguous(self) -> bool:

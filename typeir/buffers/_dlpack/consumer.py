@@ -124,6 +124,8 @@ def _block(managed: Any, lease: _Lease) -> Block:
         raise protocol.UnsupportedElementError(str(error)) from None
     except InvalidTypeError as error:
         raise protocol.InvalidShapeError(f"this tensor is malformed: {error}") from None
+    if geometry.padded and tensor.bits > 8:
+        raise ExchangeError("this tensor is malformed: DLPack pads only values of under 8 bits")
     before, size = geometry.extent()
     # An empty tensor may have no address, and any will do.
     address = (tensor.data or 0) + tensor.byte_offset - before if size else id(lease)

@@ -46,7 +46,7 @@ class ExchangeError(ConversionError, BufferError):
 
 
 class UnsupportedElementError(ExchangeError, UnsupportedTypeError):
-    """A producer's tensor has elements that typeir has no type for."""
+    """A tensor has elements that typeir has no type for, or DLPack no code."""
 
 
 class InvalidShapeError(ExchangeError, InvalidTypeError):

@@ -2,31 +2,31 @@
 
 from typing import Any
 
-from typeir._support.errors import InvalidTypeError
+from typeir._support.errors import InvalidTypeError, UnsupportedTypeError
 from typeir._support.writer import brief
 from typeir._types.base import require_type
-from typeir._types.number_table import NUMBER_TYPES
-from typeir._types.numbers import Number
+from typeir._types.numbers import Number, is_concrete
 from typeir._types.tensors import Tensor, Vector
 from typeir.buffers._backends import backend
 from typeir.buffers._dlpack import protocol
 from typeir.buffers._dlpack.block import Block, Geometry
 from typeir.buffers._dlpack.protocol import Device, ExchangeError
 from typeir.buffers._memory import shared_bytes
-from typeir.buffers._storage import STORAGES
+from typeir.buffers._storage import storage_of
+from typeir.dialects import dlpack
 
 
 class TensorView:
     """A typed tensor over memory that another object owns, which any DLPack consumer can share.
 
-    `buffer` is C-contiguous and exactly the size of `tensor_type`. Values of under 8 bits are
-    packed, as `pack` gives them, unless `padded` says that each has a byte, as in `convert`.
+    `buffer` is C-contiguous and exactly the size of `tensor_type`. Values are packed, as `pack`
+    gives them, unless `padded` says that each has 1, 2, 4 or 8 bytes of its own, as in `convert`.
     """
 
     __slots__ = ("__weakref__", "_block")
 
     def __init__(self, buffer: object, tensor_type: Tensor, *, padded: bool = False) -> None:
-        storage = STORAGES[number_in(tensor_type)]
+        storage = storage_of(_number_in(tensor_type), "tensor_type")
         geometry = Geometry.of(tensor_type, None, bool(padded))
         with shared_bytes(buffer, storage, "buffer") as memory:
             _require_size(len(memory), geometry)
@@ -44,7 +44,7 @@ class TensorView:
 
     @property
     def padded(self) -> bool:
-        """Whether the values are of under 8 bits and each has a byte of its own."""
+        """Whether the values have spare bits between them, as in `convert`."""
         return self._block.geometry.padded
 
     @property
@@ -88,6 +88,7 @@ class TensorView:
             raise ExchangeError(
                 "PyTorch would read these padded vectors as packed; pack the buffer"
             )
+        data_type = _data_type(self._block.geometry)
         block = self._block.copied() if copy else self._block
         geometry = block.geometry
         is_versioned = _major(max_version) >= protocol.VERSION[0]
@@ -106,7 +107,7 @@ class TensorView:
         return export_dlpack(
             block.memory,
             geometry.extent()[0],
-            geometry.data_type,
+            data_type,
             geometry.shape,
             geometry.strides,
             protocol.VERSION if is_versioned else (0, 0),
@@ -129,17 +130,28 @@ def from_dlpack(x: object) -> TensorView:
     return view
 
 
-def number_in(tensor_type: Tensor) -> Number:
+def _number_in(tensor_type: Tensor) -> Number:
     """Return the type of the values in a tensor, whose type must leave nothing open."""
     t = require_type(tensor_type, "tensor_type")
     if isinstance(t, Tensor) and t.shape is not None and all(type(n) is int for n in t.shape):
         number = t.element.element if isinstance(t.element, Vector) else t.element
-        if isinstance(number, Number) and number in NUMBER_TYPES:
+        if is_concrete(number):
             return number
     raise InvalidTypeError(
         "tensor_type must have a concrete element and a shape of integers, "
         f"such as Tensor(float32, (2, 3)), got {brief(t)}"
     )
+
+
+def _data_type(geometry: Geometry) -> tuple[int, int, int]:
+    """Return DLPack's description of the elements, if it has one."""
+    if geometry.padded and geometry.number.bits > 8:
+        raise ExchangeError("DLPack pads only values of under 8 bits; pack the buffer")
+    try:
+        code, bits, _ = dlpack.spell(geometry.number)
+    except UnsupportedTypeError as error:
+        raise protocol.UnsupportedElementError(f"{error}; convert it, or pass .data") from None
+    return code, bits, geometry.lanes
 
 
 def _major(version: object) -> int:

@@ -35,10 +35,10 @@ def bulk_for(cast: ScalarCast, count: int) -> Bulk | None:
     """Return the quickest way to convert `count` values, if there is one."""
     source, target, rounding, saturate = cast
     is_wrap = source.kind is target.kind is Kind.INTEGER and not saturate
-    if is_wrap and source.bits >= target.bits >= 8:
+    if is_wrap and not (source.spare_bits or target.spare_bits):
+        if target.size > source.size:
+            return functools.partial(_extend, source=source, target=target)
         return functools.partial(_keep_part, source=source, target=target, which=_LOWEST)
-    if is_wrap and target.bits > source.bits >= 8:
-        return functools.partial(_extend, source=source, target=target)
     if source.size <= 2 and (by_table := look_up(cast, count)):
         return by_table
     if source.name not in STRUCT_CODES or not _fpu_is_default():
@@ -46,16 +46,24 @@ def bulk_for(cast: ScalarCast, count: int) -> Bulk | None:
     if target.kind is Kind.INTEGER:
         has_rounder = source.kind is not Kind.FLOAT or rounding in _ROUNDERS
         return functools.partial(_to_integers, cast=cast) if has_rounder else None
-    # A wider float holds every value, so the mode does not matter.
+    # Among the types of `struct` and bfloat16, a wider float holds every value, in any mode.
     nearest = rounding is Rounding.NEAREST_EVEN or target.size > source.size
     if target.kind is Kind.BOOL or (nearest and target.name in STRUCT_CODES):
         return functools.partial(_through_struct, cast=cast)
     if nearest and target == _BFLOAT16:
         return _through_odd_floats(source, _round_to_top_half)
-    # A bfloat16 has the two more bits that rounding to odd needs, over any float of one byte.
-    if target.size == 1 and (finish := look_up(cast._replace(source=_BFLOAT16), count)):
+    if _is_coarser_than_bfloat16(target) and (
+        finish := look_up(cast._replace(source=_BFLOAT16), count)
+    ):
         return _through_odd_floats(source, lambda floats: finish(_odd_top_halves(floats)))
     return None
+
+
+def _is_coarser_than_bfloat16(target: Encoding) -> bool:
+    """Whether a bfloat16 has two more bits at every size, as rounding to odd needs."""
+    extra_bits = _BFLOAT16.mantissa_bits - target.mantissa_bits
+    extra_subnormal_bits = extra_bits + target.min_exponent - _BFLOAT16.min_exponent
+    return min(extra_bits, extra_subnormal_bits) >= 2
 
 
 def _fpu_is_default() -> bool:

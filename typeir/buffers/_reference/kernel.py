@@ -43,13 +43,13 @@ class Kernel:
             done += len(results)
         return True
 
-    def find_offender(self, source: memoryview, /) -> int | None:
+    def find_out_of_range(self, source: memoryview, /) -> int | None:
         """Return the index of the first element that the target has no room for."""
         for start, block in self._blocks(source):
-            if self._may_offend(block):
-                offenders = {code for code in set(block) if self._cast.apply(code)[1]}
+            if self._may_be_out_of_range(block):
+                misfits = {code for code in set(block) if self._cast.apply(code)[1]}
                 for index, code in enumerate(block, start):
-                    if code in offenders:
+                    if code in misfits:
                         return index // self.parts[0]
         return None
 
@@ -75,15 +75,19 @@ class Kernel:
             return either.to_bytes(len(results) // 2)
         return results
 
-    def _may_offend(self, block: memoryview) -> bool:
+    def _may_be_out_of_range(self, block: memoryview) -> bool:
         """Judge a block by its extremes: between two numbers of one sign that fit, all do."""
         if self.source.size == 1:
             return any(self._cast.apply(code)[1] for code in set(block))
+        if spare := self.source.spare_bits:  # Move the sign to the top, where `array` reads it.
+            mask = (1 << self.source.bits) - 1
+            block = memoryview(array.array(block.format, [(c & mask) << spare for c in block]))
         unsigned, signed = block.tolist(), array.array(block.format.lower(), block.tobytes())
+        extremes = min(unsigned), max(unsigned), min(signed), max(signed)
         return any(
             self._cast.apply(code)[1]
             or exact_value(code, self.source).category in (ValueKind.INFINITE, ValueKind.NAN)
-            for code in (min(unsigned), max(unsigned), min(signed), max(signed))
+            for code in (extreme >> spare for extreme in extremes)
         )
 
 

@@ -1,13 +1,14 @@
-"""Between a bit stream and one code a byte."""
+"""Between a bit stream and codes in 1, 2, 4 or 8 bytes each."""
 
 import functools
+import sys
 
 # Eight codes fill as many bytes as each has bits. A block is this many such groups.
 _GROUPS = 4096
 
 
 def repack(source: memoryview, from_bits: int, out: memoryview, to_bits: int, /) -> None:
-    """Fill `out` with the codes of `source`. On one side they are 8 bits apart."""
+    """Fill `out` with the codes of `source`. On the wider side they are not packed."""
     # A byte of a group is one lane, which gathers its bits from the lanes on the other side.
     moves = _moves(from_bits, to_bits)
     for group in range(0, -(-len(out) // to_bits), _GROUPS):
@@ -18,12 +19,21 @@ def repack(source: memoryview, from_bits: int, out: memoryview, to_bits: int, /)
         for to_byte, tables in enumerate(moves):
             lane = 0
             for from_byte, table in tables.items():
-                lane |= int.from_bytes(block[from_byte::from_bits].translate(table), "little")
-            results[to_byte::to_bits] = lane.to_bytes(groups, "little")
+                column = block[_place(from_byte, from_bits, to_bits) :: from_bits]
+                lane |= int.from_bytes(column.translate(table), "little")
+            results[_place(to_byte, to_bits, from_bits) :: to_bits] = lane.to_bytes(
+                groups, "little"
+            )
         out[group * to_bits :][:size] = results[:size]
 
 
-@functools.cache
+def _place(byte: int, bits: int, other_bits: int) -> int:
+    """Return where a byte of a group is. Codes that are not packed have the machine's order."""
+    is_reversed = bits > other_bits and sys.byteorder == "big"
+    return byte ^ (bits // 8 - 1) if is_reversed else byte
+
+
+@functools.lru_cache(maxsize=8)
 def _moves(from_bits: int, to_bits: int) -> list[dict[int, bytes]]:
     """For each byte of a result group, the source bytes that it draws on, and a table for each."""
     mask = (1 << min(from_bits, to_bits)) - 1

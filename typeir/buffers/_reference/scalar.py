@@ -15,6 +15,6 @@ class ScalarCast(NamedTuple):
     saturate: bool
 
     def apply(self, code: int) -> tuple[int, bool]:
-        """Return the code of the result, and whether the value offends."""
+        """Return the code of the result, and whether the value is out of range."""
         source, target, rounding, saturate = self
         return round_to_code(exact_value(code, source), target, rounding, saturate)
