@@ -14,7 +14,7 @@ from typeir.promotion import RULE_SETS
 SNAPSHOT = Path(__file__).parent / "data/public_api.txt"
 MODULES = [
     "typeir",
-    *(f"typeir.{name}" for name in ("promotion", "buffers", "dialects", "inference")),
+    *(f"typeir.{name}" for name in ("promotion", "buffers", "dialects", "inference", "kernel")),
     *("typeir.codegen.micro", "typeir.codegen.tflite_gpu", "typeir.strategies"),
 ]
 _NEVER_CALLED = ("Cast", "Explanation", "FloatFormat", "LawReport", "Object", "RuleSet", "Type")

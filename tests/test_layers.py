@@ -16,7 +16,7 @@ LAYERS = [
     ["_support"],
     ["_formats", "_sizes"],
     ["_types"],
-    ["_mindspore", "_text"],
+    ["_mindspore", "_text", "kernel"],
     ["dialects", "promotion"],
     ["_reflect", "buffers", "codegen", "inference"],
     ["__init__"],

@@ -144,6 +144,7 @@ if _typing.TYPE_CHECKING:  # PyInstaller reads these imports too.
         codegen as codegen,
         dialects as dialects,
         inference as inference,
+        kernel as kernel,
         promotion as promotion,
     )
     from typeir.promotion import promote as promote

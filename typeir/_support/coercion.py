@@ -26,6 +26,13 @@ def exact_int(value: Any) -> int | None:
         return None
 
 
+def as_flag(value: bool, role: str) -> bool:
+    """Return True or False, and refuse what is only truthy. `role` names it in the error."""
+    if not isinstance(value, bool):
+        raise InvalidTypeError(f"{role} must be True or False, got {brief(value)}")
+    return value
+
+
 def as_name(name: str) -> str:
     """Return a string, of whatever subclass, as a plain one."""
     if not isinstance(name, str):

@@ -24,7 +24,16 @@ class UnsupportedTypeError(TypeIRError, TypeError, ValueError):
 
 
 class InferenceError(TypeIRError, TypeError, ValueError):
-    """Types, shapes or dimensions that must agree do not."""
+    """Types, shapes or dimensions that must agree do not.
+
+    In a call, `argument` is the one at fault: its position from 1, or its name if it was not
+    passed by position. `expected` and `got` are the types, sizes or values that disagree. Each is
+    None where there is no such thing.
+    """
+
+    argument: int | str | None = None
+    expected: object = None
+    got: object = None
 
 
 class ParseError(TypeIRError, ValueError):

@@ -24,6 +24,14 @@ def in_words(place: Place) -> str:
     return ", ".join(steps)
 
 
-def error_at(place: Place, cause: str) -> InferenceError:
-    """Return the error for a fault at a place."""
-    return InferenceError(cause if place is None else f"{in_words(place)}: {cause}")
+def error_at(
+    place: Place, cause: str, expected: object = None, got: object = None
+) -> InferenceError:
+    """Return the error for a fault at a place, between what was expected and what was there."""
+    error = InferenceError(cause if place is None else f"{in_words(place)}: {cause}")
+    error.expected, error.got = expected, got
+    while place is not None:
+        place, noun, index = place
+        if noun == "argument":
+            error.argument = index
+    return error

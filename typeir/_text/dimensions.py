@@ -1,14 +1,17 @@
 """Shapes in text."""
 
+from collections.abc import Callable
+
 from typeir._sizes.dims import Dimension, accept_unknown, as_dimension, read_expression
 from typeir._support import limits
 from typeir._support.errors import InvalidTypeError
 from typeir._text.lexer import Lexer
+from typeir._types.notation import Hole
 
 
-def read_shape(lexer: Lexer, starred: bool = False) -> tuple[Dimension, ...]:
-    """Read dimensions up to a closing parenthesis. If `starred`, `*B` is a `Dim` of that name."""
-    shape: list[Dimension] = []
+def read_shape(lexer: Lexer, read_batch: Callable[[], Hole | None]) -> tuple[Dimension | Hole, ...]:
+    """Read dimensions up to a closing parenthesis. `read_batch` may read a part in place of one."""
+    shape: list[Dimension | Hole] = []
     for _ in lexer.items(")"):
         if len(shape) == limits.MAX_RANK:
             lexer.fail(limits.TOO_MANY_DIMENSIONS)
@@ -16,9 +19,8 @@ def read_shape(lexer: Lexer, starred: bool = False) -> tuple[Dimension, ...]:
         if accept_unknown(lexer):
             shape.append(None)
             continue
-        size = f"*{lexer.name()}" if starred and lexer.accept("*") else read_expression(lexer)
         try:
-            shape.append(as_dimension(size))
+            shape.append(read_batch() or as_dimension(read_expression(lexer)))
         except InvalidTypeError as error:
             lexer.fail(str(error), start)
     return tuple(shape)

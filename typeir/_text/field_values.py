@@ -28,6 +28,7 @@ class TypeReader(typing.Protocol):
     depth: int
 
     def type_after(self, word: str, start: int) -> Type: ...
+    def or_none(self, t: Type) -> Type: ...
     def descend(self, position: int) -> None: ...
     def make_room(self, items: list[typing.Any]) -> None: ...
 
@@ -64,7 +65,7 @@ def read_value(parser: TypeReader, owner: type[Type]) -> object:
         dim = read_expression(lexer)
         lexer.expect("]")
         return dim
-    return parser.type_after(word, start)
+    return parser.or_none(parser.type_after(word, start))
 
 
 def _number(lexer: Lexer) -> float:
@@ -83,7 +84,7 @@ def _member_or_type(parser: TypeReader, owner: type[Type], prefix: str, start: i
     name_start, name = lexer.position, lexer.name()
     members = [member for e in enums for member in _named(name, list(e.__members__.items()))]
     if is_namespace(prefix) and (not members or lexer.token == "["):
-        return parser.type_after(f"{prefix}.{name}", start)
+        return parser.or_none(parser.type_after(f"{prefix}.{name}", start))
     if len(enums) != 1:
         _refuse_enums(lexer, owner, prefix, len(enums), start)
     if len(members) != 1:

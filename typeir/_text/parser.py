@@ -1,10 +1,10 @@
 """`parse`: reads types by following each class's notation."""
 
+import builtins
 from collections.abc import Callable
 from typing import Any
 
 from typeir._sizes.reading import UNKNOWN
-from typeir._sizes.shapes import Shape
 from typeir._support import limits
 from typeir._support.errors import ParseError, TypeIRError, one_of, suggestion
 from typeir._support.writer import brief, printable
@@ -16,7 +16,8 @@ from typeir._text.lexer import Lexer
 from typeir._text.number_formats import OPEN_CLASSES, number_named, read_format
 from typeir._types.base import Type
 from typeir._types.layouts import Layout
-from typeir._types.notation import Content, fold
+from typeir._types.meta_types import NoneType
+from typeir._types.notation import Content, Hole, fold
 from typeir._types.vocabulary import is_namespace, known_meanings, subpackage_meanings
 
 
@@ -38,15 +39,31 @@ def parse(text: str) -> Type:
 class Parser:
     """Has one method for each `Content` of field."""
 
-    starred = False
-    """Whether a shape may hold `*B`."""
-
     def __init__(self, lexer: Lexer) -> None:
         self.lexer = lexer
         self.depth = 0
         self.elements = 0
 
     def type(self) -> Type:
+        return self.or_none(self.single_type())
+
+    def or_none(self, t: Type) -> Type:
+        """Read `| None` after a type, or `| T` after None, if that is there."""
+        lexer = self.lexer
+        while lexer.token == "|":
+            start = lexer.position
+            lexer.advance()
+            other = self.single_type()
+            if not (isinstance(t, NoneType) or isinstance(other, NoneType)):
+                lexer.fail(
+                    "there are no unions but `T | None`; a variable's bound has choices", start
+                )
+            optional = subpackage_meanings("kernel.optional")[0].owner
+            element = other if isinstance(t, NoneType) else t
+            t = self._built(optional, {"element": element}, "Optional", start)
+        return t
+
+    def single_type(self) -> Type:
         lexer = self.lexer
         if not lexer.at("word"):
             lexer.unexpected("a type")
@@ -80,11 +97,7 @@ class Parser:
                 state = following
             elif state.slot:
                 slot, state = state.slot
-                arguments[slot.field] = (
-                    read_value(self, meanings[0].owner)
-                    if slot.content is Content.VALUE
-                    else _READERS[slot.content](self)
-                )
+                arguments[slot.field] = self.field(slot.content, meanings[0].owner)
             elif state.builds:
                 break
             else:
@@ -94,8 +107,26 @@ class Parser:
         self.depth -= 1
         if lexer.token == "[" and state.builds in OPEN_CLASSES:
             return read_format(lexer, state.builds)
+        return self._built(state.builds, arguments, word, start)
+
+    def field(self, content: Content, owner: builtins.type[Type]) -> object:
+        """Read one field of a class."""
+        return read_value(self, owner) if content is Content.VALUE else _READERS[content](self)
+
+    def batch(self) -> Hole | None:
+        """Read what stands for several dimensions, which only a signature has."""
+        return None
+
+    def build(self, cls: builtins.type[Type], arguments: dict[str, Any]) -> Type:
+        """Return what a class's text stands for."""
+        return cls(**arguments)
+
+    def _built(
+        self, cls: builtins.type[Type], arguments: dict[str, Any], word: str, start: int
+    ) -> Type:
+        lexer = self.lexer
         try:
-            return state.builds(**arguments)
+            return self.build(cls, arguments)
         except TypeIRError as error:
             lexer.fail(str(error), start)
         except Exception as error:  # A user's converters and validators may raise anything.
@@ -151,11 +182,21 @@ class Parser:
             lexer.fail(f"expected one type for each of {len(keys)} keys, got {len(values)}", start)
         return list(zip(keys, values, strict=True))
 
-    def shape(self) -> Shape | None:
+    def members(self) -> list[tuple[str, Type]]:
+        lexer = self.lexer
+        members: list[tuple[str, Type]] = []
+        for _ in lexer.items(")"):
+            self.make_room(members)
+            name = lexer.name()
+            lexer.expect(":")
+            members.append((name, self.type()))
+        return members
+
+    def shape(self) -> object:
         if self.accept_unknown():
             return None
         self.lexer.expect("(")
-        shape = read_shape(self.lexer, self.starred)
+        shape = read_shape(self.lexer, self.batch)
         self.lexer.advance()
         return shape
 
@@ -185,10 +226,11 @@ _READERS: dict[Content, Callable[[Parser], object]] = {
     Content.RUNS: lambda parser: parser.types("]"),
     Content.TERMINATED: lambda parser: parser.types("]"),
     Content.ENTRIES: Parser.entries,
+    Content.MEMBERS: Parser.members,
     Content.BOUND: Parser.bound,
     Content.NAME: lambda parser: parser.lexer.name(),
     Content.COUNT: lambda parser: parser.lexer.integer(),
-    Content.DIMS: lambda parser: read_shape(parser.lexer, parser.starred),
+    Content.DIMS: lambda parser: read_shape(parser.lexer, parser.batch),
     Content.SHAPE: Parser.shape,
     Content.LAYOUT: Parser.layout,
 }

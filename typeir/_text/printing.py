@@ -9,9 +9,9 @@ from typeir._sizes.dims import Dim, Dimension, dim_text
 from typeir._support.coercion import bounded_tuple
 from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
 from typeir._support.writer import brief, printable, quote, render, render_briefly, separated
-from typeir._types.base import Type, given_fields, ordered, require_type
+from typeir._types.base import Type, ordered, require_type
 from typeir._types.containers import Entries
-from typeir._types.notation import Content
+from typeir._types.notation import Content, Hole
 from typeir._types.numbers import Number, row_of
 
 # Brackets and separators are always pieces of their own, which is where `pretty` breaks lines.
@@ -43,16 +43,24 @@ def text_pieces(t: Type) -> Iterator[str | Type]:
     if isinstance(t, Number) and (row := row_of(t)):
         yield row.text
         return
-    schema = t._schema
-    # A user's class has one form, which writes every field.
-    form = (
-        next(iter(schema.forms.values())) if schema.user_defined else schema.forms[given_fields(t)]
-    )
+    yield from form_pieces(type(t), {f.name: getattr(t, f.name) for f in t._schema.fields})
+
+
+def form_pieces(cls: type[Type], values: dict[str, Any]) -> Iterator[Any]:
+    """Yield the text of a class with these fields, with each type and each `Hole` as itself."""
+    schema = cls._schema
+    if schema.user_defined:
+        (form,) = schema.forms.values()  # It writes every field.
+    else:
+        given = [field.name for field in schema.fields if values[field.name] is not field.default]
+        form = schema.forms[frozenset(given)]
     for part in form:
         if isinstance(part, str):
             yield part
+        elif isinstance(value := values[part.field], Type | Hole):
+            yield value
         else:
-            yield from _WRITERS[part.content](getattr(t, part.field))
+            yield from _WRITERS[part.content](value)
 
 
 def _alone(piece: str | Type) -> Pieces:
@@ -87,11 +95,17 @@ def _entries(entries: Entries) -> Pieces:
     yield "]"
 
 
+def _members(members: Entries) -> Pieces:
+    return separated(members, ", ", lambda member: (f"{quote(member[0])}: ", member[1]))
+
+
 def _bound(bound: Type | tuple[Type, ...]) -> Pieces:
     return (bound,) if isinstance(bound, Type) else ("(", *_types(bound), ")")
 
 
-def _dimension(size: Dimension) -> Pieces:
+def _dimension(size: Dimension | Hole) -> Iterable[Any]:
+    if isinstance(size, Hole):
+        return (size,)
     if isinstance(size, Dim):
         return dim_text(size)
     return ("?" if size is None else str(size),)
@@ -106,8 +120,8 @@ def is_named_member(value: object) -> bool:
     return isinstance(value, enum.Enum) and value.name in type(value).__members__
 
 
-def _value(value: Any) -> Pieces:
-    if isinstance(value, Type):
+def _value(value: Any) -> Iterable[Any]:
+    if isinstance(value, Type | Hole):
         yield value
     elif value is None:
         yield "?"  # The word None is NoneType().
@@ -131,6 +145,7 @@ _WRITERS: dict[Content, Callable[[Any], Pieces]] = {
     Content.RUNS: _runs,
     Content.TERMINATED: _terminated,
     Content.ENTRIES: _entries,
+    Content.MEMBERS: _members,
     Content.BOUND: _bound,
     Content.NAME: lambda name: (quote(name),),
     Content.COUNT: lambda count: (str(count),),

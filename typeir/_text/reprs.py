@@ -10,7 +10,7 @@ from typeir._sizes.dims import Dim, dim_source, plain_name
 from typeir._support.writer import printable, render, separated
 from typeir._text.printing import Pieces, is_named_member, runs
 from typeir._types.base import Type, field_values, ordered
-from typeir._types.containers import Dictionary
+from typeir._types.containers import Dictionary, is_entry
 from typeir._types.meta_types import TypeVar
 from typeir._types.numbers import Number, constant_name
 from typeir._types.tensors import Tensor
@@ -57,7 +57,7 @@ def _argument(owner: Type, value: Any) -> Pieces:
     """Yield a field as users pass it, where that is not as it is stored."""
     if owner._schema.user_defined or not isinstance(value, tuple) or isinstance(owner, TypeVar):
         yield from _literal(value)
-    elif isinstance(owner, Dictionary):
+    elif isinstance(owner, Dictionary) or any(map(is_entry, value[:1])):
         yield "{"
         yield from separated(value, ", ", lambda entry: (f"{entry[0]!r}: ", entry[1]))
         yield "}"

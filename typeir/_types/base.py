@@ -77,8 +77,9 @@ class _Interned(PicklableClass):
             known: Any = entry()
             if type(known) is cls and (entry.key or key_of(known)) == key:
                 return known
-        candidate._admit()
-        admitted: Instance = intern(candidate, key, key_of, keep_key=schema.user_defined)
+        admitted: Instance = candidate._admit() or intern(
+            candidate, key, key_of, keep_key=schema.user_defined
+        )
         return admitted
 
     @property
@@ -173,12 +174,16 @@ class Type(metaclass=_Interned):
         """Return a type of another class that is directly above this one, which holds no types."""
         return None
 
+    def _operand(self) -> Type:
+        """Return the type as which this one is promoted."""
+        return self._supertype() or self
+
     def _bytes(self, count: int | Dim, sizer: Sizer) -> int | Dim:
         """Return the bytes of `count` values of this type, or raise `NoSizeError`."""
         raise NoSizeError("is not a number, vector, tensor, tuple or list")
 
-    def _admit(self) -> None:
-        """Make the checks that only a type not seen before needs."""
+    def _admit(self) -> Type | None:
+        """Make the checks that only a type not seen before needs, or return its normal form."""
         self._check()
         if self._schema.user_defined and any(field.converter for field in self._schema.fields):
             self._check_converters()
@@ -187,6 +192,7 @@ class Type(metaclass=_Interned):
         if depth > MAX_DEPTH:
             raise InvalidTypeError(f"cannot build this {type(self).__name__}: {TOO_DEEP}")
         object.__setattr__(self, "_depth", depth)
+        return None
 
     def _check_converters(self) -> None:
         """Refuse a type that pickle, `parse` and `evolve` would rebuild as another."""

@@ -62,10 +62,11 @@ class List(Object):
     repeated: Type | None = attrs.field(default=None, validator=validate_type)
 
 
-def _entries(entries: Mapping[str, Type] | Iterable[tuple[str, Type]] | None) -> Entries | None:
-    if entries is None:
-        return None
-    wanted = "a mapping from keys to types, such as {'a': int32}"
+def checked_entries(
+    entries: Mapping[str, Type] | Iterable[tuple[str, Type]], owner: str, noun: str
+) -> Entries:
+    """Return a mapping, or pairs, as pairs. `owner` and `noun` word the errors."""
+    wanted = f"a mapping from {noun}s to types, such as {{'a': int32}}"
     pairs = iter(entries.items()) if isinstance(entries, Mapping) else entries
     checked: dict[str, Type] = {}
     for pair in bounded_tuple(pairs, wanted, MAX_ELEMENTS, TOO_MANY_ELEMENTS):
@@ -73,11 +74,15 @@ def _entries(entries: Mapping[str, Type] | Iterable[tuple[str, Type]] | None) ->
             raise InvalidTypeError(f"expected {wanted}, got the entry {brief(pair)}")
         key, value = as_name(pair[0]), pair[1]
         if key in checked:
-            raise InvalidTypeError(f"a Dictionary has each key once, got {brief(key)} twice")
+            raise InvalidTypeError(f"a {owner} has each {noun} once, got {brief(key)} twice")
         if not isinstance(value, Type):
-            require_type(value, f"the value of {brief(key)} in a Dictionary")
+            require_type(value, f"the value of {brief(key)} in a {owner}")
         checked[key] = value
     return tuple(checked.items())
+
+
+def _entries(entries: Mapping[str, Type] | Iterable[tuple[str, Type]] | None) -> Entries | None:
+    return None if entries is None else checked_entries(entries, "Dictionary", "key")
 
 
 @builtin_type

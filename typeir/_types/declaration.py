@@ -36,7 +36,8 @@ def _declare(cls: type[T]) -> type[T]:
     forms = [qualified(compile_form(template), namespace) for template in (*templates, *renamed)]
     printed = {fields_of(form): form for form in forms[: len(templates)]}
     fields = attrs.fields(cls)
-    key = operator.attrgetter("__class__", *(field.name for field in fields))
+    # A class in whose fields 1 and True must differ has a `_key` of its own.
+    key = getattr(cls, "_key", operator.attrgetter("__class__", *(field.name for field in fields)))
     cls._schema = Schema(cls, fields, key, printed, namespace=namespace)
     add_forms(cls, dict.fromkeys(forms))
     if not namespace:
@@ -55,6 +56,7 @@ __all__ = [
     "builtin_type",
     "freeze",
     "optional_types",
+    "validate_required_type",
     "validate_type",
     "validate_types",
 ]
@@ -64,6 +66,11 @@ def validate_type(owner: Type, field: "attrs.Attribute[Any]", value: object) -> 
     """Validate a field that holds a type or None."""
     if value is not None and not isinstance(value, Type):
         require_type(value, f"the {field.name} of a {type(owner).__name__}")
+
+
+def validate_required_type(owner: Type, field: "attrs.Attribute[Any]", value: object) -> None:
+    """Validate a field that always holds a type."""
+    require_type(value, f"the {field.name} of {type(owner).__name__}")
 
 
 def optional_types(types: Iterable[Type] | None) -> tuple[Type, ...] | None:

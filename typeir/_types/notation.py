@@ -19,6 +19,7 @@ class Content(enum.Enum):
     RUNS = "Int32*2,Bool"
     TERMINATED = "Int32,Bool,"
     ENTRIES = "[a,b,],[Int32,Bool]"
+    MEMBERS = "a: Int32, b: Bool"
     BOUND = "Float, or (Int32, Bool)"
     NAME = "axis, or 'any text'"
     COUNT = "4"

@@ -12,7 +12,7 @@ from typeir._formats.encodings import bytes_for
 from typeir._formats.float_format import FloatFormat, checked_format
 from typeir._formats.variants import NAMED_FORMATS, read_variant, variant_of
 from typeir._sizes.dims import Dim
-from typeir._support.coercion import exact_int, optional_name
+from typeir._support.coercion import as_flag, exact_int, optional_name
 from typeir._support.errors import InvalidTypeError, one_of
 from typeir._support.writer import brief
 from typeir._types.base import NoSizeError, Object, Sizer, field_values, require_type
@@ -58,9 +58,7 @@ def _variant(variant: str | None) -> str | None:
 
 
 def _flag(weak: bool) -> bool:
-    if not isinstance(weak, bool):
-        raise InvalidTypeError(f"weak must be True or False, got {brief(weak)}")
-    return weak
+    return as_flag(weak, "weak")
 
 
 @builtin_type

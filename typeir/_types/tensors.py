@@ -86,12 +86,12 @@ class Tensor(Object):
             raise NoSizeError("has an unknown rank or dimension")
         return count * sizer.bytes_of(self.element, size)
 
-    def _admit(self) -> None:
+    def _admit(self) -> Type | None:
         # Inference builds these by the million, and with a flat element there is nothing to check.
         if type(self) is Tensor and self.element is not None and not self.element._depth:
             object.__setattr__(self, "_depth", 1)
-        else:
-            super()._admit()
+            return None
+        return super()._admit()
 
 
 @builtin_type

@@ -7,12 +7,13 @@ import attrs
 
 from typeir._sizes.dims import Dim
 from typeir._types.base import Type, field_values, from_fields
-from typeir._types.meta_types import AnyType, Never
+from typeir._types.meta_types import AnyType, Never, NoneType
 from typeir._types.roles import Role
 from typeir._types.user_keys import same_value
 
 TOP: Final = AnyType()
 BOTTOM: Final = Never()
+NONE: Final = NoneType()
 
 
 @attrs.frozen

@@ -10,6 +10,7 @@ from typeir._types.roles import Role
 from typeir._types.user_keys import same_value
 from typeir.inference._facets import (
     BOTTOM,
+    NONE,
     TOP,
     Facet,
     Repeated,
@@ -21,6 +22,7 @@ from typeir.inference._facets import (
 )
 from typeir.inference._order import Order
 from typeir.inference._pairing import columns, stretched, with_items
+from typeir.kernel import Optional
 from typeir.promotion import RuleSet, get_rules
 
 Promote: TypeAlias = Callable[..., Type | None]
@@ -29,31 +31,38 @@ Promote: TypeAlias = Callable[..., Type | None]
 _NO_BOUND: Final = object()
 
 
-def join(*types: Type, rules: str | RuleSet | None = None) -> Type:
+def join(*types: Type, rules: str | RuleSet | None = None, optional: bool = False) -> Type:
     """Return the least type above all of these: `join(int32, float32)` is `Number()`.
 
-    With `rules`, numbers that differ are promoted instead, wherever the rules accept them.
+    With `rules`, numbers that differ are promoted instead, wherever the rules accept them. With
+    `optional`, a type and `NoneType()` give a `kernel.Optional`, at any depth. Raises
+    `InvalidTypeError` for an argument that is no type.
     """
     promote = None if rules is None else get_rules(rules).try_promote
-    return Bounds(promote).join(require_type(t, "each argument of join") for t in types)
+    return Bounds(promote, optional).join(require_type(t, "each argument of join") for t in types)
 
 
-def meet(*types: Type) -> Type:
-    """Return the greatest type below all of these, which is `Never()` if there is no other."""
-    return Bounds().meet(require_type(t, "each argument of meet") for t in types)
+def meet(*types: Type, optional: bool = False) -> Type:
+    """Return the greatest type below all of these, which is `Never()` if there is no other.
+
+    The parameters of functions are joined, with `optional` as in `join`. Raises `InvalidTypeError`
+    for an argument that is no type.
+    """
+    return Bounds(None, optional).meet(require_type(t, "each argument of meet") for t in types)
 
 
 class Bounds:
     """Finds bounds, and that of each distinct group of types only once."""
 
-    def __init__(self, promote: Promote | None = None) -> None:
+    def __init__(self, promote: Promote | None, optional: bool) -> None:
+        self._optional = optional
         self._promote = promote
         self._joins: dict[tuple[Type, ...], Type] = {}
         self._meets: dict[tuple[Type, ...], Type] = {}
 
     @functools.cached_property
     def _unpromoted(self) -> "Bounds":
-        return Bounds()
+        return Bounds(None, self._optional)
 
     def join(self, types: Iterable[Type]) -> Type:
         """Return the least upper bound."""
@@ -61,10 +70,7 @@ class Bounds:
         if len(group) < 2:
             return group[0] if group else BOTTOM
         if group not in self._joins:
-            parents = tuple(t._supertype() or t for t in group)
-            if parents != group:
-                return self.join(parents)
-            self._joins[group] = self._promoted(group) or self._above(group)
+            self._joins[group] = self._above(group)
         return self._joins[group]
 
     def meet(self, types: Iterable[Type]) -> Type:
@@ -76,13 +82,15 @@ class Bounds:
             self._meets[group] = self._below(group)
         return self._meets[group]
 
-    def _promoted(self, group: tuple[Type, ...]) -> Type | None:
-        if self._promote and all(isinstance(t, Number) for t in group):
-            return self._promote(*group)
-        return None
-
     def _above(self, group: tuple[Type, ...]) -> Type:
         classes = set(map(type, group))
+        if Optional in classes or (self._optional and NONE in group):
+            return Optional(self.join(_present(t) for t in group if t is not NONE))
+        if (parents := tuple(t._supertype() or t for t in group)) != group:
+            return self.join(parents)
+        are_numbers = all(issubclass(cls, Number) for cls in classes)
+        if self._promote and are_numbers and (promoted := self._promote(*group)):
+            return promoted
         for cls in lineage(type(group[0])):
             if all(cls in lineage(other) for other in classes):
                 bound = _built(cls, [self._facet_above(facet, group) for facet in facets(cls)])
@@ -97,6 +105,9 @@ class Bounds:
             order = Order()
             return next((t for t in leaves if all(order.below(t, u) for u in group)), BOTTOM)
         classes = set(map(type, group))
+        if Optional in classes and len(classes) > 1:
+            is_none = classes == {Optional, type(NONE)}
+            return NONE if is_none else self.meet(map(_present, group))
         lowest = max(classes, key=lambda cls: len(lineage(cls)))
         if not classes.issubset(lineage(lowest)):
             return BOTTOM
@@ -136,6 +147,10 @@ class Bounds:
     def _any_length(self, sequences: Sequence[Repeated | tuple[Type, ...]]) -> Repeated:
         rows = (row if isinstance(row, tuple) else [row.element] for row in sequences)
         return Repeated(self.join(t for row in rows for t in row))
+
+
+def _present(t: Type) -> Type:
+    return t.element if isinstance(t, Optional) else t
 
 
 def _known(values: Sequence[object]) -> list[object]:

@@ -8,6 +8,7 @@ from typeir._types.roles import Role
 from typeir._types.user_keys import same_value
 from typeir.inference._facets import (
     BOTTOM,
+    NONE,
     TOP,
     Facet,
     facets,
@@ -15,6 +16,7 @@ from typeir.inference._facets import (
     lineage,
 )
 from typeir.inference._pairing import paired, stretched
+from typeir.kernel import Optional
 
 
 def is_subtype(lower: Type, upper: Type) -> bool:
@@ -43,6 +45,8 @@ class Order:
 
     def _compare(self, lower: Type, upper: Type) -> bool:
         cls = type(upper)
+        if isinstance(upper, Optional) and not isinstance(lower, Optional):
+            return lower is NONE or self.below(lower, upper.element)
         if is_leaf(upper) or cls not in lineage(type(lower)):
             parent = lower._supertype()
             return parent is not None and self.below(parent, upper)

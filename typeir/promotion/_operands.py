@@ -9,8 +9,9 @@ from typeir._types.tensors import Tensor
 
 
 def element_of(operand: Type) -> Type | None:
-    """Return the type of a tensor's elements, or any other operand itself."""
-    return operand.element if isinstance(operand, Tensor) else operand
+    """Return the type as which a tensor's elements, or any other operand, are promoted."""
+    element = operand.element if isinstance(operand, Tensor) else operand
+    return element and element._operand()
 
 
 def has_rank_0(operand: Type) -> bool:

@@ -2,7 +2,7 @@
 
 import typeir as ti
 from tests.user_types import Pointer
-from typeir import Dim, Function, List, Ref, Tensor, Tuple, TypeVar
+from typeir import Dim, Function, List, Ref, Tensor, Tuple, TypeVar, kernel
 from typeir.inference import Signature, is_subtype, join
 
 M, N = Dim("M"), Dim("N")
@@ -12,7 +12,7 @@ LITERALS = [ti.weak_int, ti.weak_float, ti.weak_complex]
 _AXES = [M, N, M, N, 2, None, 2 * N, M + N, M * N, N + 1]
 
 
-def signature(random):
+def signature(random, count=None):
     """Return one to three parameters, and a result that shows what became of their variables."""
     variables = [TypeVar(name, random.choice(BOUNDS)) for name in "TU"]
 
@@ -31,12 +31,30 @@ def signature(random):
             lambda: Tuple([pattern(depth - 1), pattern(depth - 1)]),
             lambda: Function([pattern(0)], pattern(0)),
             lambda: random.choice([tensor(Ref), Pointer(pattern(0))]),
+            lambda: kernel.Pointer(pattern(0), random.choice([None, "space", "space"])),
+            lambda: random.choice([kernel.Optional(pattern(depth - 1)), kernel.Literal(M)]),
         ])()  # fmt: skip
 
-    parameters = [pattern(2) for _ in range(random.choice([1, 2, 2, 2, 3, 3]))]
+    parameters = [pattern(2) for _ in range(count or random.choice([1, 2, 2, 2, 3, 3]))]
     sized = [Tensor(ti.int8, shape) for shape in (["*B"], [M], [N], [M + N])]
     results = [t for t in (*variables, *sized) if _is_bound(t, parameters)]
-    return Signature(Function(parameters, Tuple([*results, Function(results, ti.NoneType())])))
+    if any("space" in str(t) for t in parameters):
+        results.append(kernel.Pointer(ti.int8, "space"))
+    result = Tuple([*results, Function(results, ti.NoneType())])
+    # The rest can be said only in text.
+    text = str(Signature(Function(parameters, result))).replace("space", "A")
+    if random.random() < 0.3:
+        text = text.replace("*B", "...B")
+    if random.random() < 0.2 and not count:
+        text = f"(*xs: {text[1:]}" if len(parameters) == 1 else text
+    return Signature.parse(text)
+
+
+def try_infer(signature, arguments, rules):
+    try:
+        return signature.infer(*arguments, rules=rules)
+    except ti.InferenceError:
+        return None
 
 
 def _is_bound(result, parameters):
@@ -56,7 +74,7 @@ def arguments(signature, numbers, random):
     def shape(axes):
         for axis in ["*B"] if axes is None else axes:
             if axis in ("*B", Dim("*B")):
-                yield from (random.choice([size, 1]) for size in batch[random.randrange(3) :])
+                yield from (random.choice([size, size, 1]) for size in batch[random.randrange(3) :])
             elif axis is None or random.random() < 0.1:
                 yield random.randrange(4)
             else:
@@ -65,9 +83,8 @@ def arguments(signature, numbers, random):
     def instance(pattern, is_element=False):
         match pattern:
             case TypeVar(name):
-                number = random.choices([usual[name], *LITERALS, random.choice(numbers)], weights)[
-                    0
-                ]
+                options = [usual[name], *LITERALS, kernel.Literal(2), random.choice(numbers)]
+                (number,) = random.choices(options, weights)
                 return Tensor(number, shape(None)) if holds_tensors and not is_element else number
             case ti.Number():
                 return random.choice([t for t in numbers if is_subtype(t, pattern)] + LITERALS[:1])
@@ -81,10 +98,17 @@ def arguments(signature, numbers, random):
                 return type(pattern)(instance(item) for _ in range(random.randrange(4)))
             case Function([parameter], result):
                 return Function([random.choice([instance(parameter), *GENERICS])], instance(result))
+            case kernel.Optional(element):
+                return random.choice([ti.NoneType(), instance(element)])
+            case kernel.Pointer(element):
+                return kernel.Pointer(instance(element, True), random.choice("aab"))
+            case kernel.Literal():
+                return kernel.Literal(sizes["M"])
         return pattern.map_children(instance)
 
-    weights = [random.choice([4, 30]), 1, 1, 0.3, 4]
-    return [instance(parameter) for parameter in signature.function.parameters]
+    weights = [random.choice([4, 30]), 1, 1, 0.3, 1, 4]
+    repeats = random.randrange(4) if str(signature).startswith("(*") else 1
+    return [instance(parameter) for parameter in signature.function.parameters * repeats]
 
 
 def blurred(t, values, random):
@@ -97,6 +121,12 @@ def blurred(t, values, random):
 
     if random.random() < 0.06:
         return ti.AnyType()
+    if random.random() < 0.06:
+        return kernel.Optional(random.choice([ti.int8, Tensor()]) if t is ti.NoneType() else t)
+    if isinstance(t, kernel.Literal):
+        return random.choice([kernel.Literal(size(t.value) or t.value), ti.Int()])
+    if isinstance(t, kernel.Pointer):
+        return kernel.Pointer(blurred(t.element, values, random), random.choice([t.space, None]))
     if isinstance(t, ti.Number):
         return random.choice([t, random.choice([g for g in GENERICS[:-1] if is_subtype(t, g)])])
     if random.random() < 0.08 and not isinstance(t, Pointer):
@@ -106,7 +136,6 @@ def blurred(t, values, random):
             shape = None if random.random() < 0.2 else map(size, shape)
             return type(t)(blurred(element, values, random), shape)
         case Tuple(items) | List(items) if random.random() < 0.5:
-            # A join of a Ref with a plain tensor would hide the Ref, and no argument does that.
             if len(set(map(type, items))) < 2 and not any(map(_hides_class, items)):
                 item = join(*items) if items else random.choice([ti.int8, Tensor(ti.float32, [2])])
                 return type(t)(repeated=item)
@@ -116,6 +145,6 @@ def blurred(t, values, random):
 
 
 def _hides_class(t):
-    return any(isinstance(part, Ref | Function) or _hides_class(part) for part in t.children) or (
-        isinstance(t, Function)
-    )
+    """Whether a join may turn a part into a type that is taken as written, as Tensor for Ref."""
+    is_refined = isinstance(t, Ref | Function | kernel.Literal)
+    return is_refined or any(map(_hides_class, t.children))

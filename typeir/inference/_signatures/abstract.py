@@ -15,6 +15,7 @@ from typeir._types.roles import Role
 from typeir._types.tensors import Tensor
 from typeir.inference._facets import (
     BOTTOM,
+    NONE,
     TOP,
     Facet,
     Repeated,
@@ -23,9 +24,10 @@ from typeir.inference._facets import (
     is_generic,
     lineage,
 )
-from typeir.inference._order import BoundedOrder
+from typeir.inference._order import BoundedOrder, is_variable
 from typeir.inference._pairing import stretched
 from typeir.inference._signatures.literals import adopt, literals_below
+from typeir.kernel import Optional
 
 
 class SizedOrder(BoundedOrder):
@@ -53,6 +55,12 @@ class PossibleOrder(SizedOrder):
     def _compare(self, lower: Type, upper: Type) -> bool:
         if lower is TOP or (is_generic(lower) and type(lower) in lineage(type(upper))):
             return True
+        if is_variable(lower):  # The caller's own variable stands only for itself.
+            return self._declared.below(lower, upper)
+        if isinstance(lower, Optional):
+            return self.below(NONE, upper) or self.below(lower.element, upper)
+        if (parent := upper._supertype()) and _leaves_something_open(lower):
+            return self.below(lower, parent)
         return super()._compare(lower, upper)
 
     def _facet_below(self, facet: Facet, low: Any, high: Any) -> bool:
@@ -71,6 +79,7 @@ def may_fit(t: Type, wanted: Type, order: SizedOrder) -> bool:
     """Whether `t` stands for a type that is below `wanted`, or for a literal that adopts it."""
     if order.below(t, wanted):
         return True
+    t = t._supertype() or t
     literals = literals_below(t) if isinstance(order, PossibleOrder) else [t]
     return any(adopt(literal, wanted) for literal in literals)
 
@@ -85,6 +94,7 @@ def has_concrete_supertype(t: Type) -> bool:
     return any(
         part is BOTTOM
         or isinstance(part, Function)
+        or any(facet.role is Role.OPEN for facet in facets(type(part)))
         or (isinstance(part, Tensor) and part.layout is not None)
         or any(map(facets, lineage(type(part))[1:]))
         for part in _covariant_parts(t)
@@ -92,7 +102,9 @@ def has_concrete_supertype(t: Type) -> bool:
 
 
 def _leaves_something_open(t: Type) -> bool:
-    if t is TOP or (is_generic(t) and (t._schema.fields or type(t).__subclasses__())):
+    if t is TOP or isinstance(t, Optional):
+        return True
+    if is_generic(t) and (t._schema.fields or type(t).__subclasses__()):
         return True
     if isinstance(t, Tensor):  # Most tensors never get a layout, so that one does not count.
         return t.shape is None or None in t.shape

@@ -1,31 +1,48 @@
-"""One call of a signature: matching each argument with its parameter, and building the result."""
+"""One call of a signature: matching each argument with its parameter."""
 
 import contextlib
-import functools
 from typing import Any, Final
 
 from typeir._sizes.dims import Dim, plain_name
-from typeir._support.errors import InferenceError, TypeIRError
-from typeir._support.places import Place, error_at
+from typeir._support.errors import InferenceError
+from typeir._support.places import Place, error_at, in_words
 from typeir._support.writer import brief
-from typeir._types.base import Type, from_fields, leaves, map_leaves
+from typeir._types.base import Type, map_leaves
 from typeir._types.meta_types import TypeVar
+from typeir._types.notation import Content
 from typeir._types.numbers import Number
-from typeir._types.objects import Function
 from typeir._types.roles import Role
 from typeir._types.tensors import Tensor
 from typeir._types.user_keys import same_value
-from typeir.inference._facets import BOTTOM, Facet, Repeated, are_sizes, facets, lineage
+from typeir.inference._facets import (
+    NONE,
+    TOP,
+    Facet,
+    Repeated,
+    are_sizes,
+    facets,
+    is_generic,
+    lineage,
+)
 from typeir.inference._order import is_variable
-from typeir.inference._pairing import paired
-from typeir.inference._signatures.abstract import PossibleOrder, SizedOrder, is_abstract, may_fit
-from typeir.inference._signatures.patterns import Batch, Patterns, ShapePattern
+from typeir.inference._pairing import paired, stretched
+from typeir.inference._signatures.abstract import PossibleOrder, SizedOrder, may_fit
+from typeir.inference._signatures.literals import without_constants
+from typeir.inference._signatures.patterns import (
+    Batch,
+    Node,
+    Pattern,
+    ShapePattern,
+    type_of_pattern,
+    value_fields,
+    variables_of,
+)
 from typeir.inference._signatures.size_values import SizeValues
-from typeir.inference._signatures.text import brief_pattern
-from typeir.inference._signatures.type_values import PLACEHOLDERS, UNKNOWN, value_of
+from typeir.inference._signatures.type_values import PLACEHOLDERS, UNKNOWN
 from typeir.inference._signatures.uses import Use
-from typeir.inference._wording import shown
-from typeir.promotion import RuleSet
+from typeir.inference._signatures.writing import brief_pattern
+from typeir.inference._wording import shown, shown_name
+from typeir.kernel import Optional
 
 # Matching a pair of types again changes only how often a type is promoted with itself. Stopping
 # keeps heavily shared types quick.
@@ -35,157 +52,177 @@ _MAX_REPEATS: Final = 16
 class Call:
     """What the arguments show of a signature's variables. What is not known fits anything."""
 
-    __slots__ = ("_built", "_is_repeated", "_matched", "_patterns", "_sizes", "_uses")
+    __slots__ = ("_is_fixed", "_is_repeated", "_matched", "sizes", "uses", "values")
 
-    def __init__(self, patterns: Patterns) -> None:
-        self._patterns = patterns
-        self._sizes = SizeValues()
-        self._uses: dict[Type, list[Use]] = {}
-        self._matched: dict[tuple[Type, Type, bool, bool], int] = {}
+    def __init__(self, sizes: SizeValues) -> None:
+        self.sizes = sizes
+        self.uses: dict[Type, list[Use]] = {}
+        self.values: dict[str, tuple[object, Place]] = {}
+        """By name, each variable that met a value that is no type and no size."""
+        self._matched: dict[tuple[Node, Type, bool, bool, bool], int] = {}
         self._is_repeated = False
-        """Whether the match is inside a tuple or list of any length, which may be empty."""
-        self._built: dict[tuple[Type, bool], Type] = {}
+        """Whether the match is in a part that may be absent, as an item of an empty list is."""
+        self._is_fixed = False
+        """Whether the match is in a field that rules never promote."""
 
-    def match(self, pattern: Type, t: Type, place: Place, flipped: bool = False) -> None:
+    def match(self, pattern: Pattern, t: Type, place: Place, flipped: bool = False) -> None:
         """Require `t` to fit `pattern`, or to be above it if `flipped`."""
-        if type(pattern) is Tensor and not flipped and self._match_tensor(pattern, t, place):
-            return
-        if type(pattern) is TypeVar and pattern.name is not None:
-            self._uses.setdefault(pattern, []).append(Use(t, place, self._is_repeated, flipped))
-        else:
+        if not isinstance(pattern, Node):
+            if is_variable(pattern):
+                self._use(pattern, t, place, is_ceiling=flipped)
+            elif t is not pattern:
+                self._match_whole(pattern, t, place, flipped)
+        elif pattern.cls is Optional and not flipped:
+            if t is TOP or isinstance(t, Optional):
+                self._match_if_present(pattern.fields.element, getattr(t, "element", t), place)
+            elif t is not NONE:
+                self.match(pattern.fields.element, t, place)
+        elif isinstance(t, Optional) and pattern.cls is not Optional:
+            self.match(pattern, t.element, place, flipped)
+        elif flipped or pattern.cls is not Tensor or not self._match_tensor(pattern, t, place):
             self._match_fields(pattern, t, place, flipped)
 
-    def result(self, pattern: Type, rules: RuleSet | None) -> Type:
-        """Return `pattern` with the variables filled in."""
-        self._sizes.settle(self._patterns.formulas)
-        for variable, uses in self._uses.items():
-            self._built[variable, True] = value_of(variable, uses, rules, self._sizes)
-        try:
-            return self._sizes.simplified(self._build(pattern))
-        except TypeIRError as error:
-            raise error_at((None, "the result", None), str(error)) from None
+    def _use(
+        self,
+        variable: Type,
+        t: Type,
+        place: Place,
+        is_ceiling: bool = False,
+        has_rank_0: bool | None = False,
+    ) -> None:
+        if not (is_ceiling or self._is_fixed or isinstance(t, Number)):
+            t = without_constants(t)
+        use = Use(t, place, self._is_repeated, is_ceiling, has_rank_0, self._is_fixed)
+        self.uses.setdefault(variable, []).append(use)
 
-    def _match_tensor(self, pattern: Tensor, t: Type, place: Place) -> bool:
+    def _match_if_present(self, pattern: Pattern, t: Type, place: Place) -> None:
+        was_repeated, was_fixed, self._is_repeated = self._is_repeated, self._is_fixed, True
+        with contextlib.suppress(InferenceError):  # Then the call fits when this part is absent.
+            self.match(pattern, t, place)
+        self._is_repeated, self._is_fixed = was_repeated, was_fixed
+
+    def _match_tensor(self, pattern: Node, t: Type, place: Place) -> bool:
         """Match the usual cases quickly, and bare numbers. Return whether this was one."""
-        shape = self._patterns.shapes.get(pattern)
-        if shape is None or pattern.element is None or pattern.layout is not None:
+        shape, fields = pattern.shape, pattern.fields
+        if shape is None or fields.layout is not None:
             return False
         if isinstance(t, Tensor) and t.element is not None:
             self._match_element(pattern, t, place)
-            self._sizes.match_shape(shape, t.shape, place, self._is_repeated)
-        elif isinstance(t, Number) and shape.is_any_shape:
-            self.match(pattern.element, t, place)
+            self.sizes.match_shape(shape, t.shape, place, self._is_repeated)
+        elif shape.is_any_shape and isinstance(t._supertype() or t, Number):
+            self.match(fields.element, t, place)
+            self.sizes.match_shape(shape, (), place, self._is_repeated)
         else:
             return False
         return True
 
-    def _match_element(self, pattern: Any, t: Any, place: Place) -> None:
+    def _match_element(self, pattern: Node, t: Any, place: Place) -> None:
         """Match the elements of two tensors, noting the rank, on which promotion may depend."""
-        if not is_variable(pattern.element):
-            self.match(pattern.element, t.element, (place, "element", None))
-            return
-        has_rank_0: bool | None = not t.shape
-        if t.shape is None:
-            has_rank_0 = _has_rank_0(self._patterns.shapes.get(pattern))
-        use = Use(t.element, (place, "element", None), self._is_repeated, False, has_rank_0)
-        self._uses.setdefault(pattern.element, []).append(use)
-
-    def _match_fields(self, pattern: Type, t: Type, place: Place, flipped: bool) -> None:
-        low, high = (pattern, t) if flipped else (t, pattern)
-        if t in PLACEHOLDERS:
-            self._match_nothing(pattern, t, place)
-        elif not facets(type(pattern)) or type(high) not in lineage(type(low)):
-            if not may_fit(low, high, SizedOrder() if flipped else PossibleOrder()):
-                raise error_at(place, f"expected {brief_pattern(pattern)}, got {brief(t)}")
-            self._match_nothing(pattern, UNKNOWN if is_variable(t) else None, place)
+        element, inner = pattern.fields.element, (place, "element", None)
+        if is_variable(element):
+            has_rank_0 = _has_rank_0(pattern.shape) if t.shape is None else not t.shape
+            self._use(element, t.element, inner, False, has_rank_0)
         else:
-            key = pattern, t, flipped, self._is_repeated
-            repeats = self._matched.get(key, 0)
-            if pattern._depth > 1:
-                self._matched[key] = repeats + 1
-            for facet in facets(type(high)) if repeats < _MAX_REPEATS else ():
-                self._match_facet(facet, pattern, t, place, flipped)
+            self.match(element, t.element, inner)
+
+    def _match_fields(self, pattern: Node, t: Type, place: Place, flipped: bool) -> None:
+        low, high = (pattern.cls, type(t)) if flipped else (type(t), pattern.cls)
+        if high not in lineage(low):
+            self._match_whole(pattern, t, place, flipped)
+            return
+        key = pattern, t, flipped, self._is_repeated, self._is_fixed
+        repeats = self._matched.get(key, 0)
+        if t._depth > 1:
+            self._matched[key] = repeats + 1
+        was_fixed = self._is_fixed
+        for facet in facets(high) if repeats < _MAX_REPEATS else ():
+            self._is_fixed = was_fixed or facet.role is Role.UNPROMOTED
+            self._match_facet(facet, pattern, t, place, flipped)
+        self._is_fixed = was_fixed
+
+    def _match_whole(self, pattern: Pattern, t: Type, place: Place, flipped: bool) -> None:
+        """Match a type that has no fields in common with the pattern."""
+        wanted = type_of_pattern(pattern)
+        if t in PLACEHOLDERS:
+            fits = True
+        elif isinstance(pattern, Node) and wanted is TOP:  # No type is near the pattern.
+            fits = t is TOP or (is_generic(t) and type(t) in lineage(pattern.cls))
+        else:
+            fits = (
+                may_fit(wanted, t, SizedOrder()) if flipped else may_fit(t, wanted, PossibleOrder())
+            )
+        if not fits:
+            raise _misfit(pattern, t, place)
+        placeholder = t if t in PLACEHOLDERS else UNKNOWN if is_variable(t) else None
+        self._match_nothing(pattern, placeholder, place)
 
     def _match_facet(
-        self, facet: Facet, pattern: Type, t: Type, place: Place, flipped: bool
+        self, facet: Facet, pattern: Node, t: Type, place: Place, flipped: bool
     ) -> None:
-        wanted, given = facet.of(pattern), facet.of(t)
+        wanted, given = facet.of(pattern.fields), facet.of(t)
         flipped ^= facet.role is Role.CONTRAVARIANT
-        if facet.role is Role.SHAPE and wanted is not None:
-            self._sizes.match_shape(self._patterns.shapes[pattern], given, place, self._is_repeated)
+        content = value_fields(pattern.cls).get(facet.name)
+        if facet.role is Role.SHAPE and pattern.shape:
+            self.sizes.match_shape(pattern.shape, given, place, self._is_repeated)
         elif facet.is_optional and (wanted is None or given is None):
-            for leaf in leaves([wanted]):
-                self._match_nothing(leaf, None, place)
-        elif isinstance(pattern, Tensor) and facet.name == "element" and not flipped:
+            if content in (None, Content.VALUE):
+                self._match_nothing(wanted, None, place)
+        elif issubclass(pattern.cls, Tensor) and facet.name == "element" and not flipped:
             self._match_element(pattern, t, place)
         elif isinstance(wanted, Repeated) and isinstance(given, Repeated) and not flipped:
-            was_repeated, self._is_repeated = self._is_repeated, True
-            with contextlib.suppress(InferenceError):  # Then it fits when it is empty.
-                self.match(wanted.element, given.element, (place, "each item", None))
-            self._is_repeated = was_repeated
+            self._match_if_present(wanted.element, given.element, (place, "each item", None))
         else:
-            if isinstance(wanted, Repeated) and isinstance(given, tuple):
-                wanted = (wanted.element,) * len(given)
-            elif isinstance(given, Repeated) and isinstance(wanted, tuple):
-                given = (given.element,) * len(wanted)
+            wanted, given = stretched(wanted, given), stretched(given, wanted)
             for x, y, inner in paired(facet.name, wanted, given, place):
-                if isinstance(x, Type) and isinstance(y, Type):
+                if isinstance(x, Type | Node) and isinstance(y, Type):
                     self.match(x, y, inner, flipped)
-                elif are_sizes(x, y):
-                    name = plain_name(x)
-                    if not self._is_repeated:
-                        self._sizes.match(x if name is None else name, y, inner)
                 elif isinstance(x, tuple):
-                    raise error_at(place, f"expected {brief_pattern(pattern)}, got {brief(t)}")
-                elif not same_value(x, y):
-                    raise error_at(inner, f"expected {shown(x)}, got {shown(y)}")
+                    raise _misfit(pattern, t, place)
+                else:
+                    self._match_value(x, y, inner)
+
+    def _match_value(self, wanted: Any, value: Any, place: Place) -> None:
+        """Match a part of a field that is no type."""
+        is_size = type(value) in (int, Dim)
+        if is_variable(wanted):
+            if self._is_repeated:
+                return
+            name: str = wanted.name
+            if is_size and name not in self.values:
+                self.sizes.match(name, value, place)
+                return
+            known, source = self.sizes.known(name) or self.values.setdefault(name, (value, place))
+            if not same_value(known, value):
+                expected = f"{shown_name(name)} = {shown(known)} (from {in_words(source)})"
+                raise error_at(place, f"expected {expected}, got {shown(value)}", known, value)
+        elif are_sizes(wanted, value):
+            if not self._is_repeated:
+                size_name = plain_name(wanted)
+                self.sizes.match(wanted if size_name is None else size_name, value, place)
+        elif not same_value(wanted := _as_value(wanted), value):
+            raise error_at(place, f"expected {shown(wanted)}, got {shown(value)}", wanted, value)
 
     def _match_nothing(self, part: object, placeholder: Type | None, place: Place) -> None:
         """Note that the variables in part of a pattern met a placeholder, or a generic's gap."""
-        pattern = part.element if isinstance(part, Repeated) else part
-        for variable in self._patterns.variables[pattern] if isinstance(pattern, Type) else ():
+        for variable in variables_of([part.element if isinstance(part, Repeated) else part]):
             if isinstance(variable, TypeVar):
-                self._uses.setdefault(variable, []).append(Use(placeholder, place))
+                self.uses.setdefault(variable, []).append(Use(placeholder, place))
             elif isinstance(variable, Batch):
-                self._sizes.forget(variable)
+                self.sizes.forget(variable)
 
-    def _build(self, part: Any, upper: bool = True) -> Any:
-        """Fill in part of the result, to be above that of every concrete call, or else below."""
-        if not isinstance(part, Type):
-            return self._sizes.evaluate(part) if isinstance(part, Dim) else part
-        if not self._patterns.variables[part]:
-            return part
-        if (built := self._built.get((part, upper))) is None:
-            built = self._built[part, upper] = self._fill(part, upper)
-        return built
 
-    def _fill(self, pattern: Type, upper: bool) -> Type:
-        if isinstance(pattern, TypeVar):
-            # One that has no value was met nowhere, as in a tuple of no items.
-            value = self._built.get((pattern, True), BOTTOM)
-            return value if _is_exact(value, self._uses.get(pattern, [])) else BOTTOM
-        axes = self._patterns.shapes.get(pattern)
-        shape = None if axes is None else self._sizes.shape(axes)
-        if not upper and axes and (shape is None or shape.count(None) > axes.axes.count(None)):
-            return BOTTOM
-        if type(pattern) is Tensor:
-            return Tensor(self._build(pattern.element, upper), shape, pattern.layout)
-        values = []
-        for field in pattern._schema.fields:
-            is_flipped = isinstance(pattern, Function) and field.name == "parameters"
-            build = functools.partial(self._build, upper=upper != is_flipped)
-            is_shape = axes and field.name == "shape"
-            values.append(shape if is_shape else map_leaves(getattr(pattern, field.name), build))
-        return from_fields(type(pattern), values)
+def _as_value(part: Any) -> object:
+    """Return a part of a field with types in the place of its nodes."""
+    if isinstance(part, Repeated):
+        return Repeated(type_of_pattern(part.element))
+    return map_leaves(part, type_of_pattern)
+
+
+def _misfit(pattern: Pattern, t: Type, place: Place) -> InferenceError:
+    cause = f"expected {brief_pattern(pattern)}, got {brief(t)}"
+    return error_at(place, cause, type_of_pattern(pattern), t)
 
 
 def _has_rank_0(shape: ShapePattern | None) -> bool | None:
     """Whether a tensor that fits this shape has no dimensions, or None if it may or may not."""
     return None if shape is None or shape.is_any_shape else not shape.axes
-
-
-def _is_exact(value: Type, uses: list[Use]) -> bool:
-    """Whether no concrete call gives a variable a type below this value."""
-    if all(use.is_ceiling and not use.is_repeated for use in uses):
-        return True
-    return not is_abstract(value) and not all(use.is_repeated for use in uses)

@@ -1,9 +1,13 @@
 """How the type of a literal gives way to the type that is asked for."""
 
+from typeir._sizes.dims import Dim
 from typeir._types.base import Type
 from typeir._types.number_table import WEAK_TYPES
 from typeir._types.numbers import Bool, Complex, Float, Int, Number, UInt
+from typeir._types.rewriting import Rewriter
+from typeir._types.roles import Role
 from typeir.inference._order import is_subtype
+from typeir.kernel import Optional
 from typeir.promotion._rule_parts import category
 
 _WEAK_UNDER: dict[Type, Type] = {type(t)(): t for t in WEAK_TYPES}
@@ -23,6 +27,22 @@ def adopt(literal: Type, wanted: Type) -> Type | None:
     """Return what a literal becomes where a number is wanted, or None if that would drop a part."""
     if not (isinstance(literal, Number) and literal.weak):
         return None
-    if not isinstance(wanted, Bool | Int | UInt | Float | Complex):
+    if isinstance(wanted, Optional):
+        return adopt(literal, wanted.element)
+    number = wanted._operand() if isinstance(wanted, Number) else None
+    if not isinstance(number, Bool | Int | UInt | Float | Complex):
         return None
-    return _WEAK_UNDER.get(wanted, wanted) if category(literal) <= category(wanted) else None
+    return _WEAK_UNDER.get(wanted, wanted) if category(literal) <= category(number) else None
+
+
+def without_constants(t: Type) -> Type:
+    """Return `t` with its supertype in the place of each `Literal`, as a variable takes it."""
+    forgotten: Type = _ConstantForgetter()(t) if t._depth else t._supertype() or t
+    return forgotten
+
+
+class _ConstantForgetter(Rewriter):
+    def replace(self, part: Type | Dim) -> object:
+        if isinstance(part, Dim) or Role.CONTRAVARIANT in part._roles.values():
+            return part
+        return part._supertype() or super().replace(part)

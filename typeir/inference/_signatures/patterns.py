@@ -1,39 +1,54 @@
-"""What a signature's types hold, worked out once, and what makes a signature malformed."""
+"""The nodes of a signature's patterns.
 
-from collections.abc import Iterator
-from typing import Any
+A pattern is a `Node`, a type variable, or a type that has no parts to match, such as a number.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import re
+import types
+from collections.abc import Iterable
+from typing import Any, Final, TypeAlias
 
 import attrs
 
-from typeir._sizes import polynomial
-from typeir._sizes.dims import Dim, Dimension, plain_name, to_polynomial
-from typeir._support.errors import InvalidTypeError
-from typeir._types.base import Type, field_values, leaves
+from typeir._sizes.dims import Dim, Dimension, plain_name
+from typeir._types.base import Type, field_values, leaves, map_leaves
+from typeir._types.containers import Keyword
 from typeir._types.meta_types import TypeVar
-from typeir._types.objects import Function
+from typeir._types.notation import Content, Hole, Slot
+from typeir._types.objects import Class
 from typeir._types.tensors import Tensor
+from typeir.inference._facets import TOP, facets
 from typeir.inference._order import is_variable
-from typeir.inference._wording import shown_name
 
-
-class FlawError(InvalidTypeError):
-    """A signature is malformed, because of the variable `name`."""
-
-    def __init__(self, cause: str, name: str = "", in_result: bool = False) -> None:
-        super().__init__(cause)
-        self.name = name
-        self.in_result = in_result
+VALUE_CONTENTS: Final = frozenset({Content.NAME, Content.COUNT, Content.LAYOUT, Content.VALUE})
+"""The kinds of field in which a variable may stand for a value that is no type."""
+NAMING_CLASSES: Final = (Class, Keyword, TypeVar)
+"""Those whose names are never variables."""
+VARIABLE: Final = re.compile(r"[A-Z][0-9]*")
+"""The words that are variables without being declared."""
 
 
 @attrs.frozen
-class Batch:
-    """`*B`: any number of dimensions."""
+class Batch(Hole):
+    """Any number of dimensions: `*B`, whose uses broadcast, or `...S`, whose uses are equal."""
 
     name: str
+    broadcasts: bool = True
+
+    @property
+    def prefix(self) -> str:
+        """What is written before the name."""
+        return "*" if self.broadcasts else "..."
 
 
-Axis = Dimension | str | Batch
+Axis: TypeAlias = Dimension | str | Batch
 """One part of a shape in a signature. A `Dim` that is no more than a name is a string."""
+Variable: TypeAlias = TypeVar | Batch | Dim
+Pattern: TypeAlias = "Node | Type"
 
 
 @attrs.frozen
@@ -41,8 +56,13 @@ class ShapePattern:
     """A shape in a signature."""
 
     axes: tuple[Axis, ...]
-    batches: tuple[int, ...]
-    """The index of each `Batch`."""
+    batches: tuple[Batch, ...]
+
+    @classmethod
+    def of(cls, shape: Iterable[Dimension | Batch]) -> ShapePattern:
+        """Return the pattern of these sizes and batches."""
+        axes = tuple(size if (name := plain_name(size)) is None else name for size in shape)
+        return cls(axes, tuple(axis for axis in axes if isinstance(axis, Batch)))
 
     @property
     def is_any_shape(self) -> bool:
@@ -50,90 +70,113 @@ class ShapePattern:
         return len(self.axes) == len(self.batches) == 1
 
 
-class Patterns:
-    """The variables and shapes of one signature."""
+class Node(Hole):
+    """Matches the instances of a class, field by field."""
 
-    def __init__(self, function: Function) -> None:
-        self.variables: dict[Type, frozenset[TypeVar | Batch | Dim]] = {}
-        """For each type in the signature, the variables and the `Dim`s at any depth in it."""
-        self.shapes: dict[Type, ShapePattern] = {}
-        self.formulas: list[Dim] = []
-        """The parameters' arithmetic in the order to work through it."""
-        self.bound = bound = frozenset[Any]().union(*map(self._survey, function.parameters or ()))
-        """All that the parameters hold."""
+    __slots__ = ("cls", "fields", "is_type", "shape", "type", "value_variables", "variables")
 
-        for shape in self.shapes.values():
-            if len(shape.batches) > 1:
-                second = _name(shape.axes[shape.batches[1]])
-                cause = f"a parameter's shape takes one starred name, not *{shown_name(second)} too"
-                raise FlawError(cause, second)
-        used = self._survey(function.result) if function.result else frozenset()
-        _check_names(bound | used)
-        known = self._order_formulas([v for v in bound if isinstance(v, Dim)])
-        for v in sorted(used - bound, key=repr):
-            unbound = v.symbols - known if isinstance(v, Dim) else {_name(v)}
-            for name in sorted(unbound):
-                cause = f"the result uses {'*' * isinstance(v, Batch)}{shown_name(name)}"
-                raise FlawError(f"{cause}, which no parameter binds", name, in_result=True)
-
-    def _survey(self, t: Type) -> frozenset[TypeVar | Batch | Dim]:
-        if t not in self.variables:
-            self.variables[t] = frozenset(self._find_variables(t))
-        return self.variables[t]
-
-    def _find_variables(self, t: Type) -> Iterator[TypeVar | Batch | Dim]:
-        if isinstance(t, TypeVar):
-            yield from [t] if is_variable(t) else []
-            return
-        values = field_values(t)
-        if isinstance(t, Tensor) and t.shape is not None:
-            axes = tuple(map(_axis, t.shape))
-            batches = tuple(index for index, axis in enumerate(axes) if isinstance(axis, Batch))
-            self.shapes[t] = ShapePattern(axes, batches)
-            for axis, size in zip(axes, t.shape, strict=True):
-                if isinstance(size, Dim):
-                    yield axis if isinstance(axis, Batch) else size
-            values = [value for value in values if value is not t.shape]
-        for leaf in {leaf: None for leaf in leaves(values) if isinstance(leaf, Type | Dim)}:
-            yield from self._survey(leaf) if isinstance(leaf, Type) else [leaf]
-
-    def _order_formulas(self, dims: list[Dim]) -> set[str]:
-        """Fill `formulas`, and return the names that a call gives values to."""
-        known = {name for dim in dims if (name := plain_name(dim)) is not None}
-        waiting = sorted((dim for dim in dims if plain_name(dim) is None), key=str)
-        while waiting:
-            for dim in waiting:
-                name, *others = dim.symbols - known or [None]
-                if name is not None and not others and polynomial.isolate(to_polynomial(dim), name):
-                    self.formulas.append(dim)
-                    known.add(name)
-            rest = [dim for dim in waiting if dim not in self.formulas]
-            if len(rest) == len(waiting):
-                break
-            waiting = rest
-        self.formulas += waiting
-        return known
+    def __init__(self, cls: type[Type], values: list[Any], t: Type, is_type: bool) -> None:
+        self.cls = cls
+        named = {field.name: value for field, value in zip(cls._schema.fields, values, strict=True)}
+        self.fields = types.SimpleNamespace(**named)
+        """The pattern of each field."""
+        self.type = t
+        """The nearest type, which is what `Signature.function` holds."""
+        self.is_type = is_type
+        """Whether that type says all that the pattern does."""
+        has_shape = issubclass(cls, Tensor) and named["shape"] is not None
+        self.shape = ShapePattern.of(named["shape"]) if has_shape else None
+        self.variables: frozenset[Variable] = variables_of(values)
+        """The variables and the `Dim`s at any depth."""
+        own = leaves(named[name] for name in value_fields(cls))
+        inner = (leaf.value_variables for leaf in leaves(values) if isinstance(leaf, Node))
+        self.value_variables: frozenset[Any] = frozenset(filter(is_variable, own)).union(*inner)
+        """The variables at any depth that are in a field that may hold a value."""
 
 
-def _axis(size: Dimension) -> Axis:
+def variables_of(values: Iterable[object]) -> frozenset[Variable]:
+    """Return the variables and the `Dim`s in the values of some fields."""
+    found: set[Any] = set()
+    for leaf in {leaf for leaf in leaves(values) if isinstance(leaf, Hole | Dim | TypeVar)}:
+        if isinstance(leaf, Node):
+            found |= leaf.variables
+        elif is_variable(leaf) or not isinstance(leaf, TypeVar):
+            found.add(leaf)
+    return frozenset(found)
+
+
+@functools.cache
+def value_fields(cls: type[Type]) -> dict[str, Content]:
+    """Return the fields of a class that may hold a value that is no type, and what each holds."""
+    slots = (part for form in cls._schema.forms.values() for part in form if isinstance(part, Slot))
+    return {slot.field: slot.content for slot in slots if slot.content in VALUE_CONTENTS}
+
+
+def type_of_pattern(pattern: Any) -> Any:
+    """Return what a type holds in the place of a pattern, or of any other leaf of a field."""
+    if isinstance(pattern, Batch):
+        return Dim(f"*{pattern.name}")
+    return pattern.type if isinstance(pattern, Node) else pattern
+
+
+class PatternMaker:
+    """Makes patterns, and that of each distinct type only once."""
+
+    def __init__(self) -> None:
+        self._made: dict[Type, Node] = {}
+
+    def of_type(self, t: Any) -> Any:
+        """Return the pattern of a type, in whose shapes a `Dim` named like `*B` is a batch."""
+        if not isinstance(t, Type) or not facets(type(t)):
+            return t
+        if t not in self._made:
+            values = [
+                tuple(map(_size_or_batch, value))
+                if isinstance(t, Tensor) and field.name == "shape" and value
+                else map_leaves(value, self.of_type)
+                for field, value in zip(t._schema.fields, field_values(t), strict=True)
+            ]
+            self._made[t] = Node(type(t), values, t, is_type=True)
+        return self._made[t]
+
+    def of_arguments(self, cls: type[Type], arguments: dict[str, Any]) -> Any:
+        """Return the pattern of a class whose arguments may hold patterns, or raise as it does."""
+        given = {name: _as_tuples(value) for name, value in arguments.items()}
+        plain = {name: map_leaves(value, type_of_pattern) for name, value in given.items()}
+        aliases = {field.name: str(field.alias) for field in cls._schema.fields}
+        # A field that is meant for a value may refuse a variable, or turn it into something else.
+        open_fields = [aliases[name] for name in value_fields(cls)]
+        variable = [name for name in open_fields if variables_of([given.get(name)])]
+        is_type = all(leaf.is_type for leaf in leaves(given.values()) if isinstance(leaf, Node))
+        t: Type = TOP
+        with contextlib.suppress(*([Exception] if variable or not is_type else [])):
+            t = cls(**plain)
+            pattern = self.of_type(t)
+            has_all = variables_of([pattern]) >= variables_of(given.values())
+            if not facets(cls) or (is_type and has_all):
+                return pattern
+        if t is TOP:
+            with contextlib.suppress(Exception):
+                t = cls(**{name: plain[name] for name in plain if name not in variable})
+        values = [_field_pattern(field, given, self) for field in cls._schema.fields]
+        return Node(cls, values, t, is_type=False)
+
+
+def _size_or_batch(size: Dimension) -> Dimension | Batch:
     name = plain_name(size)
-    if name is None:
-        return size
-    return Batch(name[1:]) if name.startswith("*") else name
+    return Batch(name[1:]) if name and name.startswith("*") else size
 
 
-def _name(variable: Any) -> str:
-    return str(variable.name)
+def _as_tuples(value: object) -> object:
+    """Return the parser's lists as the tuples that a type holds."""
+    return tuple(value) if type(value) is list else value
 
 
-def _check_names(variables: frozenset[TypeVar | Batch | Dim]) -> None:
-    dims = {name for v in variables if isinstance(v, Dim) for name in v.symbols}
-    types: set[str] = set()
-    for v in sorted(variables, key=repr):
-        if isinstance(v, Batch) and (v.name in dims or f"*{v.name}" in dims):
-            shown = shown_name(v.name)
-            raise FlawError(f"*{shown} is many dimensions, so it cannot also be one", v.name)
-        if isinstance(v, TypeVar):
-            if v.name in types:
-                raise FlawError(f"{shown_name(_name(v))} has two different bounds", _name(v))
-            types.add(_name(v))
+def _field_pattern(field: Any, given: dict[str, Any], maker: PatternMaker) -> object:
+    value = given.get(field.alias, field.default)
+    if isinstance(value, attrs.Factory):  # type: ignore[arg-type]
+        value = value.factory()
+    if variables_of([value]):
+        return value
+    value = map_leaves(value, type_of_pattern)
+    return map_leaves(field.converter(value) if field.converter else value, maker.of_type)

@@ -15,6 +15,7 @@ from typeir.inference._facets import TOP
 from typeir.inference._lattice import join
 from typeir.inference._order import is_subtype
 from typeir.inference._signatures.uses import Use
+from typeir.kernel import Optional
 from typeir.promotion import RuleSet
 from typeir.promotion._declarations import is_specific
 from typeir.promotion._operands import element_of, shaped_like
@@ -28,7 +29,12 @@ _MAX_PROMOTIONS: Final = 10_000
 def may_be_operand(t: Type) -> bool:
     """Whether `t` stands for a number, or for a tensor of numbers."""
     element = element_of(t)
-    return element is None or element is TOP or isinstance(element, Number)
+    return element is None or _is_open(element) or isinstance(element, Number)
+
+
+def _is_open(element: Type | None) -> bool:
+    """Whether an element may be a number, and may be something else."""
+    return element is TOP or isinstance(element, Optional)
 
 
 def is_known_operand(t: Type) -> bool:
@@ -54,7 +60,7 @@ def promoted(uses: list[Use], rules: RuleSet) -> list[Type]:
         return [TOP]
     if any(element_of(use.type) is None for use in uses):
         return [join(Tensor(), *_alone(uses))]
-    is_open = any(element_of(use.type) is TOP for use in uses)
+    is_open = any(_is_open(element_of(use.type)) for use in uses)
     elements = [TOP] if is_open else _elements(rules, _steps(uses, rules))
     results = [*_alone(uses), *(t for element in elements for t in _shaped(uses, element))]
     if results or all(use.is_repeated for use in uses):
@@ -64,7 +70,7 @@ def promoted(uses: list[Use], rules: RuleSet) -> list[Type]:
         promoted_exactly(required, rules)  # It raises the rules' own refusal, which gives advice.
     operands = ", ".join(dict.fromkeys(brief(use.type) for use in uses))
     cause = f"the {quote(rules.name)} rules promote no instances of {operands}"
-    raise error_at(uses[-1].place, cause)
+    raise error_at(uses[-1].place, cause, uses[0].type, uses[-1].type)
 
 
 def promoted_exactly(uses: list[Use], rules: RuleSet) -> Any:
@@ -77,13 +83,13 @@ def promoted_exactly(uses: list[Use], rules: RuleSet) -> Any:
     try:
         result = rules.promote(*operands)
     except PromotionError as error:
-        raise error_at(uses[-1].place, str(error)) from None
+        raise error_at(uses[-1].place, str(error), uses[0].type, uses[-1].type) from None
     return result if is_whole else element_of(result)
 
 
 def is_exact_operand(use: Use, rules: RuleSet) -> bool:
     """Whether all that promotion asks of a use is known."""
-    if use.is_repeated or use.is_ceiling or not is_known_operand(use.type):
+    if use.is_repeated or use.is_ceiling or use.is_fixed or not is_known_operand(use.type):
         return False
     if isinstance(use.type, Tensor):
         return use.type.shape is not None

@@ -2,44 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import copyreg
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
 
-from typeir._support.errors import InferenceError, InvalidTypeError
+from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief
-from typeir._types.base import Type, require_type
+from typeir._types.base import Type
 from typeir._types.meta_types import TypeVar
 from typeir._types.objects import Function
 from typeir.inference._facets import BOTTOM
+from typeir.inference._signatures.arguments import assigned
 from typeir.inference._signatures.call import Call
-from typeir.inference._signatures.patterns import FlawError, Patterns
-from typeir.inference._signatures.text import read_signature, signature_text
+from typeir.inference._signatures.declaration import Declaration, MalformedError, nodes_in
+from typeir.inference._signatures.reading import read_signature
+from typeir.inference._signatures.result import result_of
+from typeir.inference._signatures.size_values import SizeValues
+from typeir.inference._signatures.writing import signature_text
 from typeir.promotion import RuleSet, get_rules
 
 
-@attrs.frozen(getstate_setstate=False)
+def _beyond_function(declaration: Declaration) -> str | None:
+    return None if declaration.is_function else signature_text(declaration)
+
+
+@attrs.frozen(getstate_setstate=False, repr=False)
 class Signature:
     """A `Function` whose `TypeVar`s and `Dim`s are filled in anew at each call.
 
-    In the shape of a tensor, a `Dim` named like `"*B"` stands for any number of dimensions.
+    In the shape of a tensor, a `Dim` named like `"*B"` stands for any number of dimensions. Text
+    can say more than a `Function` can, and `function` is then the nearest one. Raises
+    `InvalidTypeError` if the result has a variable that no parameter binds.
     """
 
     function: Function
-    _patterns: Patterns = attrs.field(init=False, eq=False, repr=False)
+    _declaration: Declaration = attrs.field(init=False, eq=_beyond_function)
 
-    @_patterns.default
-    def _survey(self) -> Patterns:
+    @_declaration.default
+    def _declare(self) -> Declaration:
         if not isinstance(self.function, Function) or self.function.result is None:
             raise InvalidTypeError(
                 "a Signature needs a Function with parameters and a result, got "
                 f"{brief(self.function)}; Signature.parse reads one from text"
             )
         try:
-            return Patterns(self.function)
-        except FlawError as flaw:
-            raise InvalidTypeError(str(flaw)) from None
+            return Declaration.of_function(self.function)
+        except MalformedError as error:
+            raise InvalidTypeError(str(error)) from None
 
     @classmethod
     def parse(
@@ -47,35 +58,75 @@ class Signature:
     ) -> Signature:
         """Read text such as `(Tensor[T,(*B,M,K)], Tensor[T,(*B,K,N)]) -> Tensor[T,(*B,M,N)]`.
 
-        A type variable is one capital letter, perhaps with digits, or a key of `where`, which
-        gives it a bound: a type, or a tuple of types to choose from. Raises `ParseError`.
+        A variable is one capital letter, perhaps with digits, or is declared: after `where` in the
+        text, or as a key of `where`, which gives it a bound: a type, or a tuple of types to choose
+        from. Raises `ParseError`.
         """
-        return cls(read_signature(text, {} if where is None else where))
+        declaration = read_signature(text, {} if where is None else where)
+        if declaration.is_function:
+            return cls(declaration.function)
+        signature = object.__new__(cls)
+        signature._adopt(declaration)
+        return signature
 
-    def infer(self, *arguments: Type, rules: str | RuleSet | None = None) -> Type:
+    def infer(
+        self,
+        *arguments: Type,
+        named: Mapping[str, Type] | None = None,
+        rules: str | RuleSet | None = None,
+    ) -> Type:
         """Return the type of the result, or raise an `InferenceError` that says what does not fit.
 
-        A type variable must meet one type everywhere, unless there are `rules` to promote by.
+        `named` has the arguments that are passed by name. A type variable must meet one type
+        everywhere, unless there are `rules` to promote by.
+
         An argument may leave things unknown, as a generic does. The result is then above that of
         every call that it stands for, and an error means that all of those calls are refused.
         """
-        rule_set = None if rules is None else get_rules(rules)
-        function: Any = self.function
-        parameters = function.parameters
-        if len(arguments) != len(parameters):
-            expected = f"{len(parameters)} argument{'s' * (len(parameters) != 1)}"
-            raise InferenceError(f"expected {expected}, got {len(arguments)}")
-        call = Call(self._patterns)
-        for number, argument in enumerate(arguments, 1):
-            if not isinstance(argument, Type):
-                require_type(argument, f"argument {number}", InferenceError)
-            call.match(parameters[number - 1], argument, (None, "argument", number))
-        # No value has the type Never, so a call with such an argument cannot happen.
-        return BOTTOM if BOTTOM in arguments else call.result(function.result, rule_set)
+        return self._infer(
+            arguments, named, None if rules is None else get_rules(rules), SizeValues()
+        )
+
+    def _infer(
+        self,
+        arguments: Sequence[Type],
+        named: Mapping[str, Type] | None,
+        rules: RuleSet | None,
+        sizes: SizeValues,
+    ) -> Type:
+        call, can_happen = Call(sizes), True
+        for pattern, argument, place in assigned(self._declaration, arguments, named):
+            call.match(pattern, argument, place)
+            if argument is BOTTOM:
+                can_happen = False  # No value has the type Never.
+        return result_of(call, self._declaration, rules) if can_happen else BOTTOM
 
     def __str__(self) -> str:
-        variables = [v for v in self._patterns.bound if isinstance(v, TypeVar)]
-        return signature_text(self.function, sorted(variables, key=str))
+        return signature_text(self._declaration)
+
+    def __repr__(self) -> str:
+        if self._declaration.is_function:
+            return f"Signature(function={self.function!r})"
+        return f"Signature.parse({str(self)!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Signature, (self.function,)
+        declaration = self._declaration
+        if declaration.is_function:
+            return Signature, (self.function,)
+        where = {v.name: v.bound for v in declaration.variables if isinstance(v, TypeVar)}
+        # Loading the types and classes first imports the modules that define the words of the text.
+        defaults = [parameter.default for parameter in declaration.parameters]
+        patterns = [
+            *(parameter.pattern for parameter in declaration.parameters),
+            declaration.result,
+        ]
+        needed = [self.function, *defaults, *{node.cls for node in nodes_in(patterns)}]
+        state = needed, signature_text(declaration, with_bounds=False), where
+        return copyreg.__newobj__, (Signature,), state  # type: ignore[attr-defined]
+
+    def __setstate__(self, state: tuple[object, str, dict[str, Any]]) -> None:
+        self._adopt(read_signature(*state[1:]))
+
+    def _adopt(self, declaration: Declaration) -> None:
+        object.__setattr__(self, "function", declaration.function)
+        object.__setattr__(self, "_declaration", declaration)

@@ -1,6 +1,7 @@
 """The values of a signature's dimensions, from the shapes of one call."""
 
 import contextlib
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
@@ -42,17 +43,26 @@ class SizeValues:
         """Learn from the shape of an argument, or raise `InferenceError`."""
         axes = pattern.axes
         if shape is None:
-            for index in pattern.batches:
-                self.forget(axes[index])
+            for batch in pattern.batches:
+                self.forget(batch)
             return
         spare = len(shape) - len(axes) + len(pattern.batches)
         if spare < 0 or (spare and not pattern.batches):
-            rank = f"{len(shape) - spare} or more" if pattern.batches else len(shape) - spare
-            raise error_at(place, f"expected rank {rank}, got the shape {brief_shape(shape)}")
+            rank = len(shape) - spare
+            wanted = f"{rank} or more" if pattern.batches else rank
+            raise error_at(
+                place,
+                f"expected rank {wanted}, got the shape {brief_shape(shape)}",
+                rank,
+                len(shape),
+            )
         index = 0
         for axis in axes:
             if type(axis) is Batch:
-                if spare:
+                if not axis.broadcasts:
+                    if not may_be_absent:
+                        self._match_exactly(axis, shape, index, index + spare, place)
+                elif spare:
                     met = shape[index : index + spare], place, may_be_absent
                     self._met.setdefault(axis.name, []).append(met)
                 index += spare
@@ -78,9 +88,28 @@ class SizeValues:
         else:
             self._require(axis, size, place)
 
-    def forget(self, batch: Any) -> None:
+    def forget(self, batch: Batch) -> None:
         """Note that a batch met a shape of unknown rank."""
-        self._batches[batch.name] = None
+        if batch.broadcasts:
+            self._batches[batch.name] = None
+
+    def known(self, name: str) -> tuple[Dimension, Place] | None:
+        """Return the value of a name and where it came from, if it has one."""
+        return (self._values[name], self._places[name]) if name in self._places else None
+
+    def are_certain(self) -> bool:
+        """Whether the sizes fit whatever values the caller's names take."""
+        axes = (
+            set(column) - {1}
+            for met in self._met.values()
+            for column in itertools.zip_longest(*(shape[::-1] for shape, *_ in met), fillvalue=1)
+        )
+        solved = [size for met in self._formulas.values() for size, _ in met]
+        is_exact = self._equations is None and all(type(size) is int for size in solved)
+        return is_exact and all(len(sizes) < 2 for sizes in axes)
+
+    def add_new(self, names: Iterable[str]) -> None:
+        """Give values to the sizes that only the result has."""
 
     def settle(self, formulas: list[Dim]) -> None:
         """Solve and check the arithmetic in the parameters, and then broadcast the batches."""
@@ -126,12 +155,39 @@ class SizeValues:
             if type(axis) is str:
                 shape.append(self._values.get(axis))
             elif type(axis) is Batch:
-                if (batch := self._batches.get(axis.name, ())) is None:
+                if (batch := self._batches.get(axis.name, () if axis.broadcasts else None)) is None:
                     return None
                 shape += batch
             else:
                 shape.append(None if axis is None else self.evaluate(axis))
         return tuple(shape)
+
+    def _match_exactly(
+        self, batch: Batch, shape: Shape, start: int, end: int, place: Place
+    ) -> None:
+        """Learn from the dimensions that `...S` meets, which are the same in every use."""
+        given = shape[start:end]
+        known = self._batches.setdefault(batch.name, given) or ()
+        source = self._places.setdefault(batch.prefix + batch.name, place)
+        if known == given:
+            return
+        try:
+            pairs = list(zip(known, given, strict=True))
+            for a, b in pairs:
+                if a is not None and b is not None:
+                    self._equate(a, b, place)
+        except ValueError:  # The ranks differ, or two sizes do.
+            wanted = f"...{shown_name(batch.name)} = {brief_shape(known)} (from {in_words(source)})"
+            cause = f"expected {wanted}, got {brief_shape(given)}"
+            raise error_at(place, cause, known, given) from None
+        self._batches[batch.name] = tuple(b if a is None or type(b) is int else a for a, b in pairs)
+
+    def _equate(self, known: Dim | int, size: Dim | int, place: Place) -> None:
+        """Learn that two of the caller's sizes are equal, or raise `InferenceError`."""
+        try:
+            self._solver().require(size, known, place)
+        except InvalidTypeError:
+            self._equations = None  # A formula went past a limit, so go on without what it knew.
 
     def _solver(self) -> Equations:
         if self._equations is None:  # Most calls need none.
@@ -151,11 +207,9 @@ class SizeValues:
         if expected is None or expected == size:
             return
         try:
-            self._solver().require(size, expected, place)
+            self._equate(expected, size, place)
         except InferenceError:
             raise self._mismatch(formula, size, place) from None
-        except InvalidTypeError:
-            self._equations = None  # A formula went past a limit, so go on without what it knew.
 
     def _bind(self, name: str, formula: Dim, size: Dim | int, place: Place) -> None:
         """Give `name` the value that makes a formula `size`, if it is linear in that name."""
@@ -168,7 +222,7 @@ class SizeValues:
             self._values[name] = 0  # Any value serves to check the rest, and none is claimed.
             self._places[name] = place
             self._require(formula, size, place)
-            del self._values[name]
+            del self._values[name], self._places[name]
         # A factor that is still symbolic may be 0 when the program runs, and then any value fits.
         elif isinstance(factor, int) and rest is not None:
             value = (size - rest) // factor if factor > 0 else (rest - size) // -factor
@@ -188,7 +242,12 @@ class SizeValues:
             sources = [self._source(name, formula) for name in names[:_NAMES_SHOWN]]
             expected += f" ({'; '.join(sources)})" if sources else ""
         learned = self._learned(value, size)
-        return error_at(place, f"expected {expected}, got {shown(size)}{learned}")
+        return error_at(
+            place,
+            f"expected {expected}, got {shown(size)}{learned}",
+            formula if value is None else value,
+            size,
+        )
 
     def _source(self, name: str, formula: Dim) -> str:
         source = f"from {in_words(self._places[name])}"
@@ -227,7 +286,7 @@ def _broadcast(
             except (InferenceError, InvalidTypeError):  # The latter if a size became negative.
                 wanted = f"*{shown_name(name)} = {brief_shape(known)} (from {in_words(source)})"
                 cause = f"expected dimensions that broadcast with {wanted}"
-                raise error_at(place, f"{cause}, got {brief_shape(shape)}") from None
+                raise error_at(place, f"{cause}, got {brief_shape(shape)}", known, shape) from None
             known, source = widened, (source if widened == known else place)
     certain = known
     for shape in optional:

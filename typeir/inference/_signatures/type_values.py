@@ -4,13 +4,15 @@ import contextlib
 import functools
 from typing import Any, Final
 
+import attrs
+
 from typeir._support.errors import InferenceError, PromotionError
 from typeir._support.places import error_at, in_words
 from typeir._support.writer import brief
 from typeir._types.base import Type
 from typeir._types.meta_types import Problem, Unknown
 from typeir._types.numbers import Number
-from typeir.inference._facets import BOTTOM, TOP
+from typeir.inference._facets import BOTTOM, NONE, TOP
 from typeir.inference._lattice import join, meet
 from typeir.inference._order import BoundedOrder, choices, is_subtype
 from typeir.inference._signatures.abstract import PossibleOrder, has_concrete_supertype, may_fit
@@ -26,6 +28,7 @@ from typeir.inference._signatures.promoted import (
 from typeir.inference._signatures.size_values import SizeValues
 from typeir.inference._signatures.uses import Use
 from typeir.inference._wording import outside_bound, shown_name
+from typeir.kernel import Optional
 from typeir.promotion import RuleSet
 from typeir.promotion._rule_parts import category
 
@@ -56,10 +59,13 @@ def value_of(variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeV
         if placeholder is not BOTTOM and (rules or all(is_weak(use.type) for use in given)):
             return placeholder
         gap = next((use for use in uses if use.type is None), None)
-        if gap and (rules or not any(map(_fixes_value, given))):
+        is_fixed = any(use.is_fixed and _bounds_value(use) for use in given)
+        if gap and not is_fixed and (rules or not any(map(_bounds_value, given))):
             # Without rules, only a number is above a number.
             has_number = any(isinstance(u.type, Number) and not u.is_repeated for u in given)
             given.append(Use(Number() if has_number and not rules else TOP, gap.place))
+            # What the generic leaves out may be a fixed use, too.
+            given = [attrs.evolve(use, is_fixed=False) for use in given]
 
     values = _possible_values(variable, given, rules, sizes)
     if may_be_unused:
@@ -76,10 +82,12 @@ def value_of(variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeV
             raise _conflict(variable, source, ceiling)
     bounded = values if variable.bound is None else _within(values, choices(variable), rules)
     if not bounded:
-        raise error_at(source.place, outside_bound(variable, join(*values)))
-    value = bounded[0] if len(bounded) == 1 else join(*bounded)
+        value = join(*values)
+        raise error_at(source.place, outside_bound(variable, value), variable.bound, value)
+    value = bounded[0] if len(bounded) == 1 else join(*bounded, optional=NONE in bounded)
     # Generics promote to a generic, even where all of their instances give one type.
-    if rules and len(given) > 1 and not all(is_known_operand(use.type) for use in given):
+    is_promoted = rules and len(given) > 1 and not any(use.is_fixed for use in given)
+    if is_promoted and not all(is_known_operand(use.type) for use in given):
         generic = generic_of(value)
         return generic if BoundedOrder().admits(variable, generic) else value
     return value
@@ -90,7 +98,7 @@ def _admits_number(variable: Type, number: Number) -> bool:
     return BoundedOrder().admits(variable, number)
 
 
-def _fixes_value(use: Use) -> bool:
+def _bounds_value(use: Use) -> bool:
     """Whether, without rules, the value is within this use's type whatever the others are."""
     return not (use.is_repeated or literals_below(use.type) or has_concrete_supertype(use.type))
 
@@ -102,11 +110,66 @@ def _possible_values(
     required = [use for use in uses if not use.is_repeated]
     if len(uses) == len(required) < 2:
         return [use.type for use in uses]
+    if any(use.is_fixed for use in uses):
+        return _fixed_values(variable, uses, rules, sizes)
+    if rules and any(isinstance(use.type, Optional) for use in uses):
+        return _optional_values(variable, uses, rules, sizes)
     if rules is None or not all(may_be_operand(use.type) for use in required):
         return _highest(variable, uses, required, sizes)
     operands = [use for use in uses if may_be_operand(use.type)]
     others = [] if required else [use.type for use in uses if not may_be_operand(use.type)]
     return promoted(operands, rules) + others if operands else others
+
+
+def _fixed_values(
+    variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeValues
+) -> list[Type]:
+    """Return the values that the fixed uses allow. The others need only promote to the value."""
+    fixed = [use for use in uses if use.is_fixed]
+    others = [use for use in uses if not use.is_fixed]
+    required = [use for use in fixed if not use.is_repeated]
+    values = _highest(variable, fixed, required, sizes)
+    if not required:
+        with contextlib.suppress(InferenceError):  # Then a fixed use is there after all.
+            values += _possible_values(variable, others, rules, sizes)
+        return values
+    for use in others:
+        fitting = [t for t in values if use.is_repeated or _promotes_to(use, t, rules)]
+        if not fitting:
+            raise _conflict(variable, _source(values, required), use)
+        values = fitting
+    return values
+
+
+def _promotes_to(use: Use, value: Type, rules: RuleSet | None) -> bool:
+    order = PossibleOrder()
+    if may_fit(use.type, value, order):
+        return True
+    t = use.type.element if isinstance(use.type, Optional) else use.type
+    if not (rules and may_be_operand(t) and may_be_operand(value)):
+        return False
+    try:
+        results = promoted([Use(value, use.place), attrs.evolve(use, type=t)], rules)
+    except InferenceError:
+        return False
+    return any(order.below(result, value) for result in results)
+
+
+def _optional_values(
+    variable: Any, uses: list[Use], rules: RuleSet, sizes: SizeValues
+) -> list[Type]:
+    """Return the values where the optionals among the uses are present, and where they are None."""
+    required = [use for use in uses if not use.is_repeated]
+    values: list[Type] = [NONE] if all(is_subtype(NONE, use.type) for use in required) else []
+    present = [
+        attrs.evolve(u, type=u.type.element) if isinstance(u.type, Optional) else u for u in uses
+    ]
+    try:
+        return values + _possible_values(variable, present, rules, sizes)
+    except InferenceError:
+        if values:
+            return values
+        raise
 
 
 def _highest(variable: Any, uses: list[Use], required: list[Use], sizes: SizeValues) -> list[Type]:
@@ -187,4 +250,6 @@ def _adopted(literal: Type, bounds: tuple[Type, ...], rules: RuleSet | None) -> 
 
 def _conflict(variable: Any, first: Use, second: Use) -> Exception:
     expected = f"{shown_name(variable.name)} = {brief(first.type)} (from {in_words(first.place)})"
-    return error_at(second.place, f"expected {expected}, got {brief(second.type)}")
+    return error_at(
+        second.place, f"expected {expected}, got {brief(second.type)}", first.type, second.type
+    )

@@ -15,8 +15,10 @@ class Use:
     """A type, or None for a part that a generic leaves out, such as the element of `Tensor()`."""
     place: Place
     is_repeated: bool = False
-    """Whether it is in a tuple or list of any length, and so occurs any number of times."""
+    """Whether it may occur any number of times, or never, as in a list of any length."""
     is_ceiling: bool = False
     """Whether it is a function's parameter, which the value need only be below."""
     has_rank_0: bool | None = False
     """Whether it is the element of a tensor of no dimensions, or None if that is not known."""
+    is_fixed: bool = False
+    """Whether it is in a field that rules never promote, such as the element of a pointer."""

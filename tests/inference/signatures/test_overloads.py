@@ -1,0 +1,87 @@
+"""`Overloads`."""
+
+import pickle
+from random import Random
+
+import pytest
+
+import typeir as ti
+from tests.inference.signatures import blurring
+from typeir import InferenceError, InvalidTypeError, Tensor, float32, int8, parse
+from typeir.inference import Overloads, Signature, is_subtype
+
+DOT = Overloads(
+    Signature.parse("(Tensor[T,(K)], Tensor[T,(K)]) -> T"),
+    Signature.parse("(Tensor[T,(M,K)], b: Tensor[T,(K,N)]) -> Tensor[T,(M,N)]"),
+)
+WIDEN = Overloads(
+    *map(
+        Signature.parse, ["(Tensor[f16,(2)]) -> f32", "(Tensor[Float,(N)]) -> f64", "(Any) -> Bool"]
+    )
+)
+
+
+def test_the_first_that_fits():
+    a, b = Tensor(int8, (2, 3)), Tensor(float32, (3, "N"))
+    assert DOT.resolve(a, named={"b": b}, rules="jax") is DOT.signatures[1]
+    assert DOT.infer(a, b, rules="jax") is Tensor(float32, (2, "N"))
+
+
+@pytest.mark.parametrize(
+    ("argument", "result"),
+    [
+        ("Tensor[f16,(2)]", "f32"),
+        ("Tensor[f32,(?)]", "f64"),
+        ("Tensor[Float,(3)]", "f64"),
+        ("Tensor[f16,(N)]", "Float"),
+        ("Tensor[Float,(2)]", "Float"),
+        ("Tensor[f16]", "Number"),
+        ("String", "Bool"),
+    ],
+)
+def test_an_unknown_that_decides_the_choice_gives_the_join(argument, result):
+    assert WIDEN.infer(parse(argument)) is parse(result)
+
+
+def test_a_refusal_gives_each_reason():
+    with pytest.raises(InferenceError) as caught:
+        DOT.infer(Tensor(int8, (2, 3)), Tensor(int8, (4, 5)))
+    assert str(caught.value).splitlines() == [
+        "no overload fits:",
+        "  (Tensor[T,(K)], Tensor[T,(K)]) -> T",
+        "    argument 1: expected rank 1, got the shape (2,3)",
+        "  (Tensor[T,(M,K)], b: Tensor[T,(K,N)]) -> Tensor[T,(M,N)]",
+        "    argument 2, dimension 0: expected K = 3 (from argument 1, dimension 1), got 4",
+    ]
+    assert caught.value.argument is None
+    with pytest.raises(InferenceError) as caught:
+        DOT.resolve(ti.String(), int8)
+    assert (caught.value.argument, caught.value.got) == (1, ti.String())
+
+
+def test_it_is_a_value():
+    assert pickle.loads(pickle.dumps(DOT)) == Overloads(*DOT.signatures) == DOT != WIDEN
+    assert eval(repr(DOT), vars(ti) | globals()) == DOT
+    assert Overloads(*map(Signature.parse, str(DOT).splitlines())) == DOT
+
+
+@pytest.mark.parametrize("signatures", [(), ("(T) -> T",)])
+def test_it_takes_signatures(signatures):
+    with pytest.raises(InvalidTypeError, match="one or more Signatures"):
+        Overloads(*signatures)
+
+
+@pytest.mark.parametrize("rules", [None, "torch"])
+def test_it_is_the_first_that_fits_a_concrete_call_and_above_that_for_a_blurred_one(rules):
+    random, checked = Random(rules), 0
+    numbers = ti.promotion.get_rules("torch").types
+    while checked < 100:
+        signatures = [blurring.signature(random, count=2) for _ in range(4)]
+        concrete = blurring.arguments(random.choice(signatures), numbers, random)
+        results = [t for s in signatures if (t := blurring.try_infer(s, concrete, rules))]
+        assert blurring.try_infer(Overloads(*signatures), concrete, rules) is [*results, None][0]
+        if results:
+            values, checked = {}, checked + 1
+            abstract = [blurring.blurred(t, values, random) for t in concrete]
+            claim = Overloads(*signatures).infer(*abstract, rules=rules)
+            assert is_subtype(results[0], ti.substitute(claim, values))
