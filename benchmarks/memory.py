@@ -10,7 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Footprint
-from typeir import Tensor, float32
+from typeir import Float, Tensor, can_cast, float32, parse, promote, storage_size
+from typeir.buffers import convert
+from typeir.promotion import explain
 
 COUNT = 100_000
 FILE_MEGABYTES = 2048
@@ -25,6 +27,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 def measure() -> Iterator[Footprint]:
     yield from _types()
+    yield _formats()
     yield _converting_a_file()
 
 
@@ -38,6 +41,25 @@ def _types() -> Iterator[Footprint]:
     tracemalloc.stop()
     yield Footprint("each of 100,000 live rank-4 tensor types", live / COUNT, 600)
     yield Footprint("each of them, once dropped", left / COUNT, 1)
+
+
+def _formats() -> Footprint:
+    def use(mantissa_bits: int, biases: range) -> None:
+        for bias in biases:
+            t = Float.of(5, mantissa_bits, bias=bias, specials="fn")
+            parse(str(t)), storage_size(t), can_cast(t, float32), convert(bytes(4), float32, t)
+            explain(t, promote(t, float32, rules="exact"), rules="exact")
+
+    tracemalloc.start()
+    use(17, range(-500, 500))  # Fills the caches that have a fixed size.
+    gc.collect()
+    before, _ = tracemalloc.get_traced_memory()
+    for mantissa_bits in range(18, 28):
+        use(mantissa_bits, range(-500, 500))
+    gc.collect()
+    after, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return Footprint("each of 10,000 formats, used and dropped", max(after - before, 0) / 10_000, 1)
 
 
 def _converting_a_file() -> Footprint:

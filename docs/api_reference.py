@@ -37,7 +37,7 @@ def entry(name: str, value: Any) -> Iterator[str]:
 def member_row(cls: type, name: str) -> str:
     """Return the item for one method, property or field."""
     member = getattr(cls, name)
-    if inspect.ismemberdescriptor(member):
+    if member is None or inspect.ismemberdescriptor(member):
         return f"- `.{name}`"
     call = parameters(member) if inspect.isroutine(member) else ""
     return f"- `.{name}{call}`: {' '.join(inspect.getdoc(member).split())}"

@@ -29,6 +29,8 @@ def test_a_broken_law_shrinks_to_the_simplest_types():
         (ts.number_types(), lambda t: isinstance(t, ti.Int), ti.int8),
         (ts.number_types(), lambda t: isinstance(t, ti.Float), ti.float16),
         (ts.tensor_types(), lambda t: t.rank == 2, ti.Tensor(ti.bool_, (1, 1))),
+        (ts.number_formats(), lambda t: True, ti.Int(1)),
+        (ts.number_formats(), lambda t: isinstance(t, ti.UInt) and t.max > 9, ti.uint4),
         (ts.types(), lambda t: True, ti.bool_),
         (ts.values(ti.bfloat16), lambda x: x > 2, 3.0),
         (ts.values(ti.float16), lambda x: x == math.inf, math.inf),
@@ -80,6 +82,17 @@ def test_values_are_exact(t, data):
         assert f"weak_{type(value).__name__}" == t.name
     else:
         assert repr(decode(encode([value], t), t)) == repr([value])
+
+
+@given(ts.number_formats(), st.data())
+def test_values_of_any_format_are_exact(t, data):
+    value = data.draw(ts.values(t))
+    assert repr(decode(encode([value], t), t)) == repr([value])
+
+
+@given(st.integers(1, 64), st.data())
+def test_formats_keep_to_their_width(most, data):
+    assert data.draw(ts.number_formats(max_bits=most)).bits <= most
 
 
 @pytest.mark.parametrize(

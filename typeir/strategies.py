@@ -3,6 +3,7 @@
 import functools
 import math
 import operator
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,6 +15,8 @@ except ModuleNotFoundError as error:
     ) from None
 
 import typeir as ti
+from typeir._formats.encodings import bytes_for
+from typeir._formats.float_format import SPECIALS, biases_for, conflict_in
 from typeir._sizes.dims import Dimension
 from typeir._sizes.shapes import Shape
 from typeir._support.coercion import exact_int
@@ -21,7 +24,7 @@ from typeir._support.limits import MAX_RANK
 from typeir._support.writer import brief
 from typeir._types.declaration import BUILTIN_CLASSES
 from typeir._types.number_table import WEAK_TYPES
-from typeir._types.numbers import require_concrete
+from typeir._types.numbers import MAX_WIDTH, is_built_in, require_concrete
 from typeir.buffers import decode
 from typeir.promotion import RuleSet, get_rules
 from typeir.promotion._declarations import checked_numbers
@@ -29,6 +32,7 @@ from typeir.promotion._rule_parts import category
 
 __all__ = [
     "broadcastable_shapes",
+    "number_formats",
     "number_types",
     "promotable",
     "shapes",
@@ -54,6 +58,27 @@ def number_types(among: Iterable[ti.Number] = ti.NUMBER_TYPES) -> st.SearchStrat
     if not choices:
         raise ti.InvalidTypeError("among needs at least one number type")
     return st.sampled_from(choices)
+
+
+def number_formats(*, max_bits: int = MAX_WIDTH) -> st.SearchStrategy[ti.Number]:
+    """Generate an integer of any width or a float of any format, of at most `max_bits` bits."""
+    most = _checked_count(max_bits, "max_bits", 1, MAX_WIDTH)
+    widths = st.integers(1, most)
+    return widths.map(ti.Int) | widths.map(ti.UInt) | _float_formats(most)
+
+
+@st.composite
+def _float_formats(draw: st.DrawFn, most: int) -> ti.Float:
+    signed = most > 1 and not draw(st.booleans())
+    exponent = draw(st.integers(1, min(most - signed, ti.float64.format.exponent_bits)))
+    mantissa = draw(st.integers(0, min(most - signed - exponent, ti.float64.format.mantissa_bits)))
+    layouts = [ti.FloatFormat(exponent, mantissa, kind, signed=signed) for kind in SPECIALS]
+    layout = draw(st.sampled_from([f for f in layouts if not conflict_in(f) and biases_for(f)]))
+    allowed = biases_for(layout)
+    near = st.integers(-4, 4).map(layout.bias.__add__)
+    bias = draw(st.just(layout.bias) | near | st.integers(allowed[0], allowed[-1]))
+    bias = min(max(bias, allowed[0]), allowed[-1])
+    return ti.Float.of(exponent, mantissa, bias=bias, signed=signed, specials=layout.specials)
 
 
 def _complexity(t: ti.Number) -> tuple[object, ...]:
@@ -168,18 +193,35 @@ def values(number_type: ti.Number) -> st.SearchStrategy[Any]:
         case ti.bool_:
             return st.booleans()
     t: Any = require_concrete(number_type, "the argument of values")
-    return _narrow_floats(t) if isinstance(t, ti.Float) else st.integers(t.min, t.max)
+    if not isinstance(t, ti.Float):
+        return st.integers(t.min, t.max)
+    return _built_in_floats(t) if is_built_in(t) else _floats(t)
 
 
-@functools.cache
-def _narrow_floats(t: ti.Float) -> st.SearchStrategy[float]:
+def _decoded(t: ti.Float, codes: Iterable[int]) -> list[Any]:
+    size = bytes_for(t.bits)
+    return decode(b"".join(code.to_bytes(size, sys.byteorder) for code in codes), t)
+
+
+def _floats(t: ti.Float) -> st.SearchStrategy[float]:
+    layout = t.format
+    # Among thousands of values, these would hardly ever come up.
+    magnitudes = {0, 1, layout._max_code, layout._max_code + 1, layout._max_code + 2}
+    signs = {0, layout.signed << (t.bits - 1)}
+    edge_codes = {(sign | code) % (1 << t.bits) for sign in signs for code in magnitudes}
+    edges = st.sampled_from(_simplest_first(_decoded(t, edge_codes)))
+    if t.bits <= 8 or is_built_in(t):
+        return st.sampled_from(_simplest_first(_decoded(t, range(1 << t.bits)))) | edges
+    return edges | st.integers(0, (1 << t.bits) - 1).map(lambda code: _decoded(t, [code])[0])
+
+
+_built_in_floats = functools.cache(_floats)
+
+
+def _simplest_first(floats: Iterable[float]) -> list[float]:
     def complexity(x: float) -> tuple[object, ...]:
         if not math.isfinite(x):
             return math.inf, math.isnan(x), x < 0
         return x.as_integer_ratio()[1], abs(x), -math.copysign(1, x)
 
-    codes = b"".join(code.to_bytes(ti.type_byte(t)) for code in range(1 << t.bits))
-    every = sorted({repr(x): x for x in decode(codes, t)}.values(), key=complexity)
-    # Among thousands of values, these would hardly ever come up.
-    edges = [x for x in every if abs(x) in (0, t.smallest_subnormal, t.max) or x - x != 0]
-    return st.sampled_from(every) | st.sampled_from(edges)
+    return sorted({repr(x): x for x in floats}.values(), key=complexity)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.dialects.compilers import arithmetic, assertions, compile_text, element, names
-from typeir import UnsupportedTypeError, Vector, storage_size
+from typeir import Int, UInt, UnsupportedTypeError, Vector, storage_size
 from typeir.dialects import c, opencl
 
 GCC = ["gcc", "-fsyntax-only"]
@@ -25,6 +25,23 @@ def test_gcc_agrees_on_the_ways_to_write_an_integer(tmp_path):
     conditions = [f"sizeof({way}) == {storage_size(c.read(way))}" for way in ways]
     conditions += [condition for way in ways for condition in arithmetic(way, c.read(way))]
     assert compile_text(GCC, assertions(conditions), tmp_path, ".c") == ""
+
+
+def test_clang_agrees_on_integers_of_any_width(tmp_path):
+    clang = ["clang", "-fsyntax-only", "-std=c2x", "--target=x86_64-linux-gnu"]
+    conditions = []
+    for t in (*map(Int, range(2, 65)), *map(UInt, range(1, 65))):
+        if t not in c.types:
+            name = c.spell(t)
+            assert c.read(name) is c.read(name.upper().replace("(", " ( ")) is t
+            conditions.append(f"sizeof({name}) == {storage_size(t)}")
+            conditions.append(f"({name}){t.max}ULL == {t.max}ULL")
+            conditions.append(f"({name}){t.max + 1}ULL == {t.min}LL")
+    assert compile_text(clang, assertions(conditions), tmp_path, ".c") == ""
+    for refused in ("_BitInt(1)", "unsigned _BitInt(0)", "signed _BitInt(8) unsigned"):
+        assert compile_text(clang, f"{refused} x;", tmp_path, ".c")
+        with pytest.raises(UnsupportedTypeError):
+            c.read(refused)
 
 
 def test_clang_agrees_on_opencl(tmp_path):

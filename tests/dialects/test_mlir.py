@@ -13,7 +13,9 @@ from typeir import (
 )
 from typeir.dialects import mlir
 
-numbers = st.sampled_from(ti.NUMBER_TYPES)
+TF32 = ti.Float.of(8, 10)
+integers = st.builds(ti.Int, st.integers(1, 64)) | st.builds(ti.UInt, st.integers(1, 64))
+numbers = st.sampled_from([*ti.NUMBER_TYPES, TF32]) | integers
 vectors = st.builds(
     Vector, numbers.filter(lambda t: not isinstance(t, ti.Complex)), st.integers(1, 99)
 )
@@ -46,6 +48,10 @@ def build(builtin, t):
     match t:
         case ti.Bool():
             return builtin.i1
+        case ti.Int(bits=1):
+            return builtin.IntegerType(1, builtin.Signedness.SIGNED)
+        case ti.Float() if t is TF32:
+            return builtin.FloatTF32Type()
         case ti.Int():
             return builtin.IntegerType(t.bits)
         case ti.UInt():

@@ -29,7 +29,7 @@ def members(enum):
     return {name: value for name, value in vars(enum).items() if name.isupper()}
 
 
-@pytest.mark.parametrize("t", ti.NUMBER_TYPES, ids=str)
+@pytest.mark.parametrize("t", dialects.numpy.types, ids=str)
 def test_numpy_dtypes(t):
     dtype = to_numpy(t)
     assert dtype == np.dtype(dialects.numpy.spell(t))
@@ -40,12 +40,20 @@ def test_numpy_dtypes(t):
         assert float(ml_dtypes.finfo(dtype).max) == t.max
 
 
+@pytest.mark.parametrize("name", [n for n in ml_dtypes.__all__ if re.match(r"u?int|b?float", n)])
+def test_every_type_of_ml_dtypes(name):
+    t = ti.type_of(np.ones(2, name)).element
+    assert (t.name, to_numpy(t)) == (name, np.dtype(name))
+    info = (ml_dtypes.finfo if isinstance(t, Float) else ml_dtypes.iinfo)(name)
+    assert (t.bits, t.max) == (info.bits, float(info.max))
+
+
 def test_numpy_s_other_names():
     codes = [*np.typecodes["All"], "b1", "U8", "S4", "V2", "M8", "f16", "c32"]
     codes += [f"{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8)]
     codes += ["f2", "f4", "f8", "c8", "c16"]
     names = [name for name in np.sctypeDict if len(name) > 1]
-    ours = {t.name: t for t in ti.NUMBER_TYPES}
+    ours = {t.name: t for t in dialects.numpy.types}
     prefixed = [order + code for order in ("", *"<>=|") for code in codes]
     for spelling in (*names, *prefixed, bool, int, float, complex, str, np.longlong):
         dtype = np.dtype(spelling)
@@ -71,6 +79,8 @@ def test_torch():
         if isinstance(t, Float):
             assert torch.finfo(dtype).max == t.max
     ours = {f"torch.{t.name}": t for t in ti.NUMBER_TYPES}
+    ours |= {f"torch.int{bits}": ti.Int(bits) for bits in range(1, 8)}
+    ours |= {f"torch.uint{bits}": ti.UInt(bits) for bits in range(1, 8)}
     ours["torch.float4_e2m1fn_x2"] = Vector(ti.float4_e2m1fn, 2)
     for name, dtype in vars(torch).items():
         if isinstance(dtype, torch.dtype):
@@ -170,3 +180,27 @@ def test_dlpack_s_header():
     for t in ti.NUMBER_TYPES:
         code = codes.get(t.name, codes[t.name.rstrip("0123456789")] if "_" not in t.name else None)
         assert dialects.dlpack.spell(t) == (code, t.bits, 1)
+    for t, code in {ti.Int(24): codes["int"], ti.UInt(1): codes["uint"]}.items():
+        for lanes, whole in {1: t, 4: Vector(t, 4)}.items():
+            assert dialects.dlpack.spell(whole) == (code, t.bits, lanes)
+            assert dialects.dlpack.read((code, t.bits, lanes)) is whole
+
+
+@pytest.mark.parametrize(
+    ("t", "systems"),
+    [
+        (ti.Int(1), "dlpack mlir numpy torch"),
+        (ti.UInt(3), "c dlpack mlir torch"),
+        (ti.Int(24), "c dlpack mlir"),
+        (Float.of(8, 10), "mlir"),
+        (Float.of(5, 3, signed=False, specials="fn"), "numpy"),
+        (Float.of(6, 9), ""),
+    ],
+)
+def test_only_the_systems_that_have_a_format_spell_it(t, systems):
+    for name, dialect in dialects.DIALECTS.items():
+        if name in systems.split():
+            assert dialect.read(dialect.spell(t)) is t
+        else:
+            with pytest.raises(UnsupportedTypeError, match="has no type for"):
+                dialect.spell(t)

@@ -58,7 +58,7 @@ def test_an_error_shows_a_caret_and_the_nearest_name():
     ("marked", "message"),
     [
         ("^", "expected a type, got the end of the text"),
-        ("^int7", "use Int2, Int4, Int8, Int16, Int32 or Int64"),
+        ("^int128", "an integer has 1 to 64 bits"),
         ("^float8", "use Float8E3M4, Float8E4M3, Float8E4M3FN, "),
         ("^double", "did you mean Float64?"),
         ("Tensor^(f32)", "are in square brackets: Tensor[...]"),

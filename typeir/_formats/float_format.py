@@ -140,8 +140,12 @@ def checked_format(
     if kind not in SPECIALS:
         _refuse(f"specials must be {one_of(map(repr, SPECIALS))}, got {brief(specials)}")
     layout = FloatFormat(exponent, mantissa, kind, bias=offset, signed=signed)
-    _check_specials(layout)
-    _check_range(layout)
+    if conflict := conflict_in(layout):
+        _refuse(f"{kind!r} {conflict}; add that, or use specials 'fn' or 'finite'")
+    if offset not in (biases := biases_for(layout)):
+        remedy = f"a bias from {biases[0]} to {biases[-1]}" if biases else "fewer bits"
+        problem = f"with a bias of {brief(offset)} some are out of its range"
+        _refuse(f"every value must be a float64, and {problem}; use {remedy}")
     return layout
 
 
@@ -153,29 +157,24 @@ def _width(name: str, value: SupportsIndex, low: int, high: int) -> int:
     return width
 
 
-def _check_specials(layout: FloatFormat) -> None:
+def conflict_in(layout: FloatFormat) -> str | None:
+    """Say what a format's kind of specials needs that it lacks, if anything."""
     if layout._nan_is_negative_zero and not layout.signed:
-        problem = "takes the pattern of -0 for NaN, so it needs a sign"
-    elif layout.specials == "ieee" and not layout.mantissa_bits:
-        problem = "tells NaN from infinity by the mantissa, so it needs a mantissa bit"
-    elif layout.specials == "p3109" and not layout.mantissa_bits:
-        problem = "has a zero, which is a subnormal, so it needs a mantissa bit"
-    elif layout.specials == "ieee" and layout.exponent_bits == 1:
-        problem = "reserves the top exponent, so it needs 2 exponent bits to have a normal value"
-    else:
-        return
-    _refuse(f"{layout.specials!r} {problem}; add that, or use specials 'fn' or 'finite'")
+        return "takes the pattern of -0 for NaN, so it needs a sign"
+    if layout.specials == "ieee" and not layout.mantissa_bits:
+        return "tells NaN from infinity by the mantissa, so it needs a mantissa bit"
+    if layout.specials == "p3109" and not layout.mantissa_bits:
+        return "has a zero, which is a subnormal, so it needs a mantissa bit"
+    if layout.specials == "ieee" and layout.exponent_bits == 1:
+        return "reserves the top exponent, so it needs 2 exponent bits to have a normal value"
+    return None
 
 
-def _check_range(layout: FloatFormat) -> None:
+def biases_for(layout: FloatFormat) -> range:
+    """Return the biases with which all of a format's values would be float64 values."""
     lowest = layout.bias + layout.max_exponent - _HIGHEST_POWER
     highest = layout.bias + layout.min_exponent - layout.mantissa_bits - _LOWEST_POWER
-    if not lowest <= layout.bias <= highest:
-        remedy = f"a bias from {lowest} to {highest}" if lowest <= highest else "fewer bits"
-        _refuse(
-            "every value must be a float64, and with a bias of "
-            f"{brief(layout.bias)} some are out of its range; use {remedy}"
-        )
+    return range(lowest, highest + 1)
 
 
 def _refuse(problem: str) -> NoReturn:

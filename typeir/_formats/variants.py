@@ -28,6 +28,14 @@ def variant_of(layout: FloatFormat) -> str:
     return ",".join(parts)
 
 
+def arguments_of(layout: FloatFormat) -> str:
+    """Return the arguments that make `Float.of` give a format, as Python source."""
+    defaults = {"bias": ieee_bias(layout.exponent_bits), "signed": True, "specials": "ieee"}
+    given = {name: getattr(layout, name) for name in defaults}
+    keywords = [f"{name}={value!r}" for name, value in given.items() if value != defaults[name]]
+    return ", ".join([str(layout.exponent_bits), str(layout.mantissa_bits), *keywords])
+
+
 def read_variant(text: str) -> FloatFormat | None:
     """Return the format that lower-case text describes, or None if it is not such text.
 

@@ -5,7 +5,7 @@ import re
 from typeir._support.errors import one_of, suggestion
 from typeir._support.writer import printable
 from typeir._types.notation import fold
-from typeir._types.numbers import Number
+from typeir._types.numbers import MAX_WIDTH, Number
 from typeir._types.vocabulary import WORDS, Word, known_spellings
 
 # Other languages' words. They are hints and not aliases, as some differ between languages.
@@ -72,9 +72,13 @@ def why_ambiguous(name: str, rivals: list[Word]) -> str:
 
 def hint_for(unknown: str) -> str:
     """Return the end of the error message for a folded word that is not in the vocabulary."""
+    if unknown == "i1":
+        return "; in MLIR that is a bool, so write Bool or Int[1]"
+    if re.fullmatch(r"(s?i|ui?|u?int)[0-9]+", unknown):
+        return f"; an integer has 1 to {MAX_WIDTH} bits, as Int32 and UInt[24] do"
     spellings = known_spellings()
     if sized := re.fullmatch(r"([a-z]{1,20})[0-9]{1,20}", unknown):
-        # The variants of float8, or else the other widths of int7.
+        # The variants of float8, or else the other widths of float7.
         for pattern in (unknown + r"\D.*", sized[1] + r"\d+"):
             if alike := [text for word, text in spellings.items() if re.fullmatch(pattern, word)]:
                 return f"; use {one_of(alike)}"

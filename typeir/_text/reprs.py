@@ -6,13 +6,14 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from typeir._formats.variants import arguments_of
 from typeir._sizes.dims import Dim, dim_source, plain_name
 from typeir._support.writer import printable, render, separated
 from typeir._text.printing import Pieces, is_named_member, runs
 from typeir._types.base import Type, field_values, ordered
 from typeir._types.containers import Dictionary, is_entry
 from typeir._types.meta_types import TypeVar
-from typeir._types.numbers import Number, constant_name
+from typeir._types.numbers import Float, Number, constant_name
 from typeir._types.tensors import Tensor
 
 _LONG_RUN = 8
@@ -30,6 +31,9 @@ def _source_pieces(t: Type) -> Iterator[str | Type]:
         return
     if t._schema.namespace and not t._schema.user_defined:  # A user's namespace is no Python name.
         yield f"{t._schema.namespace}."
+    if type(t) is Float and t.variant:
+        yield f"Float.of({arguments_of(t.format)})"
+        return
     yield f"{type(t).__name__}("
     yield from separated(_arguments(t), ", ", lambda pieces: pieces)
     yield ")"

@@ -1,58 +1,84 @@
 """Which number types hold every value of which others."""
 
-import functools
+import math
+import operator
+from typing import Any, NamedTuple
 
 from typeir._formats.float_format import FloatFormat
 from typeir._types.base import Type
-from typeir._types.numbers import (
-    Bool,
-    Complex,
-    Float,
-    Int,
-    Number,
-    UInt,
-    real_part,
-    require_concrete,
-)
+from typeir._types.number_table import NUMBER_TYPES
+from typeir._types.numbers import Complex, Float, Number, require_concrete
 
-_INTEGERS = (Bool, Int, UInt)
+
+class Reach(NamedTuple):
+    """How far a type's values go, in each of the ways in which one can be lost.
+
+    A type has every value that is within all of these limits, and has a value at each limit. So
+    one type holds another exactly when none of its limits is the smaller.
+    """
+
+    highest: float
+    minus_lowest: float
+    minus_step: float
+    """The step is the power of two of which all values are multiples."""
+    highest_negative: float
+    precision: int
+    """The most bits that a value has from its first 1 to its last."""
+    has_zero: bool = True
+    has_negative_zero: bool = False
+    has_infinity: bool = False
+    has_nan: bool = False
+    is_complex: bool = False
 
 
 def can_cast(from_type: Type, to_type: Type) -> bool:
-    """Whether every value of `from_type` is a value of `to_type`: -0, infinities and NaN too."""
+    """Whether every value of `from_type` is a value of `to_type`: -0, infinities and NaN too.
+
+    Raises `InvalidTypeError` unless both are concrete numbers.
+    """
     source = require_concrete(from_type, "each argument of can_cast")
-    return _holds(require_concrete(to_type, "each argument of can_cast"), source)
+    target = require_concrete(to_type, "each argument of can_cast")
+    return is_within(reach_of(source), reach_of(target))
 
 
-@functools.cache
-def _holds(target: Number, source: Number) -> bool:
-    if isinstance(target, Complex):
-        source, target = real_part(source), target.component
-    if isinstance(source, _INTEGERS) and isinstance(target, _INTEGERS):
-        return target.min <= source.min and source.max <= target.max
-    if isinstance(source, _INTEGERS) and isinstance(target, Float):
-        return _holds_integers(target.format, source.min, source.max)
-    if isinstance(source, Float) and isinstance(target, Float):
-        return _holds_floats(target.format, source.format)
-    return False
+def is_within(inner: tuple[float, ...], outer: tuple[float, ...]) -> bool:
+    """Whether no limit of `inner` is past that of `outer`."""
+    return all(map(operator.le, inner, outer))
 
 
-def _holds_integers(target: FloatFormat, low: int, high: int) -> bool:
-    return (
-        target.min <= low
-        and high <= target.max
-        and max(-low, high) <= 2 << target.mantissa_bits
-        and target.smallest_subnormal <= 1
+def reach_of(t: Number) -> Reach:
+    """Return the reach of a concrete number."""
+    return _BUILT_IN.get(t) or _derive(t)
+
+
+def _derive(t: Any) -> Reach:
+    if isinstance(t, Complex):
+        return _derive(t.component)._replace(is_complex=True)
+    if isinstance(t, Float):
+        return _float_reach(t.format)
+    low, high = t.min, t.max
+    return Reach(high, -low, -1, -1 if low else -math.inf, max(high.bit_length(), 1))
+
+
+def _float_reach(layout: FloatFormat) -> Reach:
+    step = layout.smallest_subnormal
+    # With no zero, the pattern that `fnuz` takes for NaN would have been that of -step.
+    lacks_minus_step = layout._nan_is_negative_zero and not layout.has_zero
+    highest_negative = -2 * step if lacks_minus_step else -step
+    # If the only normal value is a power of two, the subnormals are the most precise.
+    has_one_normal = layout.has_zero and layout.max == layout.smallest_normal
+    return Reach(
+        layout.max,
+        -layout.min,
+        -step,
+        highest_negative if layout.signed else -math.inf,
+        layout.mantissa_bits if has_one_normal else layout.mantissa_bits + 1,
+        layout.has_zero,
+        layout.has_negative_zero,
+        layout.has_infinity,
+        layout.has_nan,
     )
 
 
-def _holds_floats(target: FloatFormat, source: FloatFormat) -> bool:
-    return (
-        target.min <= source.min
-        and source.max <= target.max
-        and source.mantissa_bits <= target.mantissa_bits
-        and target.smallest_subnormal <= source.smallest_subnormal
-        and source.has_negative_zero <= target.has_negative_zero
-        and source.has_infinity <= target.has_infinity
-        and source.has_nan <= target.has_nan
-    )
+# Only these are remembered, so that a format that is dropped is freed.
+_BUILT_IN = {t: _derive(t) for t in NUMBER_TYPES}

@@ -3,12 +3,13 @@
 import argparse
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 from typing import BinaryIO, cast
 
 import attrs
 
-from typeir import ConversionError, Int, Number, bool_, buffers
+from typeir import ConversionError, Int, Number, bool_, buffers, storage_size
 from typeir._support.errors import one_of
 from typeir.buffers._options import overflow_error
 from typeir.cli._cast_options import add_options, read_options
@@ -37,7 +38,9 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(parser)
     for flag, name in (("--from-packed", "IN"), ("--to-packed", "OUT")):
         parser.add_argument(
-            flag, action="store_true", help=f"{name} is a bit stream, not one value a byte"
+            flag,
+            action="store_true",
+            help=f"{name} is a bit stream, with no bits to spare",
         )
     parser.add_argument(
         "--count", type=int, metavar="N", help="IN's elements, to tell them from packing's padding"
@@ -64,15 +67,16 @@ class _Input:
     def bits(self) -> int:
         """How far apart the elements are."""
         bits: int = self.type.bits
-        return bits if self.is_packed else max(bits, 8)
+        return bits if self.is_packed else 8 * cast(int, storage_size(self.type))
 
     def count_elements(self, size: int) -> int:
         """Return the number of elements, given the file's whole size."""
         most = size * 8 // self.bits
         if (most * self.bits + 7) // 8 != size:
+            each = f"{self.bits} bits each" if self.bits % 8 else f"a multiple of {self.bits // 8}"
             raise CommandError(
                 f"{self.path!r} ends in a partial element: it has {size:,} bytes, and "
-                f"{self.type.name} needs a multiple of {self.bits // 8}; check --from"
+                f"{self.type.name} needs {each}; check --from"
             )
         # Any fewer would not reach the last byte.
         counts = range(max((size - 1) * 8 // self.bits + 1, 0), most + 1)
@@ -84,21 +88,25 @@ class _Input:
         return most if self.stated_count is None else self.stated_count
 
     def refuse_stray_bits(self, chunk: bytes) -> None:
-        """Refuse to drop the high bits of a byte, which in a bit stream are other elements."""
+        """Refuse to drop the bits above a value's, which in a bit stream are other elements."""
         if self.is_trusted or self.type.bits == self.bits or self.type is bool_:
             return
-        codes = 1 << self.type.bits
-        sign_extended = range(256 - codes // 2, 256) if isinstance(self.type, Int) else ()
-        if stray := chunk.translate(None, bytes([*range(codes), *sign_extended])):
-            raise CommandError(
-                f"{self.path!r} has the byte {stray[0]:#04x}, which is more than one "
-                f"{self.type.name}; pass --from-packed if it is a bit stream, or --raw to drop "
-                "each byte's high bits"
-            )
+        size = self.bits // 8
+        for place in range(self.type.bits // 8, size):
+            codes = 1 << max(self.type.bits - 8 * place, 0)
+            sign_extended = range(256 - (codes + 1) // 2, 256) if isinstance(self.type, Int) else ()
+            offset = place if sys.byteorder == "little" else size - 1 - place
+            if stray := chunk[offset::size].translate(None, bytes([*range(codes), *sign_extended])):
+                raise CommandError(
+                    f"{self.path!r} has the byte {stray[0]:#04x}, which is more than one "
+                    f"{self.type.name}; pass --from-packed if it is a bit stream, or --raw to drop "
+                    "each element's high bits"
+                )
 
     def chunks(self, head: bytes, file: BinaryIO) -> Iterator[tuple[object, int, int]]:
         """Yield elements that `convert` takes, and the bytes and elements read by their end."""
         size = count = 0
+        is_tight = self.bits < 8 * cast(int, storage_size(self.type))
         chunk_size = _CHUNK_COUNT * self.bits // 8
         with naming_errors("read", self.path):
             chunk = head + file.read(chunk_size - len(head))
@@ -108,7 +116,7 @@ class _Input:
                 size += len(chunk)
                 length = _CHUNK_COUNT if following else self.count_elements(size) - count
                 count += length
-                elements = buffers.unpack(chunk, self.type, length) if self.bits < 8 else chunk
+                elements = buffers.unpack(chunk, self.type, length) if is_tight else chunk
                 yield elements, size, count
                 chunk = following
         self.count_elements(size)

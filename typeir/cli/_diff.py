@@ -6,6 +6,7 @@ from typeir._support.writer import quote
 from typeir.cli._command import Command, Report
 from typeir.cli._rule_options import RULES_HELP, columns, position, read_rules, result_text
 from typeir.promotion import diff_rules
+from typeir.promotion._laws import shared_types
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +22,7 @@ def _run(arguments: argparse.Namespace) -> Report:
         for a, b in pairs
         if position(a) <= position(b) or found.get((b, a)) != found[a, b]  # Else a mirror image.
     ]
-    shared = len(set(first.types) & set(second.types))
+    shared = len(shared_types(first, second))
     text = f"{len(found):,} of {shared**2:,} ordered pairs differ, on the types that both know"
     if rows:
         text = f"{columns([['', quote(first.name), quote(second.name)], *rows])}\n\n{text}"

@@ -6,7 +6,6 @@ import re
 from typing import Any
 
 from typeir import (
-    NUMBER_TYPES,
     Bool,
     Complex,
     Dim,
@@ -23,6 +22,7 @@ from typeir import (
 )
 from typeir._support.errors import one_of, suggestion
 from typeir._support.writer import brief
+from typeir._types.numbers import is_concrete
 from typeir.cli._command import Command, CommandError, Report, aligned, read_type
 from typeir.dialects import DIALECTS
 
@@ -100,9 +100,11 @@ def _limits(t: Type | None) -> dict[str, float]:
             return _limits(t.element)
         case Complex():
             return _limits(t.component)
-        case Float() if t in NUMBER_TYPES:
+        case _ if not is_concrete(t):
+            return {}
+        case Float():
             return {name: getattr(t, name) for name in ("min", "max", *_FLOAT_LIMITS)}
-        case Bool() | Int() | UInt() if t in NUMBER_TYPES:
+        case Bool() | Int() | UInt():
             return {"min": t.min, "max": t.max}
     return {}
 

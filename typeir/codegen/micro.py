@@ -6,10 +6,9 @@ A data type is a type or its `TypeId`. Where the generator logs, so does this mo
 import enum
 import logging
 
-from typeir._mindspore import type_id_label
 from typeir._types.ids import TypeId
 from typeir._types.layouts import Layout, optional_layout
-from typeir.codegen._data_types import DataType, id_of
+from typeir.codegen._data_types import DataType, id_of, label_of
 
 __all__ = [
     "Target",
@@ -86,7 +85,7 @@ def tensor_data_type(t: DataType) -> str:
     """Return a C type with a space after it, or else log an error and return the empty string."""
     type_id = id_of(t)
     if type_id not in _C_TYPES:
-        _log.error("Micro has no C type for %s", type_id_label(type_id))
+        _log.error("Micro has no C type for %s", label_of(t))
     return _C_TYPES.get(type_id, "")
 
 
@@ -97,7 +96,7 @@ def enum_tensor_data_type(t: DataType) -> str:
     """
     type_id = id_of(t)
     if type_id not in _TENSOR_ENUMS or type_id == TypeId.FLOAT16:
-        _log.warning("Micro does not support tensors of %s", type_id_label(type_id))
+        _log.warning("Micro does not support tensors of %s", label_of(t))
     return _TENSOR_ENUMS.get(type_id, "DataType_DT_UNDEFINED")
 
 

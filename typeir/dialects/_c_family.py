@@ -1,14 +1,19 @@
 """C, and the GPU languages that descend from it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Final
 
 from typeir._types import number_table as n
 from typeir._types.base import Type
-from typeir._types.numbers import Number
+from typeir._types.numbers import MAX_WIDTH, Int, Number, UInt
 from typeir._types.tensors import Vector
-from typeir.dialects._dialect import Dialect
+from typeir.dialects._dialect import Dialect, is_sized_integer
 
+_BIT_INT = re.compile(
+    r"(?:(?P<before>signed|unsigned)\s+)?_bitint\s*\(\s*(?P<bits>0|[1-9][0-9]{0,8})\s*\)"
+    r"\s*(?P<after>signed|unsigned)?"
+)
 _SIZES = {"short", "long"}
 # What C leaves to the platform, by folded spelling. OpenCL and Metal fix all but the last.
 _UNFIXED = {
@@ -44,6 +49,30 @@ class _CLike(Dialect[str]):
         if t not in self._spellings:
             return f": it has no {t.name}"
         return f"; did you mean {self._spellings[t]!r}?"
+
+
+class _C(_CLike):
+    """Adds the integers of any width, of which a signed one has at least 2 bits."""
+
+    def _has_element(self, t: Type | None) -> bool:
+        return t in self._spellings or (is_sized_integer(t) and t.max > 0)
+
+    def _spell_other(self, t: Type) -> str:
+        if not is_sized_integer(t):
+            return super()._spell_other(t)
+        if not self._has_element(t):
+            raise self._cannot_spell(t, "; a signed _BitInt has at least 2 bits")
+        return f"unsigned _BitInt({t.bits})" if isinstance(t, UInt) else f"_BitInt({t.bits})"
+
+    def _read_text(self, text: str) -> Type:
+        match = _BIT_INT.fullmatch(text.strip().lower())
+        if match is None or (match["before"] and match["after"]):
+            return super()._read_text(text)
+        is_unsigned = "unsigned" in (match["before"], match["after"])
+        fewest, bits = 1 if is_unsigned else 2, int(match["bits"])
+        if not fewest <= bits <= MAX_WIDTH:
+            raise self._cannot_read(text, f": the width must be from {fewest} to {MAX_WIDTH}")
+        return UInt(bits) if is_unsigned else Int(bits)
 
 
 def _vectors(stems: Mapping[Number, str], widths: Iterable[int]) -> dict[Type, str]:
@@ -89,8 +118,8 @@ _SCALAR_NAMES = {
     "half": n.float16,
 }
 
-# C23 with <stdint.h>, and _Float16 from its Annex H, as GCC 12 has them.
-c: Final[Dialect[str]] = _CLike(
+# C23 with <stdint.h>, and _Float16 from its Annex H, as GCC 12 has them. _BitInt is as in Clang 14.
+c: Final[Dialect[str]] = _C(
     "c",
     {
         n.bool_: "_Bool",

@@ -5,14 +5,14 @@ import enum
 import re
 import sys
 from collections.abc import Hashable, Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeGuard, TypeVar
 
 from typeir._support.coercion import as_name, exact_int
 from typeir._support.errors import InvalidTypeError, UnsupportedTypeError, one_of, suggestion
 from typeir._support.writer import brief, printable
 from typeir._types.base import Type, require_type
 from typeir._types.number_table import WEAK_TYPES
-from typeir._types.numbers import Number
+from typeir._types.numbers import Int, Number, UInt, is_concrete
 from typeir._types.tensors import Tensor, Vector
 
 Spelling = TypeVar("Spelling", bound=Hashable)
@@ -51,7 +51,7 @@ class Dialect(Generic[Spelling]):
 
     @property
     def types(self) -> tuple[Type, ...]:
-        """The types in the table. `dlpack` and `mlir` also spell types built from them."""
+        """The types in the table. `c`, `dlpack` and `mlir` also spell types that it cannot list."""
         return tuple(self._spellings)
 
     def spell(self, t: Type) -> Spelling:
@@ -145,7 +145,7 @@ class Dialect(Generic[Spelling]):
             return "; rules.concrete(t) gives a weak type a width"
         if isinstance(t, Number) and t.bits is None:
             return "; use a type with a width, such as float32"
-        if isinstance(t, Tensor) and t.element in self._spellings:
+        if isinstance(t, Tensor) and self._has_element(t.element):
             return "; spell its element"
         if isinstance(t, Vector):
             vectors = [v for v in self._spellings if isinstance(v, Vector)]
@@ -153,12 +153,21 @@ class Dialect(Generic[Spelling]):
                 return f"; its vectors of {brief(t.element)} have {one_of(lanes)} lanes"
         return ""
 
+    def _has_element(self, t: Type | None) -> bool:
+        """Whether the system has a name for a type without parts."""
+        return t in self._spellings
+
     def _cannot_spell(self, t: Type, why: str = "") -> UnsupportedTypeError:
         return UnsupportedTypeError(f"{printable(self._name)} has no type for {brief(t)}{why}")
 
     def _cannot_read(self, spelling: object, why: str = "") -> UnsupportedTypeError:
         name = printable(self._name)
         return UnsupportedTypeError(f"cannot read {brief(spelling)} as a type of {name}{why}")
+
+
+def is_sized_integer(t: object) -> TypeGuard[Int | UInt]:
+    """Whether `t` is `Int(n)` or `UInt(n)`, which some systems spell for every n."""
+    return isinstance(t, Int | UInt) and is_concrete(t)
 
 
 def _copy(table: Mapping[Any, Any], role: str, example: str) -> dict[Any, Any]:

@@ -7,9 +7,9 @@ from typeir._support.errors import UnsupportedTypeError, one_of
 from typeir._support.writer import brief
 from typeir._types import number_table as n
 from typeir._types.base import Type
-from typeir._types.numbers import BFloat, Bool, Complex, Float, Int, Number, UInt
+from typeir._types.numbers import MAX_WIDTH, BFloat, Bool, Complex, Float, Int, Number, UInt
 from typeir._types.tensors import Vector
-from typeir.dialects._dialect import Dialect
+from typeir.dialects._dialect import Dialect, is_sized_integer
 
 DataType: TypeAlias = tuple[int, int, int]
 
@@ -24,6 +24,7 @@ CLASS_CODES: Final[dict[type[Number], int]] = {
     Complex: 5,
     Bool: 6,
 }
+_INTEGERS: Final = {CLASS_CODES[Int]: Int, CLASS_CODES[UInt]: UInt}
 _OWN_CODES: Final[dict[Number, int]] = {
     n.float8_e3m4: 7,
     n.float8_e4m3: 8,
@@ -51,18 +52,27 @@ def as_data_type(value: object) -> DataType:
 
 
 class _DLPack(Dialect[DataType]):
+    def _has_element(self, t: Type | None) -> bool:
+        return t in self._spellings or is_sized_integer(t)
+
     def _spell_other(self, t: Type) -> DataType:
-        if not (isinstance(t, Vector) and t.element in self._spellings):
+        if is_sized_integer(t):
+            return CLASS_CODES[type(t)], t.bits, 1
+        if not (isinstance(t, Vector) and t.element and self._has_element(t.element)):
             return super()._spell_other(t)
         # One lane is the number itself, which is another type.
         if t.lanes is None or not 2 <= t.lanes <= _MAX_LANES:
             raise self._cannot_spell(t, f"; its vectors have 2 to {_MAX_LANES:,} lanes")
-        code, bits, _ = self._spellings[t.element]
+        code, bits, _ = self.spell(t.element)
         return code, bits, t.lanes
 
     def _read_other(self, spelling: object) -> Type:
         code, bits, lanes = as_data_type(spelling)
         element = self._readings[tuple].get((code, bits, 1))
+        if element is None and code in _INTEGERS:
+            if not 1 <= bits <= MAX_WIDTH:
+                raise self._cannot_read(spelling, f": the code {code} has 1 to {MAX_WIDTH} bits")
+            element = _INTEGERS[code](bits)
         if element is None:
             widths = [width for known, width, _ in self._spellings.values() if known == code]
             if not widths:

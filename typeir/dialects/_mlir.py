@@ -4,15 +4,16 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import Final
 
+from typeir._formats.variants import NAMED_FORMATS
 from typeir._support.writer import brief, render, separated
 from typeir._types import number_table as n
 from typeir._types.base import Type
 from typeir._types.containers import Tuple
 from typeir._types.meta_types import NoneType
-from typeir._types.numbers import BFloat, Bool, Complex, Float, Int, Number, UInt
+from typeir._types.numbers import BFloat, Bool, Complex, Float, Int, Number, UInt, float_of
 from typeir._types.objects import Function
 from typeir._types.tensors import Ref, Tensor, Vector
-from typeir.dialects._dialect import Dialect
+from typeir.dialects._dialect import Dialect, is_sized_integer
 from typeir.dialects._mlir_reader import Reader, is_lane, is_tensor_element
 
 _PREFIXES: Final[dict[type[Number], str]] = {Int: "i", UInt: "ui", Float: "f", BFloat: "bf"}
@@ -21,6 +22,8 @@ _PREFIXES: Final[dict[type[Number], str]] = {Int: "i", UInt: "ui", Float: "f", B
 def _number(t: Number) -> str:
     if isinstance(t, Bool):
         return "i1"
+    if isinstance(t, Int) and t.bits == 1:
+        return "si1"
     if isinstance(t, Complex):
         return f"complex<{_number(t.component)}>"
     variant = t.variant if isinstance(t, Float) else None
@@ -39,6 +42,8 @@ class _MLIR(Dialect[str]):
         match t:
             case _ if t in self._spellings:
                 yield self._spellings[t]
+            case _ if is_sized_integer(t):
+                yield _number(t)
             case _ if t._schema.user_defined or isinstance(t, Ref):
                 raise self._lacks(t, root)
             case Vector(Type() as element, int(lanes)) if is_lane(element):
@@ -78,6 +83,10 @@ def _results(result: Type) -> list[str | Type]:
 # MLIR's builtin dialect, as xDSL 0.75 has it. The signless integers stand for the signed ones.
 mlir: Final[Dialect[str]] = _MLIR(
     "mlir",
-    {**{t: _number(t) for t in n.COMMON_TYPES}, NoneType(): "none"},
+    {
+        **{t: _number(t) for t in n.COMMON_TYPES},
+        NoneType(): "none",
+        float_of(NAMED_FORMATS["tf32"]): "tf32",
+    },
     {f"s{_number(t)}": t for t in n.COMMON_TYPES if isinstance(t, Int)},
 )

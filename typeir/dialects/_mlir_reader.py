@@ -11,12 +11,13 @@ from typeir._support.writer import brief
 from typeir._types.base import Type
 from typeir._types.containers import Tuple
 from typeir._types.number_table import NUMBER_TYPES
-from typeir._types.numbers import Complex, Number
+from typeir._types.numbers import Complex, Int, Number, UInt
 from typeir._types.objects import Function
 from typeir._types.tensors import Tensor, Vector
 
 _TOKEN = re.compile(r"\s*+([\w.!]++|->|\S|\Z)")
 _DIMENSION = re.compile(r"\s*+([0-9]++|[?*])\s*+[xX]")
+_INTEGER = re.compile(r"([su]?)i([1-9][0-9]{0,7})")
 _MAX_DIGITS = len(str(limits.MAX_DIMENSION))
 _COMPLEX: dict[Type, Type] = {t.component: t for t in NUMBER_TYPES if isinstance(t, Complex)}
 
@@ -63,6 +64,8 @@ class Reader:
             self.fail(limits.TOO_DEEP)
         if t := self.words.get(token):
             return t
+        if integer := _INTEGER.fullmatch(token):
+            return (UInt if integer[1] == "u" else Int)(int(integer[2]))
         if token == "(":
             return self.function(depth + 1)
         if token not in ("tuple", "tensor", "vector", "complex"):

@@ -6,9 +6,10 @@ import struct
 import sys
 from typing import TYPE_CHECKING, Any, Final
 
+from typeir._formats.variants import NAMED_FORMATS
 from typeir._types import number_table as n
 from typeir._types.base import Type
-from typeir._types.numbers import Int, Number, UInt
+from typeir._types.numbers import Int, Number, UInt, float_of
 from typeir.dialects._dialect import Dialect
 from typeir.dialects._packages import import_type, is_dtype_of
 
@@ -83,7 +84,10 @@ class _NumPy(Dialect[str]):
 # NumPy 2.4 and ml_dtypes 0.7, after which the number types are named.
 numpy: Final = _NumPy(
     "numpy",
-    {t: t.name for t in n.COMMON_TYPES},
+    {
+        t: t.name
+        for t in (*n.COMMON_TYPES, Int(1), UInt(1), float_of(NAMED_FORMATS["float8_e5m3fnu"]))
+    },
     {
         **{signed: _INTEGERS[code] for code, (signed, _) in _C_INTEGERS.items()},
         **{unsigned: _INTEGERS[code.upper()] for code, (_, unsigned) in _C_INTEGERS.items()},

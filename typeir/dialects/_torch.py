@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 from typeir._types import number_table as n
 from typeir._types.base import Type
+from typeir._types.numbers import Int, UInt
 from typeir._types.tensors import Vector
 from typeir.dialects._dialect import Dialect
 from typeir.dialects._packages import import_type, is_dtype_of
@@ -14,6 +15,7 @@ _NAMED_AS_IN_NUMPY = (
     *(n.float16, n.float32, n.float64, n.bfloat16),
     *(n.float8_e4m3fn, n.float8_e4m3fnuz, n.float8_e5m2, n.float8_e5m2fnuz, n.float8_e8m0fnu),
     *(n.complex32, n.complex64, n.complex128),
+    *(cls(bits) for cls in (Int, UInt) for bits in (1, 3, 5, 6, 7)),
 )
 
 

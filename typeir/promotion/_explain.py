@@ -6,8 +6,7 @@ import attrs
 
 from typeir._types.base import Type
 from typeir._types.casting import can_cast
-from typeir._types.number_table import NUMBER_TYPES
-from typeir._types.numbers import Number
+from typeir._types.numbers import Number, is_concrete
 from typeir._types.tensors import Tensor
 from typeir.promotion._operands import element_of
 from typeir.promotion._registry import get_rules
@@ -78,4 +77,4 @@ def _keeps_values(source: Number, target: Number) -> bool:
 
 
 def _are_known(source: Number, target: Number) -> bool:
-    return source in NUMBER_TYPES and target in NUMBER_TYPES
+    return is_concrete(source) and is_concrete(target)

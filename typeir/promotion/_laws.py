@@ -9,6 +9,7 @@ import attrs
 from typeir._types.numbers import Number
 from typeir.promotion._explain import loses_values
 from typeir.promotion._registry import get_rules
+from typeir.promotion._rule_parts import knows
 from typeir.promotion._rule_set import RuleSet
 
 Pair: TypeAlias = tuple[Number, Number]
@@ -70,9 +71,14 @@ def diff_rules(
     It covers the types that both know. None is a refusal.
     """
     first, second = get_rules(a), get_rules(b)
-    shared = [t for t in first.types if t in second.types]
+    shared = shared_types(first, second)
     left, right = pair_table(first, shared), pair_table(second, shared)
     return {pair: (left[pair], right[pair]) for pair in left if left[pair] is not right[pair]}
+
+
+def shared_types(a: RuleSet, b: RuleSet) -> list[Number]:
+    """Return the types that one of two rule sets lists, and that both take."""
+    return [t for t in dict.fromkeys(a.types + b.types) if knows(a, t) and knows(b, t)]
 
 
 def pair_table(rules: RuleSet, types: Iterable[Number]) -> dict[Pair, Number | None]:

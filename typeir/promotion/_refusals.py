@@ -6,11 +6,11 @@ from typeir._support.errors import PromotionError, one_of
 from typeir._support.writer import brief, quote
 from typeir._types.base import Type
 from typeir._types.casting import can_cast
-from typeir._types.number_table import COMMON_TYPES
-from typeir._types.numbers import Number
+from typeir._types.number_table import COMMON_TYPES, NUMBER_TYPES
+from typeir._types.numbers import Number, is_concrete
 from typeir.promotion._declarations import is_specific
 from typeir.promotion._operands import element_of
-from typeir.promotion._rule_parts import BY_WIDTH, Category, Rules, category, first_that_holds
+from typeir.promotion._rule_parts import Category, Rules, category, first_that_holds, knows, width
 from typeir.promotion._witness import stand_in
 
 _OPERANDS_SHOWN = 6
@@ -38,7 +38,7 @@ def why_refused(rules: Rules, operands: Sequence[Type]) -> str:
             concrete = one_of(brief(t) for t in rules.types if not t.weak)
             return f"{brief(element)} is generic; use {concrete}"
         numbers.append(element)
-    lacking = next((t for t in numbers if t not in rules._known), None)
+    lacking = next((t for t in numbers if not knows(rules, t)), None)
     cause = f"they lack {lack(rules, lacking)}" if lacking else "they have no type for this mix"
     return f"{cause}; {_cast_advice(rules, numbers)}{_other_rules(rules, operands)}"
 
@@ -55,8 +55,9 @@ def _cast_advice(rules: Rules, numbers: Sequence[Number]) -> str:
     usable = [t for t in rules.types if rules.try_promote(t, t) is t]
     if not usable:
         return _table_advice(rules, numbers)
-    kept = [t for t in BY_WIDTH if t in usable]
-    if all(t in BY_WIDTH for t in sources) and (wide := first_that_holds(kept, can_cast)(sources)):
+    in_order = dict.fromkeys([*NUMBER_TYPES, *filter(is_concrete, usable)])
+    kept = sorted((t for t in in_order if t in usable), key=width)
+    if all(map(is_concrete, sources)) and (wide := first_that_holds(kept, can_cast)(sources)):
         return f"cast to {brief(wide)}, which holds every value"
     highest = max(Category.FLOAT, *map(category, numbers))
     nearest = [t for t in kept if category(t) <= highest][-1:] or usable

@@ -1,14 +1,15 @@
 """The parts from which a system's promotion is declared."""
 
 import enum
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol, TypeAlias
 
 import attrs
 
 from typeir._types.base import Type
-from typeir._types.number_table import NUMBER_TYPES
-from typeir._types.numbers import Bool, Complex, Float, Number
+from typeir._types.casting import is_within, reach_of
+from typeir._types.numbers import Bool, Complex, Float, Number, is_concrete
 
 Rule: TypeAlias = Callable[[Sequence[Number]], Number | None]
 """The result for one or more numbers that the rule set knows, or None if it refuses them.
@@ -28,6 +29,8 @@ class Rules(Protocol):
     def types(self) -> tuple[Number, ...]: ...
     @property
     def _defaults(self) -> Mapping[Number, Number]: ...
+    @property
+    def _rule(self) -> Rule: ...
     @property
     def _known(self) -> frozenset[Type]: ...
     @property
@@ -58,8 +61,9 @@ def is_inexact(t: Number) -> bool:
     return category(t) >= Category.FLOAT
 
 
-BY_WIDTH = tuple(sorted(NUMBER_TYPES, key=lambda t: 1 if isinstance(t, Bool) else t.bits))
-"""The concrete numbers, narrowest first. A bool counts as one bit."""
+def width(t: Number) -> int:
+    """Return the bits of a concrete number. A bool counts as one."""
+    return 1 if isinstance(t, Bool) else t.bits
 
 
 def folding(pair: Callable[[Number, Number], Number | None]) -> Rule:
@@ -85,6 +89,47 @@ def first_that_holds(order: Iterable[Number], holds: Callable[[Number, Number], 
         return next((t for t in candidates if all(holds(n, t) for n in distinct)), None)
 
     return rule
+
+
+class Lossless:
+    """The rule that picks the narrowest type that holds its operands, which may be of any format.
+
+    The result is one of `types` or, if that is no wider, an operand. It is never of a lower
+    category than an operand, not even for a float whose values are all integers.
+    """
+
+    def __init__(self, types: Iterable[Number]) -> None:
+        self._limits = {t: _limits(t) for t in sorted(types, key=width)}
+        # By the limits and not the operands, so that it keeps no format alive.
+        self._narrowest = functools.lru_cache(maxsize=128)(self._search)
+
+    def __call__(self, numbers: Sequence[Number]) -> Number | None:
+        """Return the result, or None if no such type holds them all."""
+        others = {t: _limits(t) for t in set(numbers).difference(self._limits)}
+        limits = [others.get(t) or self._limits[t] for t in set(numbers)]
+        needed = tuple(map(max, limits[0], *limits))
+        listed = self._narrowest(needed)
+        if not others:
+            return listed
+        holders = sorted((t for t in others if others[t] == needed), key=str)
+        return min([*holders, listed] if listed else holders, key=width, default=None)
+
+    def _search(self, needed: tuple[float, ...]) -> Number | None:
+        return next((t for t, limits in self._limits.items() if is_within(needed, limits)), None)
+
+
+def _limits(t: Number) -> tuple[float, ...]:
+    return (*reach_of(t), category(t))
+
+
+def takes_any_format(rules: Rules) -> bool:
+    """Whether the rules take every concrete number, and not only their `types`."""
+    return isinstance(rules._rule, Lossless)
+
+
+def knows(rules: Rules, t: object) -> bool:
+    """Whether the rules take `t` as an operand."""
+    return t in rules._known or (takes_any_format(rules) and is_concrete(t))
 
 
 @attrs.frozen(kw_only=True)

@@ -24,7 +24,7 @@ from typeir.promotion._declarations import (
 from typeir.promotion._lattice import Lattice
 from typeir.promotion._operands import element_of, has_rank_0, shaped_like
 from typeir.promotion._refusals import refusal, why_refused
-from typeir.promotion._rule_parts import Operators, Rule, Rules, category, folding
+from typeir.promotion._rule_parts import Operators, Rule, Rules, category, folding, knows
 
 
 @attrs.frozen(eq=False, repr=False, getstate_setstate=False, kw_only=True, match_args=False)
@@ -40,7 +40,7 @@ class RuleSet:
 
     name: str = attrs.field(converter=as_name)
     types: tuple[Number, ...] = attrs.field()
-    """The concrete and weak numbers that these rules know."""
+    """The concrete and weak numbers that these rules know. `exact` takes other formats too."""
     _rule: Rule
     _defaults: Mapping[Number, Number] = attrs.Factory(dict)
     _rank_0_rule: Callable[[Sequence[Number], Sequence[Number]], Number | None] | None = None
@@ -52,7 +52,7 @@ class RuleSet:
     """The public call that builds these rules, which is what a pickle holds."""
     _known: frozenset[Type] = attrs.field(init=False)
     _pairs: dict[tuple[Type, ...], Number] = attrs.field(init=False, factory=dict)
-    """The results for the pairs of numbers met so far."""
+    """The results for the pairs of `types` met so far. Other formats are not kept alive."""
 
     @types.validator
     def _check_types(self, field: object, types: tuple[Number, ...]) -> None:
@@ -172,7 +172,7 @@ class RuleSet:
         if not operands:
             raise PromotionError("promotion needs at least one operand")
         elements = [element_of(require_type(t, "each operand", PromotionError)) for t in operands]
-        if not self._known.issuperset(elements):
+        if not (self._known.issuperset(elements) or all(knows(self, t) for t in elements)):
             return None
         numbers = cast(list[Number], elements)
         if self._rank_0_rule and any(map(has_rank_0, operands)) and not _all_weak(numbers):
@@ -189,7 +189,7 @@ class RuleSet:
             result = max(numbers, key=category)
         else:
             result = self._rule(numbers)
-        if result is not None and len(numbers) == 2:
+        if result is not None and len(numbers) == 2 and self._known.issuperset(numbers):
             self._pairs[numbers] = result
         return result
 

@@ -22,10 +22,22 @@ SUM = "(Dynamic Tuple[element: Tensor[T,(*B)]], Tensor[T,(*B)]) -> Tensor[T,(*B)
 SAME = "(Tensor[T,(A,B)], Tensor[T,(A,B)]) -> Tensor[T,(A,B)]"
 
 
+# The last two floats have only integers for values.
+FORMATS = [
+    *(cls(bits) for cls in (ti.Int, ti.UInt) for bits in (1, 3, 24, 63)),
+    ti.Float.of(8, 10),
+    ti.Float.of(5, 3, signed=False, specials="fn"),
+    ti.Float.of(1, 1, bias=0, signed=False, specials="finite"),
+    ti.Float.of(2, 0, bias=0, specials="finite"),
+]
+
+
 def check_one_call(rules, random):
     """Return whether the concrete call was accepted, which is when there is something to check."""
     signature = blurring.signature(random)
     numbers = rules.types if rules else [*ti.NUMBER_TYPES, *blurring.LITERALS]
+    if rules in (None, RULE_SETS["exact"]):
+        numbers = [*numbers, *FORMATS * 3]
     concrete = blurring.arguments(signature, numbers, random)
     try:
         result = signature.infer(*concrete, rules=rules)
@@ -101,6 +113,17 @@ def test_a_blurred_call_is_accepted_and_its_result_is_above_the_concrete_one(rul
 )
 def test_results(text, arguments, rules, result):
     assert infer(text, arguments, rules) is parse(result)
+
+
+def test_generics_under_exact_stand_for_formats_that_it_does_not_list():
+    exact = RULE_SETS["exact"]
+    for a, b in itertools.product([*FORMATS, ti.bool_, int8, ti.float4_e2m1fn], repeat=2):
+        if (result := exact.try_promote(a, b)) is None:
+            continue
+        for where in ({}, {"T": result}, {"T": (result, ti.complex128)}):
+            signature = Signature.parse("(T, T) -> T", where=where)
+            for arguments in ((type(a)(), b), (type(a)(), type(b)())):
+                assert is_subtype(result, signature.infer(*arguments, rules=exact)), (a, b, where)
 
 
 def test_a_generic_is_narrowed_to_the_bound():

@@ -9,7 +9,7 @@ from typeir._support.errors import InferenceError, PromotionError
 from typeir._support.places import error_at
 from typeir._support.writer import brief, quote
 from typeir._types.base import Type
-from typeir._types.numbers import Float, Number
+from typeir._types.numbers import Float, Int, Number, UInt, is_concrete
 from typeir._types.tensors import Tensor
 from typeir.inference._facets import TOP
 from typeir.inference._lattice import join
@@ -19,6 +19,7 @@ from typeir.kernel import Optional
 from typeir.promotion import RuleSet
 from typeir.promotion._declarations import is_specific
 from typeir.promotion._operands import element_of, shaped_like
+from typeir.promotion._rule_parts import takes_any_format
 
 _Operands: TypeAlias = tuple[Type, ...]
 _Step: TypeAlias = tuple[_Operands, bool]
@@ -52,8 +53,11 @@ def generic_of(t: Type) -> Type:
     return Float() if isinstance(t, Float) else type(t)()
 
 
-def promoted(uses: list[Use], rules: RuleSet) -> list[Type]:
-    """Return types that cover all that these uses may promote to, or raise `InferenceError`."""
+def promoted(uses: list[Use], rules: RuleSet, bounds: Iterable[Type]) -> list[Type]:
+    """Return types that cover all that these uses may promote to, or raise `InferenceError`.
+
+    Of the results that only formats outside `rules.types` give, it has those in `bounds`.
+    """
     if all(is_exact_operand(use, rules) for use in uses):
         return [promoted_exactly(uses, rules)]
     if any(use.type is TOP for use in uses):
@@ -62,6 +66,8 @@ def promoted(uses: list[Use], rules: RuleSet) -> list[Type]:
         return [join(Tensor(), *_alone(uses))]
     is_open = any(_is_open(element_of(use.type)) for use in uses)
     elements = [TOP] if is_open else _elements(rules, _steps(uses, rules))
+    if takes_any_format(rules) and not is_open:
+        elements = [*elements, *_through_other_formats(uses, rules, elements, bounds)]
     results = [*_alone(uses), *(t for element in elements for t in _shaped(uses, element))]
     if results or all(use.is_repeated for use in uses):
         return results
@@ -71,6 +77,25 @@ def promoted(uses: list[Use], rules: RuleSet) -> list[Type]:
     operands = ", ".join(dict.fromkeys(brief(use.type) for use in uses))
     cause = f"the {quote(rules.name)} rules promote no instances of {operands}"
     raise error_at(uses[-1].place, cause, uses[0].type, uses[-1].type)
+
+
+def _through_other_formats(
+    uses: list[Use], rules: RuleSet, listed: list[Any], bounds: Iterable[Type]
+) -> list[Type]:
+    """Return the numbers in `bounds` that a generic's instance outside `rules.types` may lead to.
+
+    Such a result is of the same generic as a `listed` one, and holds each operand that is known.
+    """
+    operands: list[Any] = [element_of(use.type) for use in uses]
+    if not {Int(), UInt(), Float(), Number()}.intersection(operands):
+        return []
+    known = [t for t, use in zip(operands, uses, strict=True) if t.bits and not use.is_repeated]
+    generics = set(map(generic_of, listed))
+    return [
+        t
+        for t in filter(is_concrete, map(element_of, bounds))
+        if generic_of(t) in generics and rules.try_promote(t, *known) is t
+    ]
 
 
 def promoted_exactly(uses: list[Use], rules: RuleSet) -> Any:

@@ -67,7 +67,7 @@ def value_of(variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeV
             # What the generic leaves out may be a fixed use, too.
             given = [attrs.evolve(use, is_fixed=False) for use in given]
 
-    values = _possible_values(variable, given, rules, sizes)
+    values = _possible_values(variable, given, ceilings, rules, sizes)
     if may_be_unused:
         # The value is then the meet of the ceilings, or Never if they share nothing or are absent.
         required = [use.type for use in ceilings if not use.is_repeated]
@@ -104,7 +104,7 @@ def _bounds_value(use: Use) -> bool:
 
 
 def _possible_values(
-    variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeValues
+    variable: Any, uses: list[Use], ceilings: list[Use], rules: RuleSet | None, sizes: SizeValues
 ) -> list[Type]:
     """Return types that cover every value that these uses may give the variable."""
     required = [use for use in uses if not use.is_repeated]
@@ -118,7 +118,8 @@ def _possible_values(
         return _highest(variable, uses, required, sizes)
     operands = [use for use in uses if may_be_operand(use.type)]
     others = [] if required else [use.type for use in uses if not may_be_operand(use.type)]
-    return promoted(operands, rules) + others if operands else others
+    bounds = [*(choices(variable) if variable.bound else ()), *(use.type for use in ceilings)]
+    return promoted(operands, rules, bounds) + others if operands else others
 
 
 def _fixed_values(
