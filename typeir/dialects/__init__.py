@@ -16,6 +16,7 @@ from typeir.dialects._model_formats import (
 )
 from typeir.dialects._numpy import numpy as numpy, to_numpy as to_numpy
 from typeir.dialects._oneflow import oneflow as oneflow
+from typeir.dialects._onnx import from_onnx as from_onnx, to_onnx as to_onnx
 from typeir.dialects._torch import to_torch as to_torch, torch as torch
 
 DIALECTS: _typing.Final[_typing.Mapping[str, Dialect[_typing.Any]]] = _types.MappingProxyType(

@@ -1,4 +1,4 @@
-"""Other systems' packages, which only `to_numpy` and `to_torch` ever import."""
+"""Other systems' packages, which only the functions that return their objects import."""
 
 import importlib
 import sys
