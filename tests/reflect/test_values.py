@@ -145,5 +145,5 @@ def test_jax():
     traced = []
     symbolic = jax.ShapeDtypeStruct(jax.export.symbolic_shape("N, 2*N, 3"), "float32")
     jax.eval_shape(lambda *x: traced.append(type_of(x)), symbolic, 1)
-    assert traced == [Tuple([Tensor(float32, ("N", None, 3)), Tensor(weak_int, ())])]
+    assert traced == [Tuple([Tensor(float32, ("N", 2 * ti.Dim("N"), 3)), Tensor(weak_int, ())])]
     assert type_of(symbolic) is traced[0].elements[0]

@@ -27,6 +27,11 @@ TAKE_A_SIZE = {
     "broadcast_shapes": lambda s: ti.broadcast_shapes((s,), (1,)),
     "substitute": lambda s: ti.substitute(N, {"N": s}),
     "substitute into": lambda s: ti.substitute(s, {}),
+    "min": lambda s: Dim.min(N, s),
+    "of": Dim.of,
+    "Substitution": lambda s: ti.inference.Substitution({"N": s}),
+}
+TAKE_A_COUNT = {
     "lanes": lambda s: ti.Vector(float32, s),
     "bits": ti.Int,
     "id": ti.type_from_id,
@@ -38,7 +43,8 @@ TAKE_A_SIZE = {
     "onnx": dialects.onnx.read,
     "vec_size": lambda s: tflite_gpu.to_cl_data_type(float32, s),
 }
-each_way_in = pytest.mark.parametrize("call", TAKE_A_SIZE.values(), ids=TAKE_A_SIZE)
+each_size = pytest.mark.parametrize("call", TAKE_A_SIZE.values(), ids=TAKE_A_SIZE)
+each_count = pytest.mark.parametrize("call", TAKE_A_COUNT.values(), ids=TAKE_A_COUNT)
 
 
 @pytest.fixture(scope="module")
@@ -65,27 +71,36 @@ def fakes(exported):
     assert (env.guards, env.replacements, env.var_to_range) == before
 
 
-@each_way_in
-def test_a_symint_is_refused(fakes, call):
+@each_size
+def test_a_symint_is_taken_as_a_size(fakes, call):
+    rows, found = (fake.shape[0] for fake in fakes)
+    assert call(rows) == call(Dim(str(rows)))
+    assert call(rows // 2 + found) == call(Dim(str(rows)) // 2 + Dim(str(found)))
+    for other in (rows / 2, rows > 3, fakes[1].new_empty(())):
+        with pytest.raises(TypeIRError, match="the symbolic"):
+            call(other)
+
+
+@each_count
+def test_a_symint_is_refused_as_a_count(fakes, call):
     x, found = fakes
     for size in (x.shape[0], x.shape[0] * 2, found.shape[0], x.new_empty((), dtype=found.dtype)):
         with pytest.raises(TypeIRError, match=r"the symbolic .*use a name such as 'N'"):
             call(size)
 
 
-def test_a_symint_on_the_left_of_a_dim_is_refused(fakes):
-    with pytest.raises(ti.InvalidTypeError, match="the symbolic SymInt"):
-        fakes[0].shape[0] * N
-    assert fakes[0].shape[0] != N
+def test_a_symint_on_the_left_of_a_dim(fakes):
+    rows = fakes[0].shape[0]
+    dim = Dim(str(rows))
+    assert (rows * N, rows - N, rows // N, rows % N) == (dim * N, dim - N, dim // N, dim % N)
+    assert rows != N
 
 
 @pytest.mark.parametrize(
     "call",
     [
-        lambda x: Tensor(float32, x.shape),
         lambda x: Tensor(float32, x),
         lambda x: ti.Tuple(x),
-        lambda x: ti.type_of(x.shape),
         lambda x: buffers.encode(x, float32),
         lambda x: Box(x.shape),
         lambda x: Box(x.shape[0] / 2),
@@ -110,6 +125,14 @@ def test_type_of_keeps_the_names(fakes):
     x, found = fakes
     assert ti.type_of(x) is Tensor(float32, (str(x.shape[0]), 3))
     assert ti.type_of(found) is Tensor(ti.int64, (str(found.shape[0]), 2))
+    assert Tensor(float32, x.shape) is ti.type_of(x)
+
+
+def test_a_symbolic_scalar_has_the_type_of_pythons(fakes):
+    rows = fakes[0].shape[0]
+    for rules in (None, "torch"):
+        expected = ti.type_of((8, 4.0, True), rules=rules)
+        assert ti.type_of((rows, rows / 2, rows > 3), rules=rules) is expected
 
 
 def test_a_constant_symint_is_read(fakes):
@@ -126,8 +149,18 @@ def test_a_size_under_the_jit_tracer_is_refused():
         torch.jit.trace(lambda x: x * Tensor(float32, x.shape).size, torch.ones(8))
 
 
-@each_way_in
-def test_the_symbols_of_jax_and_sympy_are_refused(call):
+@each_size
+def test_the_symbols_of_jax_and_sympy_are_taken_as_sizes(call):
+    jax, sympy = pytest.importorskip("jax"), pytest.importorskip("sympy")
+    for b in (*jax.export.symbolic_shape("b"), sympy.Symbol("b", integer=True, positive=True)):
+        assert call(2 * b + 1) == call(2 * Dim("b") + 1)
+    assert call(sympy.Symbol("b", integer=True)) == call(None)
+    with pytest.raises(TypeIRError, match="the symbolic DynamicJaxprTracer"):
+        jax.make_jaxpr(call)(8)
+
+
+@each_count
+def test_the_symbols_of_jax_and_sympy_are_refused_as_counts(call):
     jax, sympy = pytest.importorskip("jax"), pytest.importorskip("sympy")
     for size in (*jax.export.symbolic_shape("b"), sympy.Symbol("n", integer=True)):
         with pytest.raises(TypeIRError, match="the symbolic"):

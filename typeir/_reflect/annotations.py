@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from typeir._reflect.arrays import is_a, loaded, read_dtype
+from typeir._reflect.shaped_annotations import shaped_type
 from typeir._reflect.values import SCALARS, type_of
 from typeir._reflect.walk import Walk
 from typeir._support.errors import UnsupportedTypeError
@@ -87,6 +88,8 @@ def _plain(annotation: Any, walk: Walk) -> Type:
             return generic
         if issubclass(annotation, loaded("numpy.ndarray", "torch.Tensor", "jax.Array")):
             return Tensor()
+        if issubclass(annotation, loaded("jaxtyping.AbstractArray")):
+            return shaped_type(annotation)
         if issubclass(annotation, loaded("numpy.generic")):
             abstract = _ABSTRACT_SCALARS.get(annotation.__name__)
             return abstract() if abstract else read_dtype(annotation)

@@ -3,8 +3,9 @@
 import sys
 from typing import Any
 
-from typeir._sizes.dims import DimensionLike
+from typeir._sizes.dims import Dim, DimensionLike
 from typeir._support.errors import UnsupportedTypeError
+from typeir._support.symbolic import is_symbolic_size
 from typeir._types.base import Type
 from typeir._types.number_table import weak_complex, weak_float, weak_int
 from typeir._types.numbers import Complex, Float, Int, UInt
@@ -52,8 +53,12 @@ def array_type(value: Any) -> Type | None:
 
 
 def _dimension(size: object) -> DimensionLike:
-    """Keep the name of a tracer's symbol. Asking for its value would fix it, or fail."""
-    if size is None or isinstance(size, int):
+    """Keep a tracer's formula. Asking for its value would fix it, or fail."""
+    if isinstance(size, int):
         return size
-    text = str(size)
-    return int(text) if text.isdecimal() else text if text.isidentifier() else None
+    if not is_symbolic_size(size):
+        return None
+    if (known := Dim.of(size)) is not None:
+        return known
+    text = str(size)  # A symbol that is a whole size is not negative, whatever its range says.
+    return text if text.isidentifier() else None

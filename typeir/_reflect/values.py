@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from typeir._reflect.arrays import array_type, is_a
 from typeir._reflect.walk import Walk
 from typeir._support.errors import UnsupportedTypeError
+from typeir._support.symbolic import python_class
 from typeir._support.writer import brief
 from typeir._types.base import Type
 from typeir._types.containers import Dictionary, List, Slice, Tuple
@@ -74,6 +75,8 @@ def _step(value: Any, walk: Walk, leaves: dict[type, Type] = SCALARS) -> Type:
             return Slice(*walk.each([value.start, value.stop, value.step], leaves))
         case Type():
             return TypeType()
+    if cls := python_class(value):
+        return leaves[cls]
     # Arrays come first, as NumPy's float64 is also a Python float.
     scalars = (t for cls, t in SCALARS.items() if isinstance(value, cls))
     return array_type(value) or next(scalars, None) or _buffer_type(value)

@@ -14,6 +14,7 @@ from typeir._sizes import evaluation, pickling, polynomial
 from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.division import FLOOR, floor_divide, remainder
 from typeir._sizes.extrema import MAX, MIN
+from typeir._sizes.foreign import read_foreign
 from typeir._sizes.polynomial import Operation, Polynomial
 from typeir._sizes.polynomial_text import SOURCE, TEXT
 from typeir._sizes.reading import OPERATORS, UNKNOWN, read_formula
@@ -21,7 +22,7 @@ from typeir._support.coercion import as_name, exact_int
 from typeir._support.errors import InvalidTypeError, ParseError
 from typeir._support.lexer import Lexer
 from typeir._support.limits import MAX_DIMENSION, PAST_MAX_DIMENSION
-from typeir._support.symbolic import is_symbolic
+from typeir._support.symbolic import family_of, is_symbolic, is_symbolic_size
 from typeir._support.writer import brief, render, render_briefly
 
 
@@ -52,9 +53,11 @@ def _operators(
 
 
 def _no_result(other: object) -> Any:
+    if other is None or is_symbolic_size(other):
+        return None
     if is_symbolic(other):
         raise InvalidTypeError(f"a Dim computes with integers and Dims, got {brief(other)}")
-    return None if other is None else NotImplemented
+    return NotImplemented
 
 
 @final
@@ -91,6 +94,19 @@ class Dim:
         if lexer.token:
             lexer.unexpected("the end of the text")
         return size
+
+    @staticmethod
+    def of(value: object) -> Dimension:
+        """Return the dimension of a `torch.SymInt`, a JAX symbolic size or a SymPy expression.
+
+        It is None for what no `Dim` can hold, such as a symbol that may be negative or a fraction.
+        Reading a size adds no guard to its program. A dimension of typeir stands for itself, and
+        anything else raises `InvalidTypeError`.
+        """
+        if value is None or family_of(value) == "sympy.Expr" or is_symbolic_size(value):
+            p = to_polynomial(value)
+            return None if p is None else from_polynomial(p)
+        return from_polynomial(as_polynomial(value))
 
     def evaluate(
         self,
@@ -197,7 +213,7 @@ def _constant(dim: Dim) -> int:
 def _apply(operation: Operation, sizes: tuple[DimensionLike, ...]) -> Dimension:
     if not sizes:
         raise InvalidTypeError(f"Dim.{operation.name} takes one size or more")
-    operands = [as_polynomial(size) for size in sizes if size is not None]
+    operands = [to_polynomial(size) for size in map(Dim.of, sizes) if size is not None]
     return from_polynomial(operation.apply(*operands)) if len(operands) == len(sizes) else None
 
 
@@ -248,18 +264,20 @@ def to_polynomial(value: Dim | int) -> Polynomial: ...
 @overload
 def to_polynomial(value: object) -> Polynomial | None: ...
 def to_polynomial(value: object) -> Polynomial | None:
-    """Return the polynomial of a `Dim` or an integer, and None for anything else."""
+    """Return the polynomial of a `Dim`, an integer or a symbolic size, and else None."""
     if isinstance(value, Dim):
         return value._terms
     if type(value) is int and 0 < value <= MAX_DIMENSION:
         return (((), value),)
     integer = exact_int(value)
-    return None if integer is None else polynomial.constant(integer)
+    return read_foreign(value) if integer is None else polynomial.constant(integer)
 
 
 def as_polynomial(value: object) -> Polynomial:
     """Return the polynomial of a name, a `Dim` or any integer, or raise `InvalidTypeError`."""
     p = polynomial.variable(as_name(value)) if isinstance(value, str) else to_polynomial(value)
+    if p is None and is_symbolic_size(value):
+        raise InvalidTypeError(f"no Dim can hold {brief(str(value))}")
     if p is None:
         raise InvalidTypeError(f"expected an integer, a name or a Dim, got {brief(value)}")
     return p
@@ -296,6 +314,8 @@ def as_dimension(value: DimensionLike) -> Dimension:
         return value
     size = exact_int(value)
     if size is None:
+        if is_symbolic_size(value):
+            return as_dimension(Dim.of(value))
         raise InvalidTypeError(
             f"a dimension must be an integer, a name, a Dim or None, got {brief(value)}"
         )

@@ -6,9 +6,24 @@ import attrs
 
 from typeir._sizes.division import floor_divide, remainder
 from typeir._sizes.extrema import MAX, MIN
-from typeir._sizes.polynomial import ONE, ZERO, Polynomial, Ratio, add, multiply, negate
+from typeir._sizes.polynomial import (
+    ONE,
+    ZERO,
+    Polynomial,
+    Ratio,
+    add,
+    constant,
+    constant_term,
+    is_constant,
+    multiply,
+    negate,
+    scale,
+    subtract,
+)
 from typeir._support import limits
 from typeir._support.errors import InvalidTypeError
+
+_ROUNDED_TWICE = "this is rounded twice as a float, so no formula gives it"
 
 
 @attrs.frozen
@@ -22,6 +37,22 @@ class Function:
     """Whether it makes a whole number of a fraction."""
 
 
+class _Rounded(tuple[Polynomial, Polynomial]):
+    """A quotient that PyTorch computes in floats, and that is seldom exact."""
+
+
+def exact_decimal(text: str) -> Ratio:
+    """Return a number such as 1.5, or raise `InvalidTypeError` unless a float holds it exactly."""
+    import decimal  # Slow to import, and seldom needed.
+
+    # A product with any other float is rounded, so no formula gives it for every size.
+    exact = decimal.Decimal(text[:40], decimal.Context(traps=[]))
+    if len(text) > 40 or not exact.is_finite() or exact != float(text):
+        raise InvalidTypeError("a float does not hold this number exactly; write it as a fraction")
+    numerator, denominator = exact.as_integer_ratio()
+    return constant(numerator), constant(denominator)
+
+
 def whole(x: Ratio) -> Polynomial:
     """Return the polynomial of a ratio that has no denominator, or raise `InvalidTypeError`."""
     if x[1] != ONE:
@@ -32,28 +63,54 @@ def whole(x: Ratio) -> Polynomial:
 def plus(x: Ratio, y: Ratio) -> Ratio:
     """Return `x + y`."""
     if x[1] == y[1]:
-        return add(x[0], y[0]), x[1]
-    return add(multiply(x[0], y[1]), multiply(y[0], x[1])), multiply(x[1], y[1])
+        total = add(x[0], y[0]), x[1]
+    else:
+        total = add(multiply(x[0], y[1]), multiply(y[0], x[1])), multiply(x[1], y[1])
+    return _like(total, x, y, lambda other: _is_power_of_two(other[1]))
 
 
 def times(x: Ratio, y: Ratio) -> Ratio:
     """Return `x * y`."""
-    return multiply(x[0], y[0]), multiply(x[1], y[1])
+    product = multiply(x[0], y[0]), multiply(x[1], y[1])
+    return _like(product, x, y, lambda other: _is_power_of_two(other[0]))
+
+
+def _like(result: Ratio, x: Ratio, y: Ratio, is_harmless: Callable[[Ratio], bool]) -> Ratio:
+    """Return `result`, unless the rounding of `x` or `y` could carry it past an integer."""
+    if type(x) is not _Rounded and type(y) is not _Rounded:
+        return result
+    other = y if type(x) is _Rounded else x
+    if type(other) is _Rounded or not is_harmless(other):  # In floats, 1 / 49 * 49 is below 1.
+        raise InvalidTypeError(_ROUNDED_TWICE)
+    return _Rounded(result)
+
+
+def _is_power_of_two(p: Polynomial) -> bool:
+    return is_constant(p) and constant_term(p).bit_count() == 1
 
 
 def over(x: Ratio, y: Ratio) -> Ratio:
     """Return `x / y`."""
     if not y[0]:
         raise InvalidTypeError("cannot divide a size by 0")
+    if type(y) is _Rounded:
+        raise InvalidTypeError(_ROUNDED_TWICE)
     return times(x, (y[1], y[0]))
+
+
+def _over_in_floats(x: Ratio, y: Ratio) -> Ratio:
+    quotient = over(x, y)
+    return quotient if _is_power_of_two(quotient[1]) else _Rounded(quotient)
 
 
 def power(x: Ratio, y: Ratio) -> Ratio:
     """Return `x ** y`, for a constant `y`."""
     exponent = whole(y)
-    if exponent and (exponent[0][0] or exponent[0][1] < 0):
-        raise InvalidTypeError("an exponent must be an integer from 0")
-    count = exponent[0][1] if exponent else 0
+    if not is_constant(exponent):
+        raise InvalidTypeError("an exponent must be an integer")
+    count = constant_term(exponent)
+    if count < 0:
+        x, count = over((ONE, ONE), x), -count
     if count > limits.MAX_INTEGER_BITS:
         raise InvalidTypeError(f"an exponent is past the limit of {limits.MAX_INTEGER_BITS:,}")
     result = ONE, ONE
@@ -69,6 +126,12 @@ def _ceiling(p: Polynomial, q: Polynomial) -> Polynomial:
 
 def _truncated(p: Polynomial, q: Polynomial) -> Polynomial:
     return add(MAX.apply(floor_divide(p, q), ZERO), MIN.apply(_ceiling(p, q), ZERO))
+
+
+def _nearest(p: Polynomial, q: Polynomial) -> Polynomial:
+    """Return `round(p / q)`, with ties to even."""
+    twice, divisor = scale(p, 2), scale(q, 4)
+    return add(floor_divide(add(twice, q), divisor), _ceiling(subtract(twice, q), divisor))
 
 
 def _on_integers(compute: Callable[..., Polynomial], arity: int | None) -> Function:
@@ -91,9 +154,10 @@ FUNCTIONS = {
         "modularindexing": _on_integers(lambda p, q, r: remainder(floor_divide(p, q), r), 3),
         "floor floortoint": _rounding(floor_divide),
         "ceiling ceil ceiltoint": _rounding(_ceiling),
-        "trunc trunctoint": _rounding(_truncated),
-        "inttruediv floattruediv": Function(over, 2),
-        "pow powbynatural": Function(power, 2),
+        "trunc trunctoint trunctofloat": _rounding(_truncated),
+        "round roundtoint": _rounding(_nearest),
+        "inttruediv floattruediv": Function(_over_in_floats, 2),
+        "pow powbynatural floatpow": Function(power, 2),
         "tofloat identity": Function(lambda x: x, 1),
     }.items()
     for name in names.split()

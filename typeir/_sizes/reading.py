@@ -17,6 +17,7 @@ _PRODUCTS = {
     "//": FUNCTIONS["floordiv"].compute,
     "%": FUNCTIONS["mod"].compute,
 }
+_SIGNS = {sign: (polynomial.constant(sign), ONE) for sign in (1, -1)}
 # A printed division stands in up to two pairs of parentheses.
 _MAX_PARENTHESES = 2 * limits.MAX_DEPTH
 
@@ -39,11 +40,11 @@ class _Reader:
         addends: list[Polynomial] = []  # Whole ones are added all at once, in linear time.
         while lexer.token in ("+", "-"):
             sign = -1 if lexer.advance() == "-" else 1
-            numerator, denominator = self.product(depth)
-            if denominator == ONE:
-                addends.append(polynomial.scale(numerator, sign))
+            term = self.product(depth)
+            if term[1] == ONE:
+                addends.append(polynomial.scale(term[0], sign))
             else:
-                total = functions.plus(total, (polynomial.scale(numerator, sign), denominator))
+                total = functions.plus(total, functions.times(term, _SIGNS[sign]))
             if len(addends) > limits.MAX_TERMS:  # Refuses a long sum without reading on.
                 total, addends = _plus_all(total, addends), []
         return _plus_all(total, addends) if addends else total
@@ -79,7 +80,7 @@ class _Reader:
             factor = self.number()
         if lexer.accept("^") or self.accept_two_stars():
             factor = functions.power(factor, self.factor(depth + 2))
-        return (polynomial.negate(factor[0]), factor[1]) if negated else factor
+        return functions.times(factor, _SIGNS[-1]) if negated else factor
 
     def accept_two_stars(self) -> bool:
         lexer = self.lexer
@@ -91,16 +92,7 @@ class _Reader:
         lexer = self.lexer
         if not (self.is_rounded and lexer.at("number")) or lexer.token.isdigit():
             return polynomial.constant(lexer.integer("a dimension, such as 3, N or ?")), ONE
-        import decimal  # Slow to import, and seldom needed.
-
-        # A product with any other float is rounded, so no formula gives it for every size.
-        if len(lexer.token) > 40 or decimal.Decimal(lexer.token, decimal.Context(traps=[])) != (
-            value := float(lexer.token)
-        ):
-            lexer.fail("a float does not hold this number exactly; write it as a fraction")
-        lexer.advance()
-        numerator, denominator = value.as_integer_ratio()
-        return polynomial.constant(numerator), polynomial.constant(denominator)
+        return functions.exact_decimal(lexer.advance())
 
     def call(self, name: str, start: int, depth: int) -> Ratio:
         lexer = self.lexer
@@ -124,6 +116,6 @@ class _Reader:
 
 
 def _plus_all(total: Ratio, addends: list[Polynomial]) -> Ratio:
-    numerator, denominator = total
-    scaled = (polynomial.multiply(p, denominator) for p in addends)
-    return polynomial.add(numerator, *scaled), denominator
+    if total[1] == ONE:
+        return polynomial.add(total[0], *addends), ONE
+    return functions.plus(total, (polynomial.add(*addends), ONE))

@@ -10,13 +10,13 @@ from typing import Any
 WAY_OUT = "use a name such as 'N' for a size that varies, or int(...) to fix it on purpose"
 
 _TORCH_SCALARS = {"torch.SymInt", "torch.SymFloat", "torch.SymBool"}
-_CLASSES = {
-    *_TORCH_SCALARS,
-    "torch.Tensor",
-    "torch.Proxy",
-    "jax.Tracer",
-    "jax._DimExpr",
-    "sympy.Expr",
+_SIZES = {"torch.SymInt", "jax._DimExpr", "sympy.Expr"}
+_CLASSES = {*_TORCH_SCALARS, *_SIZES, "torch.Tensor", "torch.Proxy", "jax.Tracer"}
+_STANDS_FOR: dict[str | None, type] = {
+    "torch.SymInt": int,
+    "torch.SymFloat": float,
+    "torch.SymBool": bool,
+    "jax._DimExpr": int,
 }
 
 
@@ -24,6 +24,22 @@ _CLASSES = {
 def _family(cls: type) -> str | None:
     names = (f"{str(base.__module__).partition('.')[0]}.{base.__name__}" for base in cls.__mro__)
     return next((name for name in names if name in _CLASSES), None)
+
+
+def family_of(value: Any) -> str | None:
+    """Return which of the classes that may be symbolic this is of, such as `"torch.SymInt"`."""
+    return _family(value.__class__)
+
+
+def is_symbolic_size(value: Any) -> bool:
+    """Whether this is a formula of PyTorch, JAX or SymPy that may stand for a size."""
+    return family_of(value) in _SIZES and is_symbolic(value)
+
+
+def python_class(value: Any) -> type | None:
+    """Return `int`, `float` or `bool` for a symbolic value that stands for one."""
+    family = family_of(value)
+    return int if family == "sympy.Expr" and value.is_integer else _STANDS_FOR.get(family)
 
 
 def is_torch_scalar(value: Any) -> bool:
