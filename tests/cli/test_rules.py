@@ -74,6 +74,13 @@ def test_diff(shell):
     assert "\x1b" not in shell.output(f"diff numpy {AWKWARD_RULES}")
 
 
+def test_diff_at_rank_0(shell):
+    output = shell.output("diff torch tests.promotion.test_open_rules:TORCH_ON_NUMBERS")
+    assert "Float16, Tensor[Float64,()]" in output
+    assert "\n0 of " in output
+    assert "more differ where one operand is a tensor of rank 0" in shell.output("diff numpy torch")
+
+
 def test_laws(shell):
     assert shell.facts("laws --rules jax")["ok"] is True
     assert ["Int8"] in shell.facts("laws --rules c")["counterexamples"]["idempotent"]

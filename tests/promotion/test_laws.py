@@ -22,6 +22,7 @@ BROKEN = {
     "array_api": {"total": "i8 f32"},
     "c": {"idempotent": "i8", "lossless": "i32 u32"},
     "exact": {"associative": "i8 u8 f16", "total": "i64 f64"},
+    "triton": {"associative": "i8 bf16 f16", "total": "e5m2 i8", "lossless": "bf16 f16"},
 }
 
 
@@ -84,7 +85,7 @@ def test_promotion_is_not_a_fold(name):
     assert promote(promote(int8, ti.uint8, rules=name), float16, rules=name) is float32
 
 
-@pytest.mark.parametrize("name", sorted(set(RULE_SETS) - {"torch"}))
+@pytest.mark.parametrize("name", sorted(set(RULE_SETS) - {"torch", "triton"}))
 @given(data=st.data())
 def test_the_order_of_many_operands_does_not_count(name, data):
     operands = data.draw(promotable(name, 4))

@@ -33,6 +33,9 @@ def test_every_other_number_is_refused(t):
     ("operands", "result"),
     [
         ("Tensor[i8,(N,1)] Tensor[f16,(3)]", "Tensor[f16,(N,3)]"),
+        ("Vector[i8,4] Vector[f16,4]", "Vector[f16,4]"),
+        ("f32 Vector[i8,3] WeakInt", "Vector[f32,3]"),
+        ("Vector[i8] Vector[i16,2]", "Vector[i16,2]"),
         ("Tensor[i8,()] f64", "Tensor[f64,()]"),
         ("Tensor[i8,(2)] WeakFloat", "Tensor[WeakFloat,(2)]"),
         ("Tensor[i8] Tensor[i8,(2)]", "Tensor[i8]"),
@@ -41,7 +44,7 @@ def test_every_other_number_is_refused(t):
         ("Tensor[i8,(2,3),NC] Tensor[i8,(2,3),HW]", "Tensor[i8,(2,3)]"),
     ],
 )
-def test_tensors(operands, result):
+def test_tensors_and_vectors(operands, result):
     assert promote(*map(parse, operands.split())) is parse(result)
 
 
@@ -57,6 +60,9 @@ def test_defaults():
         ([ti.Int(), int8], "Int is generic; use Bool, "),
         ([ti.Tensor(), int8], "Tensor is not a number, or a tensor of numbers"),
         ([ti.String(), int8], "String is not a number, or a tensor of numbers"),
+        ([ti.Vector(int8, 2), ti.Vector(int8, 3)], "vectors need equal lanes, got 2 and 3"),
+        ([ti.Vector(int8, 2), ti.Tensor(int8, [2])], "and not with tensors"),
+        ([ti.Vector(), int8], "Vector is not a number"),
         ([[int8], int8], "each operand must be a type"),
         ([ti.Tensor(int8, [2]), ti.Tensor(int8, [3])], r"cannot broadcast \(2\) with \(3\)"),
     ],

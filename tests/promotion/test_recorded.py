@@ -10,9 +10,8 @@ from typeir import PromotionError, Tensor, parse, promote
 from typeir.promotion import get_rules, result_type
 
 SYSTEMS = sorted(set(PROMOTION) - {"operators"})
-OPERATORS = [
-    (name, op) for name, ops in PROMOTION["operators"].items() if name != "about" for op in ops
-]
+TABLES = PROMOTION["operators"] | {"triton": PROMOTION["triton"]["operators"]}
+OPERATORS = [(name, op) for name, ops in TABLES.items() if name != "about" for op in ops]
 
 
 def read(name):
@@ -51,12 +50,13 @@ def test_types_and_defaults(name):
         assert rules.concrete(read(weak)) is read(default)
 
 
-def test_numpy_differs_from_a_fold_on_just_the_recorded_triples():
-    rules = get_rules("numpy")
-    recorded = {tuple(map(read, row[:3])): read(row[3]) for row in PROMOTION["numpy"]["triples"]}
+@pytest.mark.parametrize("name", ["numpy", "triton"])
+def test_three_operands_differ_from_a_fold_on_just_the_recorded_triples(name):
+    rules = get_rules(name)
+    recorded = {tuple(map(read, row[:3])): read(row[3]) for row in PROMOTION[name]["triples"]}
     for triple in itertools.product(rules.types, repeat=3):
-        expected = recorded.get(triple) or functools.reduce(rules.promote, triple)
-        assert rules.promote(*triple) is expected, triple
+        fold = functools.reduce(lambda a, b: a and rules.try_promote(a, b), triple)
+        assert rules.try_promote(*triple) is recorded.get(triple, fold), triple
 
 
 def test_torch_with_rank_0():
@@ -70,5 +70,5 @@ def test_torch_with_rank_0():
 
 @pytest.mark.parametrize(("name", "op"), OPERATORS)
 def test_operators(name, op):
-    for operands, result in cells(PROMOTION["operators"][name][op]):
+    for operands, result in cells(TABLES[name][op]):
         assert outcome(result_type, op, *operands, rules=name) is result, operands

@@ -6,7 +6,7 @@ from typeir._support.writer import quote
 from typeir.cli._command import Command, Report
 from typeir.cli._rule_options import RULES_HELP, columns, position, read_rules, result_text
 from typeir.promotion import diff_rules
-from typeir.promotion._laws import shared_types
+from typeir.promotion._laws import rank_0_differences, shared_types
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,11 @@ def _run(arguments: argparse.Namespace) -> Report:
         if position(a) <= position(b) or found.get((b, a)) != found[a, b]  # Else a mirror image.
     ]
     shared = len(shared_types(first, second))
-    text = f"{len(found):,} of {shared**2:,} ordered pairs differ, on the types that both know"
+    at_rank_0 = rank_0_differences(first, second)
+    count = len(found.keys() - at_rank_0.keys())
+    text = f"{count:,} of {shared**2:,} ordered pairs differ, on the types that both know"
+    if at_rank_0:
+        text += f"\n{len(at_rank_0):,} more differ where one operand is a tensor of rank 0"
     if rows:
         text = f"{columns([['', quote(first.name), quote(second.name)], *rows])}\n\n{text}"
     differences = [{"operands": pair, "results": found[pair]} for pair in pairs]

@@ -10,7 +10,7 @@ _CAST_FACTS = "source", "target", "witness", "lossless"
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("types", nargs="+", metavar="TYPE", help="a number or tensor type")
+    parser.add_argument("types", nargs="+", metavar="TYPE", help="a number, tensor or vector type")
     add_rules_flag(parser)
     parser.add_argument("--explain", action="store_true", help="show each cast and what it loses")
 

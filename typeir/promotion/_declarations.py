@@ -1,7 +1,7 @@
 """Checks on what users declare their rule sets with."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any
 
 from typeir._support.errors import InvalidTypeError
@@ -68,6 +68,28 @@ def checked_defaults(defaults: Mapping[Any, Number] | None) -> dict[Number, Numb
                 f"can, got {brief(t)}"
             )
     return dict(defaults)
+
+
+def require_function(function: object, role: str) -> None:
+    """Refuse what cannot be called."""
+    if not callable(function):
+        raise InvalidTypeError(f"{role} must be a function of numbers, got {brief(function)}")
+
+
+def checked_function(function: Callable[..., Any], role: str) -> Callable[..., Number | None]:
+    """Return a user's function of numbers, which now raises unless it gives a number or None."""
+    require_function(function, role)
+
+    def checked(*numbers: Number) -> Number | None:
+        result = function(*numbers)
+        if result is None or (isinstance(result, Number) and is_specific(result)):
+            return result
+        raise InvalidTypeError(
+            f"{role} must give a concrete or weak number, or None, "
+            f"got {brief(result)} for {brief(numbers)}"
+        )
+
+    return checked
 
 
 def _in_order(types: Iterable[Number]) -> Iterable[Number]:

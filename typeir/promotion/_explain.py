@@ -7,8 +7,7 @@ import attrs
 from typeir._types.base import Type
 from typeir._types.casting import can_cast
 from typeir._types.numbers import Number, is_concrete
-from typeir._types.tensors import Tensor
-from typeir.promotion._operands import element_of
+from typeir.promotion._operands import Promoted, element_of
 from typeir.promotion._registry import get_rules
 from typeir.promotion._rule_set import RuleSet
 from typeir.promotion._witness import stand_in, witness
@@ -41,7 +40,7 @@ class Cast:
 class Explanation:
     """The result of a promotion, and one cast for each operand."""
 
-    result: Number | Tensor
+    result: Promoted
     casts: tuple[Cast, ...]
 
     def __str__(self) -> str:

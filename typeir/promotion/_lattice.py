@@ -2,11 +2,13 @@
 
 import graphlib
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from typeir._support.errors import InvalidTypeError
-from typeir._support.writer import brief
+from typeir._support.writer import brief, quote
 from typeir._types.numbers import Number
+from typeir.promotion._rule_parts import Rule, Rules
 
 
 class Lattice:
@@ -35,6 +37,35 @@ class Lattice:
                 f"not a lattice: {brief(a)} and {brief(b)} have two least upper bounds, {first} "
                 f"and {second}; put one of those below the other"
             )
+
+
+def extended(rules: Rules, edges: Mapping[Number, Sequence[Number]]) -> Rule:
+    """Return the rule of the lattice that `rules` are, with more edges. Raise if they are none."""
+    pairs: dict[Any, Any] = {
+        (a, b): rules.try_promote(a, b) for a in rules.types for b in rules.types
+    }
+    # Some rules never compute in a type: C reads a char as an int.
+    read_as = {t: pairs[t, t] or t for t in rules.types}
+
+    def read(numbers: Iterable[Number]) -> list[Number]:
+        return [read_as.get(t, t) for t in numbers]
+
+    nodes = dict.fromkeys(read(rules.types))
+    above = {a: [b for b in nodes if b is not a and pairs.get((a, b)) is b] for a in nodes}
+    try:
+        order = Lattice(above)
+        is_lattice = all(order.join(read(pair)) is result for pair, result in pairs.items())
+    except InvalidTypeError:
+        is_lattice = False
+    if not is_lattice:
+        raise InvalidTypeError(
+            f"the {quote(rules.name)} rules are no lattice, as check_laws shows, so they cannot be "
+            "extended; build on them with RuleSet.from_function"
+        )
+    for low, highs in edges.items():
+        above.setdefault(read_as.get(low, low), []).extend(read(highs))
+    order = Lattice(above)
+    return lambda numbers: order.join(read(numbers))
 
 
 def _from_the_top(edges: Mapping[Number, Sequence[Number]]) -> list[Number]:

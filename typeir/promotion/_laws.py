@@ -2,17 +2,19 @@
 
 import itertools
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import attrs
 
 from typeir._types.numbers import Number
+from typeir._types.tensors import Tensor
 from typeir.promotion._explain import loses_values
 from typeir.promotion._registry import get_rules
 from typeir.promotion._rule_parts import knows
 from typeir.promotion._rule_set import RuleSet
 
 Pair: TypeAlias = tuple[Number, Number]
+Differences: TypeAlias = dict[tuple[Any, Any], tuple[Any, Any]]
 
 _ALGEBRAIC_LAWS = ("commutative", "associative", "idempotent")
 
@@ -50,7 +52,7 @@ def check_laws(rules: str | RuleSet) -> LawReport:
     table = pair_table(rule_set, types)
 
     def add(a: Number | None, b: Number | None) -> Number | None:
-        return None if a is None or b is None else table[a, b]
+        return None if a is None or b is None else table.get((a, b))
 
     triples = itertools.product(types, repeat=3)
     found: dict[str, Iterable[tuple[Number, ...]]] = {
@@ -63,17 +65,31 @@ def check_laws(rules: str | RuleSet) -> LawReport:
     return LawReport({law: tuple(cases) for law, cases in found.items()})
 
 
-def diff_rules(
-    a: str | RuleSet, b: str | RuleSet
-) -> dict[Pair, tuple[Number | None, Number | None]]:
+def diff_rules(a: str | RuleSet, b: str | RuleSet) -> Differences:
     """Return each ordered pair on which two rule sets differ, with both results.
 
-    It covers the types that both know. None is a refusal.
+    It covers the types that both know. None is a refusal. If the two agree on all numbers, it
+    has the pairs of a number and a tensor of rank 0 on which they differ.
     """
     first, second = get_rules(a), get_rules(b)
-    shared = shared_types(first, second)
-    left, right = pair_table(first, shared), pair_table(second, shared)
-    return {pair: (left[pair], right[pair]) for pair in left if left[pair] is not right[pair]}
+    pairs = itertools.product(shared_types(first, second), repeat=2)
+    return _differences(first, second, pairs) or rank_0_differences(first, second)
+
+
+def rank_0_differences(first: RuleSet, second: RuleSet) -> Differences:
+    """Return the pairs that differ only once one of the two is a tensor of rank 0."""
+    pairs = [
+        pair
+        for a, b in itertools.product(shared_types(first, second), repeat=2)
+        if first.try_promote(a, b) is second.try_promote(a, b)
+        for pair in ((a, Tensor(b, ())), (Tensor(a, ()), b))
+    ]
+    return _differences(first, second, pairs)
+
+
+def _differences(first: RuleSet, second: RuleSet, pairs: Iterable[Any]) -> Differences:
+    results = {pair: (first.try_promote(*pair), second.try_promote(*pair)) for pair in pairs}
+    return {pair: (a, b) for pair, (a, b) in results.items() if a is not b}
 
 
 def shared_types(a: RuleSet, b: RuleSet) -> list[Number]:

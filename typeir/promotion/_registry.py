@@ -13,15 +13,19 @@ from typeir._types.base import Type
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
 from typeir.promotion._declarations import fold_name
+from typeir.promotion._operands import Promoted
 from typeir.promotion._rule_set import RuleSet
-from typeir.promotion._systems import NAMES
+from typeir.promotion._systems import ADVISED, NAMES
 
 _built: dict[str, RuleSet] = {}
 
 
 class _RuleSets(Mapping[str, RuleSet]):
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self._names = names
+
     def __getitem__(self, name: str) -> RuleSet:
-        if name not in NAMES:
+        if name not in self._names:
             raise KeyError(name)
         if name not in _built:
             declared = importlib.import_module(f"typeir.promotion._systems.{name}").RULES
@@ -30,10 +34,10 @@ class _RuleSets(Mapping[str, RuleSet]):
         return _built[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(NAMES)
+        return iter(self._names)
 
     def __len__(self) -> int:
-        return len(NAMES)
+        return len(self._names)
 
     def __repr__(self) -> str:
         return repr(dict(self))
@@ -42,10 +46,10 @@ class _RuleSets(Mapping[str, RuleSet]):
         return pkgutil.resolve_name, ("typeir.promotion:RULE_SETS",)
 
 
-RULE_SETS: Final[Mapping[str, RuleSet]] = _RuleSets()
+RULE_SETS: Final[Mapping[str, RuleSet]] = _RuleSets(NAMES)
 """The built-in rule sets, by name."""
 
-RuleSet._built_in = RULE_SETS
+RuleSet._built_in = _RuleSets(ADVISED)
 
 
 def get_rules(name: str | RuleSet) -> RuleSet:
@@ -70,12 +74,12 @@ def promote(a: Type, b: Tensor, /, *types: Type, rules: str | RuleSet = ...) -> 
 @overload
 def promote(*types: Tensor, rules: str | RuleSet = ...) -> Tensor: ...
 @overload
-def promote(*types: Type, rules: str | RuleSet = ...) -> Number | Tensor: ...
-def promote(*types: Type, rules: str | RuleSet = "priority") -> Number | Tensor:
-    """Return the type in which an operation on these numbers and tensors is computed.
+def promote(*types: Type, rules: str | RuleSet = ...) -> Promoted: ...
+def promote(*types: Type, rules: str | RuleSet = "priority") -> Promoted:
+    """Return the type in which an operation on these numbers, tensors or vectors is computed.
 
-    With a tensor among them, it is a tensor of the broadcast shape. Weak operands alone stay
-    weak. Raises `PromotionError` for a generic type, or where the rules refuse.
+    With a tensor among them, it is a tensor of the broadcast shape. Vectors promote lane by lane.
+    Weak operands alone stay weak. Raises `PromotionError` for a generic, or where the rules refuse.
     """
     try:
         return (_built[rules] if isinstance(rules, str) else rules)._pairs[types]

@@ -10,12 +10,12 @@ from typeir._support.writer import brief, quote
 from typeir._types.base import Type
 from typeir._types.number_table import bool_
 from typeir._types.numbers import Number
-from typeir._types.tensors import Tensor
+from typeir._types.tensors import Tensor, Vector
 from typeir.promotion._declarations import fold_name
-from typeir.promotion._operands import element_of, shaped_like
+from typeir.promotion._operands import Promoted, element_of, shaped_like
 from typeir.promotion._refusals import refusal
-from typeir.promotion._registry import RULE_SETS, get_rules
-from typeir.promotion._rule_parts import Operators
+from typeir.promotion._registry import get_rules
+from typeir.promotion._rule_parts import OfOperands, Operators, knows
 from typeir.promotion._rule_set import RuleSet
 
 _ARITIES = {"divide": 2, "inplace": 2, "compare": 2, "float_math": 1, "sum": 1, "abs": 1}
@@ -28,27 +28,50 @@ def result_type(op: str, a: Tensor, /, *types: Type, rules: str | RuleSet) -> Te
 @overload
 def result_type(op: str, a: Type, b: Tensor, /, *, rules: str | RuleSet) -> Tensor: ...
 @overload
-def result_type(op: str, *types: Type, rules: str | RuleSet) -> Number | Tensor: ...
-def result_type(op: str, *types: Type, rules: str | RuleSet) -> Number | Tensor:
-    """Return the type that an operator gives under the `numpy`, `torch`, `jax` or `jax32` rules.
+def result_type(op: str, *types: Type, rules: str | RuleSet) -> Promoted: ...
+def result_type(op: str, *types: Type, rules: str | RuleSet) -> Promoted:
+    """Return the type that an operator gives.
 
     `op` is `divide` (a / b), `inplace` (a *= b), `compare` (a == b), `float_math` (sqrt(a)),
-    `sum` (over all axes) or `abs`. Other rule sets raise `UnsupportedTypeError`.
+    `sum` (over all axes or lanes) or `abs`. All rules know `compare`. For the others, rules that
+    have no operators raise `UnsupportedTypeError`; `RuleSet.with_operators` gives them some.
     """
     name = _checked_name(op, len(types))
     rule_set = get_rules(rules)
+    if name == "compare":
+        return _with_element(rule_set.promote(*types), bool_)
     operators = _operators_of(rule_set)
-    promoted = rule_set.promote(*types)
     if name == "inplace":
-        return _in_place(types, promoted, rule_set)
-    common = cast(Number, element_of(promoted))
-    element: Number | None = bool_ if name == "compare" else getattr(operators, name)(common)
-    if element is None:
+        return _in_place(types, rule_set.promote(*types), rule_set)
+    operator = getattr(operators, name)
+    if isinstance(operator, OfOperands):
+        shaped = _unpromoted(types, rule_set)
+        element = operator.function(*map(element_of, types))
+        reason = "they have no such operation; cast to another type"
+    else:
+        shaped = rule_set.promote(*types)
+        common = cast(Number, element_of(shaped))
+        element = operator(common) if operator else common
         reason = f"they have no {name} of {brief(common)}; cast it to a wider type"
+    if element is None:
         raise refusal(rule_set, types, reason, f"apply {name} to")
-    if not isinstance(promoted, Tensor):
-        return element
-    return Tensor(element, ()) if name == "sum" else attrs.evolve(promoted, element=element)
+    if name == "sum":
+        return Tensor(element, ()) if isinstance(shaped, Tensor) else element
+    return _with_element(shaped, element)
+
+
+def _with_element(t: Promoted, element: Number) -> Promoted:
+    return element if isinstance(t, Number) else attrs.evolve(t, element=element)
+
+
+def _unpromoted(types: tuple[Type, ...], rules: RuleSet) -> Promoted:
+    """Return a type with the shape of the result, for operands that the rules know."""
+    if not all(isinstance(t, Type) and knows(rules, element_of(t)) for t in types):
+        rules.promote(*types)  # It says what is wrong with them.
+    try:
+        return shaped_like(types, bool_)
+    except InferenceError as error:
+        raise refusal(rules, types, str(error)) from None
 
 
 def _checked_name(op: str, count: int) -> str:
@@ -63,15 +86,16 @@ def _checked_name(op: str, count: int) -> str:
 
 def _operators_of(rules: RuleSet) -> Operators:
     if rules._operators is None:
-        others = one_of(name for name, other in RULE_SETS.items() if other._operators)
+        others = one_of(name for name in rules._built_in if get_rules(name)._operators)
         raise UnsupportedTypeError(
-            f"the {quote(rules.name)} rules say nothing of operators; use the {others} rules"
+            f"the {quote(rules.name)} rules say nothing of operators; use the {others} rules, "
+            "or give them some by with_operators"
         )
     return rules._operators
 
 
-def _in_place(types: tuple[Type, ...], result: Number | Tensor, rules: RuleSet) -> Number | Tensor:
-    target = cast(Number | Tensor, types[0])
+def _in_place(types: tuple[Type, ...], result: Promoted, rules: RuleSet) -> Promoted:
+    target = cast(Promoted, types[0])
     stored, computed = cast(list[Number], [element_of(target), element_of(result)])
     can_store = _operators_of(rules).can_store
     # An immutable target, such as a literal or a JAX array, is rebound to the result.
@@ -83,11 +107,11 @@ def _in_place(types: tuple[Type, ...], result: Number | Tensor, rules: RuleSet) 
         reason = f"the result, {brief(result)}, does not have the shape of the target"
     else:
         # A target that is a number has no shape, so the result takes the other operand's.
-        return target if isinstance(target, Tensor) else shaped_like(types, stored)
+        return target if isinstance(target, Tensor | Vector) else _with_element(result, stored)
     raise refusal(rules, types, f"{reason}; assign it instead", "update in place")
 
 
-def _fits(result: Number | Tensor, target: Number | Tensor) -> bool:
+def _fits(result: Promoted, target: Promoted) -> bool:
     """Whether the result may have the shape of the target."""
     if not isinstance(target, Tensor) or not isinstance(result, Tensor):
         return True

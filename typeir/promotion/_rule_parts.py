@@ -132,13 +132,20 @@ def knows(rules: Rules, t: object) -> bool:
     return t in rules._known or (takes_any_format(rules) and is_concrete(t))
 
 
+@attrs.frozen
+class OfOperands:
+    """An operator that takes its operands' own numbers, which need not promote."""
+
+    function: Callable[..., Number | None]
+
+
 @attrs.frozen(kw_only=True)
 class Operators:
-    """What a system's operators make of the promoted type of their operands."""
+    """What a system's operators make of the promoted type of their operands. None keeps it."""
 
-    divide: Unary
-    float_math: Unary
-    sum: Unary
-    abs: Unary
-    can_store: Callable[[Number, Number], bool] | None
+    divide: Unary | OfOperands | None = None
+    float_math: Unary | OfOperands | None = None
+    sum: Unary | OfOperands | None = None
+    abs: Unary | OfOperands | None = None
+    can_store: Callable[[Number, Number], object] | None = None
     """Whether a result may be written into a target; None if arrays cannot be changed."""

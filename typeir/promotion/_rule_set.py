@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, cast, overload
 
@@ -18,13 +19,23 @@ from typeir._types.tensors import Tensor
 from typeir.promotion._declarations import (
     checked_defaults,
     checked_edges,
+    checked_function,
     checked_order,
     checked_table,
+    require_function,
 )
-from typeir.promotion._lattice import Lattice
-from typeir.promotion._operands import element_of, has_rank_0, shaped_like
+from typeir.promotion._lattice import Lattice, extended
+from typeir.promotion._operands import Promoted, element_of, has_rank_0, shaped_like
 from typeir.promotion._refusals import refusal, why_refused
-from typeir.promotion._rule_parts import Operators, Rule, Rules, category, folding, knows
+from typeir.promotion._rule_parts import (
+    OfOperands,
+    Operators,
+    Rule,
+    Rules,
+    category,
+    folding,
+    knows,
+)
 
 
 @attrs.frozen(eq=False, repr=False, getstate_setstate=False, kw_only=True, match_args=False)
@@ -107,6 +118,67 @@ class RuleSet:
         recipe = cls.from_table, (name, cells, defaults)
         return cls(name=name, types=types, rule=rule, defaults=defaults, recipe=recipe)
 
+    @classmethod
+    def from_function(
+        cls,
+        name: str,
+        types: Iterable[Number],
+        function: Callable[..., Number | None],
+        defaults: Mapping[Any, Number] | None = None,
+    ) -> RuleSet:
+        """Return the rules that ask `function(*numbers)`, which gives a number or None to refuse.
+
+        It gets all the operands at once: one or more of `types`. Its answers may be cached.
+
+        >>> from typeir import int8, int32
+        >>> widest = lambda *numbers: max(numbers, key=lambda t: t.bits)
+        >>> RuleSet.from_function("widest", [int8, int32], widest).promote(int8, int32, int8)
+        int32
+        """
+        types, defaults = checked_order(types), checked_defaults(defaults)
+        ask = checked_function(function, "the function of a rule set")
+        recipe = cls.from_function, (name, types, function, defaults)
+        return cls(
+            name=name, types=types, rule=lambda ts: ask(*ts), defaults=defaults, recipe=recipe
+        )
+
+    def with_operators(
+        self,
+        *,
+        divide: Callable[[Number, Number], Number | None] | None = None,
+        float_math: Callable[[Number], Number | None] | None = None,
+        sum: Callable[[Number], Number | None] | None = None,
+        abs: Callable[[Number], Number | None] | None = None,
+        can_store: Callable[[Number, Number], object] | None = None,
+    ) -> RuleSet:
+        """Return a copy of these rules with operators, for `result_type`.
+
+        Each function takes the operands' numbers before promotion, and gives a number or None to
+        refuse. `can_store(result, target)` says whether an update in place is allowed. An operator
+        that is left out stays as these rules have it, or else is promotion.
+        """
+        given = {"divide": divide, "float_math": float_math, "sum": sum, "abs": abs}
+        changes: dict[str, Any] = {
+            op: OfOperands(checked_function(f, op)) for op, f in given.items() if f is not None
+        }
+        if can_store is not None:
+            require_function(can_store, "can_store")
+            changes["can_store"] = can_store
+        operators = attrs.evolve(self._operators or Operators(), **changes)
+        recipe = functools.partial(self.with_operators, **given, can_store=can_store), ()  # type: ignore[arg-type]
+        return attrs.evolve(self, operators=operators, recipe=recipe)
+
+    def extend(self, name: str, edges: Mapping[Any, Iterable[Number]]) -> RuleSet:
+        """Return this lattice with more `edges`, and with the same defaults and operators.
+
+        `edges` maps each type to those just above it. Raises `InvalidTypeError` if these rules are
+        no lattice, or if the edges add a cycle or give a pair two least upper bounds.
+        """
+        checked = checked_edges(edges)
+        types = tuple(dict.fromkeys(itertools.chain(self.types, checked, *checked.values())))
+        rule, recipe = extended(self, checked), (self.extend, (name, checked))
+        return attrs.evolve(self, name=name, types=types, rule=rule, recipe=recipe)
+
     @overload
     def promote(self, *types: Number) -> Number: ...
     @overload
@@ -116,9 +188,9 @@ class RuleSet:
     @overload
     def promote(self, *types: Tensor) -> Tensor: ...
     @overload
-    def promote(self, *types: Type) -> Number | Tensor: ...
-    def promote(self, *types: Type) -> Number | Tensor:
-        """Return the common type of numbers and tensors, or raise `PromotionError`."""
+    def promote(self, *types: Type) -> Promoted: ...
+    def promote(self, *types: Type) -> Promoted:
+        """Return the common type of numbers, tensors or vectors, or raise `PromotionError`."""
         try:
             return self._pairs[types]
         except (KeyError, TypeError):
@@ -138,8 +210,8 @@ class RuleSet:
     @overload
     def try_promote(self, a: Type, b: Tensor, /, *types: Type) -> Tensor | None: ...
     @overload
-    def try_promote(self, *types: Type) -> Number | Tensor | None: ...
-    def try_promote(self, *types: Type) -> Number | Tensor | None:
+    def try_promote(self, *types: Type) -> Promoted | None: ...
+    def try_promote(self, *types: Type) -> Promoted | None:
         """Return what `promote` does, or None where the rules or the shapes refuse."""
         try:
             return self._pairs[types]

@@ -10,7 +10,7 @@ from typeir._support.places import error_at
 from typeir._support.writer import brief, quote
 from typeir._types.base import Type
 from typeir._types.numbers import Float, Int, Number, UInt, is_concrete
-from typeir._types.tensors import Tensor
+from typeir._types.tensors import Tensor, Vector
 from typeir.inference._facets import TOP
 from typeir.inference._lattice import join
 from typeir.inference._order import is_subtype
@@ -28,7 +28,7 @@ _MAX_PROMOTIONS: Final = 10_000
 
 
 def may_be_operand(t: Type) -> bool:
-    """Whether `t` stands for a number, or for a tensor of numbers."""
+    """Whether `t` stands for a number, or for a tensor or a vector of numbers."""
     element = element_of(t)
     return element is None or _is_open(element) or isinstance(element, Number)
 
@@ -39,7 +39,7 @@ def _is_open(element: Type | None) -> bool:
 
 
 def is_known_operand(t: Type) -> bool:
-    """Whether `t` is a number that is no generic, or a tensor of those."""
+    """Whether `t` is a number that is no generic, or a tensor or a vector of those."""
     element = element_of(t)
     return isinstance(element, Number) and is_specific(element)
 
@@ -63,7 +63,8 @@ def promoted(uses: list[Use], rules: RuleSet, bounds: Iterable[Type]) -> list[Ty
     if any(use.type is TOP for use in uses):
         return [TOP]
     if any(element_of(use.type) is None for use in uses):
-        return [join(Tensor(), *_alone(uses))]
+        generics = (cls() for cls in (Tensor, Vector) for use in uses if isinstance(use.type, cls))
+        return [join(*generics, *_alone(uses))]
     is_open = any(_is_open(element_of(use.type)) for use in uses)
     elements = [TOP] if is_open else _elements(rules, _steps(uses, rules))
     if takes_any_format(rules) and not is_open:
@@ -118,6 +119,8 @@ def is_exact_operand(use: Use, rules: RuleSet) -> bool:
         return False
     if isinstance(use.type, Tensor):
         return use.type.shape is not None
+    if isinstance(use.type, Vector):
+        return False  # Vectors that agree are not promoted, which the general path sees to.
     return use.has_rank_0 is not None or rules._rank_0_rule is None
 
 

@@ -12,10 +12,16 @@ from typeir._support.writer import brief
 from typeir._types.base import Type
 from typeir._types.meta_types import Problem, Unknown
 from typeir._types.numbers import Number
+from typeir._types.tensors import Vector
 from typeir.inference._facets import BOTTOM, NONE, TOP
 from typeir.inference._lattice import join, meet
 from typeir.inference._order import BoundedOrder, choices, is_subtype
-from typeir.inference._signatures.abstract import PossibleOrder, has_concrete_supertype, may_fit
+from typeir.inference._signatures.abstract import (
+    PossibleOrder,
+    has_concrete_supertype,
+    is_abstract,
+    may_fit,
+)
 from typeir.inference._signatures.literals import adopt, is_weak, literals_below
 from typeir.inference._signatures.promoted import (
     generic_of,
@@ -111,19 +117,31 @@ def _possible_values(
     if len(uses) == len(required) < 2:
         return [use.type for use in uses]
     if any(use.is_fixed for use in uses):
-        return _fixed_values(variable, uses, rules, sizes)
+        return _fixed_values(variable, uses, ceilings, rules, sizes)
     if rules and any(isinstance(use.type, Optional) for use in uses):
-        return _optional_values(variable, uses, rules, sizes)
+        return _optional_values(variable, uses, ceilings, rules, sizes)
     if rules is None or not all(may_be_operand(use.type) for use in required):
         return _highest(variable, uses, required, sizes)
     operands = [use for use in uses if may_be_operand(use.type)]
     others = [] if required else [use.type for use in uses if not may_be_operand(use.type)]
     bounds = [*(choices(variable) if variable.bound else ()), *(use.type for use in ceilings)]
-    return promoted(operands, rules, bounds) + others if operands else others
+    vectors = [use for use in uses if isinstance(use.type, Vector)]
+    if vectors and all(isinstance(use.type, Vector) for use in required):
+        # Vectors that agree keep their type, even under rules that would widen or refuse it.
+        with contextlib.suppress(InferenceError):
+            others += _highest(variable, vectors, required, sizes)
+            if required == uses and not any(is_abstract(use.type) for use in uses):
+                return others
+    try:
+        return promoted(operands, rules, bounds) + others if operands else others
+    except InferenceError:
+        if vectors and others:
+            return others
+        raise
 
 
 def _fixed_values(
-    variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeValues
+    variable: Any, uses: list[Use], ceilings: list[Use], rules: RuleSet | None, sizes: SizeValues
 ) -> list[Type]:
     """Return the values that the fixed uses allow. The others need only promote to the value."""
     fixed = [use for use in uses if use.is_fixed]
@@ -132,7 +150,7 @@ def _fixed_values(
     values = _highest(variable, fixed, required, sizes)
     if not required:
         with contextlib.suppress(InferenceError):  # Then a fixed use is there after all.
-            values += _possible_values(variable, others, rules, sizes)
+            values += _possible_values(variable, others, ceilings, rules, sizes)
         return values
     for use in others:
         fitting = [t for t in values if use.is_repeated or _promotes_to(use, t, rules)]
@@ -150,14 +168,14 @@ def _promotes_to(use: Use, value: Type, rules: RuleSet | None) -> bool:
     if not (rules and may_be_operand(t) and may_be_operand(value)):
         return False
     try:
-        results = promoted([Use(value, use.place), attrs.evolve(use, type=t)], rules)
+        results = promoted([Use(value, use.place), attrs.evolve(use, type=t)], rules, [value])
     except InferenceError:
         return False
     return any(order.below(result, value) for result in results)
 
 
 def _optional_values(
-    variable: Any, uses: list[Use], rules: RuleSet, sizes: SizeValues
+    variable: Any, uses: list[Use], ceilings: list[Use], rules: RuleSet, sizes: SizeValues
 ) -> list[Type]:
     """Return the values where the optionals among the uses are present, and where they are None."""
     required = [use for use in uses if not use.is_repeated]
@@ -166,7 +184,7 @@ def _optional_values(
         attrs.evolve(u, type=u.type.element) if isinstance(u.type, Optional) else u for u in uses
     ]
     try:
-        return values + _possible_values(variable, present, rules, sizes)
+        return values + _possible_values(variable, present, ceilings, rules, sizes)
     except InferenceError:
         if values:
             return values

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-# Tables and advice name the rule sets in this order.
-NAMES = ("priority", "mindspore", "numpy", "torch", "jax", "jax32", "array_api", "c", "exact")
+ADVISED = ("priority", "mindspore", "numpy", "torch", "jax", "jax32", "array_api", "c", "exact")
+"""Those that an error may suggest. A kernel language's rules are of no use outside it."""
+# Tables name the rule sets in this order.
+NAMES = (*ADVISED, "triton")
 
 # A tool that freezes a program, such as PyInstaller, takes only the modules that it sees imported.
 if TYPE_CHECKING:
@@ -17,4 +19,5 @@ if TYPE_CHECKING:
         numpy,
         priority,
         torch,
+        triton,
     )

@@ -41,7 +41,8 @@ def _inexact(t: Number) -> Number | None:
     return None if t.bits == 2 else n.float64 if t.bits == 64 else n.float32
 
 
-def _sum(t: Number) -> Number | None:
+def sum_type(t: Number) -> Number | None:
+    """Return the type of a sum of `t`s."""
     if is_inexact(t):
         return WIDE_DEFAULTS.get(t, t)
     return None if t in _SMALL_INTEGERS else n.uint64 if isinstance(t, UInt) else n.int64
@@ -50,9 +51,8 @@ def _sum(t: Number) -> Number | None:
 OPERATORS = Operators(
     divide=lambda t: _inexact(t) or t,  # The 2-bit integers divide as integers.
     float_math=_inexact,
-    sum=_sum,
+    sum=sum_type,
     abs=lambda t: None if t in (n.int2, n.int4) else real_part(t),
-    can_store=None,
 )
 
 RULES = RuleSet(

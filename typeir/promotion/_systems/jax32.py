@@ -23,5 +23,5 @@ RULES = attrs.evolve(
     name="jax32",
     rule=lambda numbers: _narrow(jax.RULES.try_promote(*(_NARROWED.get(t, t) for t in numbers))),
     defaults={weak: _NARROWED[jax.RULES.concrete(weak)] for weak in n.WEAK_TYPES},
-    operators=attrs.evolve(jax.OPERATORS, sum=lambda t: _narrow(jax.OPERATORS.sum(t))),
+    operators=attrs.evolve(jax.OPERATORS, sum=lambda t: _narrow(jax.sum_type(t))),
 )
