@@ -60,8 +60,10 @@ def describe(path, value):
         yield path + parameters(value)
     elif not inspect.isclass(value):
         yield path
-        if isinstance(value, Dialect) and hasattr(value, "from_dlpack"):
-            yield from describe(f"{path}.from_dlpack", value.from_dlpack)
+        if isinstance(value, Dialect):
+            for name, member in members(type(value)).items():
+                if member is not vars(Dialect).get(name):
+                    yield from describe(f"{path}.{name}", member)
     else:
         yield path + (parameters(value) if has_constructor(value) else "")
         yield from (f"{path} is a {base.__name__}" for base in value.__bases__)

@@ -48,7 +48,7 @@ def test_a_type_comes_back_or_is_refused_by_name(dialect):
 
 @each_dialect
 def test_there_are_no_near_misses(dialect):
-    for t in (ti.weak_float, ti.BFloat(), Vector(float16), ti.Ref(float16), ti.List([float16])):
+    for t in (ti.weak_float, ti.BFloat(), Vector(float16), ti.Ref(ti.Int()), ti.List([float16])):
         with pytest.raises(UnsupportedTypeError, match=dialect.name):
             dialect.spell(t)
     for spelling in (

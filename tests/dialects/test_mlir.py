@@ -127,9 +127,8 @@ def test_what_mlir_lacks(t, cause):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("index", "'index' is no type"),
-        ("tensor<3xi7>", "character 10, 'i7' is no type"),
-        ("memref<3xf32>", "'memref' is no type"),
+        ("tensor<3xf7>", "character 10, 'f7' is no type"),
+        ("i65", "from 1 to 64; opaque=True reads it"),
         ("!llvm.ptr", "'!llvm.ptr' is no type"),
         ("tensor<3xf32, #csr>", "expected '>', got ','"),
         ("tensor<3xf32", "expected '>', got the end"),

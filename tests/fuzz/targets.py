@@ -1,6 +1,7 @@
 """What the fuzzer calls. Each takes any bytes, and may raise nothing but a `TypeIRError`."""
 
 import contextlib
+import functools
 import io
 
 import typeir as ti
@@ -19,6 +20,8 @@ SEEDS = {
         "Dictionary[[a,b,],[Keyword[k: Class[Net]],Slice[i64 : None : JT[c64]]]]",
         "List[TypeVar[T: (Int,Float)],COOTensor[i8,],MapTensor[i8, e4m3fn],Object:RefKey]",
         "Tuple[Box[(1,-2.5e3,b'x',{True,?},nan)],Pointer[i8,Space.SHARED],Quantized[i8,0.5]]",
+        "Struct[(p: kernel.Pointer[Index,shared] | None, 'a b': Literal[2.5]),name=P,packed=True]",
+        "Tuple[Opaque[mlir,'!tt.ptr<f32>'],Literal[Dim[N+1]],Optional[Literal['sum']]]",
     ],
     "signatures": [
         "(Tensor[T,(*B,M,K)], Tensor[T,(*B,K,N)]) -> Tensor[T,(*B,M,N)]",
@@ -28,6 +31,8 @@ SEEDS = {
     "mlir": [
         "(tensor<?x3xf32>, vector<4xsi8>) -> (i1, tuple<bf16, none>)",
         "tuple<tensor<*xcomplex<f16>>, () -> ((ui4) -> f8E4M3FN), tensor<2xvector<2xf64>>>",
+        "(memref<?x3xindex>, tensor<4x!tt.ptr<f32, 1>>, vector<[4]x2xf80>) -> tuple<si8, i128>",
+        'tuple<memref<2xcomplex<i8>, strided<[?]>, 1>, tensor<2xf32, #a.b<{c = ">", (d) -> e}>>>',
     ],
     "native": ["\0" * 64, "\x0e\x0d\x01" * 100],
 }
@@ -57,8 +62,13 @@ def signatures(data):
 
 
 def mlir_types(data):
-    t = mlir.read(data.decode(errors="surrogateescape"))
-    assert read_back(mlir.read, mlir.spell(t)) is t
+    text = data.decode(errors="surrogateescape")
+    read = functools.partial(mlir.read, opaque=True)
+    t = read(text)
+    assert read_back(read, read_back(mlir.spell, t)) is read_back(ti.parse, str(t)) is t
+    with contextlib.suppress(ti.UnsupportedTypeError):
+        t = mlir.read(text)
+        assert read_back(mlir.read, read_back(mlir.spell, t)) is t
 
 
 def native(data):

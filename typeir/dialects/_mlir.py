@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Final
 
 from typeir._formats.variants import NAMED_FORMATS
+from typeir._support.coercion import as_flag
 from typeir._support.writer import brief, render, separated
 from typeir._types import number_table as n
 from typeir._types.base import Type
@@ -14,7 +15,8 @@ from typeir._types.numbers import BFloat, Bool, Complex, Float, Int, Number, UIn
 from typeir._types.objects import Function
 from typeir._types.tensors import Ref, Tensor, Vector
 from typeir.dialects._dialect import Dialect, is_sized_integer
-from typeir.dialects._mlir_reader import Reader, is_lane, is_tensor_element
+from typeir.dialects._mlir_reader import Reader, holds, is_several_results
+from typeir.kernel import Index, Opaque
 
 _PREFIXES: Final[dict[type[Number], str]] = {Int: "i", UInt: "ui", Float: "f", BFloat: "bf"}
 
@@ -35,7 +37,35 @@ def _listed(opener: str, types: Iterable[Type], closer: str) -> list[str | Type]
 
 
 class _MLIR(Dialect[str]):
+    def read(self, spelling: str, *, opaque: bool = False) -> Type:
+        """Return the type of MLIR's text. Raises `UnsupportedTypeError` if there is none.
+
+        With `opaque`, each part that typeir lacks, or would write back as another type, is a
+        `kernel.Opaque`. So `spell` gives the same MLIR type again.
+        """
+        if opaque is False:
+            try:  # Not through super(), which would double the time for a number.
+                return self._readings[type(spelling)][spelling]
+            except (KeyError, TypeError):
+                pass
+        if as_flag(opaque, "opaque") and isinstance(spelling, str):
+            return self._read_text(spelling, opaque=True)
+        return self._read_other(spelling)
+
+    def _read_text(self, text: str, opaque: bool = False) -> Type:
+        return Reader(text, opaque, _words(self), self._write, self._cannot_read).read()
+
     def _spell_other(self, t: Type) -> str:
+        def pieces(part: Type) -> Iterable[str | Type]:
+            if type(part) is Opaque and part.dialect == "mlir":
+                # A user may have given it any text. Reading that shows that it is one whole type.
+                return [self._write(self._read_text(part.text, opaque=True))]
+            return self._pieces(t, part)
+
+        return render([t], pieces)
+
+    def _write(self, t: Type) -> str:
+        """Spell a type that the reader made."""
         return render([t], functools.partial(self._pieces, t))
 
     def _pieces(self, root: Type, t: Type) -> Iterator[str | Type]:
@@ -44,13 +74,15 @@ class _MLIR(Dialect[str]):
                 yield self._spellings[t]
             case _ if is_sized_integer(t):
                 yield _number(t)
-            case _ if t._schema.user_defined or isinstance(t, Ref):
+            case _ if t._schema.user_defined:
                 raise self._lacks(t, root)
-            case Vector(Type() as element, int(lanes)) if is_lane(element):
+            case Opaque("mlir", text):
+                yield text
+            case Vector(Type() as element, int(lanes)) if holds("vector", element):
                 yield from (f"vector<{lanes}x", element, ">")
-            case Tensor(Type() as element, shape) if is_tensor_element(element):
+            case Tensor(Type() as element, shape) if holds(kind := _container(t), element):
                 sizes = "*" if shape is None else [s if isinstance(s, int) else "?" for s in shape]
-                yield from ("tensor<" + "".join(f"{size}x" for size in sizes), element, ">")
+                yield from (f"{kind}<" + "".join(f"{size}x" for size in sizes), element, ">")
             case Tuple(elements=tuple() as elements):
                 yield from _listed("tuple<", elements, ">")
             case Function(tuple() as parameters, Type() as result):
@@ -64,27 +96,30 @@ class _MLIR(Dialect[str]):
         advice = self._advice(part) if isinstance(part, Number) else ""
         return self._cannot_spell(part, within + advice)
 
-    def _read_text(self, text: str) -> Type:
-        return Reader(text, _words(self), self._cannot_read).read()
-
 
 @functools.cache  # Not cached_property, which on Python 3.11 has a lock that a fork can find taken.
 def _words(dialect: _MLIR) -> dict[str, Type]:
     return {word: t for word, matches in dialect._folded.items() for t in matches}
 
 
+def _container(t: Tensor) -> str:
+    return "memref" if isinstance(t, Ref) else "tensor"
+
+
 def _results(result: Type) -> list[str | Type]:
     """A tuple is a function's several results. In brackets, one result would be no tuple."""
-    if type(result) is Tuple and result.elements is not None and len(result.elements) != 1:
-        return _listed("(", result.elements, ")")
-    return ["(", result, ")"] if isinstance(result, Function) else [result]
+    if is_several_results(result):
+        return _listed("(", result.children, ")")
+    is_opaque_function = isinstance(result, Opaque) and result.text.lstrip().startswith("(")
+    return ["(", result, ")"] if is_opaque_function or isinstance(result, Function) else [result]
 
 
 # MLIR's builtin dialect, as xDSL 0.75 has it. The signless integers stand for the signed ones.
-mlir: Final[Dialect[str]] = _MLIR(
+mlir: Final = _MLIR(
     "mlir",
     {
         **{t: _number(t) for t in n.COMMON_TYPES},
+        Index(): "index",
         NoneType(): "none",
         float_of(NAMED_FORMATS["tf32"]): "tf32",
     },
