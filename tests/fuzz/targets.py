@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import io
+import pickle
 
 import typeir as ti
 from tests import user_types  # noqa: F401  Their names are then words of the parser.
@@ -27,6 +28,10 @@ SEEDS = {
         "(Tensor[T,(*B,M,K)], Tensor[T,(*B,K,N)]) -> Tensor[T,(*B,M,N)]",
         "(Tensor[U,(2*N,M*N)], Tensor, Real) -> Tuple[Real,Tensor[U,((N+M)//2)]]",
         "(Func[(T), U], Dynamic List[element: T], Pointer[T1], Tuple[T*2]) -> Box[(U,3)]",
+    ],
+    "sizes": [
+        "min(N, 512) * (M - 3) // (2*K + 1) + (-N) % 32 - max('a b', N^2)",
+        "CeilToInt(IntTrueDiv(N, 8)) + floor(N/2 + M/3) + TruncToInt(1.5*ToFloat(Mod(N, M)))",
     ],
     "mlir": [
         "(tensor<?x3xf32>, vector<4xsi8>) -> (i1, tuple<bf16, none>)",
@@ -59,6 +64,14 @@ def signatures(data):
         for rules in (None, "torch"):
             with contextlib.suppress(ti.InferenceError):
                 signature.infer(*arguments, rules=rules)
+
+
+def sizes(data):
+    size = ti.Dim.parse(data.decode(errors="surrogateescape"))
+    assert read_back(ti.Dim.parse, str(size)) == pickle.loads(pickle.dumps(size)) == size
+    if isinstance(size, ti.Dim):
+        values = {name: len(data) * i % 13 for i, name in enumerate(sorted(size.symbols), 1)}
+        assert ti.substitute(size, values) == size.evaluate(values)
 
 
 def mlir_types(data):
@@ -124,7 +137,13 @@ def native(data):
         _native.export_dlpack(memory, count, (2, 8, 1), shape, strides, (mode % 2, 0), 0)
 
 
-TARGETS = {"types": types, "signatures": signatures, "mlir": mlir_types, "native": native}
+TARGETS = {
+    "types": types,
+    "signatures": signatures,
+    "sizes": sizes,
+    "mlir": mlir_types,
+    "native": native,
+}
 
 
 def attempt(name, data):

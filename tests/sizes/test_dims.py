@@ -81,7 +81,12 @@ def test_arithmetic_with_an_unknown_is_unknown(op):
         "(N+1)%2; 1-N%2",
         "(-N)%32; 31-(N+31)%32",
         "max(N-5,0); max(N,5)-5",
-        "max(-N+5,0); 5-min(N,5)",
+        "max(5-N,0); 5-min(N,5)",
+        "max(N-M,0); -min(M-N,0)",
+        "(N-M)//2; -((M-N+1)//2)",
+        "8-N%8; (7-N)%8+1",
+        "N//(2*M); N//2//M; N//M//2",
+        "N//8; M*N//8//M",
         "2*min(N,2); min(2*N,4)",
         "((M+1)//2)*((N+1)//2); (M-M//2)*(N-N//2)",
         "2*N//(M+N); 4*N//(2*N+2*M)",
@@ -90,6 +95,14 @@ def test_arithmetic_with_an_unknown_is_unknown(op):
 def test_what_is_written_in_two_ways_is_one_dim_and_prints_as_the_first(ways):
     (dim,) = set(map(symbolic, ways.split("; ")))
     assert str(dim) == ways.partition(";")[0]
+
+
+def test_a_formula_too_long_to_reduce_opens_as_it_was_stored():
+    """In canonical form each factor is two terms, and there would be 2**20 in all."""
+    text = "*".join(f"(({name}+1)//2)" for name in "abcdefghijklmnopqrst")
+    dim = Dim.parse(text)
+    assert (str(dim), pickle.loads(pickle.dumps(dim))) == (text, dim)
+    assert substitute(dim, dict.fromkeys(dim.symbols, 5)) == 3**20
 
 
 def test_a_size_padded_to_a_multiple_has_no_remainder():

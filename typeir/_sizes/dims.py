@@ -36,11 +36,16 @@ class _Operator(Protocol):
 
 
 def _operators(
-    operation: Callable[[Polynomial, Polynomial], Polynomial],
+    operation: Callable[[Polynomial, Polynomial], Polynomial], shifts: int = 0
 ) -> tuple[_Operator, _Operator]:
-    """Return an arithmetic method and its reflection."""
+    """Return an arithmetic method and its reflection.
+
+    `shifts` is 1 for a sum and -1 for a difference, which with an int are most of all arithmetic.
+    """
 
     def forward(self: Dim, other: object) -> Any:
+        if shifts and type(other) is int:
+            return from_polynomial(polynomial.shift(self._terms, shifts * other))
         q = to_polynomial(other)
         return _no_result(other) if q is None else from_polynomial(operation(self._terms, q))
 
@@ -155,8 +160,8 @@ class Dim:
         """Return the greatest of one or more sizes: an int if all are, and None if one is."""
         return _apply(MAX, sizes)
 
-    __add__, __radd__ = _operators(polynomial.add)
-    __sub__, __rsub__ = _operators(polynomial.subtract)
+    __add__, __radd__ = _operators(polynomial.add, 1)
+    __sub__, __rsub__ = _operators(polynomial.subtract, -1)
     __mul__, __rmul__ = _operators(polynomial.multiply)
     __floordiv__, __rfloordiv__ = _operators(floor_divide)
     __mod__, __rmod__ = _operators(remainder)

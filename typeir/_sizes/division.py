@@ -49,6 +49,16 @@ def floor_divide(p: Polynomial, q: Polynomial) -> Polynomial:
     return _by_integer(p, q)
 
 
+def unreduced(p: Polynomial, q: Polynomial) -> Polynomial:
+    """Return `p // q` as it is written, for a stored formula whose canonical form is too long.
+
+    Version 1 of the format has `(N + 1) // 2` as one term, and so products of many such.
+    """
+    if is_constant(p) or not is_constant(q) or (d := constant_term(q)) < 2:
+        return floor_divide(p, q)
+    return polynomial.applied(FLOOR, (p, q), intervals.floor_divide(ANY_SIZES.interval(p), (d, d)))
+
+
 def remainder(p: Polynomial, q: Polynomial) -> Polynomial:
     """Return `p % q`."""
     return subtract(p, multiply(floor_divide(p, q), q))
@@ -85,6 +95,8 @@ def _by_integer(p: Polynomial, q: Polynomial) -> Polynomial:
             p, d = polynomial.shrink(p, common), d // common
         elif d == 1:
             return add(whole, scale(p, sign))
+        elif merged := _one_quotient(p, constant(d)):
+            return add(whole, scale(floor_divide(*merged), sign))
         elif nested := _nested_floor(p, d):
             # (a // e + b) // d is (a + e * b) // (e * d).
             inner, c, unit = nested
@@ -99,6 +111,15 @@ def _by_integer(p: Polynomial, q: Polynomial) -> Polynomial:
             p, sign = mirrored(p, constant(d)), -sign
         else:
             return add(whole, scale(polynomial.applied(FLOOR, (p, constant(d)), span), sign))
+
+
+def _one_quotient(p: Polynomial, q: Polynomial) -> Ratio | None:
+    """Return `(a, e * q)` if `p` is `a // e`, for a positive `q`, and `e` or `q` is a formula."""
+    atom = polynomial.lone_atom(p)
+    if not isinstance(atom, Application) or atom.operation is not FLOOR:
+        return None
+    a, e = atom.operands
+    return None if is_constant(e) and is_constant(q) else (a, multiply(e, q))
 
 
 def _nested_floor(p: Polynomial, d: int) -> tuple[Application, int, int] | None:
@@ -152,6 +173,8 @@ def _by_formula(p: Polynomial, q: Polynomial) -> Polynomial:
     if whole:
         return add(whole, floor_divide(p, q))
     if ANY_SIZES.is_nonnegative(q):
+        if merged := _one_quotient(p, q):
+            return floor_divide(*merged)
         if p[0][1] < 0:
             return shift(negate(floor_divide(shift(negate(p), -1), q)), -1)
         if ANY_SIZES.is_nonnegative(p) and ANY_SIZES.is_negative(subtract(p, q)):

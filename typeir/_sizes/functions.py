@@ -134,7 +134,8 @@ def _nearest(p: Polynomial, q: Polynomial) -> Polynomial:
     return add(floor_divide(add(twice, q), divisor), _ceiling(subtract(twice, q), divisor))
 
 
-def _on_integers(compute: Callable[..., Polynomial], arity: int | None) -> Function:
+def on_integers(compute: Callable[..., Polynomial], arity: int | None) -> Function:
+    """Return the function that takes no fractions."""
     return Function(lambda *arguments: (compute(*map(whole, arguments)), ONE), arity)
 
 
@@ -145,13 +146,13 @@ def _rounding(divide: Callable[[Polynomial, Polynomial], Polynomial]) -> Functio
 FUNCTIONS = {
     name: function
     for names, function in {
-        "min": _on_integers(MIN.apply, None),
-        "max": _on_integers(MAX.apply, None),
-        "abs": _on_integers(lambda p: MAX.apply(p, negate(p)), 1),
-        "floordiv cleandiv": _on_integers(floor_divide, 2),
-        "ceildiv": _on_integers(_ceiling, 2),
-        "mod pythonmod": _on_integers(remainder, 2),
-        "modularindexing": _on_integers(lambda p, q, r: remainder(floor_divide(p, q), r), 3),
+        "min": on_integers(MIN.apply, None),
+        "max": on_integers(MAX.apply, None),
+        "abs": on_integers(lambda p: MAX.apply(p, negate(p)), 1),
+        "floordiv cleandiv": on_integers(floor_divide, 2),
+        "ceildiv": on_integers(_ceiling, 2),
+        "mod pythonmod": on_integers(remainder, 2),
+        "modularindexing": on_integers(lambda p, q, r: remainder(floor_divide(p, q), r), 3),
         "floor floortoint": _rounding(floor_divide),
         "ceiling ceil ceiltoint": _rounding(_ceiling),
         "trunc trunctoint trunctofloat": _rounding(_truncated),

@@ -1,11 +1,13 @@
 """A polynomial as plain tuples, so that a pickle names no private class."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from typeir._sizes import polynomial
-from typeir._sizes.division import FLOOR
+from typeir._sizes.division import FLOOR, floor_divide, unreduced
 from typeir._sizes.extrema import MAX, MIN
 from typeir._sizes.polynomial import Atom, Polynomial
+from typeir._support.errors import InvalidTypeError
 
 Stored: TypeAlias = tuple[tuple[tuple[Any, ...], int], ...]
 """Terms, as `(atoms, coefficient)`.
@@ -22,12 +24,19 @@ def store(p: Polynomial) -> Stored:
 
 
 def load(state: Stored) -> Polynomial:
-    """Return today's canonical form of what any release stored."""
+    """Return today's canonical form of what any release stored, if that is within the limits."""
+    try:
+        return _load(state, floor_divide)
+    except InvalidTypeError:
+        return _load(state, unreduced)
+
+
+def _load(state: Stored, divide: Callable[..., Polynomial]) -> Polynomial:
     products = []
     for atoms, coefficient in state:
         product = polynomial.constant(coefficient)
         for atom in atoms:
-            product = polynomial.multiply(product, _load_atom(atom))
+            product = polynomial.multiply(product, _load_atom(atom, divide))
         products.append(product)
     return polynomial.add(*products)
 
@@ -40,9 +49,9 @@ def _store_atom(atom: Atom) -> object:
     return atom.operation.name, *map(store, atom.operands)
 
 
-def _load_atom(atom: Any) -> Polynomial:
+def _load_atom(atom: Any, divide: Callable[..., Polynomial]) -> Polynomial:
     if isinstance(atom, str):
         return polynomial.variable(atom)
     if isinstance(atom[0], str):
-        return _OPERATIONS[atom[0]].apply(*map(load, atom[1:]))
-    return FLOOR.apply(load(atom[0]), polynomial.constant(atom[1]))
+        return _OPERATIONS[atom[0]].apply(*(_load(p, divide) for p in atom[1:]))
+    return divide(_load(atom[0], divide), polynomial.constant(atom[1]))

@@ -151,7 +151,7 @@ def shift(p: Polynomial, amount: int) -> Polynomial:
         _check_weight((*p, *ONE))
     if amount.bit_length() > limits.MAX_INTEGER_BITS:
         raise InvalidTypeError(limits.TOO_MANY_BITS)
-    return (*p, ((), amount)) if amount else p
+    return p + (((), amount),) if amount else p  # noqa: RUF005  Unpacking builds a list first.
 
 
 def scale(p: Polynomial, factor: int) -> Polynomial:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import attrs
 
-from typeir._sizes.polynomial import Application, Polynomial, is_constant, lone_atom
+from typeir._sizes.polynomial import Application, Polynomial, applications, is_constant, lone_atom
 from typeir._sizes.readable import readable
 from typeir._support.writer import quote
 
@@ -21,7 +21,8 @@ class Style:
 
     def spell(self, p: Polynomial) -> Iterator[str]:
         """Yield the pieces of the text."""
-        return self._sum(readable(p))
+        # A sum without operations has been stored with its terms in their own order.
+        return self._sum(_as_written(p) if applications(p) else p)
 
     def _sum(self, p: Polynomial) -> Iterator[str]:
         gap = self.gap
@@ -49,11 +50,11 @@ class Style:
     def _call(self, atom: Application) -> Iterator[str]:
         for index, operand in enumerate(atom.operands):
             yield f",{self.gap}" if index else f"{self.prefix}{atom.operation.name}("
-            yield from self.spell(operand)
+            yield from self._sum(_as_written(operand))
         yield ")"
 
     def _infix(self, atom: Application) -> Iterator[str]:
-        left, right = map(readable, atom.operands)
+        left, right = map(_as_written, atom.operands)
         yield from _enclosed(self._sum(left), len(left) > 1 or left[0][1] < 0)
         yield f"{self.gap}{_INFIX[atom.operation.name]}{self.gap}"
         yield from _enclosed(self._sum(right), not _is_one_word(right))
@@ -63,11 +64,18 @@ TEXT = Style(quote, gap="", prefix="")
 SOURCE = Style(lambda name: f"Dim({name!r})", gap=" ", prefix="Dim.")
 
 
+def _as_written(p: Polynomial) -> Polynomial:
+    """Return the readable form with a positive term first, as in `5-N`."""
+    p = readable(p)
+    first = next((index for index, (_, c) in enumerate(p) if c > 0), 0)
+    return p[first : first + 1] + p[:first] + p[first + 1 :]
+
+
 def _is_one_word(p: Polynomial) -> bool:
     atom = lone_atom(p)
     if isinstance(atom, Application):
         return atom.operation.name not in _INFIX
-    return atom is not None or is_constant(p)
+    return atom is not None or (len(p) == 1 and is_constant(p))
 
 
 def _enclosed(pieces: Iterator[str], is_needed: bool) -> Iterator[str]:

@@ -44,12 +44,10 @@ def readable(p: Polynomial) -> Polynomial:
 
 def _clutter(p: Polynomial) -> tuple[int, int, int]:
     divisions = [atom for atom in polynomial.applications(p) if not atom.operation.picks]
-    # Last, a numerator that starts with N is plainer than one with -N, and that than one with 7*N.
-    return (
-        len(p),
-        sum(c < 0 for _, c in p),
-        sum(abs(2 * a.operands[0][0][1] - 1) for a in divisions),
-    )
+    # A numerator that starts with N is plainer than one with -N, and that than one with 7*N.
+    numerators = [atom.operands[0] for atom in divisions]
+    firsts = [next((c for monomial, c in n if monomial and c > 0), n[0][1]) for n in numerators]
+    return len(p), sum(abs(2 * c - 1) for c in firsts), sum(c < 0 for _, c in p)
 
 
 def _other_forms(p: Polynomial, atom: Application) -> Iterator[Polynomial]:
@@ -64,7 +62,8 @@ def _other_forms(p: Polynomial, atom: Application) -> Iterator[Polynomial]:
         operation = PICKING[sign * atom.operation.picks]
         operands = tuple(scale(add(q, offset), sign) for q in atom.operands)
         is_faithful = operation.apply(*operands) == scale(add(variable(atom), offset), sign)
-        if is_faithful and polynomial.constant_term(offset) < 0:
+        is_difference = sign < 0 and all(any(c > 0 for _, c in q) for q in operands if q)
+        if is_faithful and (polynomial.constant_term(offset) < 0 or is_difference):
             shifted = variable(Application(operation, operands))
             yield _replaced(p, atom, subtract(scale(shifted, sign), offset))
 

@@ -1,6 +1,10 @@
 """The grammar of formulas: arithmetic with Python's precedence, and calls of functions."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 from typeir._sizes import functions, polynomial
+from typeir._sizes.division import unreduced
 from typeir._sizes.functions import FUNCTIONS
 from typeir._sizes.polynomial import ONE, Polynomial, Ratio
 from typeir._support import limits
@@ -11,12 +15,14 @@ from typeir._support.writer import brief
 UNKNOWN = ("?", "none")
 OPERATORS = frozenset({"+", "-", "*", "//", "/", "%", "^"})
 
-_PRODUCTS = {
+_Products: TypeAlias = dict[str, Callable[[Ratio, Ratio], Ratio]]
+_PRODUCTS: _Products = {
     "*": functions.times,
     "/": functions.over,
     "//": FUNCTIONS["floordiv"].compute,
     "%": FUNCTIONS["mod"].compute,
 }
+_STORED_PRODUCTS = _PRODUCTS | {"//": functions.on_integers(unreduced, 2).compute}
 _SIGNS = {sign: (polynomial.constant(sign), ONE) for sign in (1, -1)}
 # A printed division stands in up to two pairs of parentheses.
 _MAX_PARENTHESES = 2 * limits.MAX_DEPTH
@@ -24,11 +30,19 @@ _MAX_PARENTHESES = 2 * limits.MAX_DEPTH
 
 def read_formula(lexer: Lexer, first: int | None = None) -> Polynomial:
     """Read a formula, or the rest of one that began with the integer `first`."""
-    return functions.whole(_Reader(lexer, first).sum(0))
+    start = lexer.position
+    try:
+        return functions.whole(_Reader(lexer, first, _PRODUCTS).sum(0))
+    except InvalidTypeError as error:
+        if str(error) not in (limits.TOO_MANY_TERMS, limits.TOO_MANY_PAIRS):
+            raise
+    lexer.seek(start)
+    return functions.whole(_Reader(lexer, first, _STORED_PRODUCTS).sum(0))
 
 
 class _Reader:
-    def __init__(self, lexer: Lexer, first: int | None) -> None:
+    def __init__(self, lexer: Lexer, first: int | None, products: _Products) -> None:
+        self.products = products
         self.lexer = lexer
         self.first = first
         self.is_rounded = False
@@ -55,7 +69,7 @@ class _Reader:
         while lexer.token in _PRODUCTS:
             if lexer.token == "/" and not self.is_rounded:
                 lexer.fail("dimensions are whole numbers, so divide with //")
-            product = _PRODUCTS[lexer.advance()](product, self.factor(depth))
+            product = self.products[lexer.advance()](product, self.factor(depth))
         return product
 
     def factor(self, depth: int) -> Ratio:

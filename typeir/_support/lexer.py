@@ -37,7 +37,11 @@ class Lexer:
             self.fail(limits.TOO_MUCH_TEXT, limits.MAX_TEXT)
         if fault := overlong_list(text):
             self.fail(*fault)
-        self._matches = _TOKEN.finditer(text)
+        self.seek(0)
+
+    def seek(self, position: int) -> None:
+        """Go on, or back, to the token at an offset."""
+        self._matches = _TOKEN.finditer(self.text, position)
         self._match = next(self._matches)
         self.token: str = self._match["token"]
 
