@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 try:
@@ -15,11 +15,13 @@ except ModuleNotFoundError as error:
     ) from None
 
 import typeir as ti
+from typeir import kernel
 from typeir._formats.encodings import bytes_for
 from typeir._formats.float_format import SPECIALS, biases_for, conflict_in
 from typeir._sizes.dims import Dimension
 from typeir._sizes.shapes import Shape
 from typeir._support.coercion import exact_int
+from typeir._support.errors import one_of
 from typeir._support.limits import MAX_RANK
 from typeir._support.writer import brief
 from typeir._types.declaration import BUILTIN_CLASSES
@@ -123,21 +125,35 @@ def tensor_types(
     return st.builds(ti.Tensor, elements, shapes)
 
 
-def types(leaves: st.SearchStrategy[ti.Type] | None = None) -> st.SearchStrategy[ti.Type]:
-    """Generate a nested type of any built-in class. Pass `leaves` to mix in your own types."""
+def types(
+    leaves: st.SearchStrategy[ti.Type] | None = None, *, include: str | Iterable[str] = ()
+) -> st.SearchStrategy[ti.Type]:
+    """Generate a nested type of any top-level class. Pass `leaves` to mix in your own types.
+
+    `include` names the subpackages whose classes are drawn too, as in `include="kernel"`.
+    """
+    is_one = isinstance(include, str) or not isinstance(include, Iterable)
+    names: list[Any] = [include] if is_one else list(include)
+    if unknown := [name for name in names if name not in list(_SUBPACKAGES)]:
+        raise ti.InvalidTypeError(f"include takes {one_of(_SUBPACKAGES)}, got {brief(unknown[0])}")
     if leaves is not None and not isinstance(leaves, st.SearchStrategy):
         raise ti.InvalidTypeError(
             f"leaves must be a strategy, such as sampled_from([int8]), got {brief(leaves)}"
         )
     generics = st.sampled_from([cls() for cls in BUILTIN_CLASSES])
     simple = number_types([*ti.NUMBER_TYPES, *WEAK_TYPES]) | generics
-    return st.recursive(simple if leaves is None else simple | leaves, _compounds, max_leaves=8)
+    extend = functools.partial(_compounds, subpackages=tuple(sorted(set(names))))
+    return st.recursive(simple if leaves is None else simple | leaves, extend, max_leaves=8)
 
 
 @st.composite
-def _compounds(draw: st.DrawFn, parts: st.SearchStrategy[ti.Type]) -> ti.Type:
+def _compounds(
+    draw: st.DrawFn, parts: st.SearchStrategy[ti.Type], subpackages: tuple[str, ...]
+) -> ti.Type:
     """Composite, because the repr of the choices would grow tenfold with each level."""
-    return draw(_compound_choices(parts))
+    included = [_SUBPACKAGES[name](parts) for name in subpackages]
+    choices: st.SearchStrategy[ti.Type] = st.one_of(_compound_choices(parts), *included)
+    return draw(choices)
 
 
 @functools.lru_cache(maxsize=64)
@@ -162,6 +178,24 @@ def _compound_choices(parts: st.SearchStrategy[ti.Type]) -> st.SearchStrategy[ti
         st.builds(ti.Class, _NAMES),
         st.builds(ti.TypeVar, _NAMES, bounds),
     )
+
+
+@functools.lru_cache(maxsize=64)
+def _kernel_choices(parts: st.SearchStrategy[ti.Type]) -> st.SearchStrategy[ti.Type]:
+    constants = st.booleans() | st.integers() | st.floats() | _NAMES | _DIM_NAMES.map(ti.Dim)
+    fields = st.dictionaries(_NAMES, parts, max_size=3)
+    return st.one_of(
+        st.just(kernel.Index()),
+        st.builds(kernel.Pointer, parts, st.none() | _NAMES),
+        st.builds(kernel.Optional, parts),
+        st.builds(kernel.Literal, constants),
+        st.builds(kernel.Struct, fields, st.none() | _NAMES, st.booleans()),
+        st.builds(kernel.Opaque, _NAMES, _NAMES),
+    )
+
+
+# For each subpackage that declares classes: its types, given a strategy for their parts.
+_SUBPACKAGES: dict[str, Callable[..., st.SearchStrategy[ti.Type]]] = {"kernel": _kernel_choices}
 
 
 def promotable(rules: str | RuleSet, count: int = 2) -> st.SearchStrategy[tuple[ti.Number, ...]]:

@@ -3,8 +3,10 @@
 import subprocess
 
 from tests.dialects.compilers import arithmetic, assertions, compile_text, names
+from tests.dialects.structs import Program, random_structs
 from typeir import Complex, Float, Vector, float8_e8m0fnu, float32, float64, storage_size
 from typeir.dialects import cuda
+from typeir.kernel import Index, Pointer
 
 HEADERS = ["cstdint", "type_traits", "cuComplex.h"]
 HEADERS += [f"cuda_{kind}.h" for kind in ("fp16", "bf16", "fp8", "fp6", "fp4")]
@@ -38,3 +40,12 @@ def test_nvcc_agrees(tmp_path):
     text += assertions(conditions, "static_assert") + f"int main() {{ {' '.join(checks)} }}\n"
     assert compile_text(["nvcc", "-w", "-o", "check"], text, tmp_path, ".cu") == ""
     assert subprocess.run([tmp_path / "check"]).returncode == 0
+
+
+def test_nvcc_agrees_on_layouts(tmp_path):
+    leaves = [*cuda.types, Index(), Pointer(float32), Pointer(Pointer(float64, "shared"))]
+    program = Program(cuda, random_structs(leaves, 300), "alignof")
+    conditions = [condition.replace("__builtin_", "") for condition in program.conditions]
+    text = "".join(f"#include <{header}>\n" for header in [*HEADERS, "cstddef"])
+    text += program.declarations + assertions(conditions, "static_assert")
+    assert compile_text(["nvcc", "-w", "-ptx"], text, tmp_path, ".cu") == ""

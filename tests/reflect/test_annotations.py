@@ -67,7 +67,7 @@ def test_annotations(annotation, text):
 @pytest.mark.parametrize(
     ("annotation", "cause"),
     [
-        (int | None, "no unions"),
+        (int | str, "no unions"),
         (Literal[1, "a"], "no unions"),
         (list["int"], "get_type_hints"),
         (set, "Annotated"),

@@ -5,7 +5,7 @@ import typing
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from typeir._reflect.arrays import is_a, loaded, read_dtype
+from typeir._reflect.arrays import CTYPES, is_a, is_structured, loaded, read_dtype, read_record
 from typeir._reflect.shaped_annotations import shaped_type
 from typeir._reflect.values import SCALARS, type_of
 from typeir._reflect.walk import Walk
@@ -14,7 +14,7 @@ from typeir._support.writer import brief
 from typeir._types.base import Type
 from typeir._types.containers import Dictionary, List, Slice, Tuple
 from typeir._types.declaration import BUILTIN_CLASSES
-from typeir._types.meta_types import AnyType, Never, TypeType, TypeVar
+from typeir._types.meta_types import AnyType, Never, NoneType, TypeType, TypeVar
 from typeir._types.numbers import Complex, Float, Int, Number, UInt
 from typeir._types.objects import Function, String
 from typeir._types.tensors import Tensor
@@ -50,8 +50,8 @@ def from_annotation(annotation: object) -> Type:
     """Return the type that a Python annotation stands for, such as `tuple[int, float]`.
 
     `int`, `float` and `complex` are weak, as in `type_of`. A type of typeir stands for itself,
-    also in `Annotated[np.ndarray, Tensor(float32)]`. Raises `UnsupportedTypeError` for a union,
-    and for whatever else has no type.
+    also in `Annotated[np.ndarray, Tensor(float32)]`. `X | None` is a `kernel.Optional`. Raises
+    `UnsupportedTypeError` for any other union, and for whatever else has no type.
     """
     return Walk(_step)(annotation)
 
@@ -80,10 +80,12 @@ def _plain(annotation: Any, walk: Walk) -> Type:
     for bare, cls in _BARE:
         if annotation is bare:
             return cls()
+    if is_structured(annotation):
+        return read_record(annotation)
     if isinstance(annotation, type):
         if annotation in SCALARS:
             return SCALARS[annotation]
-        if annotation in BUILTIN_CLASSES:
+        if annotation in BUILTIN_CLASSES or annotation in loaded("typeir.kernel.Index"):
             generic: Type = annotation()
             return generic
         if issubclass(annotation, loaded("numpy.ndarray", "torch.Tensor", "jax.Array")):
@@ -93,6 +95,8 @@ def _plain(annotation: Any, walk: Walk) -> Type:
         if issubclass(annotation, loaded("numpy.generic")):
             abstract = _ABSTRACT_SCALARS.get(annotation.__name__)
             return abstract() if abstract else read_dtype(annotation)
+        if issubclass(annotation, loaded(*CTYPES, "ctypes._SimpleCData")):
+            return read_record(annotation)
         if issubclass(annotation, dict) and hasattr(annotation, "__optional_keys__"):
             if annotation.__optional_keys__:
                 raise _refusal(annotation, "a Dictionary has no optional keys")
@@ -177,6 +181,8 @@ def _size(annotation: object) -> Any:
 
 def _single(annotation: object, choices: Iterable[Type]) -> Type:
     distinct = set(choices)
+    if len(distinct) > 1 and NoneType() in distinct:
+        return _single(annotation, distinct - {NoneType()}) | None
     if len(distinct) != 1:
         raise _refusal(annotation, "there are no unions; join its members with inference.join")
     return distinct.pop()

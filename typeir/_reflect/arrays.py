@@ -12,6 +12,11 @@ from typeir._types.numbers import Complex, Float, Int, UInt
 from typeir._types.tensors import Tensor
 
 _DENSE = ("numpy.ndarray", "jax.Array", "jax.ShapeDtypeStruct", "jax.core.ShapedArray")
+CTYPES = [
+    f"ctypes.{name}"
+    for name in ("Structure", "Union", "Array", "_Pointer", "_CFuncPtr", "c_void_p", "c_char_p")
+]
+"""The classes of ctypes, but for its numbers. Their buffers do not say what they hold."""
 _WEAK: dict[type, Type] = {Int: weak_int, UInt: weak_int, Float: weak_float, Complex: weak_complex}
 
 
@@ -27,8 +32,22 @@ def is_a(value: object, *paths: str) -> bool:
     return isinstance(value, loaded(*paths))
 
 
+def is_structured(dtype: object) -> bool:
+    """Whether this is a dtype of NumPy that has fields."""
+    return getattr(dtype, "names", None) is not None and is_a(dtype, "numpy.dtype")
+
+
+def read_record(record: object) -> Type:
+    """Return the type of a structured dtype, or of the instances of a ctypes class."""
+    from typeir._reflect.records import record_type  # Late, so that `import typeir` stays quick.
+
+    return record_type(record)
+
+
 def read_dtype(dtype: object) -> Type:
     """Return the type of a dtype of NumPy, JAX or PyTorch, or of a NumPy scalar class."""
+    if is_structured(dtype):
+        return read_record(dtype)
     from typeir.dialects import numpy, torch  # Late, so that `import typeir` stays quick.
 
     return (torch if is_a(dtype, "torch.dtype") else numpy).read(dtype)

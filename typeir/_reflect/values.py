@@ -4,7 +4,7 @@ import types
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from typeir._reflect.arrays import array_type, is_a
+from typeir._reflect.arrays import CTYPES, array_type, is_a, is_structured, read_record
 from typeir._reflect.walk import Walk
 from typeir._support.errors import UnsupportedTypeError
 from typeir._support.symbolic import python_class
@@ -44,6 +44,7 @@ _TORCH_LITERALS = {
 def type_of(value: object, *, rules: "str | RuleSet | None" = None) -> Type:
     """Return the type of a Python scalar, container or buffer, or a NumPy, PyTorch or JAX array.
 
+    NumPy's structured dtypes, and ctypes' structures and pointers, give types of `typeir.kernel`.
     Python's numbers are weak, as are the elements of JAX's weakly typed arrays. With
     `rules`, it is the type as an operand under those rules. Only `torch` differs: a NumPy scalar
     is weak, and `True` has rank 0. Raises `UnsupportedTypeError` for any other value, and
@@ -79,7 +80,16 @@ def _step(value: Any, walk: Walk, leaves: dict[type, Type] = SCALARS) -> Type:
         return leaves[cls]
     # Arrays come first, as NumPy's float64 is also a Python float.
     scalars = (t for cls, t in SCALARS.items() if isinstance(value, cls))
-    return array_type(value) or next(scalars, None) or _buffer_type(value)
+    return array_type(value) or next(scalars, None) or _memory_type(value)
+
+
+def _memory_type(value: object) -> Type:
+    if is_structured(value):
+        return read_record(value)
+    # Each class of ctypes has a metaclass, and this test is much the quicker.
+    if type(type(value)) is not type and is_a(value, *CTYPES):
+        return read_record(type(value))
+    return _buffer_type(value)
 
 
 def _buffer_type(value: Any) -> Tensor:

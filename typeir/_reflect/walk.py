@@ -36,6 +36,10 @@ class Walk:
         self._done[key] = value, t
         return t
 
+    def is_open(self, value: object) -> bool:
+        """Whether the walk is inside `value`."""
+        return id(value) in self._open
+
     def each(
         self, values: Collection[object], leaves: dict[type, Type] | None = None
     ) -> list[Type]:

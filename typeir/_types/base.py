@@ -5,6 +5,7 @@ from __future__ import annotations
 import copyreg
 import enum
 import functools
+import importlib
 import inspect
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
@@ -159,6 +160,16 @@ class Type(metaclass=_Interned):
         from typeir._text.reprs import to_source
 
         return to_source(self)
+
+    def __or__(self, other: None) -> Type:
+        """`t | None` is `kernel.Optional(t)`."""
+        if other is not None:
+            return NotImplemented
+        # A subpackage is above this module, and loads by name when it is used, as in `parse`.
+        optional: Type = importlib.import_module("typeir.kernel").Optional(self)
+        return optional
+
+    __ror__ = __or__
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         positional, keywords = constructor_arguments(self, field_values(self))

@@ -7,13 +7,13 @@ from typeir._types.base import NoSizeError, Type, require_type
 
 
 def storage_size(t: Type, packed: bool = False) -> int | Dim:
-    """Return the bytes of a number, vector, tensor, tuple or list, without padding.
+    """Return the bytes of a number, vector, pointer, tensor, struct, tuple or list, unpadded.
 
     A value narrower than a byte takes a whole one, unless `packed`; then a tensor is rounded up
     once. A symbolic shape gives a `Dim`. Raises `InvalidTypeError` where the size is not known.
 
-    A system may lay a vector out otherwise. The fp4 vectors of PyTorch and CUDA need `packed`,
-    CUDA's fp6 vectors must not have it, and OpenCL and Metal pad three lanes to four.
+    Real systems pad structs and some vectors. To allocate for one, use `layout(t)` of
+    `dialects.c`, `cuda`, `opencl` or `metal`.
     """
     return _Sizer(require_type(t, "the argument of storage_size"), packed).bytes_of(t, 1)
 

@@ -21,10 +21,12 @@ from typeir import (
     storage_size,
 )
 from typeir._support.errors import one_of, suggestion
-from typeir._support.writer import brief
+from typeir._support.writer import brief, printable
 from typeir._types.numbers import is_concrete
 from typeir.cli._command import Command, CommandError, Report, aligned, read_type
-from typeir.dialects import DIALECTS
+from typeir.cli._struct_drawing import draw
+from typeir.dialects import DIALECTS, mlir
+from typeir.kernel import Struct
 
 _TEXT_WIDTH = 72
 _FLOAT_LIMITS = ("eps", "smallest_normal", "smallest_subnormal")
@@ -51,16 +53,22 @@ def _run(arguments: argparse.Namespace) -> Report:
     }
     if packed != size:
         rows["size"] = f"{rows['size']}, or {packed} packed"
+    if isinstance(t, Struct) and size is not None:
+        rows["size"] = f"{rows['size']}, without padding"
     if limits:
         rows["range"] = f"{limits['min']} to {limits['max']}"
         rows |= {name.replace("_", " "): limits[name] for name in _FLOAT_LIMITS if name in limits}
 
-    facts = {"type": str(t), "id": t.type_id.value, "id_name": t.type_id.name}
+    facts: dict[str, object] = {"type": str(t), "id": t.type_id.value, "id_name": t.type_id.name}
     sizes = {"size": size, "packed_size": packed, "min": None, "max": None}
     spellings = _spellings(t)
-    spelled = {name: spelling for name, spelling in spellings.items() if spelling is not None}
-    text = "\n\n".join(aligned(table) for table in (rows, spelled) if table)
-    return Report(text, facts | sizes | limits | {"dialects": spellings})
+    spelled = {name: printable(str(s)) for name, s in spellings.items() if s is not None}
+    blocks = [aligned(table) for table in (rows, spelled) if table]
+    facts |= sizes | limits | {"dialects": spellings}
+    if isinstance(t, Struct):
+        drawings, facts["layouts"] = draw(t)
+        blocks += drawings
+    return Report("\n\n".join(blocks), facts)
 
 
 def _read_spelling(text: str, name: str) -> Type:
@@ -73,7 +81,12 @@ def _read_spelling(text: str, name: str) -> Type:
     if _INTEGERS.fullmatch(text.strip()):
         integers = tuple(map(int, re.findall(r"\d+", text)))
         spelling = integers if len(integers) > 1 else integers[0]
-    return DIALECTS[key].read(spelling)
+    try:
+        return DIALECTS[key].read(spelling)
+    except UnsupportedTypeError:
+        if DIALECTS[key] is not mlir:
+            raise
+    return mlir.read(spelling, opaque=True)
 
 
 def _spellings(t: Type) -> dict[str, object]:
@@ -110,5 +123,5 @@ def _limits(t: Type | None) -> dict[str, float]:
 
 
 COMMAND = Command(
-    "show", "print a type's text, id, size, range and spellings", _add_arguments, _run
+    "show", "print a type's text, id, size, range, spellings and layouts", _add_arguments, _run
 )

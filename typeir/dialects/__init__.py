@@ -8,6 +8,7 @@ from typeir.dialects._c_family import c as c, cuda as cuda, metal as metal, open
 from typeir.dialects._dialect import Dialect as Dialect
 from typeir.dialects._dlpack import dlpack as dlpack
 from typeir.dialects._jax import to_jax as to_jax
+from typeir.dialects._layout import MemoryLayout as MemoryLayout
 from typeir.dialects._mlir import mlir as mlir
 from typeir.dialects._model_formats import (
     mindspore as mindspore,

@@ -2,18 +2,27 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Final
+from typing import ClassVar, Final
 
+from typeir._support.errors import one_of
+from typeir._support.limits import MAX_DEPTH, TOO_DEEP
 from typeir._types import number_table as n
-from typeir._types.base import Type
-from typeir._types.numbers import MAX_WIDTH, Int, Number, UInt
+from typeir._types.base import Type, require_type
+from typeir._types.meta_types import AnyType
+from typeir._types.numbers import MAX_WIDTH, Complex, Int, Number, UInt
 from typeir._types.tensors import Vector
 from typeir.dialects._dialect import Dialect, is_sized_integer
+from typeir.dialects._layout import Layouts, MemoryLayout, natural_layout
+from typeir.kernel import Index, Pointer
 
 _BIT_INT = re.compile(
     r"(?:(?P<before>signed|unsigned)\s+)?_bitint\s*\(\s*(?P<bits>0|[1-9][0-9]{0,8})\s*\)"
     r"\s*(?P<after>signed|unsigned)?"
 )
+# They say how a pointer is used, which is no part of a `Pointer`.
+_QUALIFIERS = {"const", "volatile", "restrict", "__restrict", "__restrict__"}
+_METAL_SPACES = ["device", "constant", "thread", "threadgroup"]
+_METAL_SPACES += ["threadgroup_imageblock", "ray_data", "object_data"]
 _SIZES = {"short", "long"}
 # What C leaves to the platform, by folded spelling. OpenCL and Metal fix all but the last.
 _UNFIXED = {
@@ -26,6 +35,71 @@ _UNFIXED = {
 
 
 class _CLike(Dialect[str]):
+    _spaces: ClassVar[Mapping[str | None, str]] = {None: ""}
+    """How each address space is written."""
+    _space_words: ClassVar[Mapping[str, str | None]] = {}
+    """The address space that each word is read as."""
+    _empty_size: ClassVar[int] = 0
+    """The bytes of a struct without fields: none in GNU C, and one in C++."""
+
+    def layout(self, t: Type) -> MemoryLayout:
+        """Return the size, alignment and offsets of a number, vector, pointer, struct or tensor.
+
+        A pointer has 64 bits. Raises `InvalidTypeError` for what has no fixed size, and
+        `UnsupportedTypeError` for a number or a vector that the system lacks.
+        """
+        return self._layouts().of(require_type(t, "the argument of layout"))
+
+    def _layouts(self) -> Layouts:
+        def of_number(t: Number | Vector) -> MemoryLayout:
+            self.spell(t)  # Refuses what the system lacks.
+            match t:
+                case Vector(Type() as element, int(lanes)):
+                    return self._vector_layout(element, lanes)
+            return self._scalar_layout(t)
+
+        return Layouts(of_number, self._empty_size)
+
+    def _scalar_layout(self, t: Type) -> MemoryLayout:
+        return natural_layout(t)
+
+    def _vector_layout(self, element: Type, lanes: int) -> MemoryLayout:
+        size = natural_layout(element).size * (4 if lanes == 3 else lanes)
+        return MemoryLayout(size, size)
+
+    def _spell_other(self, t: Type) -> str:
+        if t is Index():
+            return "ptrdiff_t"
+        if type(t) is not Pointer:
+            return super()._spell_other(t)
+        if t.space not in self._spaces:
+            named = [space for space in self._spaces if space]
+            spaces = f"the space must be {one_of(named)}" if named else "it has no address spaces"
+            raise self._cannot_spell(t, f"; {spaces}")
+        target = "void" if t.element is AnyType() else self.spell(t.element)
+        # The space of a pointer that is pointed to comes after its star.
+        words = [self._spaces[t.space], target][:: -1 if isinstance(t.element, Pointer) else 1]
+        return " ".join(words).strip() + "*"
+
+    def _read_pointer(self, text: str) -> Type:
+        if text.count("*") > MAX_DEPTH:
+            raise self._cannot_read(text, f": {TOO_DEEP}")
+        spaces, rests = [], []
+        for part in text.split("*"):
+            words = [word for word in part.casefold().split() if word not in _QUALIFIERS]
+            named = {self._space_words[word] for word in words if word in self._space_words}
+            if len(named) > 1:
+                raise self._cannot_read(text, ": a pointer has one address space")
+            spaces.append(next(iter(named), None))
+            rests.append(" ".join(word for word in words if word not in self._space_words))
+        if not rests[0] or any(rests[1:]):
+            raise self._cannot_read(text, ": a pointer is a type, and then stars and qualifiers")
+        t = AnyType() if rests[0] == "void" else self.read(rests[0])
+        # A space after the last star is where the pointer itself is kept.
+        for space in spaces[:-1]:
+            t = Pointer(t, space)
+        return t
+
     def _fold(self, text: str) -> str:
         # Specifiers come in any order, and `signed` and `int` are often implied.
         words = text.casefold().split()
@@ -37,7 +111,11 @@ class _CLike(Dialect[str]):
         return " ".join(sorted(words))
 
     def _read_text(self, text: str) -> Type:
+        if "*" in text:
+            return self._read_pointer(text)
         folded = self._fold(text)
+        if folded in ("ptrdiff_t", "intptr_t"):
+            return Index()
         if folded in _UNFIXED and folded not in self._folded:
             raise self._cannot_read(text, f": its {_UNFIXED[folded]} depends on the platform")
         return super()._read_text(text)
@@ -73,6 +151,47 @@ class _C(_CLike):
         if not fewest <= bits <= MAX_WIDTH:
             raise self._cannot_read(text, f": the width must be from {fewest} to {MAX_WIDTH}")
         return UInt(bits) if is_unsigned else Int(bits)
+
+
+class _CUDA(_CLike):
+    # One kind of pointer reaches them all: `__shared__ float* p` would say where `p` is kept.
+    _spaces: ClassVar = dict.fromkeys([None, "global", "shared", "constant", "local"], "")
+    _empty_size = 1
+
+    def _scalar_layout(self, t: Type) -> MemoryLayout:
+        return self._vector_layout(t.component, 2) if isinstance(t, Complex) else natural_layout(t)
+
+    def _vector_layout(self, element: Type, lanes: int) -> MemoryLayout:
+        lane = natural_layout(element).size
+        size = lanes // 2 if element is n.float4_e2m1fn else lanes * lane
+        return MemoryLayout(size, lane if lanes == 3 else min(size, 16))
+
+
+class _OpenCL(_CLike):
+    _spaces: ClassVar = {
+        None: "",
+        **dict.fromkeys(["global", "device"], "__global"),
+        **dict.fromkeys(["local", "shared", "threadgroup"], "__local"),
+        **dict.fromkeys(["private", "thread"], "__private"),
+        "constant": "__constant",
+    }
+    _space_words: ClassVar = {
+        prefix + (space or "generic"): space
+        for space in (None, "global", "local", "private", "constant")
+        for prefix in ("", "__")
+    }
+
+
+class _Metal(_CLike):
+    _space_words: ClassVar = {space: space for space in _METAL_SPACES}
+    # None is missing, as each pointer must name its space.
+    _spaces: ClassVar = {
+        **{space: space for space in _METAL_SPACES},
+        "global": "device",
+        "shared": "threadgroup",
+        "private": "thread",
+    }
+    _empty_size = 1
 
 
 def _vectors(stems: Mapping[Number, str], widths: Iterable[int]) -> dict[Type, str]:
@@ -119,7 +238,7 @@ _SCALAR_NAMES = {
 }
 
 # C23 with <stdint.h>, and _Float16 from its Annex H, as GCC 12 has them. _BitInt is as in Clang 14.
-c: Final[Dialect[str]] = _C(
+c: Final = _C(
     "c",
     {
         n.bool_: "_Bool",
@@ -151,7 +270,7 @@ _CUDA_NARROW = {
     n.float6_e3m2fn: "__nv_fp6{}_e3m2",
     n.float4_e2m1fn: "__nv_fp4{}_e2m1",
 }
-cuda: Final[Dialect[str]] = _CLike(
+cuda: Final = _CUDA(
     "cuda",
     {
         n.bool_: "bool",
@@ -188,7 +307,7 @@ cuda: Final[Dialect[str]] = _CLike(
 
 # OpenCL C 3.0, with the extensions cl_khr_fp16 and cl_khr_fp64.
 _OPENCL = _GPU_INTEGERS | {n.float16: "half"} | _FLOATS
-opencl: Final[Dialect[str]] = _CLike(
+opencl: Final = _OpenCL(
     "opencl", {n.bool_: "bool", **_OPENCL, **_vectors(_OPENCL, (2, 3, 4, 8, 16))}, _GPU_ALIASES
 )
 
@@ -200,6 +319,6 @@ _METAL: dict[Number, str] = {
     n.float32: "float",
     n.bfloat16: "bfloat",
 }
-metal: Final[Dialect[str]] = _CLike(
+metal: Final = _Metal(
     "metal", {**_METAL, **_vectors(_METAL, (2, 3, 4))}, _GPU_ALIASES | _inverse(_STDINT)
 )

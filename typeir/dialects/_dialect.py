@@ -51,7 +51,7 @@ class Dialect(Generic[Spelling]):
 
     @property
     def types(self) -> tuple[Type, ...]:
-        """The types in the table. `c`, `dlpack` and `mlir` also spell types that it cannot list."""
+        """The types in the table. Some dialects also spell types that it cannot list."""
         return tuple(self._spellings)
 
     def spell(self, t: Type) -> Spelling:
