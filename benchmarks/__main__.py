@@ -7,7 +7,16 @@ import sys
 from benchmarks import page
 from benchmarks.report import table
 
-GROUPS = ("core", "promotion", "conversions", "dialects", "inference", "memory", "limits")
+GROUPS = (
+    "core",
+    "promotion",
+    "conversions",
+    "dialects",
+    "inference",
+    "overloads",
+    "memory",
+    "limits",
+)
 
 
 def main() -> int:

@@ -11,7 +11,7 @@ from typeir._formats.float_format import SPECIALS
 from typeir._types.number_encodings import encoding_of
 from typeir.buffers import convert, pack, unpack
 from typeir.dialects import mlir
-from typeir.inference import Signature
+from typeir.inference import Overloads, Signature
 
 ARGUMENTS = ti.parse("Tuple[Tensor[f32,(N,4)], Tensor[f32,(4,6)], WeakInt, Tuple[i8,i8]]").elements
 SEEDS = {
@@ -28,6 +28,10 @@ SEEDS = {
         "(Tensor[T,(*B,M,K)], Tensor[T,(*B,K,N)]) -> Tensor[T,(*B,M,N)]",
         "(Tensor[U,(2*N,M*N)], Tensor, Real) -> Tuple[Real,Tensor[U,((N+M)//2)]]",
         "(Func[(T), U], Dynamic List[element: T], Pointer[T1], Tuple[T*2]) -> Box[(U,3)]",
+        "(p: Tensor[kernel.Pointer[T,A],(...S)], m: Tensor[Bool,(...S)] | None = None) -> T | None",
+        "(*xs: Tensor[elem,(*B)], k: Literal[N] = Literal[2]) -> Tensor[elem,(*B,N,min(N,K))] "
+        "where elem: Float | Int8, new K",
+        "(Vector[T,L], s: Struct[(x: T),name=A], Opaque[tt,O] = Opaque[tt,'A']) -> Literal[A]",
     ],
     "sizes": [
         "min(N, 512) * (M - 3) // (2*K + 1) + (-N) % 32 - max('a b', N^2)",
@@ -58,12 +62,16 @@ def types(data):
 
 def signatures(data):
     signature = Signature.parse(data.decode(errors="surrogateescape"), {"Real": ti.Float()})
-    str(signature)
+    assert read_back(Signature.parse, str(signature)) == signature
+    assert read_back(pickle.loads, pickle.dumps(signature)) == signature
+    overloads = Overloads(signature, signature)
     parameters = signature.function.parameters
     for arguments in (ARGUMENTS[: len(parameters)], parameters[::-1]):
         for rules in (None, "torch"):
             with contextlib.suppress(ti.InferenceError):
                 signature.infer(*arguments, rules=rules)
+            with contextlib.suppress(ti.InferenceError):
+                overloads.infer(*arguments[1:], named={"k": ARGUMENTS[2]}, rules=rules)
 
 
 def sizes(data):

@@ -78,7 +78,7 @@ class Lexer:
         while self.token != closer:
             yield
             if not self.accept(",") and self.token != closer:
-                self.unexpected("','", repr(closer))
+                self.unexpected("','", repr(closer) if closer else "the end of the text")
 
     def integer(self, role: str = "an integer") -> int:
         """Read a whole number, without a sign."""

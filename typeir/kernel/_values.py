@@ -81,7 +81,6 @@ class Opaque(Object):
     """
 
     _notation = ("Opaque[{dialect:name},{text:name}]",)
-    _is_atomic = True
 
     dialect: str = attrs.field(converter=as_name)
     text: str = attrs.field(converter=as_name)

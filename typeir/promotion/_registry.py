@@ -58,6 +58,8 @@ def get_rules(name: str | RuleSet) -> RuleSet:
         return name
     if not isinstance(name, str):
         raise PromotionError(f"rules must be a RuleSet or the name of one, got {brief(name)}")
+    if name in _built:
+        return _built[name]
     key = fold_name(name)
     if key not in NAMES:
         hint = suggestion(key, {known: known for known in NAMES})

@@ -2,7 +2,7 @@
 
 import typeir as ti
 from tests.user_types import Pointer
-from typeir import Dim, Function, List, Ref, Tensor, Tuple, TypeVar, kernel
+from typeir import Dim, Function, List, Ref, Tensor, Tuple, TypeVar, Vector, kernel
 from typeir.inference import Signature, is_subtype, join
 
 M, N = Dim("M"), Dim("N")
@@ -10,6 +10,7 @@ GENERICS = [ti.Number(), ti.Int(), ti.UInt(), ti.Float(), ti.BFloat(), ti.Comple
 BOUNDS = [None] * 6 + [ti.Float(), ti.Number(), (ti.int8, ti.float32), (ti.UInt(), Tensor())]
 LITERALS = [ti.weak_int, ti.weak_float, ti.weak_complex]
 _AXES = [M, N, M, N, 2, None, 2 * N, M + N, M * N, N + 1]
+_EXTRAS = ["T | None = None", "T = Literal[0]", "Tensor[T,(*C)] = Float16"]
 
 
 def signature(random, count=None):
@@ -33,6 +34,8 @@ def signature(random, count=None):
             lambda: random.choice([tensor(Ref), Pointer(pattern(0))]),
             lambda: kernel.Pointer(pattern(0), random.choice([None, "space", "space"])),
             lambda: random.choice([kernel.Optional(pattern(depth - 1)), kernel.Literal(M)]),
+            lambda: random.choice([Vector(pattern(0), 77), kernel.Struct({"x": pattern(0)})]),
+            lambda: Tensor(kernel.Pointer(pattern(0)), ["*B"]),
         ])()  # fmt: skip
 
     parameters = [pattern(2) for _ in range(count or random.choice([1, 2, 2, 2, 3, 3]))]
@@ -43,10 +46,16 @@ def signature(random, count=None):
     result = Tuple([*results, Function(results, ti.NoneType())])
     # The rest can be said only in text.
     text = str(Signature(Function(parameters, result))).replace("space", "A")
+    text = text.replace(",77]", random.choice([",M]", ",2]"]))
     if random.random() < 0.3:
         text = text.replace("*B", "...B")
     if random.random() < 0.2 and not count:
         text = f"(*xs: {text[1:]}" if len(parameters) == 1 else text
+    if random.random() < 0.2 and not count:
+        text = text.replace(") -> ", f", extra: {random.choice(_EXTRAS)}) -> ")
+    if random.random() < 0.1:
+        text = text.replace("-> Tuple[", "-> Tuple[Tensor[Bool,(K,2*K)],")
+        text += ", new K" if " where " in text else " where new K"
     return Signature.parse(text)
 
 
@@ -65,15 +74,15 @@ def _is_bound(result, parameters):
 
 
 def arguments(signature, numbers, random):
-    """Return concrete arguments. One choice in ten ignores the signature."""
+    """Return concrete arguments, and those by name. One choice in ten ignores the signature."""
     sizes = {name: random.choice([0, 1, 1, 2, 3]) for name in "MN"}
     batch = random.choices([1, 2, 3], k=random.randrange(3))
     usual = {name: random.choice(numbers) for name in "TU"}
-    holds_tensors = random.random() < 0.25
+    holds_tensors, holds_vectors = (random.random() < chance for chance in (0.25, 0.15))
 
     def shape(axes):
         for axis in ["*B"] if axes is None else axes:
-            if axis in ("*B", Dim("*B")):
+            if axis in ("*B", Dim("*B"), Dim("*C")):
                 yield from (random.choice([size, size, 1]) for size in batch[random.randrange(3) :])
             elif axis is None or random.random() < 0.1:
                 yield random.randrange(4)
@@ -83,8 +92,10 @@ def arguments(signature, numbers, random):
     def instance(pattern, is_element=False):
         match pattern:
             case TypeVar(name):
-                options = [usual[name], *LITERALS, kernel.Literal(2), random.choice(numbers)]
-                (number,) = random.choices(options, weights)
+                options = [usual[name], *LITERALS, kernel.Literal(2), kernel.Index()]
+                (number,) = random.choices([*options, random.choice(numbers)], weights)
+                if holds_vectors and isinstance(number, ti.Number) and random.random() < 0.7:
+                    return Vector(number, random.choice([2, 2, 2, 3]))
                 return Tensor(number, shape(None)) if holds_tensors and not is_element else number
             case ti.Number():
                 return random.choice([t for t in numbers if is_subtype(t, pattern)] + LITERALS[:1])
@@ -102,13 +113,19 @@ def arguments(signature, numbers, random):
                 return random.choice([ti.NoneType(), instance(element)])
             case kernel.Pointer(element):
                 return kernel.Pointer(instance(element, True), random.choice("aab"))
+            case Vector(element):
+                lane = instance(element, True)
+                return Vector(lane if isinstance(lane, ti.Number) else ti.int8, 2)
             case kernel.Literal():
                 return kernel.Literal(sizes["M"])
         return pattern.map_children(instance)
 
-    weights = [random.choice([4, 30]), 1, 1, 0.3, 1, 4]
-    repeats = random.randrange(4) if str(signature).startswith("(*") else 1
-    return [instance(parameter) for parameter in signature.function.parameters * repeats]
+    weights = [random.choice([4, 30]), 1, 1, 0.3, 1, 0.5, 4]
+    parameters, text = signature.function.parameters, str(signature)
+    extras = parameters[-1:] if "extra: " in text else ()
+    repeats = random.randrange(4) if text.startswith("(*") else 1
+    positional = [instance(t) for t in parameters[: len(parameters) - len(extras)] * repeats]
+    return positional, {"extra": instance(*extras)} if extras and random.random() < 0.7 else {}
 
 
 def blurred(t, values, random):
@@ -129,7 +146,7 @@ def blurred(t, values, random):
         return kernel.Pointer(blurred(t.element, values, random), random.choice([t.space, None]))
     if isinstance(t, ti.Number):
         return random.choice([t, random.choice([g for g in GENERICS[:-1] if is_subtype(t, g)])])
-    if random.random() < 0.08 and not isinstance(t, Pointer):
+    if random.random() < 0.08 and not isinstance(t, Pointer | kernel.Struct):
         return type(t)()
     match t:
         case Tensor(element, shape):
@@ -139,6 +156,9 @@ def blurred(t, values, random):
             if len(set(map(type, items))) < 2 and not any(map(_hides_class, items)):
                 item = join(*items) if items else random.choice([ti.int8, Tensor(ti.float32, [2])])
                 return type(t)(repeated=item)
+        case Vector(element, lanes):
+            lane = random.choice([g for g in (element, *GENERICS) if is_subtype(element, g)])
+            return Vector(random.choice([element, lane]), random.choice([lanes, lanes, None]))
         case Function(parameters, result):
             return Function(parameters, blurred(result, values, random))
     return t.map_children(lambda child: blurred(child, values, random))

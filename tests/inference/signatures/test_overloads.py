@@ -77,7 +77,7 @@ def test_it_is_the_first_that_fits_a_concrete_call_and_above_that_for_a_blurred_
     numbers = ti.promotion.get_rules("torch").types
     while checked < 100:
         signatures = [blurring.signature(random, count=2) for _ in range(4)]
-        concrete = blurring.arguments(random.choice(signatures), numbers, random)
+        concrete, _ = blurring.arguments(random.choice(signatures), numbers, random)
         results = [t for s in signatures if (t := blurring.try_infer(s, concrete, rules))]
         assert blurring.try_infer(Overloads(*signatures), concrete, rules) is [*results, None][0]
         if results:

@@ -69,6 +69,10 @@ CALLS = [
     ("(Object:RefKey, object: i8) -> None", "Object:RefKey, i8", "None"),
     ("(elem, U2) -> Tuple[U2,elem] where U2: Bool, elem", "i8, Bool", "Tuple[Bool,i8]"),
     ("(Tensor[T,(N)]) -> Tensor[T,(K,N)] where new K", "Tensor[i8,(2)]", "Tensor[i8,(?,2)]"),
+    ("(Tensor[T,(*B,M,N)]) -> Tensor[T,(*B,min(M,N))]", "Tensor[f32,(5,3)]", "Tensor[f32,(3)]"),
+    (LOAD, "kernel.Pointer[f32], Literal[True]", "Tensor[f32,()]"),
+    ("(Opaque[D,A]) -> Opaque[A,D]", "Opaque[tt,'a b']", "Opaque['a b',tt]"),
+    ("(p: kernel.Pointer[T,A] = kernel.Pointer[i8,'A']) -> Literal[A]", "", "Literal['A']"),
     ("(T) -> T where T: i8 | None", "None", "None"),
 ]
 
@@ -108,10 +112,24 @@ def test_arguments_by_name():
     assert infer(LOAD, "", other="WeakFloat", p=POINTERS) is parse("Tensor[f32,(N,4)]")
 
 
+@pytest.mark.parametrize(
+    ("arguments", "rules", "result"),
+    [
+        ("Vector[f16,4], Vector[f32,4]", "jax", "Vector[f32,4]"),
+        ("Vector[f16,4], Literal[2]", "jax", "Vector[f16,4]"),
+        ("Vector[i8,4], Vector[i8,4]", "c", "Vector[i8,4]"),
+        ("Vector[UInt,4], Vector[u16,4]", "priority", "Vector[UInt,4]"),
+    ],
+)
+def test_vectors_promote_unless_they_agree(arguments, rules, result):
+    assert infer("(T, T) -> T", arguments, rules) is parse(result)
+
+
 def test_a_pointer_fixes_its_variable():
     assert infer(STORE, "kernel.Pointer[f32], f16", "jax") is float32
     assert infer(STORE, "kernel.Pointer[i8], i8", "c") is int8
     assert infer(STORE, "kernel.Pointer[Float], f32", "jax") is ti.Float()
+    assert infer(STORE, "kernel.Pointer[Index], i32", "jax") is ti.kernel.Index()
     with pytest.raises(InferenceError, match=r"argument 2: expected T = Float16 \(from argument 1"):
         infer(STORE, "kernel.Pointer[f16], f32", "jax")
     with pytest.raises(InferenceError, match="argument 2, element: expected T = Float16"):
@@ -183,6 +201,14 @@ def test_a_pointer_fixes_its_variable():
             (1, ti.AnyType(), ti.weak_int),
         ),
         (
+            "(Literal[N]) -> Tensor[i8,(N)]",
+            "Literal[1.5]",
+            {},
+            "argument 1, value: expected an integer for the size N, got 1.5",
+            (1, ti.Dim("N"), 1.5),
+        ),
+        ("(Opaque[tt,A]) -> None", "Opaque[gpu,x]", {}, "argument 1, dialect", (1, "tt", "gpu")),
+        (
             "(Box[A]) -> A",
             "Box[3]",
             {},
@@ -213,6 +239,8 @@ def test_an_error_says_what_to_underline(text, arguments, named, message, facts)
         ("(Tensor[T,(^K)]) -> T where new K", "new K must be a size of the result alone"),
         ("(T) -> T where T: Float, ^T: Int", "T is declared twice"),
         ("(T) -> T where T: ^Flaot", "did you mean Float"),
+        ("(a: i32 = ^0) -> None", r"a default is the type of an argument, such as Literal\[0\]"),
+        ("(T) -> T where T: Float ^Int", "expected ',' or the end of the text"),
         ("(T) -> T where^", "expected a variable"),
         ("(i8 ^| f32) -> Bool", "there are no unions"),
     ],

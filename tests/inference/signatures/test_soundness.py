@@ -38,20 +38,22 @@ def check_one_call(rules, random):
     numbers = rules.types if rules else [*ti.NUMBER_TYPES, *blurring.LITERALS]
     if rules in (None, RULE_SETS["exact"]):
         numbers = [*numbers, *FORMATS * 3]
-    concrete = blurring.arguments(signature, numbers, random)
+    concrete, named = blurring.arguments(signature, numbers, random)
     try:
-        result = signature.infer(*concrete, rules=rules)
+        result = signature.infer(*concrete, named=named, rules=rules)
     except InferenceError:
         return False
     for _ in range(3):
         values = {}
         abstract = [blurring.blurred(t, values, random) for t in concrete]
-        call = f"{signature}\non {ti.format_types(concrete)}\nas {ti.format_types(abstract)}"
+        by_name = {name: blurring.blurred(t, values, random) for name, t in named.items()}
+        call = f"{signature}\non {ti.format_types(concrete)} {named}"
+        call += f"\nas {ti.format_types(abstract)} {by_name}"
         assert all(
             is_subtype(a, substitute(b, values)) for a, b in zip(concrete, abstract, strict=True)
         )
         try:
-            claim = signature.infer(*abstract, rules=rules)
+            claim = signature.infer(*abstract, named=by_name, rules=rules)
         except InferenceError as error:
             pytest.fail(f"{call}\nis refused: {error}")
         assert is_subtype(result, substitute(claim, values)), f"{call}\ngives {result}\nand {claim}"
@@ -98,6 +100,7 @@ def test_a_blurred_call_is_accepted_and_its_result_is_above_the_concrete_one(rul
         # A generic fits wherever one of its instances does.
         ("(f32) -> Bool", "Float", None, "Bool"),
         ("(T, T) -> T", "Int, f32", None, "f32"),
+        ("(f32) -> Bool", "Literal[2] | None", None, "Bool"),
         (ADD, "Tensor, Tensor[i8,(2)]", "jax", "Tensor[Any]"),
         (ADD, "Any, Tensor[i8,(2)]", None, "Tensor[i8]"),
         (MAP, "Func[(i8), f32], List[Int]", None, "Dynamic List[element: f32]"),

@@ -93,6 +93,7 @@ def has_concrete_supertype(t: Type) -> bool:
     """Whether a concrete type may be above `t`, as a plain tensor is above a `Ref`."""
     return any(
         part is BOTTOM
+        or part._supertype() is not None
         or isinstance(part, Function)
         or any(facet.role is Role.OPEN for facet in facets(type(part)))
         or (isinstance(part, Tensor) and part.layout is not None)

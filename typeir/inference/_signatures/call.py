@@ -42,7 +42,7 @@ from typeir.inference._signatures.type_values import PLACEHOLDERS, UNKNOWN
 from typeir.inference._signatures.uses import Use
 from typeir.inference._signatures.writing import brief_pattern
 from typeir.inference._wording import shown, shown_name
-from typeir.kernel import Optional
+from typeir.kernel import Optional, Pointer
 
 # Matching a pair of types again changes only how often a type is promoted with itself. Stopping
 # keeps heavily shared types quick.
@@ -52,11 +52,13 @@ _MAX_REPEATS: Final = 16
 class Call:
     """What the arguments show of a signature's variables. What is not known fits anything."""
 
-    __slots__ = ("_is_fixed", "_is_repeated", "_matched", "sizes", "uses", "values")
+    __slots__ = ("_is_fixed", "_is_repeated", "_matched", "sizes", "types", "uses", "values")
 
     def __init__(self, sizes: SizeValues) -> None:
         self.sizes = sizes
         self.uses: dict[Type, list[Use]] = {}
+        self.types: dict[Type, Type] | None = None
+        """The value of each type variable, once that is worked out from its uses."""
         self.values: dict[str, tuple[object, Place]] = {}
         """By name, each variable that met a value that is no type and no size."""
         self._matched: dict[tuple[Node, Type, bool, bool, bool], int] = {}
@@ -102,14 +104,14 @@ class Call:
         self._is_repeated, self._is_fixed = was_repeated, was_fixed
 
     def _match_tensor(self, pattern: Node, t: Type, place: Place) -> bool:
-        """Match the usual cases quickly, and bare numbers. Return whether this was one."""
+        """Match the usual cases quickly, and a bare number or pointer. Return whether it was."""
         shape, fields = pattern.shape, pattern.fields
         if shape is None or fields.layout is not None:
             return False
         if isinstance(t, Tensor) and t.element is not None:
             self._match_element(pattern, t, place)
             self.sizes.match_shape(shape, t.shape, place, self._is_repeated)
-        elif shape.is_any_shape and isinstance(t._supertype() or t, Number):
+        elif shape.is_any_shape and isinstance(t._supertype() or t, Number | Pointer):
             self.match(fields.element, t, place)
             self.sizes.match_shape(shape, (), place, self._is_repeated)
         else:

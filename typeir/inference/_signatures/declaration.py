@@ -60,6 +60,7 @@ class Declaration:
         """Whether `function` says all that the signature does."""
         self.bound = variables_of(patterns)
         self.variables = self.bound | variables_of([result])
+        self.sizes = size_names(self.variables)
         self.formulas: list[Dim] = []
         """The parameters' arithmetic, in the order in which to work through it."""
 
@@ -100,7 +101,7 @@ class Declaration:
     def _check_result(self, known: set[str]) -> None:
         in_parameters = known | size_names(self.bound)
         for name in self.new:
-            if name in in_parameters or name not in size_names(self.variables):
+            if name in in_parameters or name not in self.sizes:
                 raise MalformedError(
                     f"new {shown_name(name)} must be a size of the result alone", name
                 )

@@ -20,6 +20,8 @@ def is_weak(t: Type) -> bool:
 
 def literals_below(t: Type) -> list[Type]:
     """Return the types of the literals that `t` stands for."""
+    if isinstance(t, Optional):
+        t = t.element._supertype() or t
     return [weak for weak in WEAK_TYPES if is_subtype(weak, t)]
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Final, TypeAlias
 
 import attrs
@@ -17,6 +17,7 @@ from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
 from typeir.inference._facets import TOP
 from typeir.inference._lattice import join
+from typeir.inference._order import choices
 from typeir.inference._signatures.abstract import is_abstract
 from typeir.inference._signatures.arguments import assigned
 from typeir.inference._signatures.call import Call
@@ -27,9 +28,9 @@ from typeir.kernel import Pointer
 from typeir.promotion import RuleSet, get_rules
 
 _Named: TypeAlias = Mapping[str, Type] | None
-_Outline: TypeAlias = tuple[type[Type], Type | None, int | None]
-"""The class of a number or a tensor, the number, and the rank."""
-_OUTLINES_KEPT: Final = 1024
+_Fit: TypeAlias = tuple[Signature, Type, int]
+"""A signature that fits, its result, and a bit for each candidate after it."""
+_ARGUMENTS_KEPT: Final = 1024
 
 
 @attrs.frozen(init=False, repr=False, getstate_setstate=False)
@@ -40,7 +41,7 @@ class Overloads:
     """
 
     signatures: tuple[Signature, ...]
-    _takers: Callable[[int, int, _Outline], int] = attrs.field(eq=False, init=False)
+    _takers: Callable[..., int] = attrs.field(eq=False, init=False)
 
     def __init__(self, *signatures: Signature) -> None:
         for signature in signatures or [None]:
@@ -48,7 +49,7 @@ class Overloads:
                 got = brief(signature) if signatures else "none"
                 hint = "Signature.parse reads one from text"
                 raise InvalidTypeError(f"Overloads takes one or more Signatures, got {got}; {hint}")
-        takers = functools.lru_cache(_OUTLINES_KEPT)(functools.partial(_takers, signatures))
+        takers = functools.lru_cache(_ARGUMENTS_KEPT)(functools.partial(_takers, signatures))
         object.__setattr__(self, "signatures", signatures)
         object.__setattr__(self, "_takers", takers)
 
@@ -59,7 +60,9 @@ class Overloads:
 
         Raises an `InferenceError` that gives each one's reason if there is none.
         """
-        return next(self._fits(arguments, named, None if rules is None else get_rules(rules)))[0]
+        rule_set = None if rules is None else get_rules(rules)
+        candidates = self._candidates(arguments, named)
+        return self._first_fit(candidates, arguments, named, rule_set)[0]
 
     def infer(
         self, *arguments: Type, named: _Named = None, rules: str | RuleSet | None = None
@@ -69,12 +72,13 @@ class Overloads:
         If what the arguments leave unknown decides which one fits, it is the join of the results.
         """
         rule_set = None if rules is None else get_rules(rules)
-        fits = self._fits(arguments, named, rule_set)
-        signature, result = next(fits)
-        for following, other in fits:
-            if _always_fits(signature, arguments, named, rule_set):
+        candidates = self._candidates(arguments, named)
+        signature, result, candidates = self._first_fit(candidates, arguments, named, rule_set)
+        while candidates and not _always_fits(signature, arguments, named, rule_set):
+            if (fit := self._next_fit(candidates, arguments, named, rule_set, [])) is None:
                 break
-            signature, result = following, join(result, other)
+            signature, other, candidates = fit
+            result = join(result, other)
         return result
 
     def __str__(self) -> str:
@@ -86,70 +90,99 @@ class Overloads:
     def __reduce__(self) -> tuple[Any, ...]:
         return Overloads, self.signatures
 
-    def _fits(
-        self, arguments: Sequence[Type], named: _Named, rules: RuleSet | None
-    ) -> Iterator[tuple[Signature, Type]]:
-        """Yield each signature that fits, with its result. Raise if there is none."""
-        # Wording a refusal is slow, so those that one argument alone rules out are not tried.
-        candidates = -1
-        for index, argument in enumerate(arguments if named is None else ()):
-            if outline := _outline(argument):
-                candidates &= self._takers(len(arguments), index, outline)
-        has_fit = False
-        for number, signature in enumerate(self.signatures):
-            if candidates >> number & 1:
-                try:
-                    result = signature._infer(arguments, named, rules, SizeValues())
-                except InferenceError:
-                    continue
-                has_fit = True
-                yield signature, result
-        if not has_fit:
-            raise self._refusal(arguments, named, rules)
+    def _candidates(self, arguments: Sequence[Type], named: _Named) -> int:
+        """Return a bit for each signature that no argument rules out alone.
 
-    def _refusal(
-        self, arguments: Sequence[Type], named: _Named, rules: RuleSet | None
-    ) -> InferenceError:
-        lines, errors = ["no overload fits:"], []
-        for signature in self.signatures:
+        Wording a refusal is slow, so the others are tried only for the sake of an error.
+        """
+        candidates, count = (1 << len(self.signatures)) - 1, len(arguments)
+        if not (named is None or isinstance(named, dict)):
+            return candidates
+        names = tuple(named or ())
+        t: Any
+        for index, t in enumerate(arguments):
+            is_tensor = type(t) is Tensor and t.shape is not None
+            element = t.element if is_tensor else t
+            if isinstance(element, Number | Pointer):
+                rank = len(t.shape) if is_tensor else None
+                candidates &= self._takers(count, names, index, element, rank)
+        return candidates
+
+    def _next_fit(
+        self,
+        candidates: int,
+        arguments: Sequence[Type],
+        named: _Named,
+        rules: RuleSet | None,
+        errors: list[InferenceError],
+    ) -> _Fit | None:
+        """Try the candidates in order, and add to `errors` the refusal of each misfit."""
+        while candidates:
+            lowest = candidates & -candidates
+            signature, candidates = self.signatures[lowest.bit_length() - 1], candidates - lowest
             try:
-                signature._infer(arguments, named, rules, SizeValues())
+                return (
+                    signature,
+                    signature._infer(arguments, named, rules, SizeValues()),
+                    candidates,
+                )
             except InferenceError as error:
                 errors.append(error)
-                lines += [f"  {signature}", f"    {error}"]
-        refusal = InferenceError("\n".join(lines))
-        for name in ("argument", "expected", "got"):  # Each is known where all the reasons agree.
-            first, *others = (getattr(error, name) for error in errors)
-            if all(value == first for value in others):
-                setattr(refusal, name, first)
-        return refusal
+        return None
+
+    def _first_fit(
+        self, candidates: int, arguments: Sequence[Type], named: _Named, rules: RuleSet | None
+    ) -> _Fit:
+        errors: list[InferenceError] = []
+        fit = self._next_fit(candidates, arguments, named, rules, []) or self._next_fit(
+            (1 << len(self.signatures)) - 1, arguments, named, rules, errors
+        )
+        if fit is None:
+            raise _refusal(self.signatures, errors)
+        return fit
 
 
-def _outline(t: Type) -> _Outline | None:
-    if isinstance(t, Number):
-        return Number, t, None
-    if type(t) is Tensor and isinstance(t.element, Number):
-        return Tensor, t.element, t.rank
-    return None
+def _refusal(signatures: Sequence[Signature], errors: list[InferenceError]) -> InferenceError:
+    reasons = (f"\n  {each}\n    {error}" for each, error in zip(signatures, errors, strict=True))
+    refusal = InferenceError(f"no overload fits:{''.join(reasons)}")
+    for name in ("argument", "expected", "got"):  # Each is known where all the reasons agree.
+        first, *others = (getattr(error, name) for error in errors)
+        if all(value == first for value in others):
+            setattr(refusal, name, first)
+    return refusal
 
 
-def _takers(signatures: Sequence[Signature], count: int, index: int, outline: _Outline) -> int:
-    """Return a bit for each signature that may take such an argument, at this place of `count`."""
-    cls, number, rank = outline
-    t: Any = number if cls is Number else Tensor(number, None if rank is None else [None] * rank)
+def _takers(
+    signatures: Sequence[Signature],
+    count: int,
+    names: tuple[str, ...],
+    index: int,
+    element: Type,
+    rank: int | None,
+) -> int:
+    """Return a bit for each signature that may take `element`, or a tensor of it, at `index`."""
+    t = element if rank is None else Tensor(element, [None] * rank)
     arguments = [t if n == index else TOP for n in range(count)]
     mask = 0
     for bit, signature in enumerate(signatures):
         with contextlib.suppress(InferenceError):
-            call = Call(SizeValues())
-            for pattern, argument, place in assigned(signature._declaration, arguments, None):
+            call, named = Call(SizeValues()), dict.fromkeys(names, TOP)
+            for pattern, argument, place in assigned(signature._declaration, arguments, named):
                 call.match(pattern, argument, place)
-            # Under rules, a variable that is met again may be promoted into its bound.
             for variable, uses in call.uses.items():
-                if len(uses) == 1:
-                    value_of(variable, uses, None, call.sizes)
+                # Under rules, a variable that is met again may be promoted into its bound,
+                # but a tensor never becomes a number.
+                if len(uses) > 1 and not _is_number(variable):
+                    continue
+                for use in uses:
+                    if len(uses) == 1 or isinstance(use.type, Tensor):
+                        value_of(variable, [use], None, call.sizes)
             mask |= 1 << bit
     return mask
+
+
+def _is_number(variable: Any) -> bool:
+    return bool(variable.bound) and all(isinstance(t, Number) for t in choices(variable))
 
 
 def _always_fits(

@@ -147,6 +147,8 @@ class _SignatureParser(Parser):
     def _default(self) -> Type | None:
         if not self.lexer.accept("="):
             return None
+        if self.lexer.at("number") or self.lexer.token in ("-", "True", "False"):
+            self.lexer.fail("a default is the type of an argument, such as Literal[0]")
         start, default = self.lexer.position, self.type()
         if variables_of([default]):
             self.lexer.fail("a default is the type of an argument, so it holds no variable", start)

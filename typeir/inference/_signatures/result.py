@@ -24,11 +24,16 @@ from typeir.promotion import RuleSet
 
 def result_of(call: Call, declaration: Declaration, rules: RuleSet | None) -> Type:
     """Return the type of the result, or raise `InferenceError` if the variables have no values."""
+    for name, (value, place) in call.values.items():
+        if name in declaration.sizes:
+            cause = f"expected an integer for the size {shown_name(name)}, got {shown(value)}"
+            raise error_at(place, cause, Dim(name), value)
     call.sizes.settle(declaration.formulas)
-    types = {v: value_of(v, uses, rules, call.sizes) for v, uses in call.uses.items()}
+    if call.types is None:
+        call.types = {v: value_of(v, uses, rules, call.sizes) for v, uses in call.uses.items()}
     call.sizes.add_new(declaration.new)
     try:
-        return call.sizes.simplified(_Builder(call, types).build(declaration.result, True))
+        return call.sizes.simplified(_Builder(call, call.types).build(declaration.result, True))
     except TypeIRError as error:
         raise error_at((None, "the result", None), str(error)) from None
 

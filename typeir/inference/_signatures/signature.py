@@ -17,6 +17,7 @@ from typeir.inference._facets import BOTTOM
 from typeir.inference._signatures.arguments import assigned
 from typeir.inference._signatures.call import Call
 from typeir.inference._signatures.declaration import Declaration, MalformedError, nodes_in
+from typeir.inference._signatures.memo import Memo
 from typeir.inference._signatures.reading import read_signature
 from typeir.inference._signatures.result import result_of
 from typeir.inference._signatures.size_values import SizeValues
@@ -39,6 +40,7 @@ class Signature:
 
     function: Function
     _declaration: Declaration = attrs.field(init=False, eq=_beyond_function)
+    _memo: Memo = attrs.field(init=False, eq=False)
 
     @_declaration.default
     def _declare(self) -> Declaration:
@@ -51,6 +53,10 @@ class Signature:
             return Declaration.of_function(self.function)
         except MalformedError as error:
             raise InvalidTypeError(str(error)) from None
+
+    @_memo.default
+    def _new_memo(self) -> Memo:
+        return Memo(self._declaration)
 
     @classmethod
     def parse(
@@ -95,11 +101,17 @@ class Signature:
         sizes: SizeValues,
     ) -> Type:
         call, can_happen = Call(sizes), True
+        key = self._memo.key(arguments, rules) if named is None or named == {} else None
+        if key and self._memo.recall(key, arguments, call):
+            return result_of(call, self._declaration, rules)
         for pattern, argument, place in assigned(self._declaration, arguments, named):
             call.match(pattern, argument, place)
             if argument is BOTTOM:
                 can_happen = False  # No value has the type Never.
-        return result_of(call, self._declaration, rules) if can_happen else BOTTOM
+        result = result_of(call, self._declaration, rules) if can_happen else BOTTOM
+        if key:
+            self._memo.remember(key, call)
+        return result
 
     def __str__(self) -> str:
         return signature_text(self._declaration)
@@ -130,3 +142,4 @@ class Signature:
     def _adopt(self, declaration: Declaration) -> None:
         object.__setattr__(self, "function", declaration.function)
         object.__setattr__(self, "_declaration", declaration)
+        object.__setattr__(self, "_memo", Memo(declaration))

@@ -171,7 +171,7 @@ def _promotes_to(use: Use, value: Type, rules: RuleSet | None) -> bool:
         results = promoted([Use(value, use.place), attrs.evolve(use, type=t)], rules, [value])
     except InferenceError:
         return False
-    return any(order.below(result, value) for result in results)
+    return any(order.below(result, value._operand()) for result in results)
 
 
 def _optional_values(

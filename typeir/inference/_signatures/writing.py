@@ -18,6 +18,7 @@ from typeir.inference._signatures.patterns import (
     Batch,
     Node,
     Pattern,
+    PatternMaker,
     value_fields,
 )
 from typeir.kernel import Optional
@@ -61,7 +62,7 @@ def _parameter_pieces(parameter: Parameter) -> Iterator[Any]:
         yield f"*{quote(parameter.name)}: " if parameter.is_variadic else f"{parameter.name}: "
     yield parameter.pattern
     if parameter.default:
-        yield f" = {parameter.default}"
+        yield from (" = ", PatternMaker().of_type(parameter.default))
 
 
 @attrs.frozen

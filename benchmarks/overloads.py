@@ -1,0 +1,65 @@
+"""Resolving `+` among eight overloads, beside Numba's typing of `+`."""
+
+import itertools
+import operator
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numba
+from numba.core.registry import cpu_target
+
+from benchmarks.harness import Comparison
+from typeir import Tensor, parse
+from typeir.inference import Overloads, Signature
+
+# The one for arrays is the last, so that a call has to get past all the others.
+ADD = Overloads(
+    *map(
+        Signature.parse,
+        [
+            "(T, T) -> T where T: Number",
+            "(String, String) -> String",
+            "(Pointer[T,A], Int) -> Pointer[T,A]",
+            "(Int, Pointer[T,A]) -> Pointer[T,A]",
+            "(Vector[T,L], Vector[T,L]) -> Vector[T,L]",
+            "(Tensor[Pointer[T,A],(*B)], Tensor[Int,(*B)]) -> Tensor[Pointer[T,A],(*B)]",
+            "(Tensor[Bool,(*B)], Tensor[Bool,(*B)]) -> Tensor[Bool,(*B)]",
+            "(Tensor[T,(*B)], Tensor[T,(*B)]) -> Tensor[T,(*B)]",
+        ],
+    )
+)
+_DTYPES = "int8", "int32", "int64", "float32", "float64"
+_OPERANDS = list(itertools.product(_DTYPES, _DTYPES, (1, 2, 3)))
+_ROUNDS = 15
+_unseen = itertools.count(2)
+
+
+def measure() -> Iterator[Comparison]:
+    """Our shapes are new in each call. Numba's arrays have no sizes, so its types recur."""
+    context = cpu_target.typing_context
+    context.refresh()
+
+    def tensors(a: str, b: str, rank: int) -> tuple[Tensor, ...]:
+        shape = [next(_unseen) for _ in range(rank)]
+        return Tensor(parse(a), shape), Tensor(parse(b), [*shape[:-1], 1])
+
+    def arrays(a: str, b: str, rank: int) -> tuple[Any, ...]:
+        return tuple(numba.types.Array(getattr(numba, t), rank, "C") for t in (a, b))
+
+    def seconds(build: Callable[..., Any], resolve: Callable[..., Any]) -> float:
+        pairs = list(itertools.starmap(build, _OPERANDS))
+        start = time.perf_counter()
+        results = [resolve(a, b) for a, b in pairs]
+        elapsed = time.perf_counter() - start
+        assert all(results)
+        return elapsed / len(pairs)
+
+    libraries: list[tuple[Callable[..., Any], Callable[..., Any]]] = [
+        (tensors, lambda a, b: ADD.infer(a, b, rules="numpy")),
+        (arrays, lambda a, b: context.resolve_function_type(operator.add, (a, b), {})),
+    ]
+    rounds = [list(itertools.starmap(seconds, libraries)) for _ in range(_ROUNDS)]
+    ours, peer = map(min, zip(*rounds, strict=True))
+    operation = "`+` of arrays among eight overloads, new shapes"
+    yield Comparison(operation, ours, "Numba's `resolve_function_type`", peer, 5)

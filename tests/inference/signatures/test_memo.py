@@ -1,0 +1,53 @@
+"""A signature that has met some elements before answers as a new one does."""
+
+from random import Random
+
+import pytest
+
+import typeir as ti
+from typeir import InferenceError, Tensor
+from typeir.inference import Signature
+from typeir.kernel import Literal
+
+ELEMENTS = [ti.int8, ti.float16, ti.float64, ti.weak_float, ti.Float()]
+SHAPES = [(), (), (1,), (3,), ("N",), (2, 3), (None, 3), None]
+
+
+def outcome(signature, arguments, rules):
+    try:
+        return signature.infer(*arguments, rules=rules)
+    except InferenceError as error:
+        return str(error), error.argument
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(Tensor[T,(*B)], Tensor[T,(*B)]) -> Tensor[T,(*B)]",
+        "(Tensor[T,(...S,N)], Tensor[U,(N)]) -> Func[(T), Tensor[U,(...S,2*N)]] where U: Float",
+        "(T, b: Tensor[T,(*B)] = Tensor[f16,(2)]) -> Tuple[T,Tensor[Bool,(*B)]]",
+    ],
+)
+def test_many_calls(text):
+    random, used, accepted = Random(text), Signature.parse(text), 0
+
+    def argument():
+        element = random.choice(ELEMENTS)
+        return random.choice([element, Literal(1), *[Tensor(element, random.choice(SHAPES))] * 6])
+
+    for _ in range(500):
+        call = (
+            [argument() for _ in range(random.choice([1, 2, 2, 2]))],
+            random.choice([None, "torch"]),
+        )
+        answer = outcome(used, *call)
+        assert answer == outcome(Signature.parse(text), *call), call
+        accepted += isinstance(answer, ti.Type)
+    assert accepted > 30
+
+
+def test_it_keeps_few_formats_alive():
+    add = Signature.parse("(T, U) -> T")
+    pairs = [(ti.Int(a), ti.UInt(b)) for a in range(1, 30) for b in range(1, 30)]
+    assert all(add.infer(a, b) is a for a, b in pairs)
+    assert len(add._memo._calls) <= 256
