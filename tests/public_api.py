@@ -14,7 +14,10 @@ from typeir.promotion import RULE_SETS
 SNAPSHOT = Path(__file__).parent / "data/public_api.txt"
 MODULES = [
     "typeir",
-    *(f"typeir.{name}" for name in ("promotion", "buffers", "dialects", "inference", "kernel")),
+    *(
+        f"typeir.{name}"
+        for name in ("promotion", "buffers", "dialects", "inference", "kernel", "shapes")
+    ),
     *("typeir.codegen.micro", "typeir.codegen.tflite_gpu", "typeir.strategies"),
 ]
 _NEVER_CALLED = ("Cast", "Explanation", "FloatFormat", "LawReport", "Object", "RuleSet", "Type")

@@ -17,7 +17,7 @@ LAYERS = [
     ["_formats", "_sizes"],
     ["_types"],
     ["_mindspore", "_text", "kernel"],
-    ["dialects", "promotion"],
+    ["dialects", "promotion", "shapes"],
     ["_reflect", "buffers", "codegen", "inference"],
     ["__init__"],
     ["cli", "strategies"],

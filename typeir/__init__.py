@@ -146,11 +146,20 @@ if _typing.TYPE_CHECKING:  # PyInstaller reads these imports too.
         inference as inference,
         kernel as kernel,
         promotion as promotion,
+        shapes as shapes,
     )
     from typeir.promotion import promote as promote
 else:
     # These work after `import typeir`, but load only when they are used.
-    _SUBPACKAGES = ("buffers", "codegen", "dialects", "inference", "promotion", *_TYPE_SUBPACKAGES)
+    _SUBPACKAGES = (
+        "buffers",
+        "codegen",
+        "dialects",
+        "inference",
+        "promotion",
+        "shapes",
+        *_TYPE_SUBPACKAGES,
+    )
     _HOMES = {"promote": "promotion"}
     _publish(globals(), *_HOMES)
     _survive_forks()

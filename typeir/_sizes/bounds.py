@@ -125,7 +125,7 @@ class Knowledge:
         if not (self._known or self._assumed or self._top < inf):
             return atom.span
         if atom not in self._spans:
-            span = atom.operation.interval(*map(self._narrowed, atom.operands))
+            span = atom.operation.interval(*map(self.narrowed, atom.operands))
             span = intervals.intersect(span, self._range(atom))
             self._spans[atom] = intervals.intersect(span, atom.span)
         return self._spans[atom]
@@ -170,7 +170,7 @@ class Knowledge:
     def _range(self, subject: _Subject) -> Interval:
         return self._assumed.get(subject) or self._known.get(subject, EVERYTHING)
 
-    def _narrowed(self, p: Polynomial) -> Interval:
+    def narrowed(self, p: Polynomial) -> Interval:
         """Return `interval(p)`, or less if the range of `p` itself is known."""
         span = self.interval(p)
         if not is_constant(p) and self.facts(p[0][0]):
@@ -180,7 +180,7 @@ class Knowledge:
         return span
 
     def _sign(self, p: Polynomial) -> int:
-        low, high = self._narrowed(p)
+        low, high = self.narrowed(p)
         return 1 if low >= 0 else -1 if high <= 0 else 0
 
     def _narrow(self, p: Polynomial) -> bool:
@@ -216,7 +216,7 @@ class _Search:
     def least(self, known: Knowledge, p: Polynomial, enough: Bound) -> Bound:
         if is_constant(p):
             return constant_term(p)
-        best, most = known._narrowed(p)
+        best, most = known.narrowed(p)
         enough = min(enough, most)
         self._effort -= len(p)
         if best < enough and self._effort > 0:

@@ -7,11 +7,9 @@ from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.dims import (
     Dim,
     Dimension,
-    from_polynomial,
-    substitute_dim,
     to_polynomial,
 )
-from typeir._sizes.polynomial import Polynomial
+from typeir._sizes.solutions import names_in, resolved, solve
 from typeir._support.places import Place, error_at
 from typeir._support.writer import brief
 
@@ -68,9 +66,7 @@ class Equations:
             difference = polynomial.subtract(to_polynomial(left), to_polynomial(right))
             is_false = ANY_SIZES.is_never_zero(difference)
             names = frozenset(() if is_false else polynomial.symbols(difference))
-            solution = _solution(
-                difference, sorted(names, key=lambda n: (n not in _names(left), n))
-            )
+            solution = solve(difference, sorted(names, key=lambda n: (n not in names_in(left), n)))
         if not names:
             raise error_at(place, f"cannot unify {self._stated(a)} with {self._stated(b)}")
         if solution is None:
@@ -84,22 +80,7 @@ class Equations:
 
     def current(self, size: Dimension) -> Dimension:
         """Return a dimension in terms of the names that have no value."""
-        # A value may hold names that were solved later, in a chain too long for recursion.
-        pending = self._solved_in(size)
-        while pending:
-            value = self._values[pending[-1]]
-            stale = [name for name in self._solved_in(value) if self._solved_in(self._values[name])]
-            if stale:
-                pending += stale
-            else:
-                self._values[pending.pop()] = self._substituted(value)
-        return self._substituted(size)
-
-    def _substituted(self, size: Dimension) -> Dimension:
-        return substitute_dim(size, self._values) if isinstance(size, Dim) else size
-
-    def _solved_in(self, size: Dimension) -> list[str]:
-        return [name for name in _names(size) if name in self._values]
+        return resolved(size, self._values)
 
     def _stated(self, size: Dimension) -> str:
         value = self.current(size)
@@ -108,25 +89,3 @@ class Equations:
 
 def _shown(size: Dimension) -> str:
     return "?" if size is None else brief(size)
-
-
-def _names(size: Dimension) -> frozenset[str]:
-    return size.symbols if isinstance(size, Dim) else frozenset()
-
-
-def _solution(zero: Polynomial, names: list[str]) -> tuple[str, Dimension] | None:
-    """Return a name and the value that it must have, if the equation gives one by itself."""
-    found = None
-    for name in names:
-        parts = polynomial.isolate(zero, name)
-        if parts is None or not polynomial.is_constant(parts[0]):
-            continue
-        value = polynomial.divide_exactly(polynomial.negate(parts[1]), parts[0])
-        if value is None:
-            continue
-        # From M = N + 1, a value for M holds for every N, and one for N does not for every M.
-        if all(coefficient > 0 for _, coefficient in value):
-            return name, from_polynomial(value)
-        if polynomial.constant_term(value) or any(coefficient > 0 for _, coefficient in value):
-            found = found or (name, from_polynomial(value))
-    return found

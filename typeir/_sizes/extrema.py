@@ -42,7 +42,7 @@ PICKING = {-1: MIN, 1: MAX}
 
 
 def _extremum(picks: int, given: Iterable[Polynomial]) -> Polynomial:
-    operands = contenders(picks, [q for p in given for q in _spread(p, picks)], ANY_SIZES)
+    operands = contenders(picks, [q for p in given for q in spread(p, picks)], ANY_SIZES)
     if len(operands) == 1:
         return operands[0]
     apply = PICKING[picks].apply
@@ -56,14 +56,14 @@ def _extremum(picks: int, given: Iterable[Polynomial]) -> Polynomial:
     return polynomial.applied(PICKING[picks], tuple(operands), span)
 
 
-def _spread(p: Polynomial, picks: int) -> list[Polynomial]:
+def spread(p: Polynomial, picks: int) -> list[Polynomial]:
     """Return the operands of which `p` is the extremum, as `min(a, b) + 1` is of two."""
     inner = [atom for atom in polynomial.applications(p) if atom.operation.picks]
     if len(inner) == 1:
         a, b = polynomial.split(p, inner[0])
         if is_constant(a) and _leans(inner[0], constant_term(a)) == picks:
             parts = (add(polynomial.multiply(a, q), b) for q in inner[0].operands)
-            return [q for part in parts for q in _spread(part, picks)]
+            return [q for part in parts for q in spread(part, picks)]
     return [p]
 
 

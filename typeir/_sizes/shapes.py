@@ -1,20 +1,28 @@
 """Shapes, and how they merge and broadcast."""
 
+from __future__ import annotations
+
+import functools
 import itertools
 import math
 from collections.abc import Iterable
-from typing import Any, TypeAlias, cast, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, cast, overload
 
 from typeir._sizes import polynomial
 from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension, to_polynomial
 from typeir._support.coercion import bounded_tuple
-from typeir._support.errors import InferenceError
+from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.limits import MAX_DIMENSION, MAX_RANK, TOO_MANY_DIMENSIONS
 from typeir._support.writer import BRIEF_WIDTH, brief
 
+if TYPE_CHECKING:  # It loads with `typeir.shapes`.
+    from typeir._sizes.sizes import Sizes
+
 Shape: TypeAlias = tuple[Dimension, ...]
 ShapeLike: TypeAlias = Iterable[DimensionLike]
+
+_SHAPES_SHOWN = 4
 
 
 def optional_shape(shape: ShapeLike | None) -> Shape | None:
@@ -50,13 +58,25 @@ def never_equal(a: Dim | int, b: Dim | int) -> bool:
     return ANY_SIZES.is_never_zero(polynomial.subtract(to_polynomial(a), to_polynomial(b)))
 
 
-def merge_dims(a: DimensionLike, b: DimensionLike) -> Dimension:
+def checked_sizes(sizes: Sizes) -> Sizes:
+    """Return the argument `sizes=`, or raise `InvalidTypeError` if it is no `Sizes`."""
+    if not hasattr(sizes, "_facts"):
+        raise InvalidTypeError(f"sizes must be a typeir.shapes.Sizes, got {brief(sizes)}")
+    return sizes
+
+
+def merge_dims(a: DimensionLike, b: DimensionLike, *, sizes: Sizes | None = None) -> Dimension:
     """Return what is known of two dimensions that must be equal.
 
     An int is preferred to a `Dim`, a `Dim` to None, and otherwise `a` to `b`. Raises
-    `InferenceError` only where they provably differ, as 2 and 3 or N and N + 1 do.
+    `InferenceError` only where they provably differ, as 2 and 3 or N and N + 1 do. With `sizes`,
+    they are required to be equal.
     """
     first, second = as_dimension(a), as_dimension(b)
+    if sizes is not None:
+        if checked_sizes(sizes) and first is not None and second is not None:
+            sizes.require(first, "==", second)
+        return sizes.simplify(second if first is None or isinstance(second, int) else first)
     if first is None or second is None:
         return second if first is None else first
     if never_equal(first, second):
@@ -67,17 +87,23 @@ def merge_dims(a: DimensionLike, b: DimensionLike) -> Dimension:
 
 
 @overload
-def broadcast_shapes(*shapes: ShapeLike) -> Shape: ...
+def broadcast_shapes(*shapes: ShapeLike, sizes: Sizes | None = None) -> Shape: ...
 @overload
-def broadcast_shapes(*shapes: ShapeLike | None) -> Shape | None: ...
-def broadcast_shapes(*shapes: ShapeLike | None) -> Shape | None:
+def broadcast_shapes(*shapes: ShapeLike | None, sizes: Sizes | None = None) -> Shape | None: ...
+def broadcast_shapes(*shapes: ShapeLike | None, sizes: Sizes | None = None) -> Shape | None:
     """Return the shape that NumPy's broadcasting gives, claiming only what is certain.
 
     N with 3 is 3, and N with M is None, as either may be 1. A shape of None has an unknown rank,
     and so has the result. Raises `InferenceError` if two sizes conflict.
+
+    With `sizes`, N with M is a formula, and sizes that can only be equal are required to be.
     """
     checked = [optional_shape(shape) for shape in shapes]
     ranked = [shape for shape in checked if shape is not None]
+    if sizes is not None:
+        with checked_sizes(sizes):
+            known = _broadcast_with(sizes, ranked)
+        return known if len(ranked) == len(checked) else None
     result: list[Dimension] = []
     for column in itertools.zip_longest(*map(reversed, ranked), fillvalue=1):
         candidates = [size for size in dict.fromkeys(column) if size != 1] or [1]
@@ -93,6 +119,20 @@ def broadcast_shapes(*shapes: ShapeLike | None) -> Shape | None:
             )
         result.append(next((size for size in candidates if isinstance(size, int)), None))
     return tuple(reversed(result)) if len(ranked) == len(checked) else None
+
+
+def _broadcast_with(sizes: Sizes, shapes: list[Shape]) -> Shape:
+    result: list[Dimension] = []
+    for column in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
+        # Integers go first, as they decide the most, and the unknown size last.
+        distinct = sorted(dict.fromkeys(column), key=lambda n: (n is None, isinstance(n, Dim)))
+        try:
+            result.append(functools.reduce(sizes._broadcast, distinct))
+        except InferenceError as error:
+            listed = " with ".join(map(brief_shape, list(dict.fromkeys(shapes))[:_SHAPES_SHOWN]))
+            cause = f"on axis {-1 - len(result)}, {error}"
+            raise InferenceError(f"cannot broadcast {listed}: {cause}") from None
+    return sizes.simplify(tuple(reversed(result)))
 
 
 def _conflict(sizes: list[Dimension]) -> list[Dim | int] | None:

@@ -181,6 +181,10 @@ class Type(metaclass=_Interned):
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
+    def _map_fields(self, function: Callable[[Any], object]) -> Self:
+        """`map_fields`, for the layer of sizes, which cannot import it."""
+        return map_fields(self, function)
+
     def _supertype(self) -> Type | None:
         """Return a type of another class that is directly above this one, which holds no types."""
         return None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from typeir._sizes.shapes import broadcast_shapes
+from typeir._sizes.sizes import Sizes
 from typeir._support.errors import InferenceError
 from typeir._types.base import Type
 from typeir._types.numbers import Number
@@ -23,7 +24,7 @@ def has_rank_0(operand: Type) -> bool:
     return isinstance(operand, Tensor) and operand.shape == ()
 
 
-def shaped_like(operands: Sequence[Type], element: Number) -> Promoted:
+def shaped_like(operands: Sequence[Type], element: Number, sizes: Sizes | None = None) -> Promoted:
     """Return `element` in the operands' lanes or broadcast shape, or raise `InferenceError`."""
     tensors = [operand for operand in operands if isinstance(operand, Tensor)]
     if lanes := [operand.lanes for operand in operands if isinstance(operand, Vector)]:
@@ -35,7 +36,7 @@ def shaped_like(operands: Sequence[Type], element: Number) -> Promoted:
         return Vector(element, *known)
     if not tensors:
         return element
-    shape = broadcast_shapes(*(tensor.shape for tensor in tensors))
+    shape = broadcast_shapes(*(tensor.shape for tensor in tensors), sizes=sizes)
     # The layout of a tensor of lower rank, such as a bias, does not count.
     rank = 1 if shape is None else len(shape)
     layouts = {tensor.layout for tensor in tensors if tensor.rank is None or tensor.rank >= rank}

@@ -7,6 +7,7 @@ from typing import Final, overload
 
 import attrs
 
+from typeir._sizes.sizes import Sizes
 from typeir._support.errors import PromotionError, one_of, suggestion
 from typeir._support.writer import brief
 from typeir._types.base import Type
@@ -68,23 +69,30 @@ def get_rules(name: str | RuleSet) -> RuleSet:
 
 
 @overload
-def promote(*types: Number, rules: str | RuleSet = ...) -> Number: ...
+def promote(*types: Number, rules: str | RuleSet = ..., sizes: Sizes | None = ...) -> Number: ...
 @overload
-def promote(a: Tensor, /, *types: Type, rules: str | RuleSet = ...) -> Tensor: ...
+def promote(
+    a: Tensor, /, *types: Type, rules: str | RuleSet = ..., sizes: Sizes | None = ...
+) -> Tensor: ...
 @overload
-def promote(a: Type, b: Tensor, /, *types: Type, rules: str | RuleSet = ...) -> Tensor: ...
+def promote(
+    a: Type, b: Tensor, /, *types: Type, rules: str | RuleSet = ..., sizes: Sizes | None = ...
+) -> Tensor: ...
 @overload
-def promote(*types: Tensor, rules: str | RuleSet = ...) -> Tensor: ...
+def promote(*types: Tensor, rules: str | RuleSet = ..., sizes: Sizes | None = ...) -> Tensor: ...
 @overload
-def promote(*types: Type, rules: str | RuleSet = ...) -> Promoted: ...
-def promote(*types: Type, rules: str | RuleSet = "priority") -> Promoted:
+def promote(*types: Type, rules: str | RuleSet = ..., sizes: Sizes | None = ...) -> Promoted: ...
+def promote(
+    *types: Type, rules: str | RuleSet = "priority", sizes: Sizes | None = None
+) -> Promoted:
     """Return the type in which an operation on these numbers, tensors or vectors is computed.
 
     With a tensor among them, it is a tensor of the broadcast shape. Vectors promote lane by lane.
     Weak operands alone stay weak. Raises `PromotionError` for a generic, or where the rules refuse.
+    With `sizes`, shapes broadcast as `broadcast_shapes` has it.
     """
     try:
         return (_built[rules] if isinstance(rules, str) else rules)._pairs[types]
     except (KeyError, TypeError, AttributeError):
         pass  # Not a cached pair of numbers. The call below also reports bad input.
-    return get_rules(rules).promote(*types)
+    return get_rules(rules).promote(*types, sizes=sizes)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, cast, overload
 
 import attrs
 
+from typeir._sizes.sizes import Sizes
 from typeir._support.coercion import as_name
 from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError
 from typeir._support.writer import brief, quote
@@ -180,16 +181,16 @@ class RuleSet:
         return attrs.evolve(self, name=name, types=types, rule=rule, recipe=recipe)
 
     @overload
-    def promote(self, *types: Number) -> Number: ...
+    def promote(self, *types: Number, sizes: Sizes | None = ...) -> Number: ...
     @overload
-    def promote(self, a: Tensor, /, *types: Type) -> Tensor: ...
+    def promote(self, a: Tensor, /, *types: Type, sizes: Sizes | None = ...) -> Tensor: ...
     @overload
-    def promote(self, a: Type, b: Tensor, /, *types: Type) -> Tensor: ...
+    def promote(self, a: Type, b: Tensor, /, *types: Type, sizes: Sizes | None = ...) -> Tensor: ...
     @overload
-    def promote(self, *types: Tensor) -> Tensor: ...
+    def promote(self, *types: Tensor, sizes: Sizes | None = ...) -> Tensor: ...
     @overload
-    def promote(self, *types: Type) -> Promoted: ...
-    def promote(self, *types: Type) -> Promoted:
+    def promote(self, *types: Type, sizes: Sizes | None = ...) -> Promoted: ...
+    def promote(self, *types: Type, sizes: Sizes | None = None) -> Promoted:
         """Return the common type of numbers, tensors or vectors, or raise `PromotionError`."""
         try:
             return self._pairs[types]
@@ -199,7 +200,7 @@ class RuleSet:
         if element is None:
             raise refusal(self, types, why_refused(self, types))
         try:
-            return shaped_like(types, element)
+            return shaped_like(types, element, sizes)
         except InferenceError as error:
             raise refusal(self, types, str(error)) from None
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import attrs
 
+from typeir._sizes.shapes import checked_sizes
+from typeir._sizes.sizes import Sizes
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief
 from typeir._types.base import Type
@@ -80,18 +82,22 @@ class Signature:
         *arguments: Type,
         named: Mapping[str, Type] | None = None,
         rules: str | RuleSet | None = None,
+        sizes: Sizes | None = None,
     ) -> Type:
         """Return the type of the result, or raise an `InferenceError` that says what does not fit.
 
         `named` has the arguments that are passed by name. A type variable must meet one type
-        everywhere, unless there are `rules` to promote by.
+        everywhere, unless there are `rules` to promote by. Sizes that must agree are required to in
+        `sizes`, which a refused call leaves unchanged.
 
         An argument may leave things unknown, as a generic does. The result is then above that of
         every call that it stands for, and an error means that all of those calls are refused.
         """
-        return self._infer(
-            arguments, named, None if rules is None else get_rules(rules), SizeValues()
-        )
+        rule_set = None if rules is None else get_rules(rules)
+        if sizes is None:
+            return self._infer(arguments, named, rule_set, SizeValues())
+        with checked_sizes(sizes):
+            return self._infer(arguments, named, rule_set, SizeValues(sizes))
 
     def _infer(
         self,

@@ -10,6 +10,7 @@ from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.dims import Dim, Dimension, from_polynomial, substitute_dim, to_polynomial
 from typeir._sizes.equations import Equations
 from typeir._sizes.shapes import Shape, brief_shape, broadcast_shapes
+from typeir._sizes.sizes import Sizes
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.places import Place, error_at, in_words
 from typeir._types.base import Type
@@ -23,12 +24,25 @@ _NAMES_SHOWN = 4
 class SizeValues:
     """Gives a signature's names values in the caller's terms. A name that is absent is unknown.
 
-    Sizes that must be equal go to `Equations`, which learns about the caller's own names.
+    Sizes that must be equal go to `Equations`, which learns about the caller's own names, or
+    to the caller's `Sizes` if there is one.
     """
 
-    __slots__ = ("_batches", "_equations", "_formulas", "_met", "_places", "_values")
+    __slots__ = (
+        "_batches",
+        "_equations",
+        "_formulas",
+        "_given",
+        "_is_proven",
+        "_met",
+        "_places",
+        "_values",
+    )
 
-    def __init__(self) -> None:
+    def __init__(self, given: Sizes | None = None) -> None:
+        self._given = given
+        self._is_proven = True
+        """Whether all that was required of the caller's `Sizes` was already known."""
         self._values: dict[str, Dimension] = {}
         self._places: dict[str, Place] = {}
         self._formulas: dict[Dim, list[tuple[Dim | int, Place]]] = {}
@@ -105,11 +119,14 @@ class SizeValues:
             for column in itertools.zip_longest(*(shape[::-1] for shape, *_ in met), fillvalue=1)
         )
         solved = [size for met in self._formulas.values() for size, _ in met]
-        is_exact = self._equations is None and all(type(size) is int for size in solved)
+        is_exact = self._is_proven and self._equations is None
+        is_exact = is_exact and all(type(size) is int for size in solved)
         return is_exact and all(len(sizes) < 2 for sizes in axes)
 
     def add_new(self, names: Iterable[str]) -> None:
         """Give values to the sizes that only the result has."""
+        if self._given is not None:
+            self._values.update({name: self._given.fresh() for name in sorted(names)})
 
     def settle(self, formulas: list[Dim]) -> None:
         """Solve and check the arithmetic in the parameters, and then broadcast the batches."""
@@ -122,12 +139,17 @@ class SizeValues:
                 self._require(formula, size, place)
         constants = self._constants()
         for name, shapes in self._met.items():
-            self._batches.setdefault(name, _broadcast(name, shapes, constants))
+            self._batches.setdefault(name, _broadcast(name, shapes, constants, self._given))
 
     def assuming(
         self, pairs: Iterable[tuple[Dim | int, Dim | int]], types: list[Type], place: Place
     ) -> list[Type]:
         """Learn that each pair of the caller's sizes is equal, and return types in that light."""
+        if self._given is not None:
+            with self._given:
+                for a, b in pairs:
+                    self._equate(a, b, place)
+            return list(map(self._given.simplify, types))
         with contextlib.suppress(InvalidTypeError):
             for a, b in pairs:
                 self._solver().require(b, a, place)
@@ -136,6 +158,8 @@ class SizeValues:
 
     def simplified(self, t: Type) -> Type:
         """Return `t` with each of the caller's names that the call fixed replaced by its value."""
+        if self._given is not None:
+            return self._given.simplify(t)
         constants = self._constants()
         return Substituter(constants)(t) if constants else t
 
@@ -184,6 +208,10 @@ class SizeValues:
 
     def _equate(self, known: Dim | int, size: Dim | int, place: Place) -> None:
         """Learn that two of the caller's sizes are equal, or raise `InferenceError`."""
+        if self._given is not None:
+            self._is_proven = self._is_proven and self._given.proves(known, "==", size)
+            self._given.require(known, "==", size)
+            return
         try:
             self._solver().require(size, known, place)
         except InvalidTypeError:
@@ -208,8 +236,8 @@ class SizeValues:
             return
         try:
             self._equate(expected, size, place)
-        except InferenceError:
-            raise self._mismatch(formula, size, place) from None
+        except InferenceError as error:
+            raise self._mismatch(formula, size, place, error) from None
 
     def _bind(self, name: str, formula: Dim, size: Dim | int, place: Place) -> None:
         """Give `name` the value that makes a formula `size`, if it is linear in that name."""
@@ -217,22 +245,33 @@ class SizeValues:
             return
         factor, rest = (self.evaluate(from_polynomial(part)) for part in linear)
         if isinstance(factor, Dim):
-            factor = substitute_dim(factor, self._constants())
+            given = self._given
+            factor = given.simplify(factor) if given else substitute_dim(factor, self._constants())
         if factor == 0 and rest is not None:
             self._values[name] = 0  # Any value serves to check the rest, and none is claimed.
             self._places[name] = place
             self._require(formula, size, place)
             del self._values[name], self._places[name]
         # A factor that is still symbolic may be 0 when the program runs, and then any value fits.
-        elif isinstance(factor, int) and rest is not None:
-            value = (size - rest) // factor if factor > 0 else (rest - size) // -factor
+        elif factor is not None and rest is not None and self._is_never_zero(factor):
+            value = (size - rest) // factor
             remainder = to_polynomial(size - rest - value * factor)
             is_negative = ANY_SIZES.is_negative(to_polynomial(value))
             if is_negative or ANY_SIZES.is_never_zero(remainder):
                 raise self._mismatch(formula, size, place)
+            if self._given is not None:
+                try:
+                    self._given.require(value, ">=", 0)
+                except InferenceError as error:
+                    raise self._mismatch(formula, size, place, error) from None
             self._values[name], self._places[name] = value, place
 
-    def _mismatch(self, formula: Dim | int, size: Dim | int, place: Place) -> InferenceError:
+    def _is_never_zero(self, size: Dim | int) -> bool:
+        return self._given.proves(size, "!=", 0) if self._given else isinstance(size, int)
+
+    def _mismatch(
+        self, formula: Dim | int, size: Dim | int, place: Place, cause: Exception | None = None
+    ) -> InferenceError:
         value = self.evaluate(formula)
         expected = shown(formula)
         if isinstance(formula, Dim):
@@ -241,7 +280,8 @@ class SizeValues:
             names = [n for n in sorted(formula.symbols) if self._values.get(n) is not None]
             sources = [self._source(name, formula) for name in names[:_NAMES_SHOWN]]
             expected += f" ({'; '.join(sources)})" if sources else ""
-        learned = self._learned(value, size)
+        is_plain = cause is None or (isinstance(value, int) and isinstance(size, int))
+        learned = self._learned(value, size) if is_plain or not self._given else f": {cause}"
         return error_at(
             place,
             f"expected {expected}, got {shown(size)}{learned}",
@@ -267,7 +307,10 @@ class SizeValues:
 
 
 def _broadcast(
-    name: str, met: list[tuple[Shape, Place, bool]], constants: dict[str, Dimension]
+    name: str,
+    met: list[tuple[Shape, Place, bool]],
+    constants: dict[str, Dimension],
+    sizes: Sizes | None,
 ) -> Shape | None:
     """Return the shape of a batch, or raise `InferenceError`."""
     known: Shape = ()
@@ -282,7 +325,7 @@ def _broadcast(
             known, source = shape, place
         elif shape != known:
             try:
-                widened = broadcast_shapes(known, shape)
+                widened = broadcast_shapes(known, shape, sizes=sizes)
             except (InferenceError, InvalidTypeError):  # The latter if a size became negative.
                 wanted = f"*{shown_name(name)} = {brief_shape(known)} (from {in_words(source)})"
                 cause = f"expected dimensions that broadcast with {wanted}"

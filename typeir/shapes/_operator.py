@@ -1,0 +1,139 @@
+"""What all shape rules share: reading arguments, requiring relations, and wording refusals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, SupportsIndex, TypeAlias, TypeVar
+
+from typeir._sizes.conditions import as_integer
+from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension, sum_dims
+from typeir._sizes.shapes import Shape, ShapeLike, broadcast_shapes, checked_sizes, optional_shape
+from typeir._sizes.sizes import Sizes
+from typeir._support.coercion import bounded_tuple, exact_int
+from typeir._support.errors import InferenceError, InvalidTypeError
+from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
+from typeir._support.writer import brief
+
+Axes: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
+Item = TypeVar("Item")
+
+
+class Operator:
+    """One use of a shape rule. As a context, it puts the operator's name before any error."""
+
+    __slots__ = ("_given", "_name", "sizes")
+
+    def __init__(self, name: str, sizes: Sizes | None) -> None:
+        self._name, self._given = name, sizes
+        self.sizes = Sizes() if sizes is None else checked_sizes(sizes)
+
+    def __enter__(self) -> Operator:
+        self.sizes.__enter__()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
+        self.sizes.__exit__(kind)
+        if isinstance(error, InferenceError | InvalidTypeError):
+            error.args = (f"{self._name}: {error}",)
+
+    def shape(self, shape: ShapeLike | None) -> Shape | None:
+        """Read the shape of an operand."""
+        checked = optional_shape(shape)
+        return checked and tuple([n if type(n) is int else self.size(n) for n in checked])
+
+    def size(self, size: DimensionLike) -> Dimension:
+        """Read one size of an operand. The operand exists, so the size is not negative."""
+        size = as_dimension(size)
+        if isinstance(size, Dim):
+            if any(c < 0 or not all(type(x) is str for x in m) for m, c in size._terms):
+                self.sizes.assume(size, ">=", 0)
+            return self._simple(size)
+        return size
+
+    def integer(self, value: DimensionLike) -> Dimension:
+        """Read an argument that may be negative."""
+        return None if value is None else self._simple(as_integer(value))
+
+    def at_least(self, value: DimensionLike, least: int, what: str) -> Dimension:
+        """Read an argument that has a lower limit."""
+        self.require(size := self.integer(value), ">=", least, what)
+        return size
+
+    def require(self, a: Dimension, relation: str, b: Dimension, where: str) -> None:
+        """Require a relation between two sizes, unless one is unknown."""
+        if a is not None and b is not None:
+            self.at(where, self.sizes.require, a, relation, b)
+
+    def merge(self, a: Dimension, b: Dimension, where: str) -> Dimension:
+        """Return what is known of two sizes that must be equal."""
+        if a != b:
+            self.require(a, "==", b, where)
+        return b if a is None or type(b) is int else a
+
+    def at(self, where: str, function: Callable[..., Item], *arguments: Any) -> Item:
+        """Call a function, and say where if it refuses."""
+        try:
+            return function(*arguments)
+        except InferenceError as error:
+            raise InferenceError(f"{where}, {error}") from None
+
+    def broadcast(self, *shapes: Shape | None) -> Shape | None:
+        """Broadcast shapes, to formulas only if the caller keeps what they rest on."""
+        return broadcast_shapes(*shapes, sizes=self._given)
+
+    def fresh(self, high: Dimension) -> Dimension:
+        """Return a size that depends on data."""
+        return None if self._given is None else self.sizes.fresh(0, high)
+
+    def result(self, shape: Iterable[Dimension]) -> Shape:
+        """Return a shape in the light of what the operator required."""
+        return optional_shape(tuple(map(self.length, shape))) or ()
+
+    def length(self, size: Dimension) -> Dimension:
+        """Return one size in the light of what the operator required."""
+        return self._simple(size) if isinstance(size, Dim) else size
+
+    def _simple(self, size: Dim | int) -> Dim | int:
+        return size if self._given is None else self.sizes._simple(size)
+
+
+def listed(items: Iterable[Item], wanted: str) -> tuple[Item, ...]:
+    """Read an argument that has at most one item for each axis."""
+    return bounded_tuple(items, wanted, MAX_RANK, TOO_MANY_DIMENSIONS)
+
+
+def one_or_more(value: Any, wanted: str) -> tuple[Any, ...]:
+    """Read an argument that is one item, or one for each of several axes."""
+    is_one = isinstance(value, str) or exact_int(value) is not None
+    return (value,) if is_one or not isinstance(value, Iterable) else listed(value, wanted)
+
+
+def whole_number(value: object, what: str) -> int:
+    """Read an argument that cannot be symbolic."""
+    number = exact_int(value)
+    if number is None:
+        raise InvalidTypeError(f"{what} must be an integer, got {brief(value)}")
+    return number
+
+
+def axis_of(axis: SupportsIndex, rank: int | None) -> int:
+    """Return an axis counted from the start, or as it is if the rank is unknown."""
+    number = whole_number(axis, "an axis")
+    if rank is not None and not -rank <= number < rank:
+        raise InferenceError(f"axis {brief(number)} is out of range for rank {rank}")
+    return number % rank if rank else number
+
+
+def axes_of(axes: Axes, rank: int | None) -> list[int]:
+    """Return `axis_of` for each of one or more distinct axes."""
+    numbers = [axis_of(axis, rank) for axis in one_or_more(axes, "an axis, or a list of them")]
+    for number in numbers:
+        if numbers.count(number) > 1:
+            raise InferenceError(f"axis {brief(number)} is given twice")
+    return numbers
+
+
+def total(sizes: Iterable[Dimension]) -> Dimension:
+    """Return the sum of sizes, or None if one is unknown."""
+    terms: list[Any] = list(sizes)
+    return None if None in terms else sum_dims(terms)
