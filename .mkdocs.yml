@@ -16,6 +16,7 @@ nav:
   - dlpack.md
   - dialects.md
   - inference.md
+  - kernel.md
   - command-line.md
   - api.md
   - porting.md

@@ -1,4 +1,4 @@
-"""Spelling and reading types, and sharing tensors through DLPack."""
+"""Spelling, reading and laying out types, and sharing tensors through DLPack."""
 
 import subprocess
 import sys
@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from benchmarks import layouts
 from benchmarks.harness import Comparison, Footprint, best_times
 from typeir import float16
 from typeir.buffers import backend, from_dlpack
@@ -37,6 +38,7 @@ def measure() -> Iterator[Comparison | Footprint]:
     yield _slowest("read", spellings)
     dtype = np.dtype("float16")
     yield _against_a_lookup("`numpy.read` a dtype object", DIALECTS["numpy"].read, dtype)
+    yield from layouts.measure()
     yield from _sharing()
 
 

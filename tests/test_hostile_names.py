@@ -12,6 +12,7 @@ from tests.user_types import Box
 from typeir import Tensor, TypeIRError, float32, inference, int8, promotion
 from typeir.cli import main
 from typeir.dialects import Dialect
+from typeir.kernel import Literal, Opaque, Pointer, Struct
 
 NAME = 'a\x1b[2J\x07\r\x9b\u202e"\\'
 RULES = promotion.RuleSet.from_table(NAME, {(int8, int8): int8, (int8, float32): float32})
@@ -24,6 +25,8 @@ NAMED = ti.Tuple(
         ti.Dictionary({NAME: Box(NAME)}),
     ]
 )
+OPAQUE = Opaque("mlir", f"!a.b<{NAME[:2]}[]{NAME[4:-2]}>")
+STRUCT = Struct({NAME: int8, "b": Pointer(ti.Tuple([Literal(NAME), OPAQUE]), NAME)}, NAME)
 SIGNATURE = inference.Signature(ti.Function([Tensor(VARIABLE, [NAME, NAME])], VARIABLE))
 DIALECT = Dialect(NAME, {int8: NAME})
 
@@ -36,6 +39,7 @@ def is_text(text):
     "value",
     [
         *(NAMED, ti.Dim(NAME), RULES, SIGNATURE, DIALECT),
+        *(STRUCT, Opaque(NAME, NAME), ti.dialects.c.layout(STRUCT)),
         inference.Substitution({NAME: 1}),
         promotion.check_laws(RULES),
         promotion.explain(Tensor(int8, [NAME]), float32, rules=RULES),
@@ -74,6 +78,14 @@ def test_what_a_user_s_field_holds():
         lambda: DIALECT.spell(NAMED),
         lambda: DIALECT.read(NAME + "x"),
         lambda: ti.dialects.mlir.read(NAME),
+        lambda: ti.dialects.mlir.read(f"!a.b<{NAME}>", opaque=True),
+        lambda: ti.dialects.mlir.spell(Opaque("mlir", NAME)),
+        lambda: ti.dialects.mlir.spell(Opaque(NAME, NAME)),
+        lambda: ti.dialects.c.read(f"{NAME}*"),
+        lambda: ti.dialects.cuda.spell(Pointer(int8, NAME)),
+        lambda: ti.dialects.c.layout(Struct({NAME: NAMED})),
+        lambda: Struct([(NAME, int8), (NAME, int8)]),
+        lambda: inference.unify(STRUCT, Struct({NAME: float32, "b": int8}, NAME)),
         lambda: ti.buffers.convert(b"", int8, int8, rounding=NAME),
         lambda: ti.type_of(type(NAME, (), {})()),
         lambda: ti.buffers.from_dlpack(type(NAME, (), {"__dlpack__": None})()),
@@ -94,6 +106,9 @@ def test_errors(call):
         "diff hostile:RULES numpy",
         f"show {shlex.quote(str(NAMED))}",
         f"show {shlex.quote(NAME)}",
+        f"show {shlex.quote(str(STRUCT))}",
+        f"show {shlex.quote(str(Struct({NAME: NAMED})))}",
+        f"show --dialect mlir {shlex.quote(OPAQUE.text)}",
         f"show i8 --dialect {shlex.quote(NAME)}",
         f"cast {shlex.quote(NAME)} --to i8",
         f"convert {shlex.quote(NAME)} out --from i8 --to i8",

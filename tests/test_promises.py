@@ -14,11 +14,11 @@ import pytest
 
 import typeir
 from tests import public_api, user_types
-from typeir import TypeId, dialects, inference, parse, promotion
+from typeir import TypeId, dialects, inference, kernel, parse, promotion
 
 STORED = Path(__file__).parent / "data/stored"
 PACKAGES = {"dialects": dialects, "inference": inference, "promotion": promotion}
-NAMESPACE = vars(typeir) | vars(user_types) | PACKAGES
+NAMESPACE = vars(typeir) | vars(user_types) | PACKAGES | {"kernel": kernel}
 ROWS = [
     json.loads(line)
     for path in sorted(STORED.glob("values-*.jsonl"))

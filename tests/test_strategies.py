@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from hypothesis import find, given, settings, strategies as st
+from hypothesis import Phase, find, given, settings, strategies as st
 
 import typeir as ti
 from tests.strategies import CLASSES, NUMBERS
@@ -54,6 +54,17 @@ def test_types_reaches_every_class_and_its_fields():
     }
 
 
+@pytest.mark.parametrize("name", ti.kernel.__all__)
+def test_a_subpackage_s_classes_are_drawn_on_request(name):
+    cls = getattr(ti.kernel, name)
+    inside = find(
+        ts.types(include=["kernel"]),
+        lambda t: cls in map(type, t.children),
+        settings=settings(max_examples=2000, phases=[Phase.generate]),
+    )
+    assert f"kernel.{name}" in str(inside)
+
+
 @given(ts.broadcastable_shapes(3), st.fixed_dictionaries(dict.fromkeys("NMK", st.integers(0, 5))))
 def test_broadcastable_shapes(shapes, sizes):
     filled = [[7 if d is None else ti.substitute(d, sizes) for d in shape] for shape in shapes]
@@ -101,6 +112,8 @@ def test_formats_keep_to_their_width(most, data):
         ("number_types([])", "needs at least one number type"),
         ("number_types([ti.Int()])", "expected concrete or weak numbers"),
         ("shapes(max_rank=65)", "max_rank must be from 0 to 64, got 65"),
+        ("types(include='kernal')", "include takes .*kernel.*, got 'kernal'"),
+        ("types(include=True)", "include takes .*, got True"),
         ("promotable('numpy', 0)", "count must be from 1"),
         ("promotable('nmupy')", "did you mean numpy"),
         ("values(ti.Complex())", "must be a concrete number type"),

@@ -67,3 +67,33 @@ def test_a_triple_as_people_type_it(shell, text):
 )
 def test_a_bad_dialect_or_spelling(shell, line, cause):
     assert cause in shell.refusal(f"show {line}")
+
+
+def test_a_struct_is_drawn_once_for_the_dialects_that_agree(shell):
+    line = "show 'Struct[(a: i8, b: Vector[u8,3])]'"
+    assert shell.output(line).split("\n\n")[1:] == [
+        "c: no type for Vector[UInt8,3]",
+        "cuda: 4 bytes, aligned to 1\n"
+        "  offset   bytes\n"
+        "       0       1  #     a: Int8\n"
+        "       1       3   ###  b: Vector[UInt8,3]",
+        "metal, opencl: 8 bytes, aligned to 4\n"
+        "  offset   bytes\n"
+        "       0       1  #         a: Int8\n"
+        "       1       3   ...      padding\n"
+        "       4       4      ####  b: Vector[UInt8,3]\n",
+    ]
+    layouts = shell.facts(line)["layouts"]
+    assert layouts["c"] is None
+    assert layouts["opencl"] == {"size": 8, "alignment": 4, "offsets": {"a": 0, "b": 4}}
+
+
+def test_a_large_struct_is_drawn_to_scale(shell):
+    lines = shell.output("show 'Struct[(a: Tensor[f32,(1000000)], b: i8)]'").splitlines()
+    assert lines[-1].split() == ["4000001", "3", ".", "padding"]
+    assert max(map(len, lines)) < 90
+
+
+def test_mlir_that_typeir_only_carries(shell):
+    assert shell.facts("show --dialect mlir f80")["type"] == "kernel.Opaque[mlir,f80]"
+    assert shell.facts("show --dialect mlir si8")["type"] == "Int8"

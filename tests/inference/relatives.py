@@ -8,9 +8,9 @@ from tests.strategies import types
 _STAND_INS = [ti.AnyType(), ti.Never(), ti.Number(), ti.Float(), ti.float32, ti.int8, ti.weak_int]
 
 
-def _changed(t, random):
+def _changed(t, random, stand_ins):
     """Return a type like `t`, in which each part may be vaguer, sharper or another."""
-    changes = [lambda: random.choice(_STAND_INS), lambda: type(t)()]
+    changes = [lambda: random.choice(stand_ins), lambda: type(t)()]
     if isinstance(t, ti.Tuple | ti.List):
         parts = t.children or (ti.int8,)
         changes += [
@@ -29,13 +29,13 @@ def _changed(t, random):
     try:
         if random.random() < 0.3:
             return random.choice(changes)()
-        return t.map_children(lambda child: _changed(child, random))
+        return t.map_children(lambda child: _changed(child, random, stand_ins))
     except TypeError:  # The class has no such type.
         return t
 
 
-def relatives(count):
+def relatives(count, types=types, stand_ins=()):
     def family(t, random):
-        return [_changed(t, random) for _ in range(count)]
+        return [_changed(t, random, [*_STAND_INS, *stand_ins]) for _ in range(count)]
 
     return st.builds(family, types, st.randoms(use_true_random=True)) | st.tuples(*[types] * count)

@@ -5,10 +5,21 @@ import subprocess
 import sys
 
 import pytest
+from hypothesis import given, strategies as st
 
 import typeir as ti
 from tests.user_types import Box
-from typeir import Dim, InvalidTypeError, ParseError, Tensor, float32, int8, kernel, parse
+from typeir import (
+    Dim,
+    InvalidTypeError,
+    ParseError,
+    Tensor,
+    float32,
+    int8,
+    kernel,
+    parse,
+    strategies,
+)
 from typeir.kernel import Index, Literal, Opaque, Optional, Pointer, Struct
 
 N = Dim("N")
@@ -44,10 +55,18 @@ def test_text_and_pickles(t, text):
     assert b"typeir.kernel._" not in pickle.dumps(t)
 
 
+@given(strategies.types(include="kernel"), st.integers(1, 100))
+def test_any_type_comes_back(t, width):
+    assert parse(str(t)) is parse(ti.pretty(t, width)) is eval(repr(t), vars(ti)) is t
+    assert pickle.loads(pickle.dumps(t)) is t
+
+
 def test_text_as_people_type_it():
     assert parse("KERNEL . pointer [ f32 , shared ]") is kernel.Pointer(float32, "shared")
     assert parse("struct[(x:f32,flags:tensor[u8,(3,)],), NAME=Point]") is POINT
     assert parse("i8 | None") is parse("none|i8") is parse("i8 | None | None") is Optional(int8)
+    assert parse("kernel.Pointer[i8,None]") is parse("kernel.Pointer[i8,?]") is Pointer(int8)
+    assert parse(str(Pointer(int8, "None"))).space == "None"
     assert parse("Box[(i8 | None, 3)]") is Box((Optional(int8), 3))
     with pytest.raises(ParseError, match=r"column 4: there are no unions but `T \| None`"):
         parse("i8 | f32")
@@ -102,6 +121,14 @@ def test_refusals(build, message):
 def test_storage_has_no_padding():
     node = Struct({"tag": int8, "next": Pointer(ti.Unknown()), "at": Index(), "point": POINT})
     assert ti.storage_size(Tensor(node, [N])) == (1 + 8 + 8 + 4 + 3) * N
+
+
+def test_an_index_has_the_values_of_int64():
+    assert (Index().min, Index().max) == (-(2**63), 2**63 - 1)
+    store = ti.inference.Signature.parse("(kernel.Pointer[T], T) -> T")
+    assert store.infer(Pointer(Index()), ti.int32, rules="jax") is Index()
+    with pytest.raises(ti.InferenceError):
+        store.infer(Pointer(Index()), float32, rules="jax")
 
 
 def test_promotion():

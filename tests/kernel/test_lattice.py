@@ -5,9 +5,11 @@ import itertools
 import random
 
 import pytest
+from hypothesis import given, settings
 
+from tests.inference.relatives import relatives
 from tests.inference.test_lattice import check_pair, check_triple
-from typeir import NoneType, float16, float32, int32, parse
+from typeir import NoneType, float16, float32, int32, parse, strategies
 from typeir.inference import is_subtype, join, meet, unify, widen
 from typeir.kernel import Literal, Optional, Pointer, Struct
 
@@ -34,6 +36,16 @@ def test_the_laws_with_optional():
         check_pair(a, b, **OPTIONAL)
     for triple in random.Random(0).sample(list(itertools.combinations(SAMPLES, 3)), 3000):
         check_triple(*triple, **OPTIONAL)
+
+
+@settings(max_examples=200)
+@given(relatives(3, strategies.types(include="kernel"), [NoneType()] * 8 + SAMPLES[:25]))
+def test_the_laws_on_random_relatives(family):
+    bounds = [OPTIONAL] if "Optional" in str(family) else [OPTIONAL, {}]
+    for each in bounds:
+        check_triple(*family, **each)
+        for a, b in itertools.combinations(family, 2):
+            check_pair(a, b, **each)
 
 
 def test_the_laws_without_optional_for_types_that_hold_none():

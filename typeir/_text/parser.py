@@ -111,6 +111,9 @@ class Parser:
 
     def field(self, content: Content, owner: builtins.type[Type]) -> object:
         """Read one field of a class."""
+        # `Pointer[f32,None]` has no space. In the top-level classes, `None` is only a name.
+        if content is Content.NAME and owner._schema.namespace and self.accept_unknown():
+            return None
         return read_value(self, owner) if content is Content.VALUE else _READERS[content](self)
 
     def batch(self) -> Hole | None:

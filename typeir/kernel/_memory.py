@@ -43,6 +43,16 @@ class Index(Number):
         """The width of one value."""
         return POINTER_BITS
 
+    @property
+    def min(self) -> int:
+        """The lowest value."""
+        return int64.min
+
+    @property
+    def max(self) -> int:
+        """The highest value."""
+        return int64.max
+
     def _operand(self) -> Type:
         return int64
 
