@@ -1,7 +1,7 @@
 """Every public name, signature and flag, one a line. `python -m tests.public_api` records them."""
 
 import enum
-import importlib
+import importlib.util
 import inspect
 from pathlib import Path
 
@@ -19,7 +19,9 @@ MODULES = [
         for name in ("promotion", "buffers", "dialects", "inference", "kernel", "shapes")
     ),
     *("typeir.codegen.micro", "typeir.codegen.tflite_gpu", "typeir.strategies"),
+    "typeir.passes.onnx",
 ]
+ABSENT = () if importlib.util.find_spec("onnx") else (MODULES.pop(),)
 _NEVER_CALLED = ("Cast", "Explanation", "FloatFormat", "LawReport", "Object", "RuleSet", "Type")
 _PROTOCOLS = ("__dlpack__", "__dlpack_device__")
 

@@ -51,6 +51,8 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("script", [api_reference, dialect_tables], ids=lambda s: s.__name__)
 def test_what_is_written_from_the_code_is_current(script):
+    if script is api_reference:
+        pytest.importorskip("onnx")  # The page lists the names of the ONNX pass.
     is_current = script.PAGE.read_text("utf-8") == script.current_page()
     assert is_current, f"run python -m {script.__name__}"
 

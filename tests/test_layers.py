@@ -20,7 +20,8 @@ LAYERS = [
     ["dialects", "promotion", "shapes"],
     ["_reflect", "buffers", "codegen", "inference"],
     ["__init__"],
-    ["cli", "strategies"],
+    ["passes", "strategies"],
+    ["cli"],
     ["__main__"],
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}

@@ -31,6 +31,7 @@ def test_the_public_api_is_as_recorded():
         set(public_api.SNAPSHOT.read_text("utf-8").splitlines()),
         public_api.current(),
     )
+    recorded = {line for line in recorded if not line.startswith(public_api.ABSENT)}
     assert sorted(recorded.difference(current)) == [], "programs that use these would break"
     added = [line for line in current if line not in recorded]
     assert added == [], "if these are meant to be public for good, run python -m tests.public_api"

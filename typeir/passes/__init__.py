@@ -1,0 +1,1 @@
+"""Whole inference passes, built on the public names of typeir."""

@@ -1,0 +1,136 @@
+"""What a rule sees of one node."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from typeir import Dim, InferenceError, Tensor, Type, broadcast_shapes, merge_dims, shapes
+from typeir.passes.onnx._arithmetic import Ratio
+from typeir.passes.onnx._values import Item, MalformedError, NotKnownError, Shape, Size, Value
+
+
+class Call:
+    """One use of an operator, as your own rule receives it.
+
+    `attributes` has each attribute by name, as a number, a string, a list or a proto. `outputs`
+    is the number of results, and `opset` the version of the operator's domain. Through `sizes`
+    a rule proves, requires, and takes fresh names.
+    """
+
+    __slots__ = ("_values", "attributes", "opset", "outputs", "sizes")
+
+    def __init__(
+        self,
+        values: Sequence[Value | None],
+        attributes: dict[str, Any],
+        outputs: int,
+        opset: int,
+        sizes: shapes.Sizes,
+    ) -> None:
+        self._values = values
+        self.attributes = attributes
+        self.outputs = outputs
+        self.opset = opset
+        self.sizes = sizes
+
+    @property
+    def inputs(self) -> tuple[Type | None, ...]:
+        """The type of each input, or None where one is omitted."""
+        return tuple(None if value is None else value.type for value in self._values)
+
+    def value(self, index: int) -> tuple[int | float | Dim | None, ...] | None:
+        """Return the items of a small input, flat and with None for each that is not known.
+
+        The result is None if no item is known, or the input is omitted.
+        """
+        value = self._values[index] if index < len(self._values) else None
+        if value is None or value.known is None or not isinstance(value.type, Tensor):
+            return None
+        return tuple(None if isinstance(item, Ratio) else item for item in value.known)
+
+
+class Node(Call):
+    """A call, with the steps that the built-in rules share."""
+
+    __slots__ = ("fresh",)
+
+    fresh: Callable[..., Dim]
+    """As `sizes.fresh`, and tells the engine not to reuse the result."""
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self.attributes:
+            raise MalformedError(f"the attribute {name!r} is missing")
+        return self.attributes[name]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """Return an attribute that the node need not have."""
+        return self.attributes.get(name, default)
+
+    def positive(self, name: str) -> int:
+        """Return an attribute that counts something."""
+        count: int = self[name]
+        if count < 1:
+            raise MalformedError(f"the attribute {name!r} must be positive, and is {count}")
+        return count
+
+    def integers(self, name: str, given: Value | None) -> Any:
+        """Return constants that are an attribute in early opsets, and an input in later ones."""
+        if given is None:
+            return self.attributes.get(name)
+        if not all(type(item) is int for item in given.items):
+            raise NotKnownError
+        return given.items
+
+    def axis(self, x: Value) -> int:
+        """Return the attribute `axis`, counted from the start."""
+        return shapes.axis(self["axis"], x.rank)
+
+    def size(self, item: Item) -> Size:
+        """Return an item that is used as a size, and so is not negative."""
+        if item is None:
+            return self.fresh()
+        self.require(item, ">=", 0)
+        return item  # type: ignore[no-any-return]
+
+    def require(self, a: Size, relation: str, b: Size) -> None:
+        """Record that the model fails unless the relation holds."""
+        if a is not b or relation not in ("==", "<=", ">="):
+            self.sizes.require(a, relation, b)
+
+    def divide(self, size: Size, parts: Size) -> Size:
+        """Return a quotient that must be exact."""
+        self.require(size % parts, "==", 0)
+        return size // parts
+
+    def merge(self, a: Size, b: Size) -> Size:
+        """Return a size that must equal both."""
+        return a if a == b else merge_dims(a, b, sizes=self.sizes)  # type: ignore[return-value]
+
+    def expect(self, x: Value | None, *pattern: Size | None) -> Shape:
+        """Return the shape of an input that must fit a pattern, where None fits any size."""
+        if x is None or x.dims is None:
+            return tuple(self.fresh() if size is None else size for size in pattern)
+        if len(x.dims) != len(pattern):
+            raise InferenceError(f"expected rank {len(pattern)}, got {x.type}")
+        pairs = zip(x.dims, pattern, strict=True)
+        return tuple([size if other is None else self.merge(size, other) for size, other in pairs])
+
+    def shape(self, x: Value, least_rank: int) -> Shape:
+        """Return the shape of an input that must have at least this rank."""
+        if x.rank < least_rank:
+            raise InferenceError(f"expected rank {least_rank} or more, got {x.type}")
+        return x.shape
+
+    def broadcast(self, operands: Iterable[Shape]) -> Shape:
+        """Return the shape to which all of these broadcast."""
+        result: Any = ()
+        for shape in operands:
+            if len(shape) > len(result):
+                result, shape = shape, result
+            if shape and shape != result[len(result) - len(shape) :]:
+                result = broadcast_shapes(result, shape, sizes=self.sizes)
+        return result  # type: ignore[no-any-return]
+
+    def stretch(self, x: Value | None, target: Shape) -> None:
+        """Require that an input broadcasts to a shape, and cannot widen it."""
+        if x is not None and x.dims and x.dims != target[-len(x.dims) :]:
+            shapes.broadcast_to(x.dims, target, sizes=self.sizes)

@@ -1,0 +1,429 @@
+"""Runs the rules over a graph, its subgraphs and the functions that it calls."""
+
+import graphlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Final, NamedTuple
+
+import onnx
+
+from typeir import (
+    InferenceError,
+    InvalidTypeError,
+    Never,
+    Tensor,
+    Type,
+    TypeIRError,
+    dialects,
+)
+from typeir.passes.onnx._call import Call, Node
+from typeir.passes.onnx._constants import Constants
+from typeir.passes.onnx._context import Context
+from typeir.passes.onnx._operators.declaration import RULES, Rule
+from typeir.passes.onnx._schemas import Schema, is_outdated, read_attribute, schema_of
+from typeir.passes.onnx._values import (
+    UNKNOWN,
+    MalformedError,
+    NotKnownError,
+    Output,
+    Value,
+    common_type,
+    names_in,
+)
+
+MAX_DEPTH: Final = 64
+NEVER: Final = Never()
+_LIGHT_ATTRIBUTES: Final = frozenset(
+    onnx.AttributeProto.AttributeType.Value(kind + plural)
+    for kind in ("INT", "FLOAT", "STRING")
+    for plural in ("", "S")
+)
+
+UserRule = Callable[[Call], Type | Sequence[Type]]
+
+
+class Operator:
+    """What a name means under some opsets: our rule, a user's, a function, or nothing."""
+
+    def __init__(self, run: "Run", domain: str, name: str, overload: str, opset: int | None):
+        self.name = f"{domain}.{name}" if domain else name
+        self.opset = opset or 0
+        self.user_rule = run.rules.get((domain, name))
+        self.function = run.functions.get((domain, name, overload))
+        self.rule: Rule | None = None
+        self.schema: Schema | None = None
+        is_standard = onnx.defs.has(name, domain)
+        if not (self.user_rule or self.function) and is_standard:
+            self.rule = RULES.get((domain, name))
+        if self.rule and opset is None:
+            raise MalformedError(f"the model imports no opset for {domain or 'ai.onnx'}")
+        if self.rule and not domain and is_outdated(name, self.opset):
+            raise MalformedError(f"opset {opset} is too old: the operator was different before 7")
+        if is_standard:
+            self.schema = schema_of(domain, name, self.opset)
+        self.is_constant = bool(self.rule) and name == "Constant"
+        self.is_plain = bool(self.rule and not self.rule.has_graphs) and not self.is_constant
+        """Whether its attributes are small, so that they can be a key."""
+        self.has_attributes = not (self.rule and self.schema and not self.schema.kinds)
+        self.is_repeatable = bool(self.rule and not self.rule.is_random)
+        """Whether it gives the very same values whenever it is given the very same."""
+
+
+class Run(NamedTuple):
+    """What all the graphs of one model share."""
+
+    rules: Mapping[tuple[str, str], UserRule]
+    functions: dict[tuple[str, str, str], Any]
+    constants: Constants
+    input_names: set[str]
+    unknown: dict[str, None]
+    numbers: dict[tuple[Any, ...], int]
+    """A number for each distinct computation, which tells the very same values from equal types."""
+    operators: dict[tuple[Any, ...], dict[Any, Operator]]
+
+
+class Names(dict[str, Any]):
+    """A graph's own names, over those of the graph around it."""
+
+    __slots__ = ("outer",)
+
+    def __init__(self, outer: "Names | None") -> None:
+        self.outer = outer
+
+    def __missing__(self, name: str) -> Any:
+        if name and self.outer is None:
+            raise KeyError(name)
+        return self.outer[name] if name and self.outer is not None else None
+
+
+def standard_domain(domain: str) -> str:
+    """Return the one spelling of a domain."""
+    return "" if domain == "ai.onnx" else domain
+
+
+class Scope:
+    """One pass over a graph or over the body of a function."""
+
+    def __init__(
+        self,
+        run: Run,
+        context: Context,
+        graph: Any,
+        opsets: dict[str, int],
+        outer: "Scope | None" = None,
+        depth: int = 0,
+    ) -> None:
+        check_depth(depth)
+        self.run, self.context, self.graph, self.opsets = run, context, graph, opsets
+        self.depth = depth
+        self.loops: int = outer.loops if outer else 0
+        """How many loops are around it."""
+        self.arguments: dict[str, Any] | None = outer.arguments if outer else None
+        """In a function, the attributes of its call."""
+        self.values: Names = Names(outer.values if outer else None)
+        self.origins: Names = Names(outer.origins if outer else None)
+        self.inner_types: dict[str, Type] = {}
+        self._operators = run.operators.setdefault(tuple(opsets.items()), {})
+        self._declared: dict[str, Any] | None = None
+
+    def define(self, name: str, value: Value) -> None:
+        """Give a name to a value that no node computes."""
+        self.values[name] = value
+        self.origins[name] = value if _is_fully_known(value) else object()
+
+    def define_weights(self) -> None:
+        """Define the initializers of a graph."""
+        for tensor in self.graph.initializer:
+            self.define(tensor.name, self.run.constants.read(tensor))
+        for sparse in self.graph.sparse_initializer:
+            self.define(sparse.values.name, Value(dialects.from_onnx(sparse)))
+
+    def enter(
+        self, graph: Any, context: Context, inputs: Sequence[Value], loops: int = 0
+    ) -> "Scope":
+        """Run a subgraph, and return its scope."""
+        scope = Scope(self.run, context, graph, self.opsets, self, self.depth + 1)
+        scope.loops += loops
+        scope.define_weights()
+        names = [info.name for info in graph.input]
+        if len(names) < len(inputs) or any(n not in scope.values for n in names[len(inputs) :]):
+            raise MalformedError(f"its subgraph takes {len(names)} inputs, and gets {len(inputs)}")
+        for name, value in zip(names, inputs, strict=False):
+            scope.define(name, context.current(value))
+        scope.run_nodes()
+        return scope
+
+    def outputs(self) -> list[Value]:
+        """Return the results of the graph."""
+        names = [getattr(output, "name", output) for output in self.graph.output]
+        try:
+            return [self.context.current(self.values[name]) for name in filter(None, names)]
+        except KeyError as error:
+            raise MalformedError(f"nothing defines the output {quoted(error.args[0])}") from None
+
+    def types(self) -> dict[str, Type]:
+        """Return the type of each value here and in the subgraphs, by all that is now known."""
+        current, sizes = self.context.current, self.context.sizes
+        simple = {value: current(value).type for value in dict.fromkeys(self.values.values())}
+        types = dict(zip(self.values, map(simple.__getitem__, self.values.values()), strict=True))
+        inner: dict[Type, Type] = {}
+        for t in set(self.inner_types.values()):
+            try:
+                inner[t] = sizes.simplify(t)
+            except InvalidTypeError:  # What was learnt later rules its branch out.
+                inner[t] = NEVER
+        _merge(types, ((name, inner[t]) for name, t in self.inner_types.items()))
+        return types
+
+    def keep(self, inner: "Scope") -> None:
+        """Record the types of a subgraph that may run."""
+        _merge(self.inner_types, inner.types().items())
+
+    def skip(self, graph: Any, depth: int = 1) -> None:
+        """Record that the values of a subgraph never exist."""
+        check_depth(self.depth + depth)
+        names = [item.name for item in (*graph.input, *graph.initializer)]
+        for node in graph.node:
+            names += filter(None, node.output)
+            for inner in subgraphs(node):
+                self.skip(inner, depth + 1)
+        _merge(self.inner_types, ((name, NEVER) for name in names))
+
+    def run_nodes(self) -> None:
+        """Infer the outputs of each node in turn."""
+        # This loop is most of the time on a large model, so it reads each field of a proto once.
+        values, origins, operators = self.values, self.origins, self._operators
+        value_of, origin_of = values.__getitem__, origins.__getitem__
+        numbers, cache = self.run.numbers, self.context.results
+        for node in self.graph.node:
+            try:
+                domain = node.domain
+                key = (domain, node.op_type, node.overload) if domain else node.op_type
+                operator = operators.get(key) or operators.setdefault(key, self._operator(node))
+                outputs = node.output[:]
+                attributes = node.attribute[:] if operator.has_attributes else []
+                if attributes and self.arguments is not None:
+                    attributes = self._with_arguments(attributes)
+                if operator.is_constant and len(attributes) == 1 == len(outputs):
+                    tensor = attributes[0].t
+                    if tensor.data_type and outputs[0] not in values:
+                        self.define(outputs[0], self.run.constants.read(tensor))
+                        continue
+                names = node.input[:]
+                head: Any = operator, len(outputs)
+                if not (operator.is_plain or all(a.type in _LIGHT_ATTRIBUTES for a in attributes)):
+                    head = object()
+                elif attributes:
+                    head += tuple([attribute.SerializeToString() for attribute in attributes])
+                try:
+                    call = (head, *map(value_of, names))
+                except KeyError as error:
+                    raise MalformedError(self._undefined(error.args[0])) from None
+                same = (head, *map(origin_of, names)) if operator.is_repeatable else (object(),)
+                number = numbers.setdefault(same, len(numbers))
+                results = cache.get(call) or self._apply(operator, node, attributes, call, number)
+                for index, name in enumerate(outputs):
+                    if name:
+                        if name in values:
+                            raise MalformedError(f"{quoted(name)} is defined twice")
+                        values[name] = results[index]
+                        origins[name] = (number, index) if index else number
+            except TypeIRError as error:
+                raise self._blame(node, error) from error.__cause__
+
+    def _operator(self, node: Any) -> Operator:
+        domain = standard_domain(node.domain)
+        return Operator(self.run, domain, node.op_type, node.overload, self.opsets.get(domain))
+
+    def _with_arguments(self, attributes: list[Any]) -> list[Any]:
+        """Return a node's attributes, with those of the function's call where it refers to them."""
+        resolved = [attribute for attribute in attributes if not attribute.ref_attr_name]
+        for attribute in attributes:
+            if self.arguments and attribute.ref_attr_name in self.arguments:
+                resolved.append(onnx.AttributeProto())
+                resolved[-1].CopyFrom(self.arguments[attribute.ref_attr_name])
+                resolved[-1].name = attribute.name
+        return resolved
+
+    def _apply(
+        self, operator: Operator, node: Any, protos: list[Any], key: tuple[Any, ...], number: int
+    ) -> list[Value]:
+        """Return the results of a call that the cache does not have."""
+        context = self.context
+        if number in context.named_results:
+            return context.named_results[number]
+        inputs = [value and context.current(value) for value in key[1:]]
+        count, taken = len(node.output), len(context.names)
+        if operator.user_rule:
+            results = self._by_user_rule(operator, operator.user_rule, protos, inputs, count)
+        elif operator.function:
+            results = self._by_function(operator.function, node, protos, inputs)
+        elif operator.rule and operator.schema:
+            results = self._by_rule(operator, operator.rule, operator.schema, protos, inputs, count)
+        else:
+            self.run.unknown[operator.name] = None
+            return [context.current(Value(self._declared_type(name))) for name in node.output]
+        if len(results) < count:
+            raise MalformedError(f"it has {count} outputs, and only {len(results)} results")
+        if self.run.constants.absent:
+            self._check_data(node, results, len(context.names) > taken)
+        if len(context.names) > taken:
+            context.named_results[number] = results
+        else:
+            context.results[key] = results
+        return results
+
+    def _by_rule(
+        self,
+        operator: Operator,
+        rule: Rule,
+        schema: Schema,
+        protos: list[Any],
+        inputs: list[Any],
+        count: int,
+    ) -> list[Value]:
+        context = self.context
+        call = Node(inputs, schema.attributes(protos), count, operator.opset, context.sizes)
+        call.fresh = context.fresh
+        bound = schema.bind(inputs, count)
+        try:
+            given = rule.function(*((self, call) if rule.has_graphs else (call,)), *inputs)
+        except (NotKnownError, InvalidTypeError) as error:
+            if isinstance(error, InvalidTypeError) and "past the limit" not in str(error):
+                raise  # Only a formula that is too large counts as not known.
+            dims = inputs[0].dims if rule.keeps_rank else None
+            given = dims and (None,) * len(dims)
+        except TypeIRError:
+            raise
+        except (IndexError, ValueError) as error:
+            raise InferenceError("its inputs and attributes do not fit each other") from error
+        context.refresh()
+        results = []
+        for index, output in enumerate(given[:count] if type(given) is list else [given] * count):
+            if type(output) is Value:
+                results.append(context.current(output))
+                continue
+            if type(output) is not Output:
+                output = Output(output)
+            element = output.element or schema.element(index, bound, call.attributes)
+            results.append(context.tensor(output, element))
+        return results
+
+    def _by_user_rule(
+        self, operator: Operator, rule: UserRule, protos: list[Any], inputs: list[Any], count: int
+    ) -> list[Value]:
+        context, schema = self.context, operator.schema
+        attributes = {a.name: read_attribute(a) for a in protos}
+        attributes = schema.defaults | attributes if schema else attributes
+        call = Call(inputs, attributes, count, operator.opset, context.sizes)
+        given: Any = rule(call)
+        types = list(given) if isinstance(given, (list, tuple)) else [given]
+        if wrong := [t for t in types if not isinstance(t, Type)]:
+            raise MalformedError(f"its rule must give types, and gave {quoted(wrong[0])}")
+        context.refresh()
+        old = {name for t in call.inputs if t for name in names_in(t)}
+        for items in filter(None, map(call.value, range(len(inputs)))):
+            old.update(*(getattr(item, "symbols", ()) for item in items))
+        context.names += [
+            n for t in types for n in names_in(t) if n not in old
+        ]  # They may be fresh.
+        return [context.current(Value(t)) for t in types]
+
+    def _by_function(
+        self, function: Any, node: Any, protos: list[Any], inputs: list[Any]
+    ) -> list[Value]:
+        opsets = self.opsets | {standard_domain(o.domain): o.version for o in function.opset_import}
+        scope = Scope(self.run, self.context, function, opsets, None, self.depth + 1)
+        scope.loops = self.loops
+        scope.arguments = {a.name: a for a in (*function.attribute_proto, *protos)}
+        if len(inputs) > len(function.input):
+            raise MalformedError(f"it has {len(inputs)} inputs, and takes {len(function.input)}")
+        scope.values.update(dict.fromkeys(function.input))
+        scope.origins.update(scope.values)
+        for name, given, value in zip(function.input, node.input, inputs, strict=False):
+            scope.values[name], scope.origins[name] = value, self.origins[given]
+        scope.run_nodes()
+        return scope.outputs()
+
+    def _declared_type(self, name: str) -> Type:
+        """Return what the model says of a result of an unknown operator."""
+        if self._declared is None:
+            infos = (*self.graph.value_info, *self.graph.output)
+            self._declared = {
+                x.name: x for x in infos if not isinstance(x, str) and x.type.ByteSize()
+            }
+        if name not in self._declared:
+            return UNKNOWN
+        t = dialects.from_onnx(self._declared[name], self.run.input_names)
+        # Any other name may mean something else in each call or iteration, or nothing at all.
+        return without(t, {*names_in(t)} - self.run.input_names) if self.depth else t
+
+    def _check_data(self, node: Any, results: list[Value], took_names: bool) -> None:
+        """Refuse a node whose result is not known for want of external data."""
+        absent = self.run.constants.absent
+        for name in filter(absent.__contains__, node.input):
+            if took_names or any(result.dims is None for result in results):
+                file = quoted(absent[name])
+                raise MalformedError(f"the external data of {quoted(name)} is not in {file}")
+
+    def _undefined(self, name: str) -> str:
+        makers = {
+            output: node.input for node in self.graph.node for output in node.output if output
+        }
+        if name not in makers:
+            return f"nothing defines its input {quoted(name)}"
+        try:
+            graphlib.TopologicalSorter(makers).prepare()
+        except graphlib.CycleError as error:
+            return f"the graph has a cycle through {quoted(error.args[1][0])}"
+        return f"the graph is out of order: its input {quoted(name)} is defined only later"
+
+    def _blame(self, node: Any, error: TypeIRError) -> InferenceError:
+        """Return an error that names the node, and the inputs if they are the cause."""
+        if getattr(error, "is_placed", False):  # The innermost node says the most.
+            return error  # type: ignore[return-value]
+        operator = node.op_type if str(node.op_type).isidentifier() else quoted(node.op_type)
+        text = f"{operator} node {quoted(node.name or ', '.join(map(str, node.output)))}: {error}"
+        if isinstance(error, InferenceError) and not isinstance(error, MalformedError):
+            names = [name for name in node.input if self.values[name]][:6]
+            shown = ", ".join(f"{quoted(name)} is {self.values[name].type}" for name in names)
+            placed = InferenceError(f"{text}; {shown}" if shown else text)
+        else:
+            placed = MalformedError(text)
+        placed.is_placed = True  # type: ignore[attr-defined]
+        return placed
+
+
+def quoted(name: object) -> str:
+    """Return a name from a model as a short line of plain text."""
+    text = repr(name)
+    return text if len(text) <= 200 else f"{text[:200]}..."
+
+
+def check_depth(depth: int) -> None:
+    """Refuse graphs and calls that nest too deep."""
+    if depth > MAX_DEPTH:
+        raise MalformedError(f"graphs and functions nest past the limit of {MAX_DEPTH} levels")
+
+
+def subgraphs(node: Any) -> list[Any]:
+    """Return the graphs in the attributes of a node."""
+    return [a.g for a in node.attribute if a.type == onnx.AttributeProto.GRAPH]
+
+
+def without(t: Type, names: set[str]) -> Type:
+    """Return a type in which each size that uses one of these names is unknown."""
+    if isinstance(t, Tensor) and t.shape:
+        uses = (not names.isdisjoint(getattr(size, "symbols", ())) for size in t.shape)
+        return Tensor(t.element, [None if u else s for s, u in zip(t.shape, uses, strict=True)])
+    return t.map_children(lambda child: without(child, names))
+
+
+def _is_fully_known(value: Value) -> bool:
+    return value.known is not None and value.dims is not None and None not in value.known
+
+
+def _merge(types: dict[str, Type], more: Iterable[tuple[str, Type]]) -> None:
+    """Add types by name. A name that sibling subgraphs share gets the join."""
+    for name, t in more:
+        old = types.get(name, NEVER)
+        types[name] = t if old is NEVER else old if t is NEVER else common_type(old, t)

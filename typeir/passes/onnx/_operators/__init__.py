@@ -1,0 +1,1 @@
+"""The rules, with one file a family of operators."""

@@ -1,0 +1,229 @@
+"""Branches and loops."""
+
+from collections.abc import Sequence
+from typing import Any, Final, NamedTuple
+
+import typeir as ti
+from typeir import Dim, InferenceError, List, Tensor, Type, shapes
+from typeir.passes.onnx._arithmetic import greatest
+from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._context import Context
+from typeir.passes.onnx._engine import Scope, without
+from typeir.passes.onnx._operators.declaration import rule
+from typeir.passes.onnx._operators.layout import replaced
+from typeir.passes.onnx._operators.sequences import any_member, repeated
+from typeir.passes.onnx._values import UNKNOWN, Item, MalformedError, Value, join, length
+
+_PRECISE_LOOPS: Final = 4
+"""Deeper loops start from unknown shapes, or each level would multiply the passes."""
+
+
+def _attempt(
+    scope: Scope, graph: Any, context: Context, inputs: Sequence[Value], loops: int = 0
+) -> Scope | InferenceError:
+    """Run a graph that may not run, and return the error if it cannot succeed."""
+    try:
+        inner = scope.enter(graph, context, inputs, loops)
+    except InferenceError as error:
+        if isinstance(error, MalformedError) or context.sizes.rigid:
+            raise
+        return error
+    return inner
+
+
+@rule("If", has_graphs=True)
+def _if(scope: Scope, call: Node, condition: Value) -> list[Value]:
+    truth = condition.item
+    branches = {1: call["then_branch"], 0: call["else_branch"]}
+    if any(len(graph.output) != call.outputs for graph in branches.values()):
+        raise MalformedError(f"each branch must have {call.outputs} outputs")
+    if isinstance(truth, int):
+        inner = scope.enter(branches[bool(truth)], scope.context, [])
+        scope.keep(inner)
+        scope.skip(branches[not truth])
+        return inner.outputs()
+    ends, errors = [], []
+    for outcome, graph in branches.items():
+        context = scope.context.copy()
+        try:
+            context.sizes.assume(truth, "==", outcome)
+            end = _attempt(scope, graph, context, [])
+        except InferenceError as error:
+            if context.sizes.proves(truth, "==", outcome) or truth is None:
+                raise
+            end = error
+        if isinstance(end, Scope):
+            scope.keep(end)
+            ends.append(end)
+        else:
+            scope.skip(graph)
+            errors.append(end)
+    if not ends:
+        raise InferenceError(f"neither branch can succeed: {errors[0]}")
+    first, last = ends[0], ends[-1]
+    return [
+        join(_restated(a, b, first.context), _restated(b, a, last.context, only_to=first.context))
+        for a, b in zip(first.outputs(), last.outputs(), strict=True)
+    ]
+
+
+def _restated(
+    value: Value, other: Value, context: Context, only_to: Context | None = None
+) -> Value:
+    """Return a value with the other's sizes, wherever its own context proves them equal."""
+    if value.dims is None or other.dims is None or value.rank != other.rank:
+        return value
+    proves = context.sizes.proves
+    shape = tuple(
+        b
+        if a != b and proves(a, "==", b) and not (only_to and only_to.sizes.proves(a, "==", b))
+        else a
+        for a, b in zip(value.dims, other.dims, strict=True)
+    )
+    return value if shape == value.dims else Value(Tensor(value.element, shape))
+
+
+class Body(NamedTuple):
+    """What is true of a loop's body in every iteration."""
+
+    states: list[Value]
+    """The carried values, before any iteration or after it."""
+    outputs: list[Value] | None
+    """Its results, without the names that hold for one iteration. None if it cannot succeed."""
+
+
+def _iterate(
+    scope: Scope,
+    graph: Any,
+    states: Sequence[Value],
+    *,
+    before: Sequence[Value] = (),
+    after: Sequence[Value] = (),
+    skipped: int = 0,
+    trips: tuple[Item, Item],
+) -> Body:
+    """Run a body until its carried values, which follow `skipped` outputs, stop changing.
+
+    Its other inputs come `before` and `after` those. It runs from `trips[0]` to `trips[1]` times.
+    """
+    if len(graph.output) < skipped + len(states):
+        raise MalformedError(f"its body has too few outputs for {len(states)} carried values")
+    if trips[1] == 0:
+        scope.skip(graph)
+        return Body(list(states), None)
+    carried = [Value(_shapeless(x.type)) if scope.loops >= _PRECISE_LOOPS else x for x in states]
+    while True:
+        context, taken = scope.context.copy(), len(scope.context.names)
+        inner = _attempt(scope, graph, context, [*before, *carried, *after], loops=1)
+        if not isinstance(inner, Scope):
+            if scope.context.sizes.proves(trips[0], ">", 0):
+                raise inner
+            scope.skip(graph)
+            return Body(list(states), None)
+        outputs = inner.outputs()
+        for index, state in enumerate(carried, skipped):
+            outputs[index] = _restated(outputs[index], state, context)
+        outputs = [_forget(x, set(context.names[taken:])) for x in outputs]
+        joined = list(map(join, carried, outputs[skipped:]))
+        if [x.facts for x in carried] == [x.facts for x in joined]:
+            scope.keep(inner)
+            is_run = scope.context.sizes.proves(trips[0], ">", 0)
+            return Body(outputs[skipped:][: len(states)] if is_run else carried, outputs)
+        carried = joined
+
+
+def _shapeless(t: Type) -> Type:
+    if isinstance(t, List):
+        return List(repeated=_shapeless(any_member(Value(t))))
+    return Tensor(t.element) if isinstance(t, Tensor) else t.map_children(_shapeless)
+
+
+def _forget(value: Value, names: set[str]) -> Value:
+    """Return a value without what is said of it in terms of these names."""
+    if not names:
+        return value
+
+    def is_kept(item: Item) -> bool:
+        parts = item if isinstance(item, tuple) else [item]
+        return all(names.isdisjoint(part.symbols) for part in parts if isinstance(part, Dim))
+
+    known = value.known and tuple(item if is_kept(item) else None for item in value.known)
+    return Value(without(value.type, names), known)
+
+
+def _stacked(graph: Any, body: Body, index: int, count: Item, axis: int = 0) -> Value:
+    """Return the outputs of all the iterations, side by side."""
+    if body.outputs is None:
+        declared = ti.dialects.from_onnx(graph.output[index])
+        return Value(Tensor(Value(declared).element))
+    x = body.outputs[index]
+    if x.dims is None:
+        return Value(Tensor(x.element))
+    axis = shapes.axis(axis, x.rank + 1)
+    return Value(Tensor(x.element, (*x.dims[:axis], count, *x.dims[axis:])))
+
+
+@rule("Loop", has_graphs=True)
+def _loop(
+    scope: Scope, call: Node, limit: Value | None, condition: Value | None, *states: Value
+) -> list[Value]:
+    graph = call["body"]
+    most = greatest(call.sizes, limit.item, 0) if limit else None
+    starts = condition.item if condition else 1
+    fewest = 0 if starts != 1 else most if limit else 1
+    # Runtimes differ on whether these two are scalars, so the body's own word is taken.
+    ranks = [Value(ti.dialects.from_onnx(info)).dims for info in graph.input[:2]]
+    step, going = ((1,) if dims == (1,) else () for dims in (*ranks, (), ())[:2])
+    going = condition.dims if condition else going  # type: ignore[assignment]
+    before = Value(Tensor(ti.int64, step)), Value(Tensor(ti.bool_, going), (1,))
+    trips = fewest, 0 if starts == 0 else most
+    body = _iterate(scope, graph, states, before=before, skipped=1, trips=trips)
+    scanned = range(1 + len(states), len(graph.output))
+    count = most
+    if scanned and not (
+        starts == 1 and body.outputs and body.outputs[0].known == (1,) and most is not None
+    ):
+        count = call.fresh(int(call.sizes.proves(fewest, ">", 0)), most)
+    return [*body.states, *(_stacked(graph, body, index, count) for index in scanned)]
+
+
+@rule("Scan", has_graphs=True)
+def _scan(scope: Scope, call: Node, *inputs: Any) -> list[Value]:
+    if call.opset >= 9:
+        return _scan_once(scope, call, inputs)
+    # In opset 8 there is first an input of lengths, and each tensor has a batch axis.
+    batch = next((x.dims[0] for x in inputs[1:] if x.dims), None)
+    unbatched = [Value(Tensor(x.element, x.dims and x.dims[1:])) for x in inputs[1:]]
+    return [
+        Value(Tensor(x.element, None if x.dims is None else (batch, *x.dims)))
+        for x in _scan_once(scope, call, unbatched)
+    ]
+
+
+def _scan_once(scope: Scope, call: Node, inputs: Sequence[Value]) -> list[Value]:
+    graph, kept = call["body"], len(inputs) - call.positive("num_scan_inputs")
+    if kept < 0:
+        raise MalformedError(f"it scans {call['num_scan_inputs']} inputs, and has {len(inputs)}")
+    axes = call.get("scan_input_axes") or [0] * (len(inputs) - kept)
+    count, slices = None, []
+    for x, axis in zip(inputs[kept:], axes, strict=True):
+        if x.dims is not None:
+            axis = shapes.axis(axis, x.rank)
+            count = x.dims[axis] if count is None else call.merge(count, x.dims[axis])
+        slices.append(Value(Tensor(x.element, x.dims and replaced(x.dims, axis))))
+    count = call.size(count)
+    body = _iterate(scope, graph, inputs[:kept], after=slices, trips=(count, count))
+    scanned = range(kept, len(graph.output))
+    pairs = zip(scanned, call.get("scan_output_axes") or [0] * len(scanned), strict=True)
+    return [*body.states, *(_stacked(graph, body, index, count, axis) for index, axis in pairs)]
+
+
+@rule("SequenceMap", has_graphs=True)
+def _map(scope: Scope, call: Node, *inputs: Value) -> list[Value]:
+    graph, count = call["body"], length(inputs[0])
+    is_sequence = [isinstance(x.type, List) or x is inputs[0] for x in inputs]
+    each = [Value(any_member(x)) if s else x for x, s in zip(inputs, is_sequence, strict=True)]
+    body = _iterate(scope, graph, [], after=each, trips=(count, count))
+    if body.outputs is None:
+        return [repeated(Tensor(UNKNOWN), 0)] * len(graph.output)
+    return [repeated(x.type, count) for x in body.outputs]

@@ -1,0 +1,149 @@
+"""Operators that make a tensor from attributes, sizes or a few numbers."""
+
+import math
+
+import typeir as ti
+from typeir import InferenceError, dialects, shapes
+from typeir.passes.onnx import _arithmetic as items
+from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._constants import Constants
+from typeir.passes.onnx._operators.declaration import rule
+from typeir.passes.onnx._values import (
+    MAX_ITEMS,
+    Item,
+    MalformedError,
+    Output,
+    Shape,
+    Size,
+    Value,
+    small_count,
+)
+
+
+@rule("Constant")
+def _constant(call: Node) -> Value | Output:
+    if len(call.attributes) != 1:
+        raise MalformedError("the attribute 'value' is missing, or is given in two ways")
+    ((name, value),) = call.attributes.items()
+    if name == "value":
+        return Constants().read(value)
+    if name == "sparse_value":
+        return Value(dialects.from_onnx(value))
+    shape, known = ((len(value),), value) if isinstance(value, list) else ((), [value])
+    if "int" in name:
+        return Output(shape, known, element=ti.int64)
+    if "float" in name:
+        return Output(shape, (items.rounded(x, ti.float32) for x in known), element=ti.float32)
+    return Output(shape, element=ti.String())
+
+
+@rule("ConstantOfShape")
+def _constant_of_shape(call: Node, target: Value) -> Output:
+    fill = Constants().read(call["value"]) if "value" in call.attributes else None
+    element, item = (fill.element, fill.item) if fill else (ti.float32, 0.0)
+    if target.dims is None or small_count(target.dims) is None:
+        return Output(None, element=element)
+    shape = [call.size(size) for size in target.items]
+    return Output(shape, [item] * (small_count(shape) or 0), element=element)
+
+
+@rule("Shape")
+def _shape(call: Node, x: Value) -> Output:
+    if x.dims is None:
+        return Output([None])
+    sizes = x.dims[call.get("start") : call.get("end")]
+    return Output([len(sizes)], sizes)
+
+
+@rule("Size")
+def _size(call: Node, x: Value) -> Output:
+    return Output((), [shapes.count(x.dims)])
+
+
+@rule("Range")
+def _range(call: Node, start: Value, limit: Value, delta: Value) -> Output:
+    first, end, step = start.item, limit.item, delta.item
+    if step == 0:
+        raise InferenceError("its step is 0")
+    if None in (first, end, step):
+        return Output([None])
+    if start.element not in items.INTEGER_RANGES:
+        return Output([_float_steps(call, start.element, first, end, step)])
+    count: Item = shapes.arange(first, end, step, sizes=call.sizes)
+    if isinstance(count, int) and count <= MAX_ITEMS:
+        return Output([count], [first + index * step for index in range(count)])
+    is_rising = count is not None and call.sizes.proves(step, ">", 0)
+    return Output([count], span=(first, first + (count - 1) * step) if is_rising else None)
+
+
+def _float_steps(call: Node, element: ti.Type, first: Item, end: Item, step: Item) -> Size | None:
+    if all(map(items.is_number, (first, end, step))):
+        # Runtimes differ on whether they round the distance.
+        distance = end - first
+        near = distance if element is ti.float64 else items.rounded(distance, ti.float32)
+        if near is None or not math.isfinite(distance / step):
+            return None
+        count: int = math.ceil(distance / step)
+        return max(count, 0) if count == math.ceil(near / step) else None
+    steps = items.float_quotient(call.sizes, items.float_sum(end, first, -1), step)
+    return items.greatest(call.sizes, items.ceiling(steps), 0)  # type: ignore[no-any-return]
+
+
+@rule("RandomNormal RandomUniform", is_random=True)
+@rule("DequantizePacked")
+def _of_stated_shape(call: Node, *inputs: Value) -> Shape:
+    return tuple(call["shape"])
+
+
+@rule("Bernoulli RandomNormalLike RandomUniformLike", is_random=True)
+def _like(call: Node, x: Value) -> Output:
+    return Output(x.dims, element=None if call.get("dtype") else x.element)
+
+
+@rule("EyeLike")
+def _eye(call: Node, x: Value) -> Output:
+    return _like(call, x)._replace(shape=call.expect(x, None, None))
+
+
+@rule("Multinomial", is_random=True)
+def _multinomial(call: Node, x: Value) -> Shape:
+    return call.expect(x, None, None)[0], call["sample_size"]
+
+
+@rule("OneHot")
+def _one_hot(call: Node, indices: Value, depth: Value, values: Value) -> Shape:
+    axis = shapes.axis(call["axis"], indices.rank + 1)
+    size = call.size(items.cast(call.sizes, depth.item, depth.element, ti.int64))
+    return *indices.shape[:axis], size, *indices.shape[axis:]
+
+
+@rule("BlackmanWindow HammingWindow HannWindow")
+def _window(call: Node, size: Value) -> Shape:
+    return (call.size(size.item),)
+
+
+@rule("MelWeightMatrix")
+def _mel_weights(call: Node, bins: Value, length: Value, *frequencies: Value) -> Shape:
+    return call.size(length.item) // 2 + 1, call.size(bins.item)
+
+
+@rule("ImageDecoder")
+def _image(call: Node, stream: Value) -> Shape:
+    return call.fresh(), call.fresh(), 1 if call["pixel_format"] == "Grayscale" else 3
+
+
+@rule("StringNormalizer")
+def _normalize_strings(call: Node, x: Value) -> Shape:
+    *rows, count = call.shape(x, 1)
+    is_kept = not call.get("stopwords") and call.sizes.proves(count, ">", 0)
+    return *rows, count if is_kept else call.fresh(0, ti.Dim.max(count, 1))
+
+
+@rule("StringSplit")
+def _split_strings(call: Node, x: Value) -> list[Shape]:
+    return [(*x.shape, call.fresh()), x.shape]
+
+
+@rule("TfIdfVectorizer")
+def _ngrams(call: Node, x: Value) -> Shape:
+    return *x.shape[:-1], max(call["ngram_indexes"]) + 1

@@ -1,0 +1,41 @@
+"""How a built-in rule is declared.
+
+A rule takes a `Node` and the `Value` of each input. For each output it gives a shape, an `Output`
+or a `Value`, in a list if they differ. It ignores what may be unknown: reading a rank or an item
+that is not known raises `NotKnownError`, and the engine then gives tensors of unknown shape.
+"""
+
+from collections.abc import Callable
+from typing import Any, Final, NamedTuple, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Rule(NamedTuple):
+    """A rule, and what the engine must know of it."""
+
+    function: Callable[..., Any]
+    keeps_rank: bool = False
+    """Whether each output has the rank of the first input, even if nothing else is known."""
+    is_random: bool = False
+    """Whether two runs on the same values may differ."""
+    has_graphs: bool = False
+    """Whether it enters subgraphs, for which it takes the `Scope` as its first argument."""
+
+
+RULES: Final[dict[tuple[str, str], Rule]] = {}
+
+
+def padded(inputs: tuple[Any, ...], count: int) -> tuple[Any, ...]:
+    """Return `count` inputs, with None for those omitted at the end."""
+    return (inputs + (None,) * count)[:count]
+
+
+def rule(names: str, *, domain: str = "", **traits: bool) -> Callable[[Function], Function]:
+    """Declare the rule of the operators that `names` lists, with spaces between them."""
+
+    def declare(function: Function) -> Function:
+        RULES.update({(domain, name): Rule(function, **traits) for name in names.split()})
+        return function
+
+    return declare

@@ -1,0 +1,194 @@
+"""Operators that pick items by position or by value, or put them in."""
+
+import math
+from typing import Any, Final
+
+from typeir import Dim, InferenceError, shapes
+from typeir.passes.onnx._arithmetic import greatest, least
+from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._operators.declaration import padded, rule
+from typeir.passes.onnx._operators.layout import replaced
+from typeir.passes.onnx._values import Item, Output, Shape, Size, Value, small_count
+
+_FAR: Final = (1 << 31) - 1
+"""Exporters write this, or more, for the end of an axis."""
+_ENDS: Final = (_FAR, (1 << 63) - 1)
+
+
+@rule("Slice", keeps_rank=True)
+def _slice(call: Node, x: Value, *given: Any) -> Output:
+    first, last, chosen, strides = padded(given, 4)
+    starts, ends = (first.items, last.items) if first else (call["starts"], call["ends"])
+    axes = call.integers("axes", chosen) or range(len(starts))
+    steps = strides.items if strides else [1] * len(starts)
+    shape: list[Any] = list(x.shape)
+    key: list[Any] = [slice(None)] * x.rank
+    if not len(starts) == len(ends) == len(axes) == len(steps):
+        raise InferenceError("its starts, ends, axes and steps must be equally many")
+    for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
+        axis = shapes.axis(axis, x.rank)
+        size = x.shape[axis]
+        key[axis] = part = _as_python_slice(call, size, start, end, step)
+        if part is None:
+            shape[axis] = call.fresh(0, size)
+        elif _is_constant(size, part):
+            shape[axis] = len(range(size)[part])  # type: ignore[arg-type]
+        elif part != slice(0, None, 1):
+            (shape[axis],) = shapes.index((size,), part, sizes=call.sizes) or ()
+    is_known = x.known and all(part and _is_constant(0, part) for part in key)
+    return Output(shape, x.array[(*key, ...)].flat if is_known else None)
+
+
+def _is_constant(size: Size, part: slice) -> bool:
+    return Dim not in map(type, (size, part.start, part.stop, part.step))
+
+
+def _as_python_slice(call: Node, size: Size, start: Item, end: Item, step: Item) -> slice | None:
+    if step == 0:
+        raise InferenceError("a step is 0")
+    if None in (start, end, step):
+        return None
+    if call.sizes.proves(step, ">", 0):
+        is_open = type(start) is int and start <= -_FAR and isinstance(size, Dim)
+        return slice(0 if is_open else start, None if end in _ENDS else end, step)
+    # Stepping back to such an end, the specification takes nothing, and onnxruntime everything.
+    if end in _ENDS or not call.sizes.proves(step, "<", 0):
+        return None
+    if start == -1 or start in _ENDS:
+        start = None
+    elif call.sizes.proves(start, "<", 0):  # From before the first item, NumPy would take nothing.
+        start = greatest(call.sizes, start + size, 0)
+    elif not call.sizes.proves(start, ">=", 0):
+        return None
+    return slice(start, None if type(end) is int and end <= -_FAR else end, step)
+
+
+def _check_positions(call: Node, indices: Value, size: Size, result: Shape) -> None:
+    """Require that the indices are within an axis, if any item is certain to be read."""
+    positions = indices.span or {item for item in indices.known or () if item is not None}
+    if positions and all(type(item) is int for item in positions):
+        positions = min(positions), max(positions)
+    if positions and all(call.sizes.proves(n, ">", 0) for n in result):
+        for position in positions:
+            if type(position) is type(size) is int and not -size <= position < size:
+                raise InferenceError(f"the index {position} is out of range for the size {size}")
+            if not call.sizes.proves(position, "<", 0):
+                call.require(position + 1, "<=", size)
+            if not call.sizes.proves(position, ">=", 0):
+                call.require(-position, "<=", size)
+
+
+@rule("Gather")
+def _gather(call: Node, x: Value, indices: Value) -> Output | Shape:
+    axis = call.axis(x)
+    shape = replaced(x.shape, axis, *indices.shape)
+    _check_positions(call, indices, x.shape[axis], shape)
+    if not (x.known and indices.known and small_count(shape)):
+        return shape
+    if x.rank == 1:
+        return Output(shape, [x.known[i] if type(i) is int else None for i in indices.known])
+    return (
+        Output(shape, x.array.take(call.integers("", indices), axis).flat)
+        if _are_ints(indices)
+        else shape
+    )
+
+
+def _are_ints(x: Value) -> bool:
+    return x.known is not None and all(type(item) is int for item in x.known)
+
+
+@rule("GatherElements")
+def _gather_elements(call: Node, x: Value, indices: Value) -> Output | Shape:
+    shape = call.expect(indices, *[None] * x.rank) if x.dims else indices.shape
+    if x.dims:
+        _check_positions(call, indices, x.dims[call.axis(x)], shape)
+    return _gather(call, x, indices) if x.known and x.rank == 1 else shape
+
+
+@rule("GatherND")
+def _gather_nd(call: Node, x: Value, indices: Value) -> Shape | None:
+    *outer, depth = call.shape(indices, 1)
+    if not isinstance(depth, int):
+        return None
+    used = call.get("batch_dims", 0) + depth
+    return *outer, *call.shape(x, used)[used:]
+
+
+@rule("Scatter ScatterElements")
+def _scatter_elements(call: Node, x: Value, indices: Value, updates: Value) -> Output:
+    return _scattered(call, x, indices, updates)
+
+
+@rule("ScatterND")
+def _scatter_nd(call: Node, x: Value, indices: Value, updates: Value) -> Output:
+    if x.dims and indices.dims and isinstance(depth := indices.dims[-1], int):
+        call.expect(updates, *indices.dims[:-1], *call.shape(x, depth)[depth:])
+    return _scattered(call, x, indices, updates)
+
+
+def _scattered(call: Node, x: Value, indices: Value, updates: Value) -> Output:
+    is_plain = call.get("reduction", "none") == "none" and _are_ints(indices)
+    if not (x.known and x.rank == 1 and is_plain and updates.dims and indices.dims != (0,)):
+        return Output(x.shape)
+    known = list(x.known)
+    if len(indices.items) != len(updates.known or ()):
+        return Output(x.shape)
+    for position, item in zip(indices.items, updates.items, strict=True):
+        known[position] = item
+    is_ordered = len({position % len(known) for position in indices.items}) == len(indices.items)
+    return Output(x.shape, known if is_ordered else None)
+
+
+def _count_true(call: Node, x: Value, most: Size | None) -> Size:
+    if x.known is not None and all(isinstance(item, (int, float)) for item in x.known):
+        return sum(map(bool, x.known))
+    return call.fresh(0, most)
+
+
+@rule("NonZero")
+def _nonzero(call: Node, x: Value) -> Output:
+    count = _count_true(call, x, shapes.count(x.dims))
+    if x.known and isinstance(count, int) and x.rank == 1:
+        return Output((1, count), [index for index, item in enumerate(x.known) if item])
+    return Output(((x.dims and x.rank) or None, count))  # For a scalar, runtimes give 0 rows or 1.
+
+
+@rule("Compress")
+def _compress(call: Node, x: Value, condition: Value) -> Shape:
+    axis = call.axis(x) if "axis" in call.attributes else None
+    size = shapes.count(x.dims) if axis is None else x.shape[axis]
+    (flags,) = call.expect(condition, None)
+    if call.sizes.proves(flags, "<=", size):
+        count = _count_true(call, condition, flags)
+    else:
+        count = call.fresh(0, least(call.sizes, size, flags))
+    return (count,) if axis is None else replaced(x.shape, axis, count)
+
+
+@rule("Unique")
+def _unique(call: Node, x: Value) -> list[Any]:
+    if "axis" not in call.attributes:
+        size = shapes.count(x.dims)
+    else:
+        size = None if x.dims is None else x.dims[call.axis(x)]
+    count = call.fresh(int(call.sizes.proves(size, ">", 0)), size)
+    unique = (
+        x.dims and replaced(x.dims, call.axis(x), count) if "axis" in call.attributes else (count,)
+    )
+    return [unique, (count,), (size,), (count,)]
+
+
+@rule("TopK")
+def _top_k(call: Node, x: Value, k: Value | None = None) -> Shape:
+    axis = call.axis(x)
+    count = k.item if k else call["k"]
+    count = call.fresh(0, x.shape[axis]) if count is None else call.size(count)
+    call.require(count, "<=", x.shape[axis])
+    return replaced(x.shape, axis, count)
+
+
+@rule("NonMaxSuppression")
+def _suppress(call: Node, boxes: Value, scores: Value, *options: Value | None) -> Shape:
+    batch, count, _ = call.expect(boxes, None, None, 4)
+    return call.fresh(0, math.prod(call.expect(scores, batch, None, count))), 3

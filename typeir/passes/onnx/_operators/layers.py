@@ -1,0 +1,61 @@
+"""Normalizations, recurrent layers and optimizers."""
+
+import functools
+from typing import Any
+
+from typeir import dialects
+from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._operators.declaration import padded, rule
+from typeir.passes.onnx._values import Output, Shape, Value
+
+
+@rule("BatchNormalization InstanceNormalization")
+def _by_channel(call: Node, x: Value, *parameters: Value) -> list[Shape | None]:
+    channels = parameters[0].dims
+    if x.dims is not None:
+        channels = call.shape(x, 1)[1 : 2 if call.get("spatial", 1) else None] or (1,)
+        for parameter in parameters:
+            call.expect(parameter, *channels)
+    return [x.dims, *[channels] * 4]
+
+
+@rule("GroupNormalization")
+def _by_group(call: Node, x: Value, *parameters: Value) -> Shape:
+    call.divide(call.shape(x, 2)[1], call.positive("num_groups"))
+    return x.shape
+
+
+@rule("LayerNormalization RMSNormalization")
+def _by_layer(call: Node, x: Value, *parameters: Value | None) -> list[Any]:
+    kept = None
+    if x.dims is not None:
+        axis = call.axis(x)
+        kept = *x.dims[:axis], *[1] * (x.rank - axis)
+        for parameter in parameters:
+            call.stretch(parameter, x.dims)
+    return [x.dims, *[Output(kept, element=dialects.onnx.read(call["stash_type"]))] * 2]
+
+
+def _recurrent(gates: int, call: Node, x: Value, weights: Value, *more: Any) -> list[Shape]:
+    recurrence, _, lengths, *states = padded(more, 5)
+    directions = 2 if call["direction"] == "bidirectional" else 1
+    is_batch_first = call.get("layout")
+    length, batch, features = call.expect(x, None, None, None)
+    length, batch = (batch, length) if is_batch_first else (length, batch)
+    hidden = call.expect(recurrence, directions, None, call.get("hidden_size"))[2]
+    call.expect(weights, directions, gates * hidden, features)
+    call.expect(lengths, batch)
+    state = (batch, directions, hidden) if is_batch_first else (directions, batch, hidden)
+    for initial in states:
+        call.expect(initial, *state)
+    return [(batch, length, *state[1:]) if is_batch_first else (length, *state), state, state]
+
+
+for _name, _gates in {"RNN": 1, "GRU": 3, "LSTM": 4}.items():
+    rule(_name)(functools.partial(_recurrent, _gates))
+
+
+@rule("Adagrad Adam Momentum", domain="ai.onnx.preview.training")
+def _optimizer(call: Node, rate: Value, step: Value, *tensors: Value) -> list[Value]:
+    count = len(tensors) - call.outputs  # All are updated but the gradients.
+    return [Value(x.type) for x in (*tensors[:count], *tensors[2 * count :])]

@@ -1,0 +1,243 @@
+"""Operators that rearrange a tensor's items: reshaping, joining, splitting and padding."""
+
+import math
+from typing import Any
+
+import numpy
+
+from typeir import Dim, InferenceError, shapes
+from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._operators.declaration import rule
+from typeir.passes.onnx._operators.elementwise import stretched
+from typeir.passes.onnx._values import (
+    Item,
+    MalformedError,
+    NotKnownError,
+    Output,
+    Shape,
+    Value,
+    small_count,
+)
+
+
+def _regrouped(x: Value, shape: Any) -> Output:
+    """Return the same items in another shape."""
+    return Output(shape, x.known, x.span)
+
+
+@rule("Reshape")
+def _reshape(call: Node, x: Value, target: Value) -> Output:
+    wanted = list(target.items)
+    for axis, size in enumerate(wanted):
+        if isinstance(size, Dim) and x.dims and x.dims[axis : axis + 1] == (size,):
+            continue
+        if isinstance(size, Dim) and not call.sizes.proves(size, ">", 0):
+            wanted[axis] = _doubtful_size(call, x, target, axis)
+        elif size == 0 and not call.get("allowzero"):
+            wanted[axis] = x.dims and call.shape(x, axis + 1)[axis]
+    if wanted.count(None) == 1 and -1 not in wanted:  # The others decide it, unless one is 0.
+        rest = shapes.count([size for size in wanted if size is not None])
+        wanted[wanted.index(None)] = -1 if call.sizes.proves(rest, ">", 0) else None
+    return _regrouped(x, shapes.reshape(x.dims, wanted, sizes=call.sizes))
+
+
+def _doubtful_size(call: Node, x: Value, target: Value, axis: int) -> Item:
+    """Return what a size in a target comes to, if it may be -1, or 0, which copies the input's."""
+    size = target.items[axis]
+    if -1 in target.items:
+        call.require(size, ">=", 0)
+    elif not call.sizes.proves(size, ">=", 0):
+        return None
+    if call.get("allowzero"):
+        return size
+    if x.dims is None:
+        return None
+    if axis >= x.rank:
+        call.require(size, ">", 0)
+        return size
+    if_zero = call.sizes.copy()
+    try:
+        if_zero.assume(size, "==", 0)
+        if if_zero.proves(x.dims[axis], "==", 0):
+            return size
+        wanted = [if_zero.simplify(item) for item in target.items]
+        wanted = [x.dims[i] if item == 0 else item for i, item in enumerate(wanted[: x.rank])]
+        wanted += target.items[x.rank :]
+        sure = [n if n == -1 or if_zero.proves(n, ">", 0) else None for n in wanted]
+        shapes.reshape(x.dims, sure, sizes=if_zero)
+    except InferenceError:
+        if not call.sizes.rigid:
+            call.require(size, ">", 0)
+            return size
+    return size + (1 - Dim.min(size, 1)) * x.dims[axis]
+
+
+@rule("Flatten")
+def _flatten(call: Node, x: Value) -> Output:
+    if x.dims is None:
+        return Output((None if call["axis"] else 1, None))
+    axis = x.rank if call["axis"] == x.rank else call.axis(x)
+    return _regrouped(x, (math.prod(x.dims[:axis]), math.prod(x.dims[axis:])))
+
+
+@rule("Squeeze")
+def _squeeze(call: Node, x: Value, given: Value | None = None) -> Output:
+    if given and given.dims and given.known is None and isinstance(given.dims[0], int):
+        return Output([None] * (x.rank - given.dims[0]))
+    axes = call.integers("axes", given)
+    if not axes:
+        ones = [axis for axis, size in enumerate(x.shape) if not call.sizes.proves(size, "!=", 1)]
+        # An empty list means no axes to ONNX's own inference, and all of them to onnxruntime.
+        if ones and (axes is not None or any(x.shape[axis] != 1 for axis in ones)):
+            raise NotKnownError
+        axes = ones
+    distinct = {shapes.axis(axis, x.rank) for axis in axes}
+    return _regrouped(x, shapes.squeeze(x.shape, sorted(distinct), sizes=call.sizes))
+
+
+@rule("Unsqueeze")
+def _unsqueeze(call: Node, x: Value, given: Value | None = None) -> Output:
+    if given and given.known is None:
+        return Output([None] * (x.rank + len(given.items)))
+    return _regrouped(x, shapes.expand_dims(x.shape, call.integers("axes", given)))
+
+
+@rule("Transpose")
+def _transpose(call: Node, x: Value) -> Output:
+    order = call.get("perm") or None
+    shape = shapes.transpose(call.expect(x, *[None] * len(order)) if order else x.shape, order)
+    return Output(shape, x.known and x.array.transpose(order).flat, x.span)
+
+
+@rule("Expand")
+def _expand(call: Node, x: Value, target: Value) -> Output:
+    wanted = target.items
+    old = (1,) * (len(wanted) - x.rank) + x.shape[max(x.rank - len(wanted), 0) :]
+    # A size that is not known can only be 1 or the input's, unless the input's is 1.
+    sizes = tuple(
+        own if new is None and call.sizes.proves(own, "!=", 1) else call.size(new)
+        for own, new in zip(old, wanted, strict=True)
+    )
+    shape = call.broadcast([x.shape, sizes])
+    return Output(shape, x.known and stretched(x, shape), x.span)
+
+
+@rule("Tile", keeps_rank=True)
+def _tile(call: Node, x: Value, repeats: Value) -> Output:
+    counts = [call.size(count) for count in repeats.items]
+    shape = [
+        size * n for size, n in zip(call.expect(x, *[None] * len(counts)), counts, strict=True)
+    ]
+    is_small = x.known and small_count(shape)
+    return Output(shape, numpy.tile(x.array, counts).flat if is_small else None, x.span)
+
+
+@rule("Concat")
+def _concat(call: Node, *inputs: Value) -> Output:
+    shape = shapes.concat([x.dims for x in inputs], call["axis"], sizes=call.sizes)
+    if shape is None or not any(x.known for x in inputs) or not small_count(shape):
+        return Output(shape)
+    if call.axis(inputs[0]) == 0:
+        return Output(shape, [item for x in inputs for item in x.items])
+    return Output(shape, numpy.concatenate([x.array for x in inputs], call["axis"]).flat)
+
+
+@rule("Split", keeps_rank=True)
+def _split(call: Node, x: Value, given: Value | None = None) -> list[Output]:
+    axis, count = call.axis(x), call.outputs
+    size = x.shape[axis]
+    if given and given.dims != (0,):
+        lengths: Any = given.known or [None] * count
+    elif "split" in call.attributes:
+        lengths = call["split"]
+    elif "num_outputs" in call.attributes:
+        count = min(call.positive("num_outputs"), count + 1)
+        part = (size + count - 1) // count
+        lengths = [part] * (count - 1) + [size - part * (count - 1)]
+    else:
+        lengths = [call.divide(size, count)] * count
+    if len(lengths) != call.outputs:
+        raise MalformedError(f"it has {call.outputs} outputs, and another number of parts")
+    return parts(call, x, axis, lengths)
+
+
+def parts(call: Node, x: Value, axis: int, lengths: Any) -> list[Output]:
+    """Return the pieces of a tensor, whose lengths on one axis must add up."""
+    sizes = [size if size is None else call.size(size) for size in lengths]
+    if None in sizes:
+        last = len(sizes) - 1 - sizes[::-1].index(None)
+        sizes = [call.fresh() if n is None and i != last else n for i, n in enumerate(sizes)]
+        sizes[last] = call.size(x.shape[axis] - sum(n for n in sizes if n is not None))
+    call.require(sum(sizes), "==", x.shape[axis])  # type: ignore[arg-type]
+    pieces: list[Any] = [None] * len(sizes)
+    if x.known and all(type(size) is int for size in sizes):
+        pieces = [a.flat for a in numpy.split(x.array, numpy.cumsum(sizes[:-1], dtype=int), axis)]
+    pairs = zip(sizes, pieces, strict=True)
+    return [Output(replaced(x.shape, axis, size), piece) for size, piece in pairs]
+
+
+def replaced(shape: Shape, axis: int, *sizes: Any) -> Shape:
+    """Return a shape with some sizes in the place of one axis."""
+    return *shape[:axis], *sizes, *shape[axis + 1 :]
+
+
+@rule("Pad", keeps_rank=True)
+def _pad(
+    call: Node,
+    x: Value,
+    pads: Value | None = None,
+    fill: Value | None = None,
+    axes: Value | None = None,
+) -> Output:
+    shape: list[Any] = list(x.shape)
+    chosen = [shapes.axis(axis, x.rank) for axis in call.integers("axes", axes) or range(x.rank)]
+    widths = pads.items if pads else call["pads"]
+    if len(widths) != 2 * len(chosen):
+        raise InferenceError(f"{len(chosen)} axes need {2 * len(chosen)} pads, not {len(widths)}")
+    for axis, before, after in zip(chosen, widths, widths[len(chosen) :], strict=False):
+        shape[axis] = call.size(None if None in (before, after) else shape[axis] + before + after)
+    is_plain = call["mode"] == "constant" and all(type(n) is int and n >= 0 for n in widths)
+    if x.known and pads and x.rank == 1 and is_plain and small_count(shape):
+        item = [fill.item if fill else 0]
+        return Output(shape, [*item * widths[0], *x.known, *item * widths[1]])
+    return Output(shape)
+
+
+@rule("CenterCropPad", keeps_rank=True)
+def _center_crop(call: Node, x: Value, target: Value) -> Shape:
+    shape = x.shape
+    for axis, size in zip(call.get("axes") or range(x.rank), target.items, strict=True):
+        shape = replaced(shape, shapes.axis(axis, x.rank), call.size(size))
+    return shape
+
+
+@rule("DepthToSpace")
+def _depth_to_space(call: Node, x: Value) -> Shape:
+    batch, channels, height, width = call.expect(x, None, None, None, None)
+    block = call.positive("blocksize")
+    return batch, call.divide(channels, block * block), height * block, width * block
+
+
+@rule("SpaceToDepth")
+def _space_to_depth(call: Node, x: Value) -> Shape:
+    batch, channels, height, width = call.expect(x, None, None, None, None)
+    block = call.positive("blocksize")
+    return batch, channels * block * block, call.divide(height, block), call.divide(width, block)
+
+
+@rule("Pack")
+def _pack(call: Node, x: Value) -> Shape:
+    axis = call.axis(x)
+    word = 32 if call["output_type"] == 12 else 8
+    if "bits" in call.attributes:
+        group, width = 1, call.positive("bits")
+    else:
+        group = call.positive("group_size")
+        width = (call.positive("radix") ** min(group, 64) - 1).bit_length()
+    groups = (x.shape[axis] + group - 1) // group
+    return replaced(x.shape, axis, (groups * width + word - 1) // word)
+
+
+@rule("Unpack")
+def _unpack(call: Node, x: Value, count: Value) -> Shape:
+    return replaced(x.shape, call.axis(x), call.size(count.item))

@@ -1,0 +1,105 @@
+"""Matrix products, and attention."""
+
+from typing import Any
+
+from typeir import shapes
+from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._operators.declaration import padded, rule
+from typeir.passes.onnx._values import Output, PartialShape, Shape, Size, Value
+
+
+@rule("MatMul MatMulInteger")
+def _matmul(call: Node, a: Value, b: Value, *zeros: Value | None) -> PartialShape:
+    return shapes.matmul(a.shape, b.shape, sizes=call.sizes)
+
+
+@rule("QLinearMatMul")
+def _quantized_matmul(call: Node, *inputs: Value) -> PartialShape:
+    return _matmul(call, inputs[0], inputs[3])
+
+
+@rule("Gemm")
+def _gemm(call: Node, a: Value, b: Value, bias: Value | None = None) -> Shape:
+    left = call.expect(a, None, None) if a.dims is None and call.opset < 29 else call.shape(a, 1)
+    *rows, inner = (*left[:-2], *left[:-3:-1]) if call["transA"] else left
+    pattern = (None, inner) if call["transB"] else (inner, None)
+    shape = *rows, call.expect(b, *pattern)[pattern.index(None)]
+    call.stretch(bias, shape)
+    return shape
+
+
+@rule("GroupedMatMul")
+def _grouped_matmul(call: Node, x: Value, weights: Value, groups: Value, *bias: Any) -> Shape:
+    rows, inner = call.expect(x, None, None)
+    pattern = (None, inner) if call["transB"] else (inner, None)
+    columns = call.expect(weights, None, *pattern)[1 + pattern.index(None)]
+    return *call.expect(groups, rows, None), columns
+
+
+@rule("Einsum")
+def _einsum(call: Node, *inputs: Value) -> PartialShape:
+    return shapes.einsum(call["equation"], *[x.dims for x in inputs], sizes=call.sizes)
+
+
+@rule("Det")
+def _determinant(call: Node, x: Value) -> Shape:
+    *batch, rows, columns = call.shape(x, 2)
+    call.require(rows, "==", columns)
+    return tuple(batch)
+
+
+def _by_heads(call: Node, x: Value, attribute: str, batch: Size | None = None) -> Shape:
+    """Return the batch, the heads, the length and the size of a head, packed or not."""
+    if x.rank != 3:
+        return call.expect(x, batch, None, None, None)
+    batch, length, hidden = call.expect(x, batch, None, None)
+    return batch, call.positive(attribute), length, call.divide(hidden, call[attribute])
+
+
+@rule("Attention")
+def _attention(call: Node, query: Value, key: Value, value: Value, *more: Any) -> list[Shape]:
+    _, past_key, past_value = padded(more, 3)
+    batch, heads, length, head = _by_heads(call, query, "q_num_heads")
+    _, shared, total, key_head = _by_heads(call, key, "kv_num_heads", batch)
+    _, _, values, value_head = _by_heads(call, value, "kv_num_heads", batch)
+    call.require(key_head, "==", head)
+    call.require(values, "==", total)
+    if past_key:
+        past = call.expect(past_key, batch, shared, None, head)[2]
+        call.expect(past_value, batch, shared, past, value_head)
+        total += past
+    return [
+        (batch, length, heads * value_head)
+        if query.rank == 3
+        else (batch, heads, length, value_head),
+        (batch, shared, total, head),
+        (batch, shared, total, value_head),
+        (batch, heads, length, total),
+    ]
+
+
+@rule("FlexAttention", domain="ai.onnx.preview")
+def _flex_attention(call: Node, query: Value, key: Value, value: Value) -> Shape:
+    *outer, _ = call.expect(query, None, None, None, None)
+    return *outer, call.expect(value, None, None, None, None)[3]
+
+
+@rule("LinearAttention")
+def _linear_attention(call: Node, query: Value, key: Value, value: Value, *more: Any) -> list[Any]:
+    batch, length, hidden = call.expect(query, None, None, None)
+    heads = call.get("v_num_heads") or call.positive("kv_num_heads")
+    key_head = call.divide(hidden, call.positive("q_num_heads"))
+    value_head = call.divide(call.expect(value, batch, length, None)[2], heads)
+    past = more[0] if more else None
+    state = call.expect(past, batch, heads, key_head, value_head)
+    element = (past or query).element
+    return [
+        (batch, length, (call.get("v_num_heads") or call["q_num_heads"]) * value_head),
+        Output(state, element=element),
+        Output((batch, length, *state[1:]), element=element),
+    ]
+
+
+@rule("RotaryEmbedding")
+def _rotary(call: Node, x: Value, *tables: Value | None) -> Shape:
+    return x.shape

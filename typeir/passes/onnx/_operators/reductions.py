@@ -1,0 +1,66 @@
+"""Operators that reduce axes, and the losses."""
+
+import functools
+from typing import Final
+
+import typeir as ti
+from typeir import shapes
+from typeir.passes.onnx._arithmetic import fit
+from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._operators.declaration import rule
+from typeir.passes.onnx._operators.elementwise import FOLDS
+from typeir.passes.onnx._values import Item, Output, PartialShape, Shape, Value
+
+_STEPS: Final = {"Max": "Max", "Min": "Min", "Prod": "Mul", "Sum": "Add"}
+
+
+def _reduce(name: str, call: Node, x: Value, given: Value | None = None) -> Output:
+    keeps = bool(call["keepdims"])
+    if given and given.known is None and given.dims != (0,):
+        if keeps:
+            return Output([1 if size == 1 else None for size in x.shape])
+        return Output([None] * (x.rank - len(given.items)))
+    axes = call.integers("axes", given)
+    if not axes and call.get("noop_with_empty_axes"):
+        return Output(x.dims)
+    if not axes and not keeps and x.dims is None:
+        return Output(())
+    reduced = sorted({shapes.axis(axis, x.rank) for axis in axes}) if axes else range(x.rank)
+    shape = shapes.reduce(x.shape, reduced, keeps)
+    if x.span and name in ("Min", "Max") and len(reduced) == x.rank:
+        is_filled = call.sizes.proves(shapes.count(x.dims), ">", 0)
+        return Output(shape, [x.span[name == "Max"]] if is_filled else None)
+    if not (x.known and name in _STEPS and x.element in (ti.int32, ti.int64, ti.bool_)):
+        return Output(shape)
+
+    def step(a: Item, b: Item) -> Item:
+        return None if None in (a, b) else FOLDS[_STEPS[name]](call, x.element, a, b)
+
+    kept = [axis for axis in range(x.rank) if axis not in reduced]
+    rows = x.array.transpose([*kept, *reduced]).reshape(shapes.count(shape), -1)
+    totals = (functools.reduce(step, row) for row in rows)
+    return Output(shape, [fit(call.sizes, total, x.element) for total in totals])
+
+
+for _name in ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]:
+    rule(f"Reduce{_name}")(functools.partial(_reduce, _name))
+
+
+@rule("ArgMax ArgMin")
+def _position(call: Node, x: Value) -> PartialShape:
+    return shapes.reduce(x.shape, [call.axis(x)], bool(call["keepdims"]))
+
+
+@rule("GlobalAveragePool GlobalLpPool GlobalMaxPool")
+def _global_pool(call: Node, x: Value) -> Shape:
+    return *call.shape(x, 2)[:2], *[1] * (x.rank - 2)
+
+
+@rule("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss")
+def _loss(call: Node, x: Value, labels: Value, weights: Value | None = None) -> list[Shape | None]:
+    shape = labels.dims
+    if x.dims is not None:
+        batch, classes, *rest = call.shape(x, 2)
+        shape = call.expect(labels, batch, *rest)
+        call.expect(weights, classes)
+    return [shape if call["reduction"] == "none" else (), x.dims]

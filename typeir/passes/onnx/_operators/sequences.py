@@ -1,0 +1,161 @@
+"""Sequences and optionals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import typeir as ti
+from typeir import InferenceError, List, Tensor, Type, dialects, shapes
+from typeir.kernel import Optional
+from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._operators.declaration import rule
+from typeir.passes.onnx._operators.layout import parts, replaced
+from typeir.passes.onnx._values import (
+    MAX_ITEMS,
+    UNKNOWN,
+    Item,
+    Output,
+    Value,
+    common_member,
+    length,
+    members,
+)
+
+
+def repeated(member: Type, count: Item = None) -> Value:
+    """Return a sequence of `count` tensors of one type."""
+    if isinstance(count, int) and 0 < count <= MAX_ITEMS:
+        return Value(List([member] * count))
+    return Value(List(repeated=member), None if count is None else (count,))
+
+
+def _listed(types: Sequence[Type], if_empty: Type = UNKNOWN) -> Value:
+    if 0 < len(types) <= MAX_ITEMS:
+        return Value(List(types))
+    return repeated(common_member(*types or [if_empty]), len(types))
+
+
+def any_member(sequence: Value) -> Type:
+    """Return a type that each element of a sequence has."""
+    member = common_member(*members(sequence.type))
+    return member if isinstance(member, Tensor) else Tensor(UNKNOWN)
+
+
+def _place(sequence: Value, position: Value | None, *, inserts: bool = False) -> int | None:
+    """Return an index from the start, if it and the type of each element are known."""
+    count = length(sequence)
+    if not isinstance(count, int):
+        return None
+    index = position.item if position else count - 1 + inserts
+    if isinstance(index, int) and not -count <= index < count + inserts:
+        raise InferenceError(f"the position {index} is out of range for the length {count}")
+    if not isinstance(index, int) or count > MAX_ITEMS:
+        return None
+    return index + count if index < 0 else index
+
+
+def _elements(sequence: Value) -> list[Type]:
+    types = list(members(sequence.type))
+    return types if len(types) > 1 else types * length(sequence)  # type: ignore[operator]
+
+
+@rule("SequenceEmpty")
+def _empty(call: Node) -> Value:
+    return repeated(Tensor(dialects.onnx.read(call.get("dtype", 1))), 0)
+
+
+@rule("SequenceConstruct")
+def _construct(call: Node, *inputs: Value) -> Value:
+    return _listed([x.type for x in inputs])
+
+
+@rule("SequenceLength")
+def _length(call: Node, sequence: Value) -> Output:
+    return Output((), [length(sequence)])
+
+
+@rule("SequenceAt")
+def _at(call: Node, sequence: Value, position: Value) -> Value:
+    index = _place(sequence, position)
+    return Value(any_member(sequence) if index is None else _elements(sequence)[index])
+
+
+@rule("SequenceInsert")
+def _insert(call: Node, sequence: Value, x: Value, position: Value | None = None) -> Value:
+    index, count = _place(sequence, position, inserts=True), length(sequence)
+    if index is None:
+        member = x.type if count == 0 else common_member(any_member(sequence), x.type)
+        return repeated(member, None if count is None else count + 1)
+    types = _elements(sequence)
+    return _listed([*types[:index], x.type, *types[index:]])
+
+
+@rule("SequenceErase")
+def _erase(call: Node, sequence: Value, position: Value | None = None) -> Value:
+    index, count = _place(sequence, position), length(sequence)
+    if index is None:
+        return repeated(any_member(sequence), None if count is None else call.size(count - 1))
+    types = _elements(sequence)
+    return _listed(types[:index] + types[index + 1 :], types[index])
+
+
+@rule("SplitToSequence")
+def _split(call: Node, x: Value, given: Value | None = None) -> Value:
+    if x.dims is None:
+        return repeated(Tensor(x.element))
+    axis = call.axis(x)
+    size = x.dims[axis]
+
+    def pieces(count: Item, *sizes: Item) -> Value:
+        return repeated(Tensor(x.element, replaced(x.shape, axis, *sizes)), count)
+
+    if given is None:
+        return pieces(size, *[1] * bool(call["keepdims"]))
+    if given.dims and given.known and None not in given.known:
+        return _listed([Tensor(x.element, p.shape) for p in parts(call, x, axis, given.known)])
+    if given.dims:
+        is_even = given.span and given.span[0] == given.span[1]
+        return pieces(given.dims[0], given.span[0] if given.span and is_even else None)
+    step: Item = given.item if given.dims == () else None
+    if not call.sizes.proves(step, ">", 0):
+        return pieces(None, None)
+    count = (size + step - 1) // step
+    if call.sizes.proves(size % step, "==", 0):
+        return pieces(count, step)
+    if not (isinstance(count, int) and count <= MAX_ITEMS):
+        return pieces(count, None)
+    lengths = [step] * (count - 1) + [size - step * (count - 1)]
+    return _listed([Tensor(x.element, replaced(x.dims, axis, n)) for n in lengths])
+
+
+@rule("ConcatFromSequence")
+def _concat(call: Node, sequence: Value) -> Output:
+    member, count = any_member(sequence), length(sequence)
+    assert isinstance(member, Tensor)
+    each: list[Any] = [getattr(t, "shape", None) for t in members(sequence.type)]
+    shape = (shapes.stack if call["new_axis"] else shapes.concat)(
+        each, call["axis"], sizes=call.sizes
+    )
+    if shape and len(each) == 1:
+        axis = shapes.axis(call["axis"], len(shape))
+        size: Any = shape[axis]
+        shape = replaced(shape, axis, None if None in (size, count) else size * count)  # type: ignore[arg-type]
+    return Output(shape, element=member.element)
+
+
+@rule("Optional")
+def _optional(call: Node, x: Value | None = None) -> Value:
+    return Value(Optional(x.type if x else dialects.from_onnx(call["type"])), (int(bool(x)),))
+
+
+@rule("OptionalHasElement")
+def _has_element(call: Node, x: Value | None = None) -> Output:
+    if x and (isinstance(x.type, Optional) or x.type is UNKNOWN):
+        return Output((), x.known)
+    return Output((), [int(bool(x) and x.type is not ti.NoneType())])  # type: ignore[union-attr]
+
+
+@rule("OptionalGetElement")
+def _get_element(call: Node, x: Value) -> Value:
+    if x.type is ti.NoneType() or (isinstance(x.type, Optional) and x.known == (0,)):
+        raise InferenceError("the optional has no element")
+    return Value(x.type.element) if isinstance(x.type, Optional) else x

@@ -1,0 +1,168 @@
+"""What is known of one value: its type, and the items of a small tensor."""
+
+from collections.abc import Iterable
+from typing import Any, Final, NamedTuple, TypeAlias
+
+import numpy
+
+from typeir import Dim, InferenceError, List, Tensor, Type, Unknown
+from typeir.kernel import Optional
+
+MAX_ITEMS: Final = 256
+"""The most items that are carried for one tensor, and the most types for one sequence."""
+UNKNOWN: Final = Unknown()
+
+Size: TypeAlias = int | Dim
+Shape: TypeAlias = tuple[Size, ...]
+PartialShape: TypeAlias = tuple[Size | None, ...] | None
+Item: TypeAlias = Any
+"""An int (0 or 1 for a bool), a float, a `Dim`, a `Ratio`, or None where it is not known."""
+Items: TypeAlias = tuple[Item, ...]
+Span: TypeAlias = tuple[Size, Size]
+
+
+class NotKnownError(Exception):
+    """A rule needs a rank or an item that is known only when the model runs."""
+
+
+class MalformedError(InferenceError):
+    """The model breaks ONNX's own rules, so it is refused even in a branch that may not run."""
+
+
+class Value:
+    """A type, and what else is known. A run interns these, so they compare by identity.
+
+    A tensor's sizes are never None, as the engine names each one that is not known.
+    """
+
+    __slots__ = ("dims", "element", "known", "span", "type")
+
+    def __init__(self, t: Type, known: Items | None = None, span: Span | None = None) -> None:
+        self.type = t
+        self.known = known
+        """A tensor's items, a sequence's length, or whether an optional has an element."""
+        self.span = span
+        """The least and the greatest item, which the tensor does hold unless it is empty."""
+        self.element: Type = getattr(t, "element", None) or UNKNOWN
+        self.dims: Shape | None = getattr(t, "shape", None)
+
+    @property
+    def facts(self) -> tuple[Type, Items | None, Span | None]:
+        """All that it says."""
+        return self.type, self.known, self.span
+
+    @property
+    def shape(self) -> Shape:
+        """The sizes. Raises `NotKnownError` if the rank is not known."""
+        if self.dims is None:
+            raise NotKnownError
+        return self.dims
+
+    @property
+    def rank(self) -> int:
+        """The number of axes. Raises `NotKnownError`."""
+        return len(self.shape)
+
+    @property
+    def items(self) -> Items:
+        """The items, of which any may be None. Raises `NotKnownError` unless they are few."""
+        if self.known is not None:
+            return self.known
+        if (count := small_count(self.shape)) is None:
+            raise NotKnownError
+        return (None,) * count
+
+    @property
+    def item(self) -> Item:
+        """The item of a tensor that must hold just one."""
+        if self.known is not None and len(self.known) != 1:
+            raise InferenceError(f"expected one item, got {len(self.known)}")
+        return self.known and self.known[0]
+
+    @property
+    def array(self) -> Any:
+        """The items in their shape, for NumPy to move."""
+        return numpy.fromiter(self.items, object).reshape(self.shape)
+
+
+class Output(NamedTuple):
+    """A tensor that a rule gives, when there is more to say than its shape."""
+
+    shape: Iterable[Size | None] | None
+    items: Iterable[Item] | None = None
+    span: Span | None = None
+    element: Type | None = None
+    """Given only where it does not follow from the operator's schema."""
+
+
+def small_count(shape: Iterable[Size | None]) -> int | None:
+    """Return the number of items, if it is a constant and they are few enough to carry."""
+    count = bound = 1
+    for size in shape:
+        if type(size) is not int:
+            return None
+        count *= size
+        bound *= size or 1
+    return count if bound <= MAX_ITEMS else None
+
+
+def names_in(t: Type) -> list[str]:
+    """Return the names of the sizes in a type, in order."""
+    if not isinstance(t, Tensor):
+        return [name for child in t.children for name in names_in(child)]
+    return [n for size in t.shape or () if isinstance(size, Dim) for n in sorted(size.symbols)]
+
+
+def members(t: Type) -> tuple[Type, ...]:
+    """Return the types that the elements of a sequence may have."""
+    if not isinstance(t, List):
+        return (UNKNOWN,)
+    return t.elements or (t.repeated or UNKNOWN,)
+
+
+def length(sequence: Value) -> Size | None:
+    """Return the length of a sequence."""
+    elements = getattr(sequence.type, "elements", None)
+    return len(elements) if elements is not None else sequence.known and sequence.known[0]  # type: ignore[return-value]
+
+
+def common_type(a: Type, b: Type) -> Type:
+    """Return a type of ONNX that holds the values of both."""
+    if a is b:
+        return a
+    if isinstance(a, Optional) or isinstance(b, Optional):
+        return Optional(common_type(*(t.element if isinstance(t, Optional) else t for t in (a, b))))
+    if isinstance(a, Tensor) and isinstance(b, Tensor):
+        element = a.element if a.element is b.element else UNKNOWN
+        if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
+            return Tensor(element)
+        pairs = zip(a.shape, b.shape, strict=True)
+        return Tensor(element, [x if x == y else None for x, y in pairs])
+    if isinstance(a, List) and isinstance(b, List):
+        if a.elements and b.elements and len(a.elements) == len(b.elements):
+            return List(map(common_type, a.elements, b.elements))
+        return List(repeated=common_member(*members(a), *members(b)))
+    return UNKNOWN
+
+
+def common_member(first: Type, *rest: Type) -> Type:
+    """Return the `common_type` of one type or more."""
+    for t in rest:
+        first = common_type(first, t)
+    return first
+
+
+def join(a: Value, b: Value) -> Value:
+    """Return what is true of a value that is one of these two."""
+    if a is b:
+        return a
+    if (
+        isinstance(a.type, List)
+        and isinstance(b.type, List)
+        and (length(a) == 0) != (length(b) == 0)
+    ):
+        return Value(List(repeated=common_member(*members((a if length(b) == 0 else b).type))))
+    t, known = common_type(a.type, b.type), None
+    if a.known and b.known and a.dims == b.dims and type(a.type) is type(b.type):
+        known = tuple(x if x == y else None for x, y in zip(a.known, b.known, strict=True))
+    return Value(t, known if known and known.count(None) < len(known) else None)
