@@ -10,7 +10,14 @@ import math
 from fractions import Fraction
 from typing import NamedTuple
 
-MODES = ("nearest_even", "nearest_away", "toward_zero", "toward_positive", "toward_negative")
+IEEE_MODES = ("nearest_even", "nearest_away", "toward_zero", "toward_positive", "toward_negative")
+MODES = (*IEEE_MODES, "odd")
+
+
+class Stochastic(NamedTuple):
+    """The mode of one value that has these 32 random bits."""
+
+    word: int
 
 
 class Value(NamedTuple):
@@ -152,9 +159,25 @@ def rounded(value: Value, target, mode: str | None, wraps: bool = False) -> Resu
     return _to_float(value, target, mode or "nearest_even")
 
 
+def words_at_the_edge(value: Value, target) -> list[int]:
+    """The most random bits that round a value towards zero, and the least that do not."""
+    if isinstance(value.size, str) or not is_float(target):
+        fraction = 0 if isinstance(value.size, str) else value.size % 1
+    else:
+        code = max(code_at_or_below(value.size, target), 0)
+        below, above = size_of_code(code, target), size_of_code(code + 1, target)
+        fraction = (value.size - below) / (above - below)
+    least = 2**32 - math.floor(fraction * 2**32)
+    return [(least - 1) % 2**32, least % 2**32]
+
+
 def _goes_outward(value: Value, below: Fraction, above: Fraction, odd: bool, mode: str) -> bool:
     if value.size == below:
         return False
+    if isinstance(mode, Stochastic):
+        return math.floor((value.size - below) / (above - below) * 2**32) + mode.word >= 2**32
+    if mode == "odd":
+        return not odd
     if mode.startswith("toward"):
         return mode == ("toward_negative" if value.negative else "toward_positive")
     middle = Fraction(below + above, 2)
@@ -192,9 +215,11 @@ def _to_float(value: Value, target, mode: str) -> Result:
     if code < first:
         return Result(sign | first, sign | first)
     below, above = size_of_code(code, target), size_of_code(code + 1, target)
-    code += _goes_outward(value, below, above, code % 2 == 1 or not has_zero, mode)
+    # With no mantissa, a tie goes up whatever the code.
+    is_odd = code % 2 == 1 or (mode == "nearest_even" and not has_zero)
+    code += _goes_outward(value, below, above, is_odd, mode)
     if code > facts.largest:
-        inward = ("toward_zero", "toward_positive" if value.negative else "toward_negative")
+        inward = ("toward_zero", "odd", "toward_positive" if value.negative else "toward_negative")
         return Result(
             sign | (facts.largest if mode in inward else beyond), sign | facts.largest, True
         )

@@ -32,7 +32,7 @@ int main(void)
         size_t count = fread(source, source_element_size(&plan), next(), stdin);
         choose_stages(&plan, true);
         run_plan(&plan, source, out, count);
-        uint64_t misfit = find_out_of_range(&plan, source, count);
+        uint64_t misfit = find_out_of_range(&plan, source, count, (Random){NULL, 0}, false).last;
         fwrite(out, out_element_size(&plan), count, stdout);
         fwrite(&misfit, sizeof misfit, 1, stdout);
     }

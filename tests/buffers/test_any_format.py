@@ -60,7 +60,9 @@ def check_kernels(source, target, modes=MODES, kernels=KERNELS):
                 kernel = make_kernel(*encodings, Rounding[mode.upper()], saturate, (1, 1))
                 out = bytearray(len(codes) * repeats * item_size(target.facts))
                 assert kernel.try_convert(data, memoryview(out), len(codes) * repeats)
-                found = zip(codes * repeats, to_codes(out, target.facts), results * repeats)
+                found = zip(
+                    codes * repeats, to_codes(out, target.facts), results * repeats, strict=True
+                )
                 wrong = [(hex(c), hex(ours), r) for c, ours, r in found if ours != r[saturate]]
                 assert not wrong[:3], (source, target, name, mode, saturate)
             if mode == modes[0]:

@@ -39,7 +39,7 @@ def check_a_build(folder, compiler, flags, **variables):
     )
     files = [
         f"tests/buffers/test_{name}.py"
-        for name in ("native", "any_format", "memory", "packing", "routines")
+        for name in ("native", "any_format", "stochastic", "loss", "memory", "packing", "routines")
     ]
     python("-m", "pytest", "--quiet", "--capture=no", "-k", "not oracle", *files)
 

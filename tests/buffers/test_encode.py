@@ -3,13 +3,13 @@
 import array
 import math
 import struct
-from decimal import Decimal
+from decimal import Decimal, localcontext
 from fractions import Fraction
 
 import pytest
 from hypothesis import given, strategies as st
 
-from tests.buffers.oracle import BITS, MODES, Value, rounded, value_of
+from tests.buffers.oracle import BITS, MODES, Stochastic, Value, rounded, size_of_code, value_of
 from tests.buffers.samples import TYPES, edge_codes, to_bytes, to_codes
 from typeir import (
     ConversionError,
@@ -50,6 +50,61 @@ def test_encode_rounds_the_exact_value(values, name, mode):
         assert to_codes(encoded, name) == [getattr(result, overflow) for result in results]
 
 
+def check_numerals(numerals, value, name):
+    for mode in MODES:
+        codes = to_codes(encode(numerals, TYPES[name], rounding=mode), name)
+        assert codes == [rounded(value, name, mode).default] * len(numerals), (mode, name)
+    for word in (0, 2**31 - 1, 2**31, 2**32 - 1):
+        words = array.array("I", [word] * len(numerals))
+        codes = to_codes(encode(numerals, TYPES[name], rounding="stochastic", random=words), name)
+        assert codes == [rounded(value, name, Stochastic(word)).default] * len(numerals), word
+
+
+@given(st.integers(), st.integers(-340, 320) | st.integers(-9, 3), st.sampled_from(list(BITS)))
+def test_decimals_and_numerals_are_exact(digits, exponent, name):
+    text, value = f"{digits}e{exponent}", digits * Fraction(10) ** exponent
+    numerals = [text, Decimal(text), f" {digits:+_}.0E{exponent:+}\n", str(value)]
+    check_numerals(numerals, Value(value < 0, abs(value)), name)
+
+
+@given(st.integers(), st.integers(-1200, 1100) | st.integers(-9, 3), st.sampled_from(list(BITS)))
+def test_hex_floats_are_exact(digits, exponent, name):
+    sign, size = "-" * (digits < 0), abs(digits) * Fraction(2) ** exponent
+    numerals = [f"{digits:#x}p{exponent}", f"{sign}0X.{abs(digits):040X}P{exponent + 160:+}"]
+    check_numerals(numerals, Value(digits < 0, size), name)
+
+
+@pytest.mark.parametrize("code", [0, 1, 2**52 - 1, 2**62, 0x7FEFFFFFFFFFFFFF])
+@pytest.mark.parametrize("side", [-1, 0, 1])
+def test_a_digit_far_past_a_tie_counts(code, side):
+    tie = (size_of_code(code, "float64") + size_of_code(code + 1, "float64")) / 2
+    with localcontext(prec=9000):
+        numeral = Decimal(tie.numerator) / tie.denominator + Decimal(f"{side}e-6000")
+    check_numerals([numeral, str(numeral)], Value(False, tie + Fraction(side, 10**6000)), "float64")
+
+
+@pytest.mark.parametrize("name", ["float64", "float8_e4m3fn", "int8", "bool"])
+@pytest.mark.parametrize("sign", ["", "-"])
+def test_an_exponent_or_a_numeral_of_any_length(sign, name):
+    huge = [f"{stem}{sign}{'9' * n}" for stem in ("-1e", "-0x1p") for n in (9, 30, 100_000)]
+    long = "-0." + "0" * 100_000 + "1" if sign else "-" + "9" * 100_000
+    numerals = [*huge, long, Decimal(f"-1e{sign}999999999999")]
+    check_numerals(numerals, Value(True, Fraction(2) ** int(f"{sign}5000")), name)
+
+
+def test_numerals_of_special_values():
+    numerals = ["-0", "0e999999999999", "-0x0p9", " -Infinity", "INF", "nan", Decimal("-sNaN")]
+    with localcontext(prec=1, Emax=1):
+        codes = encode([*numerals, "1001"], float16).tolist()
+    assert codes == [0x8000, 0, 0x8000, 0xFC00, 0x7C00, 0x7E00, 0xFE00, 0x63D2]
+
+
+@pytest.mark.parametrize("text", ["", "1,5", "1 2", "0x", "0x1p", "1/0", "0/0", "1e", "--1", "_1"])
+def test_text_that_is_no_numeral(text):
+    with pytest.raises(ConversionError, match=f"element 1 is {text!r}, not a numeral"):
+        encode([0, text], float32)
+
+
 @pytest.mark.parametrize(
     ("values", "t", "result"),
     [
@@ -80,8 +135,8 @@ def test_encode_names_the_first_misfit(values):
     ("call", "message"),
     [
         (lambda: encode(1.5, float32), "values must be an iterable of numbers, got 1.5"),
-        (lambda: encode([1, "2"], float32), "element 1 is '2', not a bool, int, float"),
-        (lambda: encode([Decimal(1)], float32), "element 0 is Decimal"),
+        (lambda: encode([1, b"2"], float32), "element 1 is b'2', not a bool, int, float"),
+        (lambda: encode("12", float32), "values must be an iterable of numbers, got '12'"),
         (lambda: encode([1j], float32), "element 0, 1j, to float32 would drop the imaginary"),
         (lambda: encode([1], Float()), "t must be a concrete number type"),
         (lambda: encode([], float32, rounding="up"), "rounding must be"),

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from tests.buffers.formats import codes_to_convert, floats
-from tests.buffers.oracle import MODES, size_of_code
+from tests.buffers.oracle import IEEE_MODES, size_of_code
 from tests.buffers.samples import to_bytes
 from typeir import Float, Int, UInt, float16, float32, float64
 from typeir.buffers import convert, decode, encode
+from typeir.dialects import mlir
 
 np = pytest.importorskip("numpy")
 ml_dtypes = pytest.importorskip("ml_dtypes")
@@ -54,7 +55,7 @@ def test_gfloat_rounds_alike(t):
     values = decode(to_bytes(codes_to_convert("float64", t.facts), "float64"), float64)
     values = [value for value in values if is_comparable(value, t.facts)]
     info = in_gfloat(t.type)
-    for mode, their_mode in zip(MODES, GFLOAT_MODES, strict=True):
+    for mode, their_mode in zip(IEEE_MODES, GFLOAT_MODES, strict=True):
         if mode == "nearest_even" and not t.facts.mantissa_bits:
             continue  # gfloat gives a tie to the even exponent, and ml_dtypes to the larger.
         for overflow in ("default", "saturate"):
@@ -77,6 +78,11 @@ def is_comparable(value, facts):
     # It loses a value that is over 2**1074 times smaller than a step, and one just under a half.
     steps = abs(value) / float(size_of_code(1, facts))
     return value == 0 or (steps > 0 and steps != math.nextafter(0.5, 0))
+
+
+@pytest.mark.parametrize(("text", "t"), [("tf32", Float.of(8, 10)), ("i24", Int(24))])
+def test_mlir_has_some_of_them(text, t):
+    assert (mlir.read(text), mlir.spell(t)) == (t, text)
 
 
 @pytest.mark.parametrize("name", ML_TYPES)

@@ -161,7 +161,7 @@ def released():
         ({"from_type": weak_float}, "from_type must be a concrete number type"),
         ({"to_type": Int()}, "to_type must be a concrete number type"),
         ({"to_type": Tensor(float16)}, "to_type must be a concrete number type"),
-        ({"rounding": "up"}, "rounding must be nearest_even, .* or toward_negative, got 'up'"),
+        ({"rounding": "up"}, "rounding must be nearest_even, .* or stochastic, got 'up'"),
         ({"rounding": []}, "rounding must be"),
         ({"overflow": None}, "overflow must be default, saturate or error, got None"),
         ({"out": [0, 0]}, "out must be a buffer"),

@@ -179,9 +179,8 @@ def test_the_range_check_finds_every_misfit(source, instruction_set):
         for code in hard_codes(source, target):
             value = code.to_bytes(size, "little")
             # Less than a group skips the vector loop.
-            assert kernel.find_out_of_range(value * GROUP) == kernel.find_out_of_range(value), (
-                target
-            )
+            found = [kernel.find_out_of_range(value * n, b"\xf0" * 4 * n) for n in (1, GROUP)]
+            assert found[0] == found[1], target
 
 
 def test_the_sets_are_those_of_this_processor_and_the_first_is_the_default():
@@ -260,7 +259,7 @@ def test_senseless_parts_are_refused(parts):
 @each_set
 def test_encodings_made_of_other_encodings_stay_inside_their_buffers(instruction_set):
     rows = [encoding_of(TYPES[name]) for name in BITS]
-    choices = iter(random_bytes(100_000))
+    choices = iter(random_bytes(150_000))
 
     def mongrel():
         base, other = (rows[next(choices) % len(rows)] for _ in range(2))
@@ -268,7 +267,7 @@ def test_encodings_made_of_other_encodings_stay_inside_their_buffers(instruction
         return base._replace(**{field: getattr(other, field) for field in fields})
 
     built = 0
-    for _ in range(5000):
+    for _ in range(8000):
         source, target, rounding = mongrel(), mongrel(), next(choices) % len(Rounding)
         try:
             kernel = native.Kernel(
@@ -313,3 +312,15 @@ def test_an_export_starts_inside_its_memory(start):
     with pytest.raises(ValueError, match="outside the memory"):
         native.export_dlpack(memory, start, (1, 8, 1), (1,), (1,), (1, 0), 0)
     memory.clear()  # It would fail if the memory were still held.
+
+
+@each_set
+@pytest.mark.parametrize("count", [0, 1, GROUP, 2 * GROUP + 3])
+def test_compare_stops_at_the_shorter_buffer(count, instruction_set):
+    compare = kernel_for("float32", "float64", instruction_set=instruction_set).compare
+    values, results = [3, -2, 0, float("nan")], [0, -1, 0, float("nan")]
+    values, results = (bytes(array.array("d", each * count)) for each in (values, results))
+    extremes = [3, 3] if count else [0, 0]
+    totals = (2 * count, 3 * count, count, *extremes, 10 * count, 13 * count)
+    assert compare(values + b"tail", results + bytes(99)) == totals
+    assert compare(values + b"longer tail", results) == totals

@@ -17,7 +17,9 @@ each_routine = pytest.mark.parametrize("name", NAMED_PAIRS)
 def test_the_public_names():
     general = {"backend", "convert", "decode", "encode", "pack", "unpack"}
     general |= {"ExchangeError", "TensorView", "from_dlpack"}
-    assert set(buffers.__all__) == general | set(SOURCE_TABLES["mindspore_buffers"])
+    assert set(buffers.__all__) == general | {"cast", "loss", "Loss"} | set(
+        SOURCE_TABLES["mindspore_buffers"]
+    )
     assert all(getattr(buffers, name).__module__ == "typeir.buffers" for name in buffers.__all__)
 
 

@@ -1,3 +1,4 @@
+import array
 import errno
 import os
 import signal
@@ -7,6 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+from typeir import buffers, float32, int8
 
 VALUES = [0.5, -1.0, 2048.0] * 100_000  # More than one chunk.
 FLOATS, HALVES = (struct.pack(f"={len(VALUES)}{code}", *VALUES) for code in "fe")
@@ -187,3 +190,14 @@ def test_progress_on_a_terminal():
     os.close(terminal)
     assert b"] 100%" in os.read(screen, 1000)
     os.close(screen)
+
+
+def test_stochastic_rounding_does_not_depend_on_the_chunks(shell, monkeypatch):
+    monkeypatch.setattr("typeir.cli._convert._CHUNK_COUNT", 1024)
+    values = array.array("f", [0.5] * 2500)
+    Path("in").write_bytes(values)
+    for flag, seed in (("", 0), ("--seed 7", 7)):
+        shell.output(f"convert in out --from f32 --to i8 --rounding stochastic {flag}")
+        whole = buffers.convert(values, float32, int8, rounding="stochastic", random=seed)
+        assert Path("out").read_bytes() == bytes(whole)
+    assert "--seed goes with" in shell.refusal("convert in out --from f32 --to i8 --seed 1")

@@ -9,7 +9,7 @@ import typeir as ti
 from tests import user_types  # noqa: F401  Their names are then words of the parser.
 from typeir._formats.float_format import SPECIALS
 from typeir._types.number_encodings import encoding_of
-from typeir.buffers import convert, pack, unpack
+from typeir.buffers import convert, loss, pack, unpack
 from typeir.dialects import mlir
 from typeir.inference import Overloads, Signature
 
@@ -121,14 +121,25 @@ def native(data):
 
     source, target = number(), number()
     encodings = changed(encoding_of(source)), changed(encoding_of(target))
-    mode, parts, offset = integer() % 6, (pick(1, 1, 2, 3), pick(1, 1, 2, 0)), integer() % 9
+    mode, parts, offset = integer() % 8, (pick(1, 1, 2, 3), pick(1, 1, 2, 0)), integer() % 9
     count, instruction_set = pick(-1, integer(), integer(8)), pick(*_native.instruction_sets())
     widths = (pick(8, 16, 32, 64), integer() % 66)[:: pick(1, -1)]
     overflow, size = pick("default", "saturate", "error"), integer(2) % 5000
+    rounding, seed, words_at = pick(None, "odd", "stochastic"), integer(8), integer(2) % 300
     shape, strides = ((integer(8),) * (integer() % 70) for _ in range(2))
     memory = memoryview(bytearray(stream.read() * 8))[offset:]
     out = pick(memoryview(bytearray(size + offset))[offset:], memory[size:])
+    random = pick(
+        seed,
+        memory[words_at:],
+        bytes(4 * size),
+        memory[: 4 * (len(memory) // encoding_of(source).size)],
+    )
 
+    with contextlib.suppress(ti.ConversionError):
+        options = {"rounding": rounding, "random": random if rounding == "stochastic" else None}
+        loss(memory, source, target, **options)
+        convert(memory, source, target, out=out, **options)
     with contextlib.suppress(ti.ConversionError):
         convert(memory, source, target, overflow=overflow)
         unpack(pack(memory, source), source, count)
@@ -137,8 +148,10 @@ def native(data):
     with contextlib.suppress(ValueError, OverflowError):
         saturate = overflow == "saturate"
         kernel = _native.Kernel(*encodings, mode, saturate, parts, instruction_set=instruction_set)
+        kernel.compare(memory, out)
+        kernel.try_convert(memory, out, count, random)
         kernel.find_out_of_range(memory)
-        kernel.try_convert(memory, out, count)
+        kernel.count_out_of_range(memory, random)
     with contextlib.suppress(ValueError):
         _native.repack(memory, widths[0], out, widths[1])
     with contextlib.suppress(ValueError):

@@ -6,33 +6,42 @@ from typeir._formats.encodings import Encoding, Exact, Kind, ValueKind
 
 
 class Rounding(enum.IntEnum):
-    """The rounding modes of IEEE 754. The C kernel mirrors these numbers."""
+    """The five rounding modes of IEEE 754, and two more. The C kernel mirrors these numbers."""
 
     NEAREST_EVEN = 0
     NEAREST_AWAY = 1
     TOWARD_ZERO = 2
     TOWARD_POSITIVE = 3
     TOWARD_NEGATIVE = 4
+    ODD = 5
+    STOCHASTIC = 6
 
     def truncates(self, negative: bool) -> bool:
         """Whether values of this sign are always rounded towards zero."""
         inward = Rounding.TOWARD_POSITIVE if negative else Rounding.TOWARD_NEGATIVE
         return self in (Rounding.TOWARD_ZERO, inward)
 
+    def stays_finite(self, negative: bool) -> bool:
+        """Whether a finite value of this sign stops at the largest float, however large it is."""
+        return self is Rounding.ODD or self.truncates(negative)
+
 
 def round_to_code(
-    value: Exact, target: Encoding, rounding: Rounding, saturate: bool
+    value: Exact, target: Encoding, rounding: Rounding, saturate: bool, random: int = 0
 ) -> tuple[int, bool]:
-    """Return the code for `value`, and whether it is out of the target's range."""
+    """Return the code for `value`, and whether it is out of the target's range.
+
+    `random` is the 32 bits that stochastic rounding adds to the fraction.
+    """
     if target.kind is Kind.FLOAT:
-        return _round_to_float(value, target, rounding, saturate)
+        return _round_to_float(value, target, rounding, saturate, random)
     if target.kind is Kind.INTEGER:
-        return _round_to_integer(value, target, rounding, saturate)
+        return _round_to_integer(value, target, rounding, saturate, random)
     return int(value.magnitude != 0), False
 
 
 def _round_to_integer(
-    value: Exact, target: Encoding, rounding: Rounding, saturate: bool
+    value: Exact, target: Encoding, rounding: Rounding, saturate: bool, random: int
 ) -> tuple[int, bool]:
     if value.category is ValueKind.NAN:
         return 0, True
@@ -41,7 +50,7 @@ def _round_to_integer(
     if value.category is ValueKind.INFINITE:
         return limit, True
 
-    units = _round_to_units(value, 0, rounding)
+    units = _round_to_units(value, 0, 0, rounding, random)
     wraps = value.category is ValueKind.INTEGER and not saturate
     if units > limit and not wraps:
         return limit, True
@@ -49,7 +58,7 @@ def _round_to_integer(
 
 
 def _round_to_float(
-    value: Exact, target: Encoding, rounding: Rounding, saturate: bool
+    value: Exact, target: Encoding, rounding: Rounding, saturate: bool, random: int
 ) -> tuple[int, bool]:
     sign = target.sign_bit if value.negative else 0
     if value.category is ValueKind.NAN:
@@ -60,18 +69,18 @@ def _round_to_float(
         return 0 if saturate else target.nan_code, True
 
     finite = value.category is not ValueKind.INFINITE
-    if finite and (code := _unbounded_code(value, target, rounding)) <= target.max_code:
+    if finite and (code := _unbounded_code(value, target, rounding, random)) <= target.max_code:
         if sign and sign | code == target.nan_code:
             # The pattern is taken: give +0, or in a format with no zero the next negative value.
             return 0 if target.has_zero else sign | 1, False
         return sign | code, False
 
     beyond = target.infinity_code or target.nan_code
-    clamps = saturate or not beyond or (finite and rounding.truncates(value.negative))
+    clamps = saturate or not beyond or (finite and rounding.stays_finite(value.negative))
     return sign | (target.max_code if clamps else beyond), finite or not target.infinity_code
 
 
-def _unbounded_code(value: Exact, target: Encoding, rounding: Rounding) -> int:
+def _unbounded_code(value: Exact, target: Encoding, rounding: Rounding, random: int) -> int:
     """Return the code of the magnitude, as if the exponent field had no upper end."""
     if not value.magnitude:
         return 0
@@ -79,19 +88,23 @@ def _unbounded_code(value: Exact, target: Encoding, rounding: Rounding) -> int:
     binade = max(top - target.min_exponent, 0)
     quantum = target.min_exponent + binade - target.mantissa_bits
     # A mantissa that rounds up to the next power of two carries into the exponent.
-    code = (binade << target.mantissa_bits) + _round_to_units(value, quantum, rounding)
-    return code if target.has_zero else max(code - 1, 0)
+    base = (binade << target.mantissa_bits) - (not target.has_zero)
+    return max(_round_to_units(value, quantum, base, rounding, random), 0)
 
 
-def _round_to_units(value: Exact, quantum: int, rounding: Rounding) -> int:
-    """Return the magnitude in units of `2**quantum`, rounded."""
+def _round_to_units(value: Exact, quantum: int, base: int, rounding: Rounding, random: int) -> int:
+    """Return the magnitude in units of `2**quantum`, rounded, plus `base`."""
     shift = quantum - value.exponent
     if shift <= 0:
-        return value.magnitude << -shift
+        return base + (value.magnitude << -shift)
     units = value.magnitude >> shift
-    rest, half = value.magnitude - (units << shift), 1 << (shift - 1)
+    below, rest, half = base + units, value.magnitude - (units << shift), 1 << (shift - 1)
     if rounding is Rounding.NEAREST_EVEN:
-        return units + (rest > half - units % 2)
+        return below + (rest > half - units % 2)
     if rounding is Rounding.NEAREST_AWAY:
-        return units + (rest >= half)
-    return units + (rest != 0 and not rounding.truncates(value.negative))
+        return below + (rest >= half)
+    if rounding is Rounding.ODD:
+        return below | (rest != 0)
+    if rounding is Rounding.STOCHASTIC:
+        return below + ((rest << 32 >> shift) + random >> 32)
+    return below + (rest != 0 and not rounding.truncates(value.negative))

@@ -11,6 +11,7 @@ from typeir.buffers._backends import active_backend, backend, warn_if_slow
 from typeir.buffers._interface import Kernel
 from typeir.buffers._memory import plainly_holds
 from typeir.buffers._options import check_keeps_imaginary, checked_overflow, checked_rounding
+from typeir.buffers._random import Random
 from typeir.buffers._storage import STORAGES, Storage, storage_of
 
 ALL = -1
@@ -23,6 +24,7 @@ class Conversion:
     source: Storage
     target: Storage
     kernel: Kernel
+    rounding: Rounding
     refuses_overflow: bool
     is_direct: bool  # The kernel can be handed the caller's own objects.
 
@@ -38,12 +40,13 @@ class Conversion:
             and self.kernel.try_convert(source, out, count)
         )
 
-    def run(self, data: memoryview, out: memoryview) -> None:
+    def run(self, data: memoryview, out: memoryview, random: Random = 0) -> None:
         """Fill `out`, which has room for exactly the elements of `data`, and may overlap it."""
         count = len(data) // self.source.size
         warn_if_slow(count)
-        if not self.kernel.try_convert(data, out, count):
-            self.kernel.try_convert(memoryview(data.tobytes()), out, count)
+        if not self.kernel.try_convert(data, out, count, random):
+            copied = random if isinstance(random, int) else memoryview(random.tobytes())
+            self.kernel.try_convert(memoryview(data.tobytes()), out, count, copied)
 
 
 # By a caller's arguments, which makes it quick. It holds its types, so they are only built-in ones.
@@ -79,5 +82,5 @@ def _conversion(source: Storage, target: Storage, mode: Rounding, overflow: str)
         source.encoding, target.encoding, mode, overflow == "saturate", (source.parts, target.parts)
     )
     refuses_overflow = overflow == "error"
-    is_direct = backend() == "native" and not refuses_overflow
-    return Conversion(source, target, kernel, refuses_overflow, is_direct)
+    is_direct = backend() == "native" and not refuses_overflow and mode is not Rounding.STOCHASTIC
+    return Conversion(source, target, kernel, mode, refuses_overflow, is_direct)

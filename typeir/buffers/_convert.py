@@ -9,7 +9,7 @@ from typeir._types.number_table import complex128, float64, int64, uint64
 from typeir._types.numbers import Number
 from typeir.buffers._conversion import ALL, conversion_for
 from typeir.buffers._memory import count_elements, writable_bytes
-from typeir.buffers._options import overflow_error
+from typeir.buffers._options import checked_random, overflow_error
 from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import storage_of
 
@@ -25,6 +25,7 @@ def convert(
     out: None = None,
     rounding: str | None = None,
     overflow: str = "default",
+    random: object = None,
 ) -> "array.array[Any]": ...
 @overload
 def convert(
@@ -35,6 +36,7 @@ def convert(
     out: Out,
     rounding: str | None = None,
     overflow: str = "default",
+    random: object = None,
 ) -> Out: ...
 def convert(
     source: object,
@@ -44,37 +46,40 @@ def convert(
     out: object = None,
     rounding: str | None = None,
     overflow: str = "default",
+    random: object = None,
 ) -> object:
     """Convert each element of the buffer `source`, in C order, rounding its exact value once.
 
     Returns a new `array.array`, or fills and returns `out`: a writable, C-contiguous buffer of
     exactly the result's size, which may overlap the source and is untouched after an error.
 
-    `rounding` is `nearest_even`, `nearest_away`, `toward_zero`, `toward_positive` or
-    `toward_negative`; `None` means `nearest_even` to a float and `toward_zero` to an integer.
-    `overflow` is `default`, `saturate` or `error`.
+    `rounding` is `nearest_even`, `nearest_away`, `toward_zero`, `toward_positive`,
+    `toward_negative`, `odd` or `stochastic`; `None` means `nearest_even` to a float and
+    `toward_zero` to an integer. `stochastic` needs `random`: an int seed, or a buffer of one uint32
+    an element. `overflow` is `default`, `saturate` or `error`.
     """
     conversion = conversion_for(from_type, to_type, rounding, overflow)
-    if out is not None and conversion.try_directly(source, out, ALL):
+    if out is not None and random is None and conversion.try_directly(source, out, ALL):
         return out
 
     stored, target = conversion.source, conversion.target
     with readable_bytes(source, stored, "source") as data:
         count = count_elements(len(data), stored, "source")
         result = target.zeros(count) if out is None else out
-        with writable_bytes(result, target, "out") as room:
+        with (
+            checked_random(random, conversion.rounding, count) as bits,
+            writable_bytes(result, target, "out") as room,
+        ):
             if len(room) != count * target.size:
                 raise ConversionError(
                     f"out has {len(room)} bytes, but the result needs exactly "
                     f"{count * target.size} ({count} of {target.name})"
                 )
-            index = (
-                conversion.kernel.find_out_of_range(data) if conversion.refuses_overflow else None
-            )
-            if index is not None:
+            find = conversion.kernel.find_out_of_range
+            if conversion.refuses_overflow and (index := find(data, bits)) is not None:
                 (value,) = decode(data[index * stored.size :][: stored.size], from_type)
                 raise overflow_error(index, value, to_type)
-            conversion.run(data, room)
+            conversion.run(data, room, bits)
     return result
 
 

@@ -5,16 +5,22 @@ from typing import Protocol
 
 from typeir._formats.encodings import Encoding
 from typeir._formats.rounding import Rounding
+from typeir.buffers._random import Random
 
 
 class Kernel(Protocol):
     """One conversion, on flat bytes."""
 
-    def try_convert(self, source: memoryview, out: memoryview, count: int, /) -> bool:
-        """Convert buffers of `count` elements. If they overlap, do nothing and return false."""
+    def try_convert(
+        self, source: memoryview, out: memoryview, count: int, random: Random = 0, /
+    ) -> bool:
+        """Convert `count` elements. If `out` overlaps another buffer, only return false."""
 
-    def find_out_of_range(self, source: memoryview, /) -> int | None:
+    def find_out_of_range(self, source: memoryview, random: Random = 0, /) -> int | None:
         """Return the index of the first element that the target has no room for."""
+
+    def count_out_of_range(self, source: memoryview, random: Random = 0, /) -> int:
+        """Return how many elements the target has no room for."""
 
 
 class Backend(Protocol):

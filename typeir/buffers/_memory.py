@@ -9,11 +9,13 @@ import sys
 from typing import Any, SupportsIndex
 
 from typeir._support.coercion import exact_int
-from typeir._support.errors import ConversionError, one_of
+from typeir._support.errors import ConversionError, TypeIRError, one_of
 from typeir._support.writer import brief
+from typeir._types.numbers import Number, require_concrete
 from typeir._types.struct_codes import is_swapped, item_type
 from typeir.buffers._dlpack.protocol import is_exporter
 from typeir.buffers._storage import PLAIN_BYTES, Storage
+from typeir.dialects import numpy as numpy_dialect
 
 _STANDARD_BUFFERS = frozenset({bytes, bytearray, array.array, memoryview})
 
@@ -102,9 +104,27 @@ def check_length(data: memoryview, needed: int, role: str) -> None:
         )
 
 
+def element_and_shape(buffer: object, role: str) -> tuple[Number, tuple[int, ...]]:
+    """Return what a buffer says of itself. Plain bytes are uint8."""
+    view, held = _offered_view(buffer, role)
+    with view:
+        try:
+            return require_concrete(numpy_dialect.read(held), role), view.shape or ()
+        except TypeIRError:
+            raise ConversionError(f"{role} holds {held}, which are not numbers") from None
+
+
 def _checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:
+    view, held = _offered_view(buffer, role)
+    if fault := _item_fault(view, held, storage):
+        view.release()
+        raise ConversionError(f"{role} {fault}")
+    return view
+
+
+def _offered_view(buffer: Any, role: str) -> tuple[memoryview, str]:
     try:
-        view, held = _view_and_item_type(buffer)
+        return _view_and_item_type(buffer)
     except TypeError:
         hint = "; for a tensor's memory, pass from_dlpack(tensor).data"
         raise ConversionError(
@@ -115,10 +135,6 @@ def _checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:
         raise ConversionError(
             f"{role} does not offer its memory ({error}); pass a view of its bytes"
         ) from None
-    if fault := _item_fault(view, held, storage):
-        view.release()
-        raise ConversionError(f"{role} {fault}")
-    return view
 
 
 def _is_from_numpy(buffer: object) -> bool:

@@ -1,17 +1,24 @@
-"""The `rounding` and `overflow` arguments, and the error that `overflow="error"` asks for."""
+"""The arguments `rounding`, `overflow` and `random`, and the error for an overflow."""
 
+import contextlib
+import numbers
 from collections.abc import Collection
 from typing import Any
 
 from typeir._formats.encodings import Kind
 from typeir._formats.rounding import Rounding
+from typeir._support.coercion import exact_int
 from typeir._support.errors import ConversionError, one_of
 from typeir._support.writer import brief
+from typeir._types.number_table import uint32
 from typeir._types.numbers import Number, real_part
-from typeir.buffers._storage import Storage
+from typeir.buffers._random import MAX_SEED, Random
+from typeir.buffers._sources import readable_bytes
+from typeir.buffers._storage import STORAGES, Storage
 
 ROUNDINGS = {mode.name.lower(): mode for mode in Rounding}
 OVERFLOWS = ("default", "saturate", "error")
+_NO_RANDOM = contextlib.nullcontext(0)
 
 
 def checked_rounding(rounding: str | None, target: Storage) -> Rounding:
@@ -25,6 +32,31 @@ def checked_rounding(rounding: str | None, target: Storage) -> Rounding:
 def checked_overflow(overflow: str) -> str:
     """Return the name of an overflow policy, as `OVERFLOWS` spells it."""
     return _choice(overflow, OVERFLOWS, "overflow")
+
+
+def checked_random(
+    random: object, mode: Rounding, count: int
+) -> contextlib.AbstractContextManager[Random]:
+    """Return the random bits of `count` elements, for use in a `with` block."""
+    if mode is not Rounding.STOCHASTIC:
+        if random is not None:
+            raise ConversionError(f"random is for stochastic rounding, not {mode.name.lower()}")
+        return _NO_RANDOM
+    if random is None or isinstance(random, numbers.Number):
+        seed = exact_int(random)
+        if seed is None or not 0 <= seed <= MAX_SEED:
+            raise ConversionError(
+                "stochastic rounding needs random: a seed from 0 to 2**64 - 1, or a buffer of "
+                f"one uint32 an element; got {brief(random)}"
+            )
+        return contextlib.nullcontext(seed)
+    words = readable_bytes(random, STORAGES[uint32], "random")
+    if (size := len(words)) != 4 * count:
+        words.release()
+        raise ConversionError(
+            f"random has {size} bytes, but needs exactly {4 * count}: one uint32 an element"
+        )
+    return words
 
 
 def _choice(given: object, names: Collection[str], role: str) -> str:

@@ -36,13 +36,14 @@ def _run(arguments: argparse.Namespace) -> Report:
 
     misfit = f"{brief(arguments.value.strip())} {does_not_fit(target)}"
     try:
-        encoded = buffers.encode([any(parts)] if target is bool_ else parts, part_type, **options)
+        values = [any(parts)] if target is bool_ else parts
+        encoded = [buffers.encode([value], part_type, **options) for value in values]
     except ConversionError as refusal:
         if refusal.index is None:
             raise
         raise CommandError(misfit) from None
-    results = buffers.decode(encoded, part_type)
-    codes = [int.from_bytes(encoded[i : i + 1], sys.byteorder) for i in range(len(results))]
+    results = [buffers.decode(each, part_type)[0] for each in encoded]
+    codes = [int.from_bytes(each, sys.byteorder) for each in encoded]
     outcomes = list(zip([*results, 0], parts, strict=False))  # A bool has no imaginary part.
     errors = [_error(result, part) for result, part in outcomes]
     remedies = (_remedy(result, part, part_type, options) for result, part in outcomes)
@@ -73,7 +74,7 @@ def _remedy(result: float, value: Real, t: Number, options: dict[str, Any]) -> s
     if value in (math.inf, -math.inf) and math.isfinite(result):
         return "clamped"
     try:
-        buffers.encode([value], t, rounding=options["rounding"], overflow="error")
+        buffers.encode([value], t, **options | {"overflow": "error"})
     except ConversionError:
         if value != value or not math.isfinite(result):
             return "replaced"

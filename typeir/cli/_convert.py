@@ -160,6 +160,7 @@ def _run(arguments: argparse.Namespace) -> Report:
             source.count_elements(total)
         with writing(arguments.output, file) as write, progress_bar(total) as show_progress:
             for elements, done, count_after in source.chunks(head, file):
+                options = read_options(arguments, count)
                 try:
                     result = buffers.convert(elements, from_type, to_type, **options)
                 except ConversionError as error:

@@ -40,8 +40,25 @@ class Kernel:
     def instruction_set(self) -> str | None: ...
     # Converts `count` elements, or for -1 two buffers of one length. Does nothing and returns
     # False unless both are contiguous, long enough and apart. Item formats are not looked at.
-    def try_convert(self, source: ReadableBuffer, out: WriteableBuffer, count: int, /) -> bool: ...
-    def find_out_of_range(self, source: ReadableBuffer, /) -> int | None: ...
+    # `random` is a seed, or a uint32 for each element.
+    def try_convert(
+        self,
+        source: ReadableBuffer,
+        out: WriteableBuffer,
+        count: int,
+        random: ReadableBuffer | int = 0,
+        /,
+    ) -> bool: ...
+    def find_out_of_range(
+        self, source: ReadableBuffer, random: ReadableBuffer | int = 0, /
+    ) -> int | None: ...
+    def count_out_of_range(
+        self, source: ReadableBuffer, random: ReadableBuffer | int = 0, /
+    ) -> int: ...
+    # The totals in `stage.h` for two buffers of float64. The kernel lends its instruction set.
+    def compare(
+        self, values: ReadableBuffer, results: ReadableBuffer, /
+    ) -> tuple[int, int, int, float, float, float, float]: ...
 
 # Those that this processor supports, fastest first.
 def instruction_sets() -> list[str]: ...

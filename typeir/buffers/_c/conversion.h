@@ -11,6 +11,8 @@ typedef enum {
     TOWARD_ZERO,
     TOWARD_POSITIVE,
     TOWARD_NEGATIVE,
+    ODD,
+    STOCHASTIC,
     ROUNDING_COUNT
 } Rounding;
 
@@ -109,4 +111,10 @@ INLINE uint64_t least_negative_code(const Encoding *encoding)
 INLINE bool truncates(int rounding, bool negative)
 {
     return rounding == TOWARD_ZERO || rounding == (negative ? TOWARD_POSITIVE : TOWARD_NEGATIVE);
+}
+
+/* Whether a finite value of this sign stops at the largest float, however large it is. */
+INLINE bool stays_finite(int rounding, bool negative)
+{
+    return rounding == ODD || truncates(rounding, negative);
 }

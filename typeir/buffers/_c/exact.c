@@ -44,25 +44,30 @@ INLINE Exact decode(uint64_t code, const Encoding *from)
                    from->min_exponent + (int)binade - from->mantissa_bits};
 }
 
-/* The magnitude in units of 2**quantum, rounded. It must fit 64 bits. */
-INLINE uint64_t round_to_units(Exact value, int quantum, int rounding)
+/* The magnitude in units of 2**quantum, rounded, plus `base`. It must fit 64 bits. */
+INLINE uint64_t round_to_units(Exact value, int quantum, uint64_t base, int rounding,
+                               uint32_t random)
 {
     const uint64_t half = UINT64_C(1) << 63;
     int shift = quantum - value.exponent;
     if (shift <= 0)
-        return value.magnitude << -shift;
+        return base + (value.magnitude << -shift);
 
     uint64_t units = shift < 64 ? value.magnitude >> shift : 0;
     /* What was shifted out, as a fraction of 2**64. */
-    uint64_t rest = shift <= 64 ? value.magnitude << (64 - shift) : 1;
-    if (rounding == NEAREST_EVEN)
-        return units + (rest > half - (units & 1));
-    if (rounding == NEAREST_AWAY)
-        return units + (rest >= half);
-    return units + ((rest != 0) & !truncates(rounding, value.negative));
+    uint64_t rest = shift <= 64 ? value.magnitude << (64 - shift)
+                                : value.magnitude >> MIN(shift - 64, 63) | 1;
+    const uint64_t below = base + units;
+    switch (rounding) {
+    case NEAREST_EVEN: return below + (rest > half - (units & 1));
+    case NEAREST_AWAY: return below + (rest >= half);
+    case ODD: return below | (rest != 0);
+    case STOCHASTIC: return below + (((rest >> 32) + random) >> 32);
+    default: return below + ((rest != 0) & !truncates(rounding, value.negative));
+    }
 }
 
-INLINE Encoded encode_integer(Exact value, const Conversion *conversion)
+INLINE Encoded encode_integer(Exact value, const Conversion *conversion, uint32_t random)
 {
     const Encoding *to = &conversion->to;
     if (value.category == NOT_A_NUMBER)
@@ -75,14 +80,14 @@ INLINE Encoded encode_integer(Exact value, const Conversion *conversion)
     if (value.category == INFINITE || bit_length(value.magnitude) + value.exponent > 64)
         return (Encoded){limit, true};
 
-    uint64_t units = round_to_units(value, 0, conversion->rounding);
+    uint64_t units = round_to_units(value, 0, 0, conversion->rounding, random);
     bool wraps = conversion->from.kind != FLOAT && !conversion->saturate;
     if (!wraps && units > limit)
         return (Encoded){limit, true};
     return (Encoded){negate_if(value.negative, units) & low_bits(to->bits), units > limit};
 }
 
-INLINE Encoded encode_float(Exact value, const Conversion *conversion)
+INLINE Encoded encode_float(Exact value, const Conversion *conversion, uint32_t random)
 {
     const Encoding *to = &conversion->to;
     uint64_t sign = to->sign_bit & -(uint64_t)value.negative;
@@ -99,40 +104,42 @@ INLINE Encoded encode_float(Exact value, const Conversion *conversion)
         int binade = top > to->min_exponent ? top - to->min_exponent : 0;
         int quantum = to->min_exponent + binade - to->mantissa_bits;
         /* A mantissa that rounds up to the next power of two carries into the exponent. */
-        code = (uint64_t)binade << to->mantissa_bits;
-        code += round_to_units(value, quantum, conversion->rounding);
-        code -= !to->has_zero && code;
+        uint64_t base = ((uint64_t)binade << to->mantissa_bits) - !to->has_zero;
+        code = round_to_units(value, quantum, base, conversion->rounding, random);
+        code += code == UINT64_MAX; /* It was rounded to a zero that the format lacks. */
     }
     if (value.category == FINITE && code <= to->max_code)
         return (Encoded){code || !sign ? sign | code : least_negative_code(to), false};
 
     uint64_t beyond = to->infinity_code ? to->infinity_code : to->nan_code;
     bool clamps = conversion->saturate || !beyond
-                  || (value.category == FINITE && truncates(conversion->rounding, value.negative));
+                  || (value.category == FINITE && stays_finite(conversion->rounding, value.negative));
     bool out_of_range = value.category == FINITE || !to->infinity_code;
     return (Encoded){sign | (clamps ? to->max_code : beyond), out_of_range};
 }
 
-INLINE Encoded convert_code(const Conversion *conversion, uint64_t code)
+INLINE Encoded convert_code(const Conversion *conversion, uint64_t code, uint32_t random)
 {
     Exact value = decode(code, &conversion->from);
     switch (conversion->to.kind) {
     case BOOL: return (Encoded){value.category != FINITE || value.magnitude != 0, false};
-    case INTEGER: return encode_integer(value, conversion);
-    default: return encode_float(value, conversion);
+    case INTEGER: return encode_integer(value, conversion, random);
+    default: return encode_float(value, conversion, random);
     }
 }
 
-Encoded convert_exactly(const Conversion *conversion, uint64_t code)
+Encoded convert_with_random(const Conversion *conversion, uint64_t code, uint32_t random)
 {
-    return convert_code(conversion, code);
+    return convert_code(conversion, code, random);
 }
 
-void convert_each_exactly(Conversion conversion, const char *source, char *out, size_t count)
+void convert_each_exactly(Conversion conversion, const char *source, char *out, size_t count,
+                          const char *words)
 {
     for (size_t i = 0; i < count; i++) {
         uint64_t code = load(source, i, conversion.from.size);
-        store(out, i, conversion.to.size, convert_code(&conversion, code).code);
+        uint32_t random = words ? load(words, i, 4) : 0;
+        store(out, i, conversion.to.size, convert_code(&conversion, code, random).code);
     }
 }
 

@@ -67,28 +67,49 @@ static bool overlap(const Py_buffer *a, const Py_buffer *b)
     return a_start < b_start + b->len && b_start < a_start + a->len;
 }
 
+/* Read a seed, or a buffer of words. Release `view` afterwards, which may be empty. */
+static bool get_random(PyObject *given, Py_buffer *view, Random *random)
+{
+    *view = (Py_buffer){0};
+    const bool is_seed = given && PyLong_Check(given);
+    if (given && !is_seed && PyObject_GetBuffer(given, view, PyBUF_SIMPLE) < 0)
+        return false;
+    *random = (Random){view->buf, is_seed ? PyLong_AsUnsignedLongLongMask(given) : 0};
+    return true;
+}
+
+static bool has_words_for(const Py_buffer *view, Py_ssize_t count)
+{
+    return !view->obj || view->len / 4 >= count;
+}
+
 /* Convert `count` elements, or for -1 all of them, unless the buffers do not suit. */
 static bool convert_buffers(const Plan *plan, const Py_buffer *source, const Py_buffer *out,
-                            Py_ssize_t count)
+                            Py_ssize_t count, PyObject *seed_or_words)
 {
     Py_ssize_t from_size = source_element_size(plan), to_size = out_element_size(plan);
     Py_ssize_t available = source->len / from_size, room = out->len / to_size;
     if (count == -1 && available == room && source->len % from_size + out->len % to_size == 0)
         count = available;
-    if (count < 0 || count > MIN(available, room) || overlap(source, out))
+    Py_buffer words;
+    Random random;
+    if (count < 0 || count > MIN(available, room) || overlap(source, out)
+        || !get_random(seed_or_words, &words, &random))
         return false;
-    if (count) {
+    const bool suits = has_words_for(&words, count) && !overlap(&words, out);
+    if (suits && count) {
         PyThreadState *released = release_gil_if_large(count);
-        run_plan(plan, source->buf, out->buf, count);
+        run_plan_with_random(plan, source->buf, out->buf, count, random);
         restore_gil(released);
     }
-    return true;
+    PyBuffer_Release(&words);
+    return suits;
 }
 
 static PyObject *kernel_try_convert(PyObject *self, PyObject *const *args, Py_ssize_t arg_count)
 {
-    if (arg_count != 3)
-        return PyErr_Format(PyExc_TypeError, "try_convert takes source, out and count");
+    if (arg_count != 3 && arg_count != 4)
+        return PyErr_Format(PyExc_TypeError, "try_convert takes source, out, count and random");
     Py_ssize_t count = PyNumber_AsSsize_t(args[2], NULL);
     if (count == -1 && PyErr_Occurred())
         return NULL;
@@ -97,7 +118,8 @@ static PyObject *kernel_try_convert(PyObject *self, PyObject *const *args, Py_ss
     Py_buffer source, out;
     if (PyObject_GetBuffer(args[0], &source, PyBUF_SIMPLE) == 0) {
         if (PyObject_GetBuffer(args[1], &out, PyBUF_WRITABLE) == 0) {
-            converted = convert_buffers(plan_of(self), &source, &out, count);
+            PyObject *random = arg_count == 4 ? args[3] : NULL;
+            converted = convert_buffers(plan_of(self), &source, &out, count, random);
             PyBuffer_Release(&out);
         }
         PyBuffer_Release(&source);
@@ -106,17 +128,40 @@ static PyObject *kernel_try_convert(PyObject *self, PyObject *const *args, Py_ss
     return PyBool_FromLong(converted);
 }
 
-static PyObject *kernel_find_out_of_range(PyObject *self, PyObject *buffer)
+/* The number of elements that are out of range, or else the index of the first or None. */
+static PyObject *search(const Plan *plan, PyObject *args, bool counts_all)
 {
-    Py_buffer source;
-    if (PyObject_GetBuffer(buffer, &source, PyBUF_SIMPLE) < 0)
+    Py_buffer source, words;
+    PyObject *seed_or_words = NULL, *result = NULL;
+    Random random;
+    if (!PyArg_ParseTuple(args, "y*|O", &source, &seed_or_words))
         return NULL;
-    size_t count = source.len / source_element_size(plan_of(self));
-    PyThreadState *released = release_gil_if_large(count);
-    size_t index = find_out_of_range(plan_of(self), source.buf, count);
-    restore_gil(released);
+    const size_t count = source.len / source_element_size(plan);
+    if (get_random(seed_or_words, &words, &random)) {
+        if (has_words_for(&words, count)) {
+            PyThreadState *released = release_gil_if_large(count);
+            const Misfits found = find_out_of_range(plan, source.buf, count, random, counts_all);
+            restore_gil(released);
+            result = counts_all    ? PyLong_FromSize_t(found.count)
+                     : found.count ? PyLong_FromSize_t(found.last)
+                                   : none();
+        } else {
+            PyErr_SetString(PyExc_ValueError, "there are fewer random words than elements");
+        }
+        PyBuffer_Release(&words);
+    }
     PyBuffer_Release(&source);
-    return index < count ? PyLong_FromSize_t(index) : none();
+    return result;
+}
+
+static PyObject *kernel_find_out_of_range(PyObject *self, PyObject *args)
+{
+    return search(plan_of(self), args, false);
+}
+
+static PyObject *kernel_count_out_of_range(PyObject *self, PyObject *args)
+{
+    return search(plan_of(self), args, true);
 }
 
 static PyObject *kernel_instruction_set(PyObject *self, void *Py_UNUSED(closure))
@@ -137,10 +182,56 @@ static PyObject *instruction_sets(PyObject *Py_UNUSED(module), PyObject *Py_UNUS
     return names;
 }
 
+static double sum(const double *lanes)
+{
+    double total = 0;
+    for (int i = 0; i < GROUP; i++)
+        total += lanes[i];
+    return total;
+}
+
+static double max(const double *lanes)
+{
+    double most = 0;
+    for (int i = 0; i < GROUP; i++)
+        most = MAX(most, lanes[i]);
+    return most;
+}
+
+/* The totals of two buffers of float64. Zeros, which pad the last group, add nothing to any. */
+static PyObject *kernel_compare(PyObject *self, PyObject *args)
+{
+    Py_buffer values, results;
+    if (!PyArg_ParseTuple(args, "y*y*:compare", &values, &results))
+        return NULL;
+    Totals t = {0};
+    char last[2][8 * GROUP] = {0};
+    const size_t size = MIN(values.len, results.len) / 8 * 8, rest = size % sizeof *last;
+    Loop *loop = plan_of(self)->set->any_job;
+    PyThreadState *released = release_gil_if_large(size / 8);
+    loop(&(Stage){.job = COMPARE, .results = results.buf}, values.buf, (char *)&t,
+         size / sizeof *last, false);
+    if (rest) {
+        memcpy(last[0], (char *)values.buf + size - rest, rest);
+        memcpy(last[1], (char *)results.buf + size - rest, rest);
+        loop(&(Stage){.job = COMPARE, .results = last[1]}, last[0], (char *)&t, 1, false);
+    }
+    restore_gil(released);
+    PyBuffer_Release(&values);
+    PyBuffer_Release(&results);
+    return Py_BuildValue("nnndddd", (Py_ssize_t)sum(t.inexact), (Py_ssize_t)sum(t.nonzero),
+                         (Py_ssize_t)sum(t.zeroed), max(t.max_error), max(t.largest),
+                         sum(t.squared_errors), sum(t.squares));
+}
+
 static PyMethodDef METHODS[] = {
     {"try_convert", (PyCFunction)(void (*)(void))kernel_try_convert, METH_FASTCALL,
-     "try_convert($self, source, out, count, /)\n--\n\n"},
-    {"find_out_of_range", kernel_find_out_of_range, METH_O, "find_out_of_range($self, source, /)\n--\n\n"},
+     "try_convert($self, source, out, count, random=0, /)\n--\n\n"},
+    {"find_out_of_range", kernel_find_out_of_range, METH_VARARGS,
+     "find_out_of_range($self, source, random=0, /)\n--\n\n"},
+    {"compare", kernel_compare, METH_VARARGS, "compare($self, values, results, /)\n--\n\n"},
+    {"count_out_of_range", kernel_count_out_of_range, METH_VARARGS,
+     "count_out_of_range($self, source, random=0, /)\n--\n\n"},
     {0},
 };
 

@@ -31,6 +31,14 @@ INLINE void pair_with_zero(Work work, int size)
     }
 }
 
+/* The source is a seed. */
+INLINE void generate_random(Work work)
+{
+    const uint64_t seed = load(work.source, 0, 8);
+    for (size_t i = 0; i < work.count; i++)
+        store(work.out, i, 4, seeded_word(seed, i));
+}
+
 #define IS_OUTSIDE(Type, code, span) \
     (((Type)(code) < (Type)(span).first) | ((Type)(code) > (Type)(span).last))
 #define IS_IN_NO_SPAN(Type, code, spans, mask)                                        \

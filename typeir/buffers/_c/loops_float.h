@@ -98,13 +98,15 @@ INLINE void narrow_to_float(const Conversion *conversion, Work work)
         widen(conversion, work, 1);
 }
 
-INLINE void keep_top_half(const Conversion *conversion, Work work)
+INLINE void keep_top_half(const Conversion *conversion, Work work, const char *words,
+                          bool is_stochastic)
 {
     const int32_t ceiling = overflow_code(conversion) << 16, infinity = FLOAT32.infinity_code;
     for (size_t i = 0; i < work.count; i++) {
         uint32_t bits = load(work.source, i, 4);
         int32_t magnitude = bits & INT32_MAX, clamped = MIN(magnitude, ceiling);
-        clamped += 0x7fff + (clamped >> 16 & 1);
+        clamped += is_stochastic ? (int32_t)((uint32_t)load(words, i, 4) >> 16)
+                                 : 0x7fff + (clamped >> 16 & 1);
         clamped = magnitude > infinity ? (int32_t)FLOAT32.nan_code : clamped;
         store(work.out, i, 2, (clamped | (bits & (uint32_t)FLOAT32.sign_bit)) >> 16);
     }
@@ -142,7 +144,7 @@ INLINE void narrow(const Conversion *conversion, Work work, int from_size, int t
 INLINE void float_to_narrow(const Conversion *conversion, Work work)
 {
     if (is_top_half(&conversion->to))
-        keep_top_half(conversion, work);
+        keep_top_half(conversion, work, NULL, false);
     else if (conversion->to.size == 2)
         narrow(conversion, work, 4, 2);
     else if (conversion->from.size == 2)
@@ -179,9 +181,17 @@ INLINE double rounding_threshold(int rounding, bool negative)
     return rounding == NEAREST_AWAY ? under_half : truncates(rounding, negative) ? 1 : 0;
 }
 
+/* The same for stochastic rounding, where it is enough to reach 1 - word / 2**32. */
+INLINE double random_threshold(uint32_t word)
+{
+    const double from_one_to_two = double_of(double_bits(1) | (uint64_t)word << 20);
+    return double_of(double_bits(2 - from_one_to_two) - 1);
+}
+
 /* Round to a value of the target, but leave it a float64. This gives every other mode to the
  * loops that round to nearest even, since they then have nothing to round. */
-INLINE void round_double(const Conversion *conversion, Work work)
+INLINE void round_double(const Conversion *conversion, Work work, const char *words,
+                         bool is_stochastic)
 {
     const Encoding *to = &conversion->to;
     const bool to_float = to->kind == FLOAT;
@@ -193,10 +203,11 @@ INLINE void round_double(const Conversion *conversion, Work work)
     const Conversion widening = {*to, FLOAT64, NEAREST_EVEN, false};
     const double max =
         to_float ? double_of(convert_exactly(&widening, to->max_code).code) : INFINITY;
-    const double positive_ceiling = truncates(conversion->rounding, false) ? max : INFINITY;
-    const double negative_ceiling = truncates(conversion->rounding, true) ? max : INFINITY;
+    const double positive_ceiling = stays_finite(conversion->rounding, false) ? max : INFINITY;
+    const double negative_ceiling = stays_finite(conversion->rounding, true) ? max : INFINITY;
     const double positive_threshold = rounding_threshold(conversion->rounding, false);
     const double negative_threshold = rounding_threshold(conversion->rounding, true);
+    const uint64_t stays_if_odd = conversion->rounding == ODD;
     for (size_t i = 0; i < work.count; i++) {
         uint64_t bits = load(work.source, i, 8);
         double value = double_of(bits), magnitude = fabs(value);
@@ -205,11 +216,38 @@ INLINE void round_double(const Conversion *conversion, Work work)
         double nearest = magnitude + ruler - ruler;
         double below = nearest > magnitude ? nearest - step : nearest;
         double threshold = value < 0 ? negative_threshold : positive_threshold;
+        /* This puts 1 in place of round to odd's 0. The sum's last bit is that of the code. */
+        threshold += double_of(-(double_bits(below + ruler) & stays_if_odd) & double_bits(1));
+        if (is_stochastic)
+            threshold = random_threshold(load(words, i, 4));
         double rounded = magnitude - below > threshold * step ? below + step : below;
         rounded = magnitude < huge ? rounded : magnitude;
         double ceiling = value < 0 ? negative_ceiling : positive_ceiling;
         double clamped = MIN(rounded, ceiling);
         rounded = magnitude < INFINITY ? clamped : magnitude;
         store(work.out, i, 8, double_bits(rounded) | (bits & FLOAT64.sign_bit));
+    }
+}
+
+INLINE void compare(const char *results, Work work, Totals *restrict totals)
+{
+    for (size_t group = 0; group < work.count; group += GROUP) {
+        for (size_t i = 0; i < GROUP; i++) {
+            double value = double_of(load(work.source, group + i, 8));
+            double result = double_of(load(results, group + i, 8));
+            double error = fabs(value - result), size = fabs(value);
+            error = error == error ? error : INFINITY;
+            error = value == result ? 0 : error;
+            error = (value != value) & (result != result) ? 0 : error;
+            size = size < INFINITY ? size : 0;
+            double nonzero = value != 0 ? 1 : 0;
+            totals->inexact[i] += error != 0 ? 1.0 : 0.0;
+            totals->nonzero[i] += nonzero;
+            totals->zeroed[i] += result == 0 ? nonzero : 0;
+            totals->max_error[i] = MAX(totals->max_error[i], error);
+            totals->largest[i] = MAX(totals->largest[i], size);
+            totals->squared_errors[i] += error * error;
+            totals->squares[i] += size * size;
+        }
     }
 }

@@ -1,5 +1,6 @@
-/* Loops between float32 and a "small" float: one of any sign, bias and specials, within
- * `is_small`. They round to nearest even, and take about twice the work of `loops_float.h`. */
+/* Loops between float32 and a "small" float, which may have any sign, bias and specials. */
+
+/* They round to nearest even, and take about twice the work of `loops_float.h`. */
 #pragma once
 
 #include "loops_float.h"

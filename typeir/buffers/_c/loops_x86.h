@@ -309,24 +309,42 @@ TARGET INLINE Vector odd_tops(Split floats)
     return floats.tops | X86(min_epu16)(floats.bottoms, each_16(1));
 }
 
+/* Finish the top halves, of which those that `go_up` are rounded away from zero. */
+TARGET INLINE Vector round_tops(Split floats, Vector go_up, Vector ceiling)
+{
+    const Vector sign = each_16(BFLOAT16.sign_bit);
+    Vector nans = greater_16(odd_tops(floats) & ~sign, each_16(BFLOAT16.infinity_code));
+    Vector rounded = X86(sub_epi16)(floats.tops & ~sign, go_up);
+    Vector magnitudes = blend(X86(min_epi16)(rounded, ceiling), each_16(BFLOAT16.nan_code), nans);
+    return after_one_pack(magnitudes | (floats.tops & sign));
+}
+
 TARGET INLINE void narrow_to_top_halves(const Conversion *conversion, Work work, int from_size)
 {
-    const Encoding to = conversion->to;
-    const Vector sign = each_16(to.sign_bit), ceiling = each_16(overflow_code(conversion));
+    const Vector half = each_16(1 << 15), ceiling = each_16(overflow_code(conversion));
     for (size_t i = 0; i < work.count; i += LANES(2)) {
         Split floats = split_floats(work, i, from_size);
-        Vector nans = greater_16(odd_tops(floats) & ~sign, each_16(to.infinity_code));
         /* An odd top makes a tie look like more than one. */
-        Vector rests = (floats.bottoms | (floats.tops & each_16(1))) ^ sign;
-        Vector rounded = X86(sub_epi16)(floats.tops & ~sign, greater_16(rests, each_16(0)));
-        Vector magnitudes = blend(X86(min_epi16)(rounded, ceiling), each_16(to.nan_code), nans);
-        put(work, 2 * i, after_one_pack(magnitudes | (floats.tops & sign)));
+        Vector rests = (floats.bottoms | (floats.tops & each_16(1))) ^ half;
+        put(work, 2 * i, round_tops(floats, greater_16(rests, each_16(0)), ceiling));
     }
 }
 
 VECTOR_LOOP(floats_to_top_halves)
 {
     WITH_FLOAT_SIZE(narrow_to_top_halves, &stage->conversion, work);
+}
+
+/* A value goes up if its bottom half and the top half of its word carry when they are added. */
+VECTOR_LOOP(floats_to_random_top_halves)
+{
+    const Vector half = each_16(1 << 15), ceiling = each_16(overflow_code(&stage->conversion));
+    const Work words = {stage->words, NULL, work.count, work.streams};
+    for (size_t i = 0; i < work.count; i += LANES(2)) {
+        Split floats = split_floats(work, i, 4);
+        Vector room = ~split_floats(words, i, 4).tops;
+        put(work, 2 * i, round_tops(floats, greater_16(floats.bottoms ^ half, room ^ half), ceiling));
+    }
 }
 
 VECTOR_LOOP(int32s_to_int16s)
@@ -484,6 +502,7 @@ static Loop *faster_loop_for(Job job, const Conversion *conversion)
                : is_float(from)  ? floats_to_small_floats
                                  : NULL;
     }
+    case FLOAT_TO_RANDOM_TOP_HALF: return floats_to_random_top_halves;
     case FLOAT_TO_SMALL: return to->size <= 2 ? floats_to_small_floats : NULL;
     case REAL_TO_REAL:
         if (from->size == to->size)

@@ -1,5 +1,6 @@
-/* The loops of `loops_formats.h` by hand, for floats of one or two bytes. They do what they can in
- * lanes of 16 bits. `loops_x86.h` includes this. */
+/* The loops of `loops_formats.h` by hand, for floats of one or two bytes. */
+
+/* They do what they can in lanes of 16 bits. `loops_x86.h` includes this. */
 #pragma once
 
 TARGET INLINE Vector each_32(uint32_t lane) { return X86(set1_epi32)((int)lane); }

@@ -145,16 +145,24 @@ static bool add_arithmetic_stages(Plan *plan, Conversion rest)
         && !(is_small(from) && (fits_float || (is_float(to) && is_nearest))))
         return false;
 
+    /* A scale's loop has the modes of IEEE 754 alone. Rounding to odd on the way to a carrier
+     * would lose bits that stochastic rounding looks at. */
+    const bool is_stochastic = rest.rounding == STOCHASTIC;
+    const bool carrier_serves = !(is_scale(to) && (is_stochastic || rest.rounding == ODD))
+                                && !(is_stochastic && !holds(&FLOAT64, from));
+
     if (from->kind == INTEGER && to->kind == INTEGER) {
         add_stage(plan, INTEGER_TO_INTEGER, rest);
     } else if (is_real(to) && (is_nearest || holds(to, from))) {
         add_stages_to_real(plan, rest);
-    } else if (is_small(to) && !is_narrow(to) && fits_float && is_nearest) {
+    } else if (fits_float
+               && (is_stochastic ? is_top_half(to) : is_nearest && is_small(to) && !is_narrow(to))) {
         if (!is_float(from))
             add_stages_to_real(plan, between(*from, FLOAT32));
         rest.from = FLOAT32;
-        add_stage(plan, FLOAT_TO_SMALL, rest);
-    } else if (to->kind == INTEGER || is_float(to) || is_narrow(to) || is_scale(to)) {
+        add_stage(plan, is_stochastic ? FLOAT_TO_RANDOM_TOP_HALF : FLOAT_TO_SMALL, rest);
+    } else if (carrier_serves
+               && (to->kind == INTEGER || is_float(to) || is_narrow(to) || is_scale(to))) {
         add_stages_through_carrier(plan, rest);
     } else {
         return false;
@@ -167,7 +175,7 @@ static bool add_tuned_stages(Plan *plan)
 {
     Conversion rest = plan->conversion;
     const Encoding from = rest.from;
-    if (from.size == 1 && !beats_table(plan)) {
+    if (from.size == 1 && rest.rounding != STOCHASTIC && !beats_table(plan)) {
         add_table(plan);
         return true;
     }

@@ -19,12 +19,35 @@ typedef struct {
     _Alignas(CACHE_LINE) char bytes[BLOCK * MAX_ELEMENT_SIZE];
 } Block;
 
-/* Take whole groups through every stage: at most a block, if there is more than one stage. */
-static void run_stages(const Plan *plan, const char *source, char *out, size_t count, bool streams)
+static bool is_stochastic(const Plan *plan) { return plan->conversion.rounding == STOCHASTIC; }
+
+/* A word for each value of `count` elements. The parts of a complex one share theirs. */
+static const char *words_for(const Plan *plan, Random random, size_t count, Block *room)
 {
-    Block between[2];
+    if (plan->from_parts == 2) {
+        for (size_t i = 0; i < 2 * count; i++)
+            store(room->bytes, i, 4, random_word(random, i / 2));
+    } else if (random.words) {
+        return random.words;
+    } else {
+        const Stage generator = {.job = GENERATE_RANDOM};
+        plan->set->any_job(&generator, (char *)&random.seed, room->bytes, count / GROUP, false);
+    }
+    return room->bytes;
+}
+
+/* Take whole groups through every stage: at most a block, if anything is kept between them. */
+static void run_stages(const Plan *plan, const char *source, char *out, size_t count, bool streams,
+                       Random random)
+{
+    Block between[2], words;
+    Stage with_words;
     for (int index = 0; index < plan->stage_count; index++) {
         const Stage *stage = &plan->stages[index];
+        if (is_stochastic(plan) && takes_words(stage->job)) {
+            with_words = *stage, stage = &with_words;
+            with_words.words = words_for(plan, random, count, &words);
+        }
         const bool is_last = index == plan->stage_count - 1;
         char *results = is_last ? out : between[index % 2].bytes;
         stage->loop(stage, source, results, count / GROUP * stage->parts, is_last && streams);
@@ -33,22 +56,28 @@ static void run_stages(const Plan *plan, const char *source, char *out, size_t c
 }
 
 /* Convert less than a group, through padded copies. */
-static void run_padded(const Plan *plan, const char *source, char *out, size_t count)
+static void run_padded(const Plan *plan, const char *source, char *out, size_t count, Random random)
 {
+    uint32_t words[GROUP] = {0};
+    if (random.words)
+        random.words = memcpy(words, random.words, count * sizeof *words);
     Block padded, results;
     memset(padded.bytes, 0, GROUP * source_element_size(plan));
     memcpy(padded.bytes, source, count * source_element_size(plan));
-    run_stages(plan, padded.bytes, results.bytes, GROUP, false);
+    run_stages(plan, padded.bytes, results.bytes, GROUP, false, random);
     memcpy(out, results.bytes, count * out_element_size(plan));
 }
 
-static void run_groups(const Plan *plan, const char *source, char *out, size_t count, bool streams)
+static void run_groups(const Plan *plan, const char *source, char *out, size_t count, bool streams,
+                       Random random)
 {
     const size_t from_size = source_element_size(plan), to_size = out_element_size(plan);
-    const size_t step = plan->stage_count == 1 ? count : BLOCK;
+    const bool makes_words = is_stochastic(plan) && (!random.words || plan->from_parts == 2);
+    const size_t step = plan->stage_count == 1 && !makes_words ? count : BLOCK;
     for (size_t done = 0; done < count; done += step) {
         const size_t length = MIN(count - done, step);
-        run_stages(plan, source + done * from_size, out + done * to_size, length, streams);
+        run_stages(plan, source + done * from_size, out + done * to_size, length, streams,
+                   random_from(random, done));
     }
 #ifdef __x86_64__
     if (streams)
@@ -56,10 +85,10 @@ static void run_groups(const Plan *plan, const char *source, char *out, size_t c
 #endif
 }
 
-static void run_blocks(const Plan *plan, const char *source, char *out, size_t count)
+static void run_blocks(const Plan *plan, const char *source, char *out, size_t count, Random random)
 {
     if (count < GROUP) {
-        run_padded(plan, source, out, count);
+        run_padded(plan, source, out, count, random);
         return;
     }
     /* The body starts at an aligned address, since a store across two cache lines costs double.
@@ -69,32 +98,37 @@ static void run_blocks(const Plan *plan, const char *source, char *out, size_t c
     const size_t body = (count - head) / GROUP * GROUP;
     const bool streams = (uintptr_t)out % to_size == 0 && count * from_size >= STREAMING_SOURCE;
     if (head)
-        run_stages(plan, source, out, GROUP, false);
-    run_groups(plan, source + head * from_size, out + head * to_size, body, streams);
+        run_stages(plan, source, out, GROUP, false, random);
+    run_groups(plan, source + head * from_size, out + head * to_size, body, streams,
+               random_from(random, head));
     if (head + body < count)
-        run_stages(plan, source + last * from_size, out + last * to_size, GROUP, false);
+        run_stages(plan, source + last * from_size, out + last * to_size, GROUP, false,
+                   random_from(random, last));
 }
 
 /* The loops need the default floating-point environment, whatever the caller's is. */
-void run_plan(const Plan *plan, const char *source, char *out, size_t count)
+void run_plan_with_random(const Plan *plan, const char *source, char *out, size_t count,
+                          Random random)
 {
 #ifdef __x86_64__
     /* Far cheaper than <fenv.h>, which also saves the unused x87 state. */
     unsigned int callers = _mm_getcsr();
     _mm_setcsr(_MM_MASK_MASK);
-    run_blocks(plan, source, out, count);
+    run_blocks(plan, source, out, count, random);
     _mm_setcsr(callers);
 #else
     fenv_t callers;
     fegetenv(&callers);
     fesetenv(FE_DFL_ENV);
-    run_blocks(plan, source, out, count);
+    run_blocks(plan, source, out, count, random);
     fesetenv(&callers);
 #endif
 }
 
-size_t find_out_of_range(const Plan *plan, const char *source, size_t count)
+Misfits find_out_of_range(const Plan *plan, const char *source, size_t count, Random random,
+                          bool counts_all)
 {
+    Misfits found = {0, count};
     const int size = plan->conversion.from.size;
     const size_t values = count * plan->from_parts;
     char flags[4096];
@@ -103,10 +137,16 @@ size_t find_out_of_range(const Plan *plan, const char *source, size_t count)
         plan->range_check.loop(&plan->range_check, source + start * size, flags, length / GROUP, false);
         memset(flags + checked, true, length - checked);
         for (char *flag = flags; (flag = memchr(flag, true, flags + length - flag)); flag++) {
-            size_t index = start + (flag - flags);
-            if (convert_exactly(&plan->conversion, load(source, index, size)).out_of_range)
-                return index / plan->from_parts;
+            const size_t index = start + (flag - flags), element = index / plan->from_parts;
+            const uint64_t code = load(source, index, size);
+            if (element == found.last
+                || !convert_with_random(&plan->conversion, code, random_word(random, element))
+                        .out_of_range)
+                continue;
+            found = (Misfits){found.count + 1, element};
+            if (!counts_all)
+                return found;
         }
     }
-    return count;
+    return found;
 }

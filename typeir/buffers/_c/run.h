@@ -17,8 +17,21 @@ INLINE size_t out_element_size(const Plan *plan)
     return plan->conversion.to.size * plan->to_parts;
 }
 
-/* The buffers must not overlap. */
-void run_plan(const Plan *plan, const char *source, char *out, size_t count);
+/* `out` must overlap neither the source nor the random words, of which there are `count` or none. */
+void run_plan_with_random(const Plan *plan, const char *source, char *out, size_t count,
+                          Random random);
 
-/* The index of the first element that the target has no room for, or `count`. */
-size_t find_out_of_range(const Plan *plan, const char *source, size_t count);
+INLINE void run_plan(const Plan *plan, const char *source, char *out, size_t count)
+{
+    run_plan_with_random(plan, source, out, count, (Random){NULL, 0});
+}
+
+/* The elements that the target has no room for. */
+typedef struct {
+    size_t count;
+    size_t last; /* The index of the last one found, or the number of elements. */
+} Misfits;
+
+/* It stops at the first, unless it `counts_all`. */
+Misfits find_out_of_range(const Plan *plan, const char *source, size_t count, Random random,
+                          bool counts_all);

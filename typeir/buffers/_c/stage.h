@@ -2,6 +2,7 @@
 #pragma once
 
 #include "conversion.h"
+#include "random.h"
 
 /* Loops take whole groups of values, so that they need no scalar remainder. */
 #define GROUP 64
@@ -15,6 +16,7 @@ typedef enum {
     TEST_NONZERO,
     PAIR_WITH_ZERO,
     CHECK_RANGE,
+    GENERATE_RANDOM,
     /* In `loops_integer.h`. */
     FILL_SPARE_BITS,
     INTEGER_TO_INTEGER,
@@ -28,10 +30,18 @@ typedef enum {
     FLOAT_TO_NARROW,
     DOUBLE_TO_SCALE,
     ROUND_DOUBLE,
+    FLOAT_TO_RANDOM_TOP_HALF,
+    COMPARE,
     /* In `loops_formats.h`. */
     SMALL_TO_FLOAT,
     FLOAT_TO_SMALL,
 } Job;
+
+/* Whether a job does the rounding, in a conversion that is stochastic. */
+INLINE bool takes_words(Job job)
+{
+    return job == CONVERT_EXACTLY || job == ROUND_DOUBLE || job == FLOAT_TO_RANDOM_TOP_HALF;
+}
 
 /* The codes from `first` to `last`. */
 typedef struct {
@@ -43,6 +53,13 @@ typedef struct {
     Span positive, negative;
     Span special; /* Infinity and NaN, without the sign. */
 } CodesInRange;
+
+/* What COMPARE adds to its `out`. Each place in a group has its own totals, so that no sum has to
+ * be reordered to fill a vector. `Tally` in `_tally.py` says what they are. */
+typedef struct {
+    double inexact[GROUP], nonzero[GROUP], zeroed[GROUP], max_error[GROUP], largest[GROUP];
+    double squared_errors[GROUP], squares[GROUP];
+} Totals;
 
 /* What a loop works on. */
 typedef struct {
@@ -65,6 +82,8 @@ struct Stage {
     union {
         const uint64_t *table; /* For LOOK_UP: the result for each byte. */
         CodesInRange in_range; /* For CHECK_RANGE. */
+        const char *words;     /* For a job that rounds stochastically: 32 bits for each value. */
+        const char *results;   /* For COMPARE: a float64 for each of the source's. */
     };
 };
 

@@ -9,6 +9,7 @@ from typeir._formats.encodings import bytes_for
 from typeir._support.limits import MAX_DIMENSION
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor, Vector
+from typeir.buffers._backends import active_backend
 from typeir.buffers._dlpack.protocol import ExchangeError
 from typeir.dialects import dlpack
 
@@ -33,7 +34,8 @@ class Geometry:
         """Describe a tensor, which is in C order if it has no strides."""
         number, lanes, shape = t.element, 1, cast(tuple[int, ...], t.shape)
         if isinstance(number, Vector):
-            number, lanes = number.element, dlpack.spell(number)[2]
+            lanes = dlpack.spell(number)[2]
+            number = number.element
         assert isinstance(number, Number)
         if strides is None:
             # An empty tensor's other dimensions can multiply to more than a stride can hold.
@@ -45,6 +47,11 @@ class Geometry:
     def shape(self) -> tuple[int, ...]:
         """The size of each dimension."""
         return cast(tuple[int, ...], self.type.shape)
+
+    @property
+    def shape_with_lanes(self) -> tuple[int, ...]:
+        """The shape, with one more axis if the elements are vectors."""
+        return (*self.shape, self.lanes) if isinstance(self.type.element, Vector) else self.shape
 
     @property
     def element_bits(self) -> int:
@@ -85,6 +92,16 @@ class Block:
     geometry: Geometry
     memory: memoryview
     from_legacy_capsule: bool = False  # Then its producer could not say whether it may be written.
+
+    def unpacked(self) -> "Block":
+        """Return the values in C order, as `convert` stores them. It copies only if need be."""
+        block = self if self.geometry.is_contiguous else self.copied()
+        if not self.geometry.is_packed:
+            return block
+        padded, bits = Geometry.of(self.geometry.type, None, True), self.geometry.number.bits
+        values = memoryview(bytearray(padded.extent()[1]))
+        active_backend().repack(block.memory, bits, values, 8 * bytes_for(bits))
+        return Block(padded, values)
 
     def copied(self) -> "Block":
         """Return a writable copy in C order."""

@@ -1,5 +1,6 @@
 """`TensorView` and `from_dlpack`."""
 
+import importlib
 from typing import Any
 
 from typeir._support.errors import InvalidTypeError, UnsupportedTypeError
@@ -13,7 +14,7 @@ from typeir.buffers._dlpack.block import Block, Geometry
 from typeir.buffers._dlpack.protocol import Device, ExchangeError
 from typeir.buffers._memory import shared_bytes
 from typeir.buffers._storage import storage_of
-from typeir.dialects import dlpack
+from typeir.dialects import dlpack, to_numpy
 
 
 class TensorView:
@@ -59,6 +60,21 @@ class TensorView:
 
     def __repr__(self) -> str:
         return f"<TensorView of {self.type}, strides {self.strides}>"
+
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> Any:
+        """Return a NumPy array over the same memory. Only packed values have to be copied."""
+        held = to_numpy(self._block.geometry.number)
+        if self._block.geometry.is_packed and copy is False:
+            raise ExchangeError("NumPy has no packed arrays, so these values must be copied")
+        block = self._block.unpacked() if self._block.geometry.is_packed else self._block
+        geometry, numpy = block.geometry, importlib.import_module("numpy")
+        shape, size = geometry.shape_with_lanes, geometry.element_bits // 8
+        strides = [size * step for step in geometry.strides] + [held.itemsize]
+        memory = block.memory.toreadonly() if block.from_legacy_capsule else block.memory
+        # By way of an array, which keeps the memory exported for as long as it lives.
+        flat = numpy.frombuffer(memory, "uint8")
+        values = numpy.ndarray(shape, held, flat, geometry.extent()[0], strides[: len(shape)])
+        return numpy.array(values, dtype, copy=copy) if copy or dtype is not None else values
 
     def __dlpack_device__(self) -> tuple[int, int]:
         """Return DLPack's name for the CPU."""

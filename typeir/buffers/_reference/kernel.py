@@ -1,12 +1,14 @@
 """Whole buffers, a block at a time, so that memory stays bounded."""
 
 import array
+import itertools
 from collections.abc import Iterator
 
 import attrs
 
 from typeir._formats.encodings import Encoding, ValueKind, exact_value
 from typeir._formats.rounding import Rounding
+from typeir.buffers._random import Random, random_from, random_words
 from typeir.buffers._reference.bulk import Bulk, bulk_for
 from typeir.buffers._reference.scalar import ScalarCast
 from typeir.buffers._storage import as_codes, unsigned_typecode
@@ -31,27 +33,57 @@ class Kernel:
     def _scalar_cast(self) -> ScalarCast:
         return ScalarCast(self.source, self.target, self.rounding, self.saturate)
 
-    def try_convert(self, source: memoryview, out: memoryview, count: int, /) -> bool:
-        """Convert flat bytes that hold `count` elements, unless they overlap."""
-        if _overlap(source, out):
+    def try_convert(
+        self, source: memoryview, out: memoryview, count: int, random: Random = 0, /
+    ) -> bool:
+        """Convert flat bytes that hold `count` elements, unless `out` overlaps another buffer."""
+        if _overlap(source, out) or (isinstance(random, memoryview) and _overlap(random, out)):
             return False
-        bulk = bulk_for(self._cast, count * self.parts[0])
+        is_stochastic = self.rounding is Rounding.STOCHASTIC
+        bulk = None if is_stochastic else bulk_for(self._cast, count * self.parts[0])
         done = 0
-        for _, block in self._blocks(source):
-            results = self._change_parts(self._convert(block, bulk))
+        for start, block in self._blocks(source):
+            if is_stochastic:
+                codes = [code for code, _ in self._apply_randomly(block, start, random)]
+                results = array.array(unsigned_typecode(self.target), codes).tobytes()
+            else:
+                results = self._convert(block, bulk)
+            results = self._change_parts(results)
             out[done : done + len(results)] = results
             done += len(results)
         return True
 
-    def find_out_of_range(self, source: memoryview, /) -> int | None:
+    def find_out_of_range(self, source: memoryview, random: Random = 0, /) -> int | None:
         """Return the index of the first element that the target has no room for."""
+        return next(self._misfits(source, random), None)
+
+    def count_out_of_range(self, source: memoryview, random: Random = 0, /) -> int:
+        """Return how many elements the target has no room for."""
+        return sum(1 for _ in itertools.groupby(self._misfits(source, random)))
+
+    def _misfits(self, source: memoryview, random: Random) -> Iterator[int]:
+        """Yield an element's index for each of its parts that is out of range."""
         for start, block in self._blocks(source):
-            if self._may_be_out_of_range(block):
-                misfits = {code for code in set(block) if self._cast.apply(code)[1]}
-                for index, code in enumerate(block, start):
-                    if code in misfits:
-                        return index // self.parts[0]
-        return None
+            if not self._may_be_out_of_range(block):
+                continue
+            if self.rounding is Rounding.STOCHASTIC:
+                flags = [flag for _, flag in self._apply_randomly(block, start, random)]
+            else:
+                misfits = set(filter(self._can_overflow, set(block)))
+                flags = [code in misfits for code in block]
+            for index in itertools.compress(itertools.count(start), flags):
+                yield index // self.parts[0]
+
+    def _apply_randomly(
+        self, block: memoryview, start: int, random: Random
+    ) -> Iterator[tuple[int, bool]]:
+        parts = self.parts[0]
+        words = random_words(random_from(random, start // parts))
+        return map(self._cast.apply, block, (word for word in words for _ in range(parts)))
+
+    def _can_overflow(self, code: int) -> bool:
+        """Whether a value is out of range, with the random bits that round it farthest."""
+        return self._cast.apply(code, 0xFFFF_FFFF)[1]
 
     def _blocks(self, source: memoryview) -> Iterator[tuple[int, memoryview]]:
         return _split(as_codes(source, self.source), _BLOCK_COUNT)
@@ -78,14 +110,14 @@ class Kernel:
     def _may_be_out_of_range(self, block: memoryview) -> bool:
         """Judge a block by its extremes: between two numbers of one sign that fit, all do."""
         if self.source.size == 1:
-            return any(self._cast.apply(code)[1] for code in set(block))
+            return any(map(self._can_overflow, set(block)))
         if spare := self.source.spare_bits:  # Move the sign to the top, where `array` reads it.
             mask = (1 << self.source.bits) - 1
             block = memoryview(array.array(block.format, [(c & mask) << spare for c in block]))
         unsigned, signed = block.tolist(), array.array(block.format.lower(), block.tobytes())
         extremes = min(unsigned), max(unsigned), min(signed), max(signed)
         return any(
-            self._cast.apply(code)[1]
+            self._can_overflow(code)
             or exact_value(code, self.source).category in (ValueKind.INFINITE, ValueKind.NAN)
             for code in (extreme >> spare for extreme in extremes)
         )

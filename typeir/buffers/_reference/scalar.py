@@ -14,7 +14,7 @@ class ScalarCast(NamedTuple):
     rounding: Rounding
     saturate: bool
 
-    def apply(self, code: int) -> tuple[int, bool]:
+    def apply(self, code: int, random: int = 0) -> tuple[int, bool]:
         """Return the code of the result, and whether the value is out of range."""
         source, target, rounding, saturate = self
-        return round_to_code(exact_value(code, source), target, rounding, saturate)
+        return round_to_code(exact_value(code, source), target, rounding, saturate, random)

@@ -1,0 +1,137 @@
+"""How results differ from the values that they were made from, in a form that adds up."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import attrs
+
+from typeir._formats.encodings import Kind
+from typeir._types.number_table import float64
+from typeir._types.numbers import Complex, Int, Number, real_part
+from typeir.buffers._backends import backend
+from typeir.buffers._conversion import conversion_for
+from typeir.buffers._convert import decode
+
+CHUNK_COUNT = 1 << 15
+"""How many elements to compare at a time, so that their float64s stay in the cache."""
+
+_WHOLE_FLOAT64 = Int(54)
+# The squares of numbers between these can be summed in a float64.
+_TINY, _HUGE = 1e-100, 1e100
+
+
+@attrs.frozen
+class Tally:
+    """Counts of elements, and the sizes of their errors and of their finite values."""
+
+    count: int = 0
+    inexact: int = 0
+    nonzero: int = 0
+    zeroed: int = 0
+    max_error: float = 0.0
+    largest: float = 0.0
+    error_rms: float = 0.0
+    rms: float = 0.0
+    overflowed: int = 0
+
+    @property
+    def relative_rms(self) -> float:
+        """The root mean square of the errors over that of the values."""
+        return self.error_rms and (self.error_rms / self.rms if self.rms else math.inf)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        if not (self.count and other.count):
+            return self if self.count else other
+        count = self.count + other.count
+        ours, theirs = math.sqrt(self.count / count), math.sqrt(other.count / count)
+        return Tally(
+            count,
+            self.inexact + other.inexact,
+            self.nonzero + other.nonzero,
+            self.zeroed + other.zeroed,
+            max(self.max_error, other.max_error),
+            max(self.largest, other.largest),
+            math.hypot(self.error_rms * ours, other.error_rms * theirs),
+            math.hypot(self.rms * ours, other.rms * theirs),
+            self.overflowed + other.overflowed,
+        )
+
+
+class Comparer:
+    """Compares up to `CHUNK_COUNT` elements at a time, in memory that it uses again."""
+
+    def __init__(self, from_type: Number, to_type: Number) -> None:
+        self._values, self._results = _Widener(from_type), _Widener(to_type)
+
+    def compare(self, data: memoryview, results: memoryview) -> Tally:
+        """Tally the flat bytes of one or more values, and of their results."""
+        if (before := self._values.widen(data)) and (after := self._results.widen(results)):
+            kernel: Any = self._values.conversion.kernel
+            inexact, nonzero, zeroed, *extremes, squared_errors, squares = kernel.compare(
+                before, after
+            )
+            if all(_TINY < x < _HUGE or x in (0, math.inf) for x in extremes):
+                count, (max_error, largest) = len(before) // 8, extremes
+                error_rms, rms = math.sqrt(squared_errors / count), math.sqrt(squares / count)
+                return Tally(count, inexact, nonzero, zeroed, max_error, largest, error_rms, rms)
+        return _compare_numbers(
+            decode(data, self._values.type), decode(results, self._results.type)
+        )
+
+
+class _Widener:
+    def __init__(self, t: Number) -> None:
+        self.type = t
+        self.conversion = conversion_for(real_part(t), float64, None, "default")
+        self._room = memoryview(bytearray(8 * CHUNK_COUNT))
+
+    def widen(self, data: memoryview) -> memoryview | None:
+        """Return the values as float64s, if the C module is there and they are exactly such."""
+        stored = self.conversion.source
+        if backend() != "native" or isinstance(self.type, Complex):
+            return None
+        if stored.encoding.kind is Kind.INTEGER and stored.size == 8:
+            narrowing = conversion_for(self.type, _WHOLE_FLOAT64, None, "default")
+            if narrowing.kernel.find_out_of_range(data) is not None:
+                return None
+        doubles = self._room[: len(data) // stored.size * 8]
+        self.conversion.run(data, doubles)
+        return doubles
+
+
+def _compare_numbers(values: Sequence[complex], results: Sequence[complex]) -> Tally:
+    count = len(values)
+    changed = [pair for pair in zip(values, results, strict=True) if pair[0] != pair[1]]
+    errors = [error for value, result in changed if (error := _error(value, result))]
+    parts = (abs(part) for value in values for part in (value.real, value.imag) if part)
+    sizes = list(filter(math.isfinite, parts))
+    return Tally(
+        count,
+        len(errors),
+        count - values.count(0),
+        sum(result == 0 for _, result in changed),
+        float(max(errors, default=0)),
+        float(max(sizes, default=0)),
+        _rms(errors, count),
+        _rms(sizes, count),
+    )
+
+
+def _error(value: complex, result: complex) -> float:
+    """Return the distance between two numbers. It is infinite if either is, or only one is NaN."""
+    if isinstance(value, complex) or isinstance(result, complex):
+        return math.hypot(_error(value.real, result.real), _error(value.imag, result.imag))
+    if not (math.isfinite(value) and math.isfinite(result)):
+        return 0 if value == result or (math.isnan(value) and math.isnan(result)) else math.inf
+    if type(value) is type(result):
+        return abs(value - result)
+    return float(abs(Fraction(value) - Fraction(result)))  # A float may not hold the integer.
+
+
+def _rms(sizes: Sequence[float], count: int) -> float:
+    most = max(sizes, default=0.0)
+    if most in (0, math.inf):
+        return most
+    return most * (math.hypot(*(size / most for size in sizes)) / math.sqrt(count))
