@@ -61,6 +61,19 @@ def test_refusals(line, message):
         apply(line)
 
 
+def test_sizes():
+    a, b, sizes = (
+        parse("Tensor[f16,(N)]"),
+        parse("Tensor[i8,(M)]"),
+        ti.shapes.Sizes({"N": (2, 9), "M": (2, 9)}),
+    )
+    with pytest.raises(PromotionError, match="cannot be stored"):
+        result_type("inplace", b, a, rules="numpy", sizes=sizes)
+    assert sizes.conditions == ()
+    assert result_type("divide", a, b, rules="triton", sizes=sizes) is parse("Tensor[f32,(N)]")
+    assert sizes.proves("N", "==", "M")
+
+
 @pytest.mark.parametrize("rules", ["priority", "mindspore", "array_api", "c", "exact"])
 def test_other_rule_sets_have_no_operators(rules):
     with pytest.raises(ti.UnsupportedTypeError, match="use the numpy, torch, jax or jax32 rules"):

@@ -1,10 +1,13 @@
 """`result_type`: the operators whose result is not just the promoted type."""
 
+import contextlib
+import functools
 from typing import cast, overload
 
 import attrs
 
-from typeir._sizes.shapes import merge_dims
+from typeir._sizes.shapes import checked_sizes, merge_dims
+from typeir._sizes.sizes import Sizes
 from typeir._support.errors import InferenceError, PromotionError, UnsupportedTypeError, one_of
 from typeir._support.writer import brief, quote
 from typeir._types.base import Type
@@ -22,34 +25,49 @@ _ARITIES = {"divide": 2, "inplace": 2, "compare": 2, "float_math": 1, "sum": 1, 
 
 
 @overload
-def result_type(op: str, *types: Number, rules: str | RuleSet) -> Number: ...
+def result_type(
+    op: str, *types: Number, rules: str | RuleSet, sizes: Sizes | None = ...
+) -> Number: ...
 @overload
-def result_type(op: str, a: Tensor, /, *types: Type, rules: str | RuleSet) -> Tensor: ...
+def result_type(
+    op: str, a: Tensor, /, *types: Type, rules: str | RuleSet, sizes: Sizes | None = ...
+) -> Tensor: ...
 @overload
-def result_type(op: str, a: Type, b: Tensor, /, *, rules: str | RuleSet) -> Tensor: ...
+def result_type(
+    op: str, a: Type, b: Tensor, /, *, rules: str | RuleSet, sizes: Sizes | None = ...
+) -> Tensor: ...
 @overload
-def result_type(op: str, *types: Type, rules: str | RuleSet) -> Promoted: ...
-def result_type(op: str, *types: Type, rules: str | RuleSet) -> Promoted:
+def result_type(
+    op: str, *types: Type, rules: str | RuleSet, sizes: Sizes | None = ...
+) -> Promoted: ...
+def result_type(
+    op: str, *types: Type, rules: str | RuleSet, sizes: Sizes | None = None
+) -> Promoted:
     """Return the type that an operator gives.
 
     `op` is `divide` (a / b), `inplace` (a *= b), `compare` (a == b), `float_math` (sqrt(a)),
     `sum` (over all axes or lanes) or `abs`. All rules know `compare`. For the others, rules that
     have no operators raise `UnsupportedTypeError`; `RuleSet.with_operators` gives them some.
+    `sizes` is as for `promote`.
     """
-    name = _checked_name(op, len(types))
-    rule_set = get_rules(rules)
+    name, rule_set = _checked_name(op, len(types)), get_rules(rules)
+    with contextlib.nullcontext() if sizes is None else checked_sizes(sizes):
+        return _result(name, types, rule_set, sizes)
+
+
+def _result(name: str, types: tuple[Type, ...], rule_set: RuleSet, sizes: Sizes | None) -> Promoted:
     if name == "compare":
-        return _with_element(rule_set.promote(*types), bool_)
+        return _with_element(rule_set.promote(*types, sizes=sizes), bool_)
     operators = _operators_of(rule_set)
     if name == "inplace":
-        return _in_place(types, rule_set.promote(*types), rule_set)
+        return _in_place(types, rule_set.promote(*types, sizes=sizes), rule_set, sizes)
     operator = getattr(operators, name)
     if isinstance(operator, OfOperands):
-        shaped = _unpromoted(types, rule_set)
+        shaped = _unpromoted(types, rule_set, sizes)
         element = operator.function(*map(element_of, types))
         reason = "they have no such operation; cast to another type"
     else:
-        shaped = rule_set.promote(*types)
+        shaped = rule_set.promote(*types, sizes=sizes)
         common = cast(Number, element_of(shaped))
         element = operator(common) if operator else common
         reason = f"they have no {name} of {brief(common)}; cast it to a wider type"
@@ -64,12 +82,12 @@ def _with_element(t: Promoted, element: Number) -> Promoted:
     return element if isinstance(t, Number) else attrs.evolve(t, element=element)
 
 
-def _unpromoted(types: tuple[Type, ...], rules: RuleSet) -> Promoted:
+def _unpromoted(types: tuple[Type, ...], rules: RuleSet, sizes: Sizes | None) -> Promoted:
     """Return a type with the shape of the result, for operands that the rules know."""
     if not all(isinstance(t, Type) and knows(rules, element_of(t)) for t in types):
         rules.promote(*types)  # It says what is wrong with them.
     try:
-        return shaped_like(types, bool_)
+        return shaped_like(types, bool_, sizes)
     except InferenceError as error:
         raise refusal(rules, types, str(error)) from None
 
@@ -94,7 +112,9 @@ def _operators_of(rules: RuleSet) -> Operators:
     return rules._operators
 
 
-def _in_place(types: tuple[Type, ...], result: Promoted, rules: RuleSet) -> Promoted:
+def _in_place(
+    types: tuple[Type, ...], result: Promoted, rules: RuleSet, sizes: Sizes | None
+) -> Promoted:
     target = cast(Promoted, types[0])
     stored, computed = cast(list[Number], [element_of(target), element_of(result)])
     can_store = _operators_of(rules).can_store
@@ -103,7 +123,7 @@ def _in_place(types: tuple[Type, ...], result: Promoted, rules: RuleSet) -> Prom
         return result
     if not can_store(computed, stored):
         reason = f"a result of {brief(computed)} cannot be stored as {brief(stored)}"
-    elif not _fits(result, target):
+    elif not _fits(result, target, sizes):
         reason = f"the result, {brief(result)}, does not have the shape of the target"
     else:
         # A target that is a number has no shape, so the result takes the other operand's.
@@ -111,13 +131,14 @@ def _in_place(types: tuple[Type, ...], result: Promoted, rules: RuleSet) -> Prom
     raise refusal(rules, types, f"{reason}; assign it instead", "update in place")
 
 
-def _fits(result: Promoted, target: Promoted) -> bool:
+def _fits(result: Promoted, target: Promoted, sizes: Sizes | None) -> bool:
     """Whether the result may have the shape of the target."""
     if not isinstance(target, Tensor) or not isinstance(result, Tensor):
         return True
     if target.shape is None or result.shape is None:
         return True
     try:
-        return len(list(map(merge_dims, target.shape, result.shape))) == len(result.shape)
+        merge = functools.partial(merge_dims, sizes=sizes)
+        return len(list(map(merge, target.shape, result.shape))) == len(result.shape)
     except InferenceError:
         return False

@@ -9,6 +9,7 @@ import typeir as ti
 from tests.inference.signatures import blurring
 from typeir import InferenceError, InvalidTypeError, Tensor, float32, int8, parse
 from typeir.inference import Overloads, Signature, is_subtype
+from typeir.shapes import Sizes
 
 DOT = Overloads(
     Signature.parse("(Tensor[T,(K)], Tensor[T,(K)]) -> T"),
@@ -57,6 +58,34 @@ def test_a_refusal_gives_each_reason():
     with pytest.raises(InferenceError) as caught:
         DOT.resolve(ti.String(), int8)
     assert (caught.value.argument, caught.value.got) == (1, ti.String())
+
+
+def test_sizes_learn_only_from_the_one_signature_that_fits():
+    sizes, vectors = Sizes(), (Tensor(int8, ["N"]), Tensor(int8, ["M"]))
+    assert DOT.resolve(*vectors, sizes=sizes) is DOT.signatures[0]
+    assert WIDEN.infer(parse("Tensor[f16,(N)]"), sizes=sizes) is ti.Float()
+    with pytest.raises(InferenceError, match="no overload fits"):
+        DOT.infer(Tensor(int8, ["N"]), Tensor(float32, ["M"]), sizes=sizes)
+    assert sizes.conditions == ()
+    assert DOT.infer(*vectors, sizes=sizes) is int8
+    assert sizes.proves("N", "==", "M")
+    assert DOT.infer(Tensor(int8, ["N", "K"]), Tensor(ti.Unknown(), [3, 2]), sizes=sizes)
+    assert DOT.infer(Tensor(ti.String(), ["L"]), Tensor(ti.String(), [4]), sizes=sizes)
+    assert (sizes.simplify("K"), sizes.simplify("L")) == (3, 4)
+
+
+def test_what_sizes_know_decides_the_choice():
+    argument = parse("Tensor[f16,(N)]")
+    assert WIDEN.infer(argument, sizes=Sizes({"N": (2, 2)})) is float32
+    assert WIDEN.infer(argument, sizes=Sizes({"N": (3, None)})) is ti.float64
+
+
+def test_an_unknown_argument_fits_as_it_does_a_signature():
+    signature, arguments = (
+        Signature.parse("(T, T) -> T where T: Number"),
+        (Tensor(int8, [2]), ti.Unknown()),
+    )
+    assert Overloads(signature).infer(*arguments, rules="jax") is ti.Unknown()
 
 
 def test_it_is_a_value():

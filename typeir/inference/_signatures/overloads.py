@@ -9,6 +9,8 @@ from typing import Any, Final, TypeAlias
 import attrs
 
 from typeir._sizes.dims import Dim
+from typeir._sizes.shapes import checked_sizes
+from typeir._sizes.sizes import Sizes
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.writer import brief
 from typeir._types.base import Type
@@ -28,6 +30,7 @@ from typeir.kernel import Pointer
 from typeir.promotion import RuleSet, get_rules
 
 _Named: TypeAlias = Mapping[str, Type] | None
+_Call: TypeAlias = tuple[Sequence[Type], _Named, RuleSet | None]
 _Fit: TypeAlias = tuple[Signature, Type, int]
 """A signature that fits, its result, and a bit for each candidate after it."""
 _ARGUMENTS_KEPT: Final = 1024
@@ -54,31 +57,46 @@ class Overloads:
         object.__setattr__(self, "_takers", takers)
 
     def resolve(
-        self, *arguments: Type, named: _Named = None, rules: str | RuleSet | None = None
+        self,
+        *arguments: Type,
+        named: _Named = None,
+        rules: str | RuleSet | None = None,
+        sizes: Sizes | None = None,
     ) -> Signature:
         """Return the first signature that these arguments fit, taking what `Signature.infer` does.
 
-        Raises an `InferenceError` that gives each one's reason if there is none.
+        It leaves `sizes` unchanged. Raises an `InferenceError` that gives each one's reason if
+        none fits.
         """
-        rule_set = None if rules is None else get_rules(rules)
-        candidates = self._candidates(arguments, named)
-        return self._first_fit(candidates, arguments, named, rule_set)[0]
+        call = arguments, named, None if rules is None else get_rules(rules)
+        return self._first_fit(self._candidates(arguments, named), call, sizes)[0]
 
     def infer(
-        self, *arguments: Type, named: _Named = None, rules: str | RuleSet | None = None
+        self,
+        *arguments: Type,
+        named: _Named = None,
+        rules: str | RuleSet | None = None,
+        sizes: Sizes | None = None,
     ) -> Type:
         """Return the result of the signature that `resolve` gives, or raise as it does.
 
-        If what the arguments leave unknown decides which one fits, it is the join of the results.
+        If what the arguments leave unknown decides which one fits, it is the join of the results,
+        and nothing is required of `sizes`.
         """
-        rule_set = None if rules is None else get_rules(rules)
+        call = arguments, named, None if rules is None else get_rules(rules)
         candidates = self._candidates(arguments, named)
-        signature, result, candidates = self._first_fit(candidates, arguments, named, rule_set)
-        while candidates and not _always_fits(signature, arguments, named, rule_set):
-            if (fit := self._next_fit(candidates, arguments, named, rule_set, [])) is None:
+        if sizes is not None and candidates.bit_count() == 1:  # Then there is no need for a trial.
+            with contextlib.suppress(InferenceError), checked_sizes(sizes):
+                return self.signatures[candidates.bit_length() - 1]._infer(*call, SizeValues(sizes))
+        first, result, candidates = self._first_fit(candidates, call, sizes)
+        last, is_alone = first, True
+        while candidates and not _always_fits(last, *call, sizes):
+            if (fit := self._next_fit(candidates, call, sizes, [])) is None:
                 break
-            signature, other, candidates = fit
-            result = join(result, other)
+            last, other, candidates = fit
+            result, is_alone = join(result, other), False
+        if sizes is not None and is_alone:
+            return first.infer(*arguments, named=named, rules=rules, sizes=sizes)
         return result
 
     def __str__(self) -> str:
@@ -109,37 +127,29 @@ class Overloads:
         return candidates
 
     def _next_fit(
-        self,
-        candidates: int,
-        arguments: Sequence[Type],
-        named: _Named,
-        rules: RuleSet | None,
-        errors: list[InferenceError],
+        self, candidates: int, call: _Call, sizes: Sizes | None, errors: list[InferenceError]
     ) -> _Fit | None:
         """Try the candidates in order, and add to `errors` the refusal of each misfit."""
         while candidates:
             lowest = candidates & -candidates
             signature, candidates = self.signatures[lowest.bit_length() - 1], candidates - lowest
             try:
-                return (
-                    signature,
-                    signature._infer(arguments, named, rules, SizeValues()),
-                    candidates,
-                )
+                return signature, signature._infer(*call, _trial(sizes)), candidates
             except InferenceError as error:
                 errors.append(error)
         return None
 
-    def _first_fit(
-        self, candidates: int, arguments: Sequence[Type], named: _Named, rules: RuleSet | None
-    ) -> _Fit:
+    def _first_fit(self, candidates: int, call: _Call, sizes: Sizes | None) -> _Fit:
+        if fit := self._next_fit(candidates, call, sizes, []):
+            return fit
         errors: list[InferenceError] = []
-        fit = self._next_fit(candidates, arguments, named, rules, []) or self._next_fit(
-            (1 << len(self.signatures)) - 1, arguments, named, rules, errors
-        )
-        if fit is None:
-            raise _refusal(self.signatures, errors)
-        return fit
+        if fit := self._next_fit((1 << len(self.signatures)) - 1, call, sizes, errors):
+            return fit  # An `Unknown()` elsewhere excuses an argument that is ruled out alone.
+        raise _refusal(self.signatures, errors)
+
+
+def _trial(sizes: Sizes | None) -> SizeValues:
+    return SizeValues(None if sizes is None else checked_sizes(sizes).copy())
 
 
 def _refusal(signatures: Sequence[Signature], errors: list[InferenceError]) -> InferenceError:
@@ -186,7 +196,11 @@ def _is_number(variable: Any) -> bool:
 
 
 def _always_fits(
-    signature: Signature, arguments: Sequence[Type], named: _Named, rules: RuleSet | None
+    signature: Signature,
+    arguments: Sequence[Type],
+    named: _Named,
+    rules: RuleSet | None,
+    given: Sizes | None,
 ) -> bool:
     """Whether every call that the arguments stand for is sure to fit.
 
@@ -202,7 +216,7 @@ def _always_fits(
             return Pointer(opaque(t.element), next(names) if t.space is None else t.space)
         return TypeVar(next(names), t) if is_abstract(t) else t
 
-    sizes = SizeValues()
+    sizes = _trial(given)
     by_name = {name: opaque(t) for name, t in (named or {}).items()}
     try:
         signature._infer(list(map(opaque, arguments)), by_name, rules, sizes)
