@@ -27,7 +27,7 @@ def declare(*texts: str) -> Signature | Overloads:
 
 
 # In these, a number or a pointer counts as a tile of rank 0.
-TILE, BOOLS, POINTERS = "Tensor[T,(*S)]", "Tensor[Bool,(*S)]", "Tensor[Pointer[T,P],(*S)]"
+TILE, BOOLS, POINTERS = "Tensor[T,(*S)]", "Tensor[Bool,(*S)]", "Tensor[kernel.Pointer[T,P],(*S)]"
 OFFSETS, MASK = "Tensor[O,(*S)]", f"mask: {BOOLS} | None = None"
 ARITHMETIC = f"({TILE}, {TILE}) -> {TILE} where T: Number"
 INTEGRAL = f"({TILE}, {TILE}) -> {TILE} where T: Int | UInt | Bool"

@@ -21,11 +21,18 @@ def f(p: "Pointer[f16]", q: "Pointer[i8] | None", n: "i32", M: "constexpr", N: "
 
 
 def kernel(body):
-    return HEADER + "".join(f"    {line}\n" for line in body.split("\n"))
+    return qualified(HEADER) + "".join(f"    {line}\n" for line in body.split("\n"))
+
+
+def qualified(source):
+    """Other tests define a `Pointer` of their own, which then has the bare name."""
+    return source.replace('"Pointer[', '"kernel.Pointer[')
 
 
 def test_the_example():
-    kernels = check(Path(tile_language.__file__).with_name("tile_kernels.py").read_text())
+    kernels = check(
+        qualified(Path(tile_language.__file__).with_name("tile_kernels.py").read_text())
+    )
     assert kernels["softmax"]["weights"] is parse("Tensor[f32,(BLOCK)]")
     assert kernels["matmul"]["left"] is parse("Tensor[kernel.Pointer[f16],(BM,BK)]")
     assert kernels["matmul"]["total"] is parse("Tensor[f32,(BM,BN)]")
