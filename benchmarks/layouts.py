@@ -4,6 +4,8 @@ import ctypes
 from collections.abc import Iterator
 from functools import partial
 
+import attrs
+
 from benchmarks.harness import Comparison, best_times
 from typeir import float64, int8
 from typeir.dialects import c
@@ -15,7 +17,9 @@ ABOUT_THE_SAME = 0.7
 
 def measure() -> Iterator[Comparison]:
     # A layout remembers nothing between calls, so each call does all of its work.
-    yield _per_part("nested struct, 64 deep with 2⁶⁴ numbers", _doubled(64), 64, _doubled(8), 8)
+    deep = _per_part("nested struct, 64 deep with 2⁶⁴ numbers", _doubled(64), 64, _doubled(8), 8)
+    yield attrs.evolve(deep, target=ABOUT_THE_SAME)
+    # These have only two distinct parts. The larger's table of offsets outgrows the caches.
     yield _per_part("field, of 100,000", _flat(100_000), 100_000, _flat(1000), 1000)
     fields = [(f"f{i}", (ctypes.c_int8, ctypes.c_double)[i % 2]) for i in range(20)]
     ours, peer = best_times(
@@ -27,7 +31,7 @@ def measure() -> Iterator[Comparison]:
 def _per_part(part: str, large: Struct, many: int, small: Struct, few: int) -> Comparison:
     ours, peer = best_times(partial(c.layout, large), partial(c.layout, small))
     operation, peer_name = f"`c.layout`, for each {part}", f"for each of {few:,}"
-    return Comparison(operation, ours / many, peer_name, peer / few, ABOUT_THE_SAME)
+    return Comparison(operation, ours / many, peer_name, peer / few)
 
 
 def _flat(count: int) -> Struct:

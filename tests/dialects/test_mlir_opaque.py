@@ -75,7 +75,7 @@ SCALARS += [sign + f"i{bits}" for sign in ("", "s", "u") for bits in (0, 1, "01"
 DIALECT_TYPES = ["!stablehlo.token", "!tt.ptr<f32, 1>", '!a<"x>\\"">', "!A.b-c$<(x) -> {y<z>}>"]
 SHAPES = ["", "4x", "0x", "2x3x", "?x3x", "*x", "*x2x", "[4]x", "2x[0]x", f"{2**63}x"]
 ATTRIBUTES = ['"a>"', "1 : i32", "#a.b<{c = [1, 2]}>", "affine_set<(d0) : (d0 >= 0, d0 <= 9)>"]
-ATTRIBUTES += ["strided<[2], offset: ?>, 3", "affine_map<(d0) -> (d0 + 1)>", "1 // One.\n"]
+ATTRIBUTES += ["strided<[2], offset: ?>, 3", "affine_map<(d0) -> (d0 + 1)>", "1 // > 0\n", ""]
 
 
 def around(parts):

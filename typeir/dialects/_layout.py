@@ -80,8 +80,8 @@ class Layouts:
         for name, member in t.fields:
             layout = self.of(member, root)
             alignment = 1 if t.packed else layout.alignment
-            offsets[name] = _round_up(end, alignment)
-            end, strictest = offsets[name] + layout.size, max(strictest, alignment)
+            offsets[name] = offset = _round_up(end, alignment)
+            end, strictest = offset + layout.size, max(strictest, alignment)
         size = _round_up(end, strictest) if t.fields else self._empty_size
         return MemoryLayout(size, strictest, offsets)
 

@@ -22,7 +22,8 @@ _SPACE = r"\s*+(?://[^\n\r]*+\s*+)*+"
 _TOKEN = re.compile(rf"{_SPACE}(![A-Za-z_$.-][A-Za-z0-9_$.-]*+|[\w.]++|->|\S|\Z)")
 _DIMENSION = re.compile(rf"{_SPACE}([0-9]++|[?*]|\[\s*+[0-9]++\s*+\]){_SPACE}[xX]")
 _INTEGER = re.compile(r"([su]?)i([0-9]{1,8})")
-_BRACKET = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|->|[][(){}<>"]|\Z')
+_BRACKET = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|->|//|[][(){}<>"]|\Z')
+_REST_OF_LINE = re.compile(r"[^\n\r]*+")
 _CLOSERS = {"<": ">", "(": ")", "[": "]", "{": "}"}
 _MAX_DIGITS = len(str(limits.MAX_DIMENSION))
 _MAX_MLIR_WIDTH = (1 << 24) - 1
@@ -129,7 +130,7 @@ class Reader:
         self.require_opaque(f"{brief(self.text[start : self.end])} is no type that typeir has")
         if self.text.startswith("<", self.end):
             self.end += 1
-            self.unparsed()
+            self.unparsed(has_comments=False)
         return Opaque("mlir", self.text[start : self.end])
 
     def container(self, kind: str, depth: int) -> Type:
@@ -139,7 +140,7 @@ class Reader:
         element = self.type(self.next(), depth)
         if not holds(kind, element):
             self.fail(f"there is no {kind} of {brief(element)}")
-        attributes = self.attributes(kind == "memref" or (kind == "tensor" and sizes != ["*"]))
+        attributes = self.attributes(kind, sizes)
         if not attributes and (t := _shaped(kind, sizes, element)):
             return t
         shape = "".join(f"{size}x" for size in sizes)
@@ -150,26 +151,30 @@ class Reader:
         )
         return self.carry(f"{kind}<{shape}{self.write(element)}{attributes}>", cause)
 
-    def attributes(self, are_allowed: bool) -> str:
+    def attributes(self, kind: str, sizes: list[str]) -> str:
         """Read a container's `>`. Return its encoding, strides or space, with their comma."""
         token = self.next()
         if token == ">":
             return ""
-        if token != "," or not are_allowed:
+        if token != "," or not (kind == "memref" or (kind == "tensor" and sizes != ["*"])):
             self.unexpected(token, ">")
         self.require_opaque("expected '>', got ','")
-        text = self.unparsed().lstrip()
+        text = self.unparsed(has_comments=True).lstrip()
+        if not text and kind == "tensor":
+            return ""
         if not text:
             self.fail("an attribute is missing")
         # A comment needs the end of its line.
         return f", {text if '//' in text else text.rstrip()}"
 
-    def unparsed(self) -> str:
+    def unparsed(self, has_comments: bool) -> str:
         """Read past the `>` that closes an open `<`, and return the text before it."""
         first, closers = self.end, [">"]
-        for match in _BRACKET.finditer(self.text, first):
-            self.start, self.end = match.span()
+        while closers and (match := _BRACKET.search(self.text, self.end)):
             token = match[0]
+            if token == "//" and has_comments and len(closers) == 1:
+                match = _REST_OF_LINE.match(self.text, match.end()) or match
+            self.start, self.end = match.span()
             # Between parentheses, these may be the comparisons of an affine set.
             if len(token) > 1 or (token in ("<", ">") and closers[-1] == ")"):
                 continue
@@ -179,8 +184,6 @@ class Reader:
                 self.fail("this quote is not closed on its line")
             elif token != (closer := closers.pop()):
                 self.unexpected(token, closer)
-            elif not closers:
-                break
         return self.text[first : self.start]
 
     def function(self, depth: int) -> Function:
