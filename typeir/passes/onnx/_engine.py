@@ -68,6 +68,10 @@ class Operator:
         """Whether it gives the very same values whenever it is given the very same."""
 
 
+class Unchanged(list[Value]):
+    """The results of a node that only passes its first input on."""
+
+
 class Run(NamedTuple):
     """What all the graphs of one model share."""
 
@@ -221,6 +225,8 @@ class Scope:
                 same = (head, *map(origin_of, names)) if operator.is_repeatable else (object(),)
                 number = numbers.setdefault(same, len(numbers))
                 results = cache.get(call) or self._apply(operator, node, attributes, call, number)
+                if type(results) is Unchanged:
+                    number = origins[names[0]]
                 for index, name in enumerate(outputs):
                     if name:
                         if name in values:
@@ -306,6 +312,8 @@ class Scope:
                 output = Output(output)
             element = output.element or schema.element(index, bound, call.attributes)
             results.append(context.tensor(output, element))
+        if rule.keeps_items and results and results[0] is inputs[0] and results[0].dims is not None:
+            return Unchanged(results)
         return results
 
     def _by_user_rule(

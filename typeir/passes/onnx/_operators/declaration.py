@@ -17,6 +17,8 @@ class Rule(NamedTuple):
     function: Callable[..., Any]
     keeps_rank: bool = False
     """Whether each output has the rank of the first input, even if nothing else is known."""
+    keeps_items: bool = False
+    """Whether its result is its first input, the very same, whenever their types are equal."""
     is_random: bool = False
     """Whether two runs on the same values may differ."""
     has_graphs: bool = False

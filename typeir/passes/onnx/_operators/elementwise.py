@@ -38,7 +38,7 @@ def _dropout(call: Node, x: Value, *options: Value | None) -> Shape:
     return x.shape
 
 
-@rule("Identity")
+@rule("Identity", keeps_items=True)
 def _identity(call: Node, x: Value) -> Value:
     return x
 
@@ -59,12 +59,12 @@ def _broadcast(call: Node, *inputs: Value) -> Shape:
     return call.broadcast([x.shape for x in inputs])
 
 
-@rule("Cast")
+@rule("Cast", keeps_items=True)
 def _cast(call: Node, x: Value) -> Output:
     return _converted(call, x, dialects.onnx.read(call["to"]))
 
 
-@rule("CastLike")
+@rule("CastLike", keeps_items=True)
 def _cast_like(call: Node, x: Value, like: Value) -> Output:
     return _converted(call, x, like.element)
 

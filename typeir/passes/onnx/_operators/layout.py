@@ -25,7 +25,7 @@ def _regrouped(x: Value, shape: Any) -> Output:
     return Output(shape, x.known, x.span)
 
 
-@rule("Reshape")
+@rule("Reshape", keeps_items=True)
 def _reshape(call: Node, x: Value, target: Value) -> Output:
     wanted = list(target.items)
     for axis, size in enumerate(wanted):
@@ -72,7 +72,7 @@ def _doubtful_size(call: Node, x: Value, target: Value, axis: int) -> Item:
     return size + (1 - Dim.min(size, 1)) * x.dims[axis]
 
 
-@rule("Flatten")
+@rule("Flatten", keeps_items=True)
 def _flatten(call: Node, x: Value) -> Output:
     if x.dims is None:
         return Output((None if call["axis"] else 1, None))
@@ -109,7 +109,7 @@ def _transpose(call: Node, x: Value) -> Output:
     return Output(shape, x.known and x.array.transpose(order).flat, x.span)
 
 
-@rule("Expand")
+@rule("Expand", keeps_items=True)
 def _expand(call: Node, x: Value, target: Value) -> Output:
     wanted = target.items
     old = (1,) * (len(wanted) - x.rank) + x.shape[max(x.rank - len(wanted), 0) :]
@@ -122,7 +122,7 @@ def _expand(call: Node, x: Value, target: Value) -> Output:
     return Output(shape, x.known and stretched(x, shape), x.span)
 
 
-@rule("Tile", keeps_rank=True)
+@rule("Tile", keeps_rank=True, keeps_items=True)
 def _tile(call: Node, x: Value, repeats: Value) -> Output:
     counts = [call.size(count) for count in repeats.items]
     shape = [
