@@ -16,7 +16,7 @@ MODULES = [
     "typeir",
     *(
         f"typeir.{name}"
-        for name in ("promotion", "buffers", "dialects", "inference", "kernel", "shapes")
+        for name in ("promotion", "buffers", "dialects", "inference", "kernel", "shapes", "quant")
     ),
     *("typeir.codegen.micro", "typeir.codegen.tflite_gpu", "typeir.strategies"),
     "typeir.passes.onnx",

@@ -16,7 +16,7 @@ LAYERS = [
     ["_support"],
     ["_formats", "_sizes"],
     ["_types"],
-    ["_mindspore", "_text", "kernel"],
+    ["_mindspore", "_text", "kernel", "quant"],
     ["dialects", "promotion", "shapes"],
     ["_reflect", "buffers", "codegen", "inference"],
     ["__init__"],
@@ -32,6 +32,8 @@ MODULES = {
 }
 # A type prints itself by a late import of these.
 PRINTERS = {"typeir._text.printing", "typeir._text.reprs"}
+# `typeir.quant` gives these their public names, and loads them when they are used.
+CODECS = "typeir.buffers._quantizing"
 
 
 def imported_modules(path):
@@ -42,6 +44,7 @@ def imported_modules(path):
         elif isinstance(node, ast.ImportFrom):
             assert node.level == 0, "a relative import would escape this check"
             is_exempt = path == MODULES["typeir._types.base"] and node.module in PRINTERS
+            is_exempt |= path == MODULES["typeir.quant"] and node.module.startswith(CODECS)
             if node.module.partition(".")[0] == "typeir" and not is_exempt:
                 names = (f"{node.module}.{alias.name}" for alias in node.names)
                 yield from (name if name in MODULES else node.module for name in names)
@@ -106,6 +109,16 @@ def test_subpackages_load_when_they_are_used():
     lazy = ("buffers", "codegen", "dialects", "inference", "strategies")
     assert not {f"typeir.{name}" for name in lazy} & set(loaded.split())
     assert used == "onnx typeir.codegen.micro typeir.buffers"
+
+
+def test_the_quantized_types_load_without_their_codecs():
+    program = (
+        "import sys, typeir; typeir.parse('Tensor[mxfp4,(32)]'); print(*sys.modules);"
+        "print(typeir.quant.quantize.__module__)"
+    )
+    loaded, home = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    assert "typeir.buffers" not in loaded
+    assert home == "typeir.quant"
 
 
 def test_a_rule_set_loads_only_when_it_is_used():

@@ -14,10 +14,10 @@ import pytest
 
 import typeir
 from tests import public_api, user_types
-from typeir import TypeId, dialects, inference, kernel, parse, promotion
+from typeir import TypeId, dialects, inference, kernel, parse, promotion, quant
 
 STORED = Path(__file__).parent / "data/stored"
-PACKAGES = {"dialects": dialects, "inference": inference, "promotion": promotion}
+PACKAGES = {"dialects": dialects, "inference": inference, "promotion": promotion, "quant": quant}
 NAMESPACE = vars(typeir) | vars(user_types) | PACKAGES | {"kernel": kernel}
 ROWS = [
     json.loads(line)

@@ -146,6 +146,7 @@ if _typing.TYPE_CHECKING:  # PyInstaller reads these imports too.
         inference as inference,
         kernel as kernel,
         promotion as promotion,
+        quant as quant,
         shapes as shapes,
     )
     from typeir.promotion import promote as promote

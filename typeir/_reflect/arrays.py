@@ -18,6 +18,13 @@ CTYPES = [
 ]
 """The classes of ctypes, but for its numbers. Their buffers do not say what they hold."""
 _WEAK: dict[type, Type] = {Int: weak_int, UInt: weak_int, Float: weak_float, Complex: weak_complex}
+_QUANTIZED = {
+    "torch.qint8": Int(8),
+    "torch.quint8": UInt(8),
+    "torch.qint32": Int(32),
+    "torch.quint4x2": UInt(4),
+    "torch.quint2x4": UInt(2),
+}
 
 
 def loaded(*paths: str) -> tuple[type, ...]:
@@ -63,12 +70,27 @@ def array_type(value: Any) -> Type | None:
         if value.is_nested or str(value.layout) != "torch.strided":
             kind = "is nested" if value.is_nested else f"has the layout {value.layout}"
             raise UnsupportedTypeError(f"type_of takes dense tensors, and this one {kind}")
+        if value.is_quantized:
+            return Tensor(_quantized_element(value), tuple(map(_dimension, value.shape)))
     elif not is_a(value, *_DENSE):
         return value.type if is_a(value, "typeir.buffers.TensorView") else None
     element = read_dtype(value.dtype)
     if getattr(value, "weak_type", False):
         element = next((t for cls, t in _WEAK.items() if isinstance(element, cls)), element)
     return Tensor(element, tuple(map(_dimension, value.shape)))
+
+
+def _quantized_element(tensor: Any) -> Type:
+    from typeir.quant._affine import Affine  # Late, so that `import typeir` stays quick.
+
+    storage, scheme = _QUANTIZED[str(tensor.dtype)], str(tensor.qscheme())
+    if scheme == "torch.per_tensor_affine":
+        return Affine(storage, scale=tensor.q_scale(), zero_point=tensor.q_zero_point())
+    points = tensor.q_per_channel_zero_points()
+    if points.is_floating_point():
+        raise UnsupportedTypeError(f"type_of takes whole zero points, and {scheme} has floats")
+    scales, axis = tensor.q_per_channel_scales(), tensor.q_per_channel_axis()
+    return Affine(storage, scale=scales, zero_point=points, axis=axis)
 
 
 def _dimension(size: object) -> DimensionLike:

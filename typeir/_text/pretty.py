@@ -1,13 +1,13 @@
 """Long types, broken over lines."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from typeir._support.coercion import exact_int
 from typeir._support.errors import InvalidTypeError
 from typeir._support.limits import MAX_TEXT
 from typeir._support.writer import brief, render, render_within, too_long_to_print
-from typeir._text.printing import text_pieces
+from typeir._text.printing import abridged_pieces, text_pieces
 from typeir._types.base import Type, require_type
 
 _INDENT = 2
@@ -35,18 +35,24 @@ def pretty(t: Type, width: int = 80) -> str:
     if columns is None or columns < 1:
         raise InvalidTypeError(f"the width must be a positive integer, got {brief(width)}")
     root = _Placed(require_type(t, "the argument of pretty"), 0, 0, 0)
-    return render([root], _LineBreaker(min(columns, MAX_TEXT)).lay_out)
+    return render([root], _LineBreaker(min(columns, MAX_TEXT), text_pieces).lay_out)
+
+
+def abridged(t: Type, width: int) -> str:
+    """Return what `pretty` does, with only the start of each long table of scales."""
+    return render([_Placed(t, 0, 0, 0)], _LineBreaker(width, abridged_pieces).lay_out)
 
 
 class _LineBreaker:
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, pieces_of: Callable[[Type], Iterator[str | Type]]) -> None:
         self.width = width
+        self.pieces_of = pieces_of
         self.lines: dict[Type, str | None] = {}
 
     def lay_out(self, placed: _Placed) -> Iterator[str | _Placed]:
         """Yield the pieces of one type, breaking the lines of each group that does not fit."""
         t, indent, column, trailing = placed
-        pieces = list(_within_the_limit(text_pieces(t)))
+        pieces = list(_within_the_limit(self.pieces_of(t)))
         index = 0
         while index < len(pieces):
             piece = pieces[index]
@@ -97,7 +103,7 @@ class _LineBreaker:
     def on_one_line(self, t: Type) -> str | None:
         """Return the text of a type, unless it is wider than any line."""
         if t not in self.lines:
-            self.lines[t] = render_within([t], text_pieces, self.width)
+            self.lines[t] = render_within([t], self.pieces_of, self.width)
         return self.lines[t]
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from typeir._sizes.dims import Dim, Dimension, dim_text
 from typeir._support.coercion import bounded_tuple
 from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
+from typeir._support.tables import Table
 from typeir._support.writer import brief, printable, quote, render, render_briefly, separated
 from typeir._types.base import Type, ordered, require_type
 from typeir._types.containers import Entries
@@ -35,15 +36,30 @@ def format_types(types: Iterable[Type | None]) -> str:
 
 @brief.register
 def _brief_type(t: Type) -> str:
-    return render_briefly(t, text_pieces)
+    return render_briefly(t, abridged_pieces)
 
 
-def text_pieces(t: Type) -> Iterator[str | Type]:
+class _Abridged(str):
+    """What is written in the place of a table."""
+
+
+def abridged_pieces(t: Type) -> Iterator[str | Type]:
+    """Yield the text of `t` for people to read, with only the start of a long table."""
+    return text_pieces(t, abridged=True)
+
+
+def text_pieces(t: Type, abridged: bool = False) -> Iterator[str | Type]:
     """Yield the text of `t`, with each child as itself."""
     if isinstance(t, Number) and (row := row_of(t)):
         yield row.text
         return
-    yield from form_pieces(type(t), {f.name: getattr(t, f.name) for f in t._schema.fields})
+    if t._is_quantized and (constant := t._constant()):
+        yield constant
+        return
+    values = {f.name: getattr(t, f.name) for f in t._schema.fields}
+    if abridged:
+        values |= {name: _Abridged(brief(v)) for name, v in values.items() if type(v) is Table}
+    yield from form_pieces(type(t), values)
 
 
 def form_pieces(cls: type[Type], values: dict[str, Any]) -> Iterator[Any]:
@@ -121,7 +137,7 @@ def is_named_member(value: object) -> bool:
 
 
 def _value(value: Any) -> Iterable[Any]:
-    if isinstance(value, Type | Hole):
+    if isinstance(value, Type | Hole | _Abridged):
         yield value
     elif value is None:
         yield "?"  # The word None is NoneType().
@@ -129,7 +145,7 @@ def _value(value: Any) -> Iterable[Any]:
         yield from ("Dim", "[", *dim_text(value), "]")
     elif is_named_member(value):
         yield f"{printable(type(value).__name__)}.{quote(value.name)}"
-    elif type(value) is tuple:
+    elif type(value) in (tuple, Table):
         yield from itertools.chain("(", separated(value, ",", _value), ")")
     elif type(value) is frozenset:
         yield from itertools.chain("{", separated(ordered(value), ",", _value), "}")

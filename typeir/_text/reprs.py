@@ -8,6 +8,7 @@ from typing import Any
 
 from typeir._formats.variants import arguments_of
 from typeir._sizes.dims import Dim, dim_source, plain_name
+from typeir._support.tables import Table
 from typeir._support.writer import printable, render, separated
 from typeir._text.printing import Pieces, is_named_member, runs
 from typeir._types.base import Type, field_values, ordered
@@ -29,6 +30,9 @@ def _source_pieces(t: Type) -> Iterator[str | Type]:
     if isinstance(t, Number) and (name := constant_name(t)):
         yield name
         return
+    if t._is_quantized and (name := t._constant()):
+        yield name
+        return
     if t._schema.namespace and not t._schema.user_defined:  # A user's namespace is no Python name.
         yield f"{t._schema.namespace}."
     if type(t) is Float and t.variant:
@@ -44,7 +48,7 @@ def _arguments(t: Type) -> Iterator[Pieces]:
     pairs = zip(t._schema.fields, field_values(t), strict=True)
     by_keyword = False
     for field, value in sorted(pairs, key=lambda pair: pair[0].kw_only):
-        if value is field.default and (value is None or value is False):
+        if value is field.default and (t._is_quantized or value is None or value is False):
             by_keyword = True
         elif by_keyword or field.kw_only or (isinstance(t, TypeVar) and field.name == "bound"):
             yield _keyword(str(field.alias), _argument(t, value))
@@ -59,7 +63,8 @@ def _keyword(name: str, pieces: Pieces) -> Pieces:
 
 def _argument(owner: Type, value: Any) -> Pieces:
     """Yield a field as users pass it, where that is not as it is stored."""
-    if owner._schema.user_defined or not isinstance(value, tuple) or isinstance(owner, TypeVar):
+    is_as_stored = owner._schema.user_defined or owner._is_quantized or isinstance(owner, TypeVar)
+    if is_as_stored or not isinstance(value, tuple):
         yield from _literal(value)
     elif isinstance(owner, Dictionary) or any(map(is_entry, value[:1])):
         yield "{"
@@ -92,7 +97,7 @@ def _literal(value: Any) -> Pieces:
         yield from dim_source(value)
     elif isinstance(value, enum.Enum):
         yield printable(type(value).__qualname__.rpartition("<locals>.")[2] + _member(value))
-    elif type(value) is tuple:
+    elif type(value) in (tuple, Table):
         yield "("
         yield from separated(value, ", ", _literal)
         yield ",)" if len(value) == 1 else ")"

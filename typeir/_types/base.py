@@ -127,6 +127,8 @@ class Type(metaclass=_Interned):
     """The fields that are not plainly covariant."""
     _is_atomic: ClassVar[bool] = False
     """Whether the fields only name a type, so that no instance but the generic is above another."""
+    _is_quantized: ClassVar[bool] = False
+    """Whether a value is a code with a scale. A tensor then calls `_check_shape`."""
     _schema: ClassVar[Schema]
     _depth: int
 
@@ -184,6 +186,13 @@ class Type(metaclass=_Interned):
     def _map_fields(self, function: Callable[[Any], object]) -> Self:
         """`map_fields`, for the layer of sizes, which cannot import it."""
         return map_fields(self, function)
+
+    def _constant(self) -> str | None:
+        """Return the dotted name that is both the text and the source of this type, if any."""
+        return None
+
+    def _check_shape(self, shape: tuple[int | Dim | None, ...]) -> None:
+        """Refuse to be the element of a tensor of this shape."""
 
     def _supertype(self) -> Type | None:
         """Return a type of another class that is directly above this one, which holds no types."""

@@ -87,8 +87,11 @@ class Tensor(Object):
         return count * sizer.bytes_of(self.element, size)
 
     def _admit(self) -> Type | None:
+        element = self.element
+        if element is not None and element._is_quantized and self.shape is not None:
+            element._check_shape(self.shape)
         # Inference builds these by the million, and with a flat element there is nothing to check.
-        if type(self) is Tensor and self.element is not None and not self.element._depth:
+        if type(self) is Tensor and element is not None and not element._depth:
             object.__setattr__(self, "_depth", 1)
             return None
         return super()._admit()

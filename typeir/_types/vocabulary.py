@@ -10,7 +10,7 @@ from typeir._support.errors import InvalidTypeError
 from typeir._types.base import Type
 from typeir._types.notation import Form, fold
 
-SUBPACKAGES: list[str] = ["kernel"]
+SUBPACKAGES: list[str] = ["kernel", "quant"]
 """The subpackages that declare classes. A bare name means the class of the first that has it."""
 
 

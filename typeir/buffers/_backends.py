@@ -10,6 +10,7 @@ from typeir._support.errors import ConversionError
 from typeir._support.writer import brief
 from typeir.buffers import _reference
 from typeir.buffers._interface import Backend
+from typeir.buffers._scaling import Scaler
 from typeir.buffers._self_check import first_wrong_case
 
 _LARGE_COUNT = 1 << 16
@@ -40,6 +41,13 @@ def _choice() -> tuple[Backend, str | None]:
 def active_backend() -> Backend:
     """Return the backend of this process, which is chosen on first use."""
     return _choice()[0]
+
+
+def active_scaler() -> Scaler:
+    """Return the part of that backend that quantizes."""
+    from typeir.buffers._reference import scaling  # Late, as most programs do not quantize.
+
+    return scaling
 
 
 def backend() -> Literal["native", "python"]:

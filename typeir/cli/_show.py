@@ -17,16 +17,17 @@ from typeir import (
     UInt,
     UnsupportedTypeError,
     Vector,
-    pretty,
     storage_size,
 )
 from typeir._support.errors import one_of, suggestion
 from typeir._support.writer import brief, printable
+from typeir._text.pretty import abridged
 from typeir._types.numbers import is_concrete
 from typeir.cli._command import Command, CommandError, Report, aligned, read_type
 from typeir.cli._struct_drawing import draw
 from typeir.dialects import DIALECTS, mlir
 from typeir.kernel import Struct
+from typeir.quant import Blocked
 
 _TEXT_WIDTH = 72
 _FLOAT_LIMITS = ("eps", "smallest_normal", "smallest_subnormal")
@@ -47,7 +48,7 @@ def _run(arguments: argparse.Namespace) -> Report:
     limits = _limits(t)
 
     rows: dict[str, object] = {
-        "type": pretty(t, _TEXT_WIDTH),
+        "type": abridged(t, _TEXT_WIDTH),
         "id": f"{t.type_id.name} ({t.type_id.value})",
         "size": "not known" if size is None else f"{size} byte{'s' * (size != 1)}",
     }
@@ -58,6 +59,9 @@ def _run(arguments: argparse.Namespace) -> Report:
     if limits:
         rows["range"] = f"{limits['min']} to {limits['max']}"
         rows |= {name.replace("_", " "): limits[name] for name in _FLOAT_LIMITS if name in limits}
+
+    if isinstance(element := t.element if isinstance(t, Tensor) else t, Blocked):
+        rows["block"] = f"{element.block} of {element.element}, and a scale of {element.scale}"
 
     facts: dict[str, object] = {"type": str(t), "id": t.type_id.value, "id_name": t.type_id.name}
     sizes = {"size": size, "packed_size": packed, "min": None, "max": None}

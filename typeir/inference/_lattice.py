@@ -7,6 +7,7 @@ from typing import Any, Final, TypeAlias
 from typeir._types.base import Type, require_type
 from typeir._types.numbers import Number
 from typeir._types.roles import Role
+from typeir._types.tensors import Tensor
 from typeir._types.user_keys import same_value
 from typeir.inference._facets import (
     BOTTOM,
@@ -111,7 +112,11 @@ class Bounds:
         lowest = max(classes, key=lambda cls: len(lineage(cls)))
         if not classes.issubset(lineage(lowest)):
             return BOTTOM
-        return _built(lowest, [self._facet_below(f, group) for f in facets(lowest)]) or BOTTOM
+        values = [self._facet_below(facet, group) for facet in facets(lowest)]
+        bound = _built(lowest, values)
+        if bound is None and issubclass(lowest, Tensor) and _is_quantized(values[0]):
+            bound = _built(lowest, [BOTTOM, *values[1:]])  # The shape does not suit the element.
+        return bound or BOTTOM
 
     def _facet_above(self, facet: Facet, group: tuple[Type, ...]) -> object:
         bounds = self._unpromoted if facet.role is Role.UNPROMOTED else self
@@ -147,6 +152,10 @@ class Bounds:
     def _any_length(self, sequences: Sequence[Repeated | tuple[Type, ...]]) -> Repeated:
         rows = (row if isinstance(row, tuple) else [row.element] for row in sequences)
         return Repeated(self.join(t for row in rows for t in row))
+
+
+def _is_quantized(element: object) -> bool:
+    return isinstance(element, Type) and element._is_quantized
 
 
 def _present(t: Type) -> Type:

@@ -32,6 +32,8 @@ def why_refused(rules: Rules, operands: Sequence[Type]) -> str:
     numbers: list[Number] = []
     for operand in operands:
         element = element_of(operand)
+        if element and element._is_quantized:
+            return f"{brief(element)} is quantized, and no rules promote that; dequantize it first"
         if not isinstance(element, Number):
             return f"{brief(operand)} is not a number, or a tensor of numbers"
         if not is_specific(element):

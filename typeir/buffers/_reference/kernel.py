@@ -37,7 +37,7 @@ class Kernel:
         self, source: memoryview, out: memoryview, count: int, random: Random = 0, /
     ) -> bool:
         """Convert flat bytes that hold `count` elements, unless `out` overlaps another buffer."""
-        if _overlap(source, out) or (isinstance(random, memoryview) and _overlap(random, out)):
+        if overlap(source, out) or (isinstance(random, memoryview) and overlap(random, out)):
             return False
         is_stochastic = self.rounding is Rounding.STOCHASTIC
         bulk = None if is_stochastic else bulk_for(self._cast, count * self.parts[0])
@@ -128,7 +128,7 @@ def _split(codes: memoryview, count: int) -> Iterator[tuple[int, memoryview]]:
         yield start, codes[start : start + count]
 
 
-def _overlap(a: memoryview, b: memoryview) -> bool:
+def overlap(a: memoryview, b: memoryview) -> bool:
     from typeir.buffers._abi import address_of  # Late, as it needs ctypes.
 
     a_start, b_start = address_of(a), address_of(b)

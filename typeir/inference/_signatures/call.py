@@ -52,7 +52,16 @@ _MAX_REPEATS: Final = 16
 class Call:
     """What the arguments show of a signature's variables. What is not known fits anything."""
 
-    __slots__ = ("_is_fixed", "_is_repeated", "_matched", "sizes", "types", "uses", "values")
+    __slots__ = (
+        "_is_fixed",
+        "_is_repeated",
+        "_matched",
+        "scaled_axes",
+        "sizes",
+        "types",
+        "uses",
+        "values",
+    )
 
     def __init__(self, sizes: SizeValues) -> None:
         self.sizes = sizes
@@ -61,6 +70,8 @@ class Call:
         """The value of each type variable, once that is worked out from its uses."""
         self.values: dict[str, tuple[object, Place]] = {}
         """By name, each variable that met a value that is no type and no size."""
+        self.scaled_axes: tuple[tuple[Any, ShapePattern | None, Tensor, Place], ...] = ()
+        """Each variable that met an element with scales along an axis, and in which tensor."""
         self._matched: dict[tuple[Node, Type, bool, bool, bool], int] = {}
         self._is_repeated = False
         """Whether the match is in a part that may be absent, as an item of an empty list is."""
@@ -124,6 +135,8 @@ class Call:
         if is_variable(element):
             has_rank_0 = _has_rank_0(pattern.shape) if t.shape is None else not t.shape
             self._use(element, t.element, inner, False, has_rank_0)
+            if t.element._is_quantized and getattr(t.element, "axis", None) is not None:
+                self.scaled_axes += ((element, pattern.shape, t, inner),)
         else:
             self.match(element, t.element, inner)
 

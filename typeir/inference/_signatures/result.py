@@ -17,6 +17,7 @@ from typeir.inference._signatures.abstract import is_abstract
 from typeir.inference._signatures.call import Call
 from typeir.inference._signatures.declaration import Declaration
 from typeir.inference._signatures.patterns import Node, value_fields
+from typeir.inference._signatures.scaled_axes import check_scaled_axes
 from typeir.inference._signatures.type_values import PLACEHOLDERS, value_of
 from typeir.inference._wording import shown, shown_name
 from typeir.promotion import RuleSet
@@ -32,6 +33,8 @@ def result_of(call: Call, declaration: Declaration, rules: RuleSet | None) -> Ty
     if call.types is None:
         call.types = {v: value_of(v, uses, rules, call.sizes) for v, uses in call.uses.items()}
     call.sizes.add_new(declaration.new)
+    if call.scaled_axes:
+        check_scaled_axes(call, declaration.result)
     try:
         return call.sizes.simplified(_Builder(call, call.types).build(declaration.result, True))
     except TypeIRError as error:

@@ -1,0 +1,140 @@
+"""`Table`: many numbers in one field of a type, kept as compactly as an array."""
+
+import array
+import itertools
+import math
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+from typeir._support.coercion import bounded_tuple
+from typeir._support.errors import InvalidTypeError
+from typeir._support.limits import MAX_ELEMENTS, MAX_RANK, TOO_MANY_DIMENSIONS, TOO_MANY_ELEMENTS
+from typeir._support.symbolic import is_symbolic
+from typeir._support.writer import brief
+
+_NOUNS = {"d": "a number", "i": "an integer of at most 32 bits"}
+_NUMPY_KINDS = {"d": "fiu", "i": ""}  # Those whose `astype` does what Python would.
+_SHOWN = 3
+_MODERATE_TOP_BYTES = bytes(range(0x39, 0x47))  # Those of the float64s from 2**-111 to 2**113.
+
+
+class Table(Sequence[Any]):
+    """An array of float64 or int32 that never changes. It reads and compares as nested tuples."""
+
+    __slots__ = ("data", "shape", "typecode")
+
+    def __init__(self, typecode: str, shape: tuple[int, ...], data: bytes) -> None:
+        self.typecode, self.shape, self.data = typecode, shape, data
+
+    @classmethod
+    def of(cls, value: Any, typecode: str, role: str) -> Self:
+        """Read a number, nested sequences or any library's array. `role` names it in errors."""
+        if isinstance(value, cls) and value.typecode == typecode:
+            return value
+        if type(value) is getattr(sys.modules.get("numpy"), "ndarray", None) and (
+            value.size and value.dtype.kind in _NUMPY_KINDS[typecode]
+        ):
+            return cls(typecode, value.shape, value.astype(typecode).tobytes())
+        shape, items = _flattened(value, role)
+        try:
+            if not any(isinstance(item, bool) for item in _one_of_each_class(items)):
+                return cls(typecode, shape, array.array(typecode, items).tobytes())
+        except (TypeError, OverflowError):
+            pass
+        raise InvalidTypeError(f"each {role} must be {_NOUNS[typecode]}, got {brief(value)}")
+
+    @property
+    def flat(self) -> "memoryview[Any]":
+        """The numbers, in C order."""
+        return memoryview(self.data).cast(self.typecode)  # type: ignore[call-overload,no-any-return]
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Tells tables apart, far more quickly than their numbers do."""
+        return self.shape, self.data
+
+    def is_plainly_positive(self) -> bool:
+        """Whether a glance shows that all are positive, normal float32s. False says nothing."""
+        top_bytes = self.data[7 * (sys.byteorder == "little") :: 8]
+        return not top_bytes.translate(None, _MODERATE_TOP_BYTES)
+
+    def tolist(self) -> Any:
+        """Return the numbers as nested lists."""
+        return memoryview(self.data).cast(self.typecode, self.shape).tolist()  # type: ignore[call-overload]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return tuple(self[row] for row in range(len(self))[index])
+        if len(self.shape) == 1:
+            return self.flat[index]
+        size = len(self.data) // len(self)
+        start = range(len(self))[index] * size
+        return Table(self.typecode, self.shape[1:], self.data[start : start + size])
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.flat) if len(self.shape) == 1 else super().__iter__()
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Table):
+            return self.shape == other.shape and self.flat == other.flat
+        return tuple(self) == other if isinstance(other, tuple) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> Any:
+        return sys.modules["numpy"].array(self.flat, dtype, copy=copy).reshape(self.shape)
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (self.tolist(),)  # A pickle names nothing private.
+
+
+@brief.register
+def _brief_table(table: Table) -> str:
+    if math.prod(table.shape) <= _SHOWN + 1:
+        return repr(table).replace(" ", "").replace(",)", ")")
+    first = ",".join(f"{number:g}" for number in table.flat[:_SHOWN])
+    return f"({first},... {'x'.join(map(str, table.shape))} in all)"
+
+
+def _flattened(value: object, role: str) -> tuple[tuple[int, ...], list[Any]]:
+    """Return the shape of nested sequences, and their items in C order."""
+    shape: list[int] = []
+    items = [_plain(value, role)]
+    while _is_row(items[0]):
+        if len(shape) == MAX_RANK:
+            raise InvalidTypeError(TOO_MANY_DIMENSIONS)
+        rows = [
+            row
+            if type(row) in (list, tuple)
+            else bounded_tuple(row, f"a sequence for {role}", MAX_ELEMENTS, TOO_MANY_ELEMENTS)
+            for row in items
+        ]
+        if set(map(len, rows)) != {len(rows[0])} or not rows[0]:
+            raise InvalidTypeError(f"the rows of {role} must have one length, which is not 0")
+        shape.append(len(rows[0]))
+        items = list(itertools.chain.from_iterable(rows))
+        if any(type(item) not in (int, float, list, tuple) for item in _one_of_each_class(items)):
+            items = [_plain(item, role) for item in items]
+    return tuple(shape), items
+
+
+def _one_of_each_class(items: list[Any]) -> list[Any]:
+    return list(dict(zip(map(type, items), items, strict=True)).values())
+
+
+def _plain(value: Any, role: str) -> Any:
+    if is_symbolic(value):
+        raise InvalidTypeError(f"a {role} must be known, got {brief(value)}")
+    return value.tolist() if hasattr(type(value), "tolist") else value
+
+
+def _is_row(value: object) -> bool:
+    return hasattr(type(value), "__iter__") and not isinstance(value, str)

@@ -1,0 +1,1 @@
+"""The codecs of `typeir.quant`: scaling, as a stage around a conversion."""

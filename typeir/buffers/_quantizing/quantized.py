@@ -1,0 +1,186 @@
+"""`Quantized`: a tensor's codes and scales, and their packed bytes."""
+
+import array
+import math
+import numbers
+from typing import Any, Self
+
+import attrs
+
+from typeir._support.errors import ConversionError, InvalidTypeError
+from typeir._support.tables import Table
+from typeir._support.writer import brief
+from typeir._types.base import require_type
+from typeir._types.number_table import float32, float64, uint8
+from typeir._types.numbers import Number, is_concrete
+from typeir._types.storage import storage_size
+from typeir._types.tensors import Tensor
+from typeir.buffers._backends import active_scaler
+from typeir.buffers._convert import convert, decode
+from typeir.buffers._packing import pack, unpack
+from typeir.buffers._sources import readable_bytes
+from typeir.buffers._storage import storage_of
+from typeir.quant._affine import Affine, scales_shape
+from typeir.quant._blocked import Blocked, q4_0, q8_0
+
+_INTERLEAVED = (q8_0, q4_0)
+
+
+def checked_type(tensor_type: Tensor, role: str) -> tuple[Affine | Blocked, tuple[int, ...]]:
+    """Return the element and the shape of a type that the codecs can work with."""
+    t = require_type(tensor_type, role)
+    element, shape = (t.element, t.shape) if isinstance(t, Tensor) else (None, None)
+    sizes = tuple(size for size in shape or () if isinstance(size, int))
+    if (
+        not isinstance(element, Affine | Blocked)
+        or not is_concrete(code_type(element))
+        or sizes != shape
+    ):
+        raise InvalidTypeError(
+            f"{role} must be a Tensor of a quantized element and a shape of integers, "
+            f"such as Tensor(mxfp4, (2, 32)), got {brief(t)}"
+        )
+    if isinstance(element, Affine) and element.expressed is not float32:
+        raise ConversionError(
+            f"the codecs compute in float32, so that must be the expressed type of {brief(element)}"
+        )
+    return element, sizes
+
+
+def code_type(element: Affine | Blocked) -> Any:
+    """Return the number type of the codes."""
+    return element.storage if isinstance(element, Affine) else element.element
+
+
+def with_scales(t: Any, scales: object) -> Tensor:
+    """Return a tensor of an `Affine` with these float32 scales in its type."""
+    shape = scales_shape(t.element, t.shape)
+    if 0 in shape:
+        return attrs.evolve(t)  # type: ignore[no-any-return]
+    table = Table("d", shape, convert(scales, float32, float64).tobytes())
+    return attrs.evolve(t, element=attrs.evolve(t.element, scale=table))  # type: ignore[no-any-return]
+
+
+def flat(items: "array.array[Any]") -> memoryview:
+    """Return the bytes of an array."""
+    return memoryview(items).cast("B")
+
+
+def _items(buffer: Any, t: Number, count: int, role: str) -> "array.array[Any]":
+    """Return exactly `count` items as `convert` stores them. Any other buffer is copied."""
+    storage = storage_of(t, role)
+    with readable_bytes(buffer, storage, role) as data:
+        if len(data) != count * storage.size:
+            raise ConversionError(
+                f"{role} has {len(data)} bytes, but the type needs exactly "
+                f"{brief(count * storage.size)} ({brief(count)} of {storage.name})"
+            )
+        if type(buffer) is array.array and buffer.typecode == storage.typecode:
+            return buffer
+        items = array.array(storage.typecode)
+        items.frombytes(data)
+        return items
+
+
+def _is_real(value: object) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def _tensor_scale(given: Any) -> float:
+    if _is_real(given) and 0 < given < 2**128:
+        (rounded,) = decode(convert(array.array("d", [float(given)]), float64, float32), float32)
+        if 0 < rounded < math.inf:
+            return float(rounded)
+    raise ConversionError(f"tensor_scale must be a positive, finite float32, got {brief(given)}")
+
+
+@attrs.frozen(init=False, repr=False, getstate_setstate=False)
+class Quantized:
+    """A quantized tensor: its `type`, and its `codes` as `convert` stores them, in C order.
+
+    A block format also has `scales`, one for each block, and `nvfp4` a float `tensor_scale`, which
+    is 1 unless it is given. An `Affine` has its scales in `type`; if it is given with none, float32
+    `scales` are put there. Raises `ConversionError` if a buffer does not fit the type.
+    """
+
+    type: Tensor
+    codes: "array.array[Any]"
+    scales: "array.array[Any] | None"
+    tensor_scale: float | None
+
+    def __init__(
+        self,
+        tensor_type: Tensor,
+        codes: object,
+        scales: object = None,
+        tensor_scale: float | None = None,
+    ) -> None:
+        element, shape = checked_type(tensor_type, "tensor_type")
+        count = math.prod(shape)
+        codes = _items(codes, code_type(element), count, "codes")
+        if isinstance(element, Blocked):
+            if scales is None:
+                raise ConversionError(f"{brief(element)} needs scales, one for each block")
+            scales = _items(scales, element.scale, count // element.block, "scales")
+        elif scales is not None:
+            if element.scale is not None:
+                raise ConversionError(f"{brief(element)} has its scales, so pass no others")
+            given = _items(scales, float32, math.prod(scales_shape(element, shape)), "scales")
+            tensor_type, scales = with_scales(tensor_type, given), None
+        elif element.scale is None and count:
+            raise ConversionError(f"{brief(element)} lacks its scales; use the type that has them")
+        if isinstance(element, Blocked) and element._tensor_scale:
+            tensor_scale = 1.0 if tensor_scale is None else _tensor_scale(tensor_scale)
+        elif tensor_scale is not None:
+            raise ConversionError(f"{brief(element)} has no tensor_scale; only nvfp4 does")
+        self.__attrs_init__(tensor_type, codes, scales, tensor_scale)
+
+    def __repr__(self) -> str:
+        return f"<Quantized {brief(self.type)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Quantized, (self.type, self.codes, self.scales, self.tensor_scale)
+
+    def tobytes(self) -> bytes:
+        """Return the packed codes, then any scales of blocks, then any tensor scale as a float32.
+
+        `q8_0` and `q4_0` have GGUF's layout instead, with each scale before its block.
+        """
+        element, _ = checked_type(self.type, "type")
+        if self.scales is None:
+            return pack(self.codes, code_type(element))
+        if element in _INTERLEAVED:
+            stream = bytearray(_packed_size(self.type))
+            parts = flat(self.codes), flat(self.scales)
+            active_scaler().interleave(memoryview(stream), *parts, code_type(element).bits, True)
+            return bytes(stream)
+        whole = array.array("d", [self.tensor_scale] if self.tensor_scale else [])
+        return b"".join(
+            [pack(self.codes, code_type(element)), self.scales, convert(whole, float64, float32)]
+        )
+
+    @classmethod
+    def frombytes(cls, data: object, tensor_type: Tensor) -> Self:
+        """Read what `tobytes` gives. Raises `ConversionError` if `data` has another length."""
+        element, shape = checked_type(tensor_type, "tensor_type")
+        count, number, size = math.prod(shape), code_type(element), _packed_size(tensor_type)
+        with readable_bytes(data, storage_of(uint8, "data"), "data") as stream:
+            if len(stream) != size:
+                raise ConversionError(
+                    f"data has {len(stream)} bytes, but {brief(tensor_type)} needs exactly "
+                    f"{brief(size)}"
+                )
+            if isinstance(element, Affine):
+                return cls(tensor_type, unpack(stream, number, count))
+            blocks = count // element.block
+            if element in _INTERLEAVED:
+                codes = storage_of(number, "codes").zeros(count)
+                scales = storage_of(element.scale, "scales").zeros(blocks)
+                active_scaler().interleave(stream, flat(codes), flat(scales), number.bits, False)
+                return cls(tensor_type, codes, scales)
+            codes, rest = unpack(stream, number, count), bytes(stream[count * number.bits // 8 :])
+        return cls(tensor_type, codes, rest[:blocks], *decode(rest[blocks:], float32))
+
+
+def _packed_size(t: Tensor) -> Any:
+    return storage_size(t, packed=True)

@@ -1,0 +1,243 @@
+"""`Affine`: a code that stands for `(code - zero_point) * scale`."""
+
+import itertools
+import math
+from collections.abc import Hashable, Iterable
+from typing import Any, ClassVar, Final, SupportsIndex
+
+import attrs
+
+from typeir._sizes.dims import Dim
+from typeir._sizes.shapes import Shape, brief_shape, never_equal
+from typeir._support.coercion import bounded_tuple, exact_int
+from typeir._support.errors import InvalidTypeError
+from typeir._support.limits import MAX_DIMENSION, MAX_RANK
+from typeir._support.tables import Table
+from typeir._support.writer import brief
+from typeir._types.base import Object, Sizer, Type, field_values
+from typeir._types.declaration import builtin_type, validate_required_type
+from typeir._types.meta_types import TypeVar
+from typeir._types.number_table import float32, int32
+from typeir._types.numbers import Float, Int, UInt, is_concrete
+from typeir._types.roles import Role
+
+_MAX_STORAGE_BITS: Final = 16
+_KEYWORDS: Final = ("scale", "zero_point", "axis", "block", "range")
+_OPTIONAL_TEXT: Final = (",{expressed}", *(f",{name}={{{name}:value}}" for name in _KEYWORDS))
+
+
+def _scale(scale: object) -> Any:
+    if scale is None:
+        return None
+    table = Table.of(scale, "d", "scale")
+    if not table.is_plainly_positive():
+        for number in table.flat:
+            if not 0 < number < math.inf:
+                raise InvalidTypeError(f"a scale must be positive and finite, got {number}")
+    return table if table.shape else table.flat[0]
+
+
+def _zero_point(zero_point: object) -> Any:
+    table = Table.of(zero_point, "i", "zero point")
+    return table if table.shape else table.flat[0]
+
+
+def _bounded(value: SupportsIndex | None, role: str, low: int, high: int) -> int | None:
+    whole = exact_int(value)
+    if value is not None and (whole is None or not low <= whole <= high):
+        raise InvalidTypeError(
+            f"{role} must be an integer from {low} to {high}, got {brief(value)}"
+        )
+    return whole
+
+
+def _axis(axis: SupportsIndex | None) -> int | None:
+    return _bounded(axis, "an axis", -MAX_RANK, MAX_RANK - 1)
+
+
+def _block(block: SupportsIndex | None) -> int | None:
+    return _bounded(block, "a block", 1, MAX_DIMENSION)
+
+
+def _range(ends: Iterable[SupportsIndex] | None) -> tuple[int, int] | None:
+    if ends is None:
+        return None
+    wanted = "a range as two rising integers, such as (-127, 127)"
+    match [exact_int(end) for end in bounded_tuple(ends, wanted, 2, f"expected {wanted}")]:
+        case [int(low), int(high)] if low < high:
+            return low, high
+    raise InvalidTypeError(f"expected {wanted}, got {brief(ends)}")
+
+
+@builtin_type
+class Affine(Object):
+    """A tensor's element whose `storage` code means the `expressed` `(code - zero_point) * scale`.
+
+    There is one scale; or with `axis`, one for each slice; or with `block` too, one for each run
+    of that many along the axis, in ONNX's shape. None means that they are known only at run time.
+    `zero_point` is one, or one for each scale. Several read back as nested tuples do. `storage` is
+    an integer or a float of up to 16 bits, or int32, and `range` narrows it.
+
+    Raises `InvalidTypeError` for a scale that is not positive and finite, a zero point outside the
+    range, or fields that contradict each other.
+
+    >>> print(quant.Affine(int8, scale=[0.5, 0.25], axis=0, range=(-127, 127)))
+    quant.Affine[Int8,scale=(0.5,0.25),axis=0,range=(-127,127)]
+    """
+
+    _notation = tuple(
+        f"Affine[{{storage}}{''.join(parts)}]"
+        for parts in itertools.product(*(("", text) for text in _OPTIONAL_TEXT))
+    )
+    _roles: ClassVar = {
+        "storage": Role.UNPROMOTED,
+        "expressed": Role.UNPROMOTED,
+        "scale": Role.OPEN,
+    }
+    _is_quantized = True
+
+    storage: Type = attrs.field(validator=validate_required_type)
+    expressed: Type = attrs.field(default=float32, validator=validate_required_type)
+    scale: Any = attrs.field(default=None, converter=_scale, kw_only=True)
+    zero_point: Any = attrs.field(default=0, converter=_zero_point, kw_only=True)
+    axis: int | None = attrs.field(default=None, converter=_axis, kw_only=True)
+    block: int | None = attrs.field(default=None, converter=_block, kw_only=True)
+    range: tuple[int, int] | None = attrs.field(default=None, converter=_range, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        # Each meaning has one spelling, so that equal types are one object.
+        for name in ("scale", "zero_point"):
+            table = getattr(self, name)
+            if self.axis is None and isinstance(table, Table) and len(table.flat) == 1:
+                object.__setattr__(self, name, table.flat[0])
+        _check_tables(self)
+        points = self.zero_point
+        if isinstance(points, Table) and points.data == points.data[:4] * len(points.flat):
+            object.__setattr__(self, "zero_point", points.flat[0])
+        _check_numbers(self)
+        if self.range is not None and self.range == _full_range(self.storage):
+            object.__setattr__(self, "range", None)
+
+    def _key(self) -> Hashable:
+        return type(self), *(v.key if isinstance(v, Table) else v for v in field_values(self))
+
+    def _check_shape(self, shape: Shape) -> None:
+        if self.axis is None:
+            return
+        if not -len(shape) <= self.axis < len(shape):
+            raise InvalidTypeError(f"the shape {brief_shape(shape)} has no axis {self.axis}")
+        wanted = scales_shape(self, shape)
+        for noun, table in (("scales", self.scale), ("zero points", self.zero_point)):
+            if isinstance(table, Table) and _differ(table.shape, wanted):
+                blocks = f"in blocks of {self.block} " if self.block else ""
+                raise InvalidTypeError(
+                    f"the shape {brief_shape(shape)} {blocks}along axis {self.axis} needs "
+                    f"{_amount(wanted)} {noun}, got {_amount(table.shape)}"
+                )
+
+    def _bytes(self, count: int | Dim, sizer: Sizer) -> int | Dim:
+        return sizer.bytes_of(self.storage, count)
+
+
+def scales_shape(t: Affine, shape: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Return the shape of the scales of a tensor."""
+    if t.axis is None:
+        return ()
+    if t.block is None:
+        return (shape[t.axis],)
+    sizes = list(shape)
+    if sizes[t.axis] is not None:
+        sizes[t.axis] = (sizes[t.axis] + t.block - 1) // t.block
+    return tuple(sizes)
+
+
+def code_range(t: Affine) -> Any:
+    """Return the lowest and the highest value of a code, or None if the storage is a variable."""
+    return t.range or _full_range(t.storage)
+
+
+def _full_range(storage: Any) -> tuple[float, float] | None:
+    return None if isinstance(storage, TypeVar) else (storage.min, storage.max)
+
+
+def _differ(given: tuple[int, ...], wanted: Shape) -> bool:
+    return len(given) != len(wanted) or any(
+        b is not None and never_equal(a, b) for a, b in zip(given, wanted, strict=True)
+    )
+
+
+def _amount(shape: Shape) -> str:
+    return brief_shape(shape).strip("()") if len(shape) == 1 else brief_shape(shape)
+
+
+def _check_tables(t: Affine) -> None:
+    if t.block is not None and t.axis is None:
+        raise InvalidTypeError("a block needs the axis along which it runs")
+    shape = getattr(t.scale, "shape", ())
+    if isinstance(t.zero_point, Table):
+        if t.scale is not None and t.zero_point.shape != shape:
+            raise InvalidTypeError(
+                f"there must be one zero point, or one for each of the {_amount(shape or (1,))} "
+                f"scales, got {_amount(t.zero_point.shape)}"
+            )
+        shape = t.zero_point.shape
+    elif t.scale is None:
+        return
+    if t.axis is None:
+        if shape:
+            raise InvalidTypeError(f"{_amount(shape)} scales or zero points need an axis")
+    elif t.block is None:
+        if len(shape) != 1:
+            raise InvalidTypeError(
+                "an axis without a block needs a flat sequence of scales, one for each slice, "
+                f"got the shape {brief_shape(shape)}"
+            )
+    elif not -len(shape) <= t.axis < len(shape):
+        raise InvalidTypeError(
+            f"the scales of blocks have the tensor's rank, but their shape {brief_shape(shape)} "
+            f"has no axis {t.axis}"
+        )
+
+
+def _check_numbers(t: Affine) -> None:
+    storage, expressed = t.storage, t.expressed
+    if not (isinstance(expressed, TypeVar | Float) and _is_settled(expressed)):
+        raise InvalidTypeError(
+            f"the expressed type must be a float, such as float32, got {brief(expressed)}"
+        )
+    if isinstance(storage, TypeVar):
+        return
+    if not (
+        isinstance(storage, Int | UInt | Float)
+        and is_concrete(storage)
+        and (storage.bits <= _MAX_STORAGE_BITS or storage is int32)
+    ):
+        raise InvalidTypeError(
+            f"the storage must be an integer or a float of up to {_MAX_STORAGE_BITS} bits, "
+            f"or int32, got {brief(storage)}"
+        )
+    for end in t.range or ():
+        if not _is_value(end, storage):
+            raise InvalidTypeError(f"the range ends at {brief(end)}, which {brief(storage)} lacks")
+    points = t.zero_point.flat if isinstance(t.zero_point, Table) else [t.zero_point]
+    if isinstance(storage, Float):
+        if any(points):
+            raise InvalidTypeError(f"a float's zero point must be 0, got {brief(t.zero_point)}")
+        return
+    low, high = code_range(t)
+    for point in (min(points), max(points)):
+        if not low <= point <= high:
+            raise InvalidTypeError(f"a zero point must be from {low} to {high}, got {point}")
+
+
+def _is_settled(t: Type) -> bool:
+    return isinstance(t, TypeVar) or is_concrete(t)
+
+
+def _is_value(whole: int, storage: Any) -> bool:
+    if not storage.min <= whole <= storage.max:
+        return False
+    if not isinstance(storage, Float) or not whole:
+        return True
+    normal_step = 2.0 ** (whole.bit_length() - 1 - storage.format.mantissa_bits)
+    return whole % max(normal_step, storage.smallest_subnormal) == 0
