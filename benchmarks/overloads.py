@@ -14,21 +14,16 @@ from typeir import Tensor, parse
 from typeir.inference import Overloads, Signature
 
 # The one for arrays is the last, so that a call has to get past all the others.
-ADD = Overloads(
-    *map(
-        Signature.parse,
-        [
-            "(T, T) -> T where T: Number",
-            "(String, String) -> String",
-            "(Pointer[T,A], Int) -> Pointer[T,A]",
-            "(Int, Pointer[T,A]) -> Pointer[T,A]",
-            "(Vector[T,L], Vector[T,L]) -> Vector[T,L]",
-            "(Tensor[Pointer[T,A],(*B)], Tensor[Int,(*B)]) -> Tensor[Pointer[T,A],(*B)]",
-            "(Tensor[Bool,(*B)], Tensor[Bool,(*B)]) -> Tensor[Bool,(*B)]",
-            "(Tensor[T,(*B)], Tensor[T,(*B)]) -> Tensor[T,(*B)]",
-        ],
-    )
-)
+ADD = """\
+(T, T) -> T where T: Number
+(String, String) -> String
+(Pointer[T,A], Int) -> Pointer[T,A]
+(Int, Pointer[T,A]) -> Pointer[T,A]
+(Vector[T,L], Vector[T,L]) -> Vector[T,L]
+(Tensor[Pointer[T,A],(*B)], Tensor[Int,(*B)]) -> Tensor[Pointer[T,A],(*B)]
+(Tensor[Bool,(*B)], Tensor[Bool,(*B)]) -> Tensor[Bool,(*B)]
+(Tensor[T,(*B)], Tensor[T,(*B)]) -> Tensor[T,(*B)]
+"""
 _DTYPES = "int8", "int32", "int64", "float32", "float64"
 _OPERANDS = list(itertools.product(_DTYPES, _DTYPES, (1, 2, 3)))
 _ROUNDS = 15
@@ -55,11 +50,15 @@ def measure() -> Iterator[Comparison]:
         assert all(results)
         return elapsed / len(pairs)
 
-    libraries: list[tuple[Callable[..., Any], Callable[..., Any]]] = [
-        (tensors, lambda a, b: ADD.infer(a, b, rules="numpy")),
-        (arrays, lambda a, b: context.resolve_function_type(operator.add, (a, b), {})),
-    ]
-    rounds = [list(itertools.starmap(seconds, libraries)) for _ in range(_ROUNDS)]
-    ours, peer = map(min, zip(*rounds, strict=True))
-    operation = "`+` of arrays among eight overloads, new shapes"
-    yield Comparison(operation, ours, "Numba's `resolve_function_type`", peer, 5)
+    def one_round() -> tuple[float, float, float]:
+        add = Overloads(*map(Signature.parse, ADD.splitlines()))
+        first, later = (
+            seconds(tensors, lambda a, b: add.infer(a, b, rules="numpy")) for _ in range(2)
+        )
+        peer = seconds(arrays, lambda a, b: context.resolve_function_type(operator.add, (a, b), {}))
+        return first, later, peer
+
+    first, later, peer = map(min, zip(*(one_round() for _ in range(_ROUNDS)), strict=True))
+    peer_name = "Numba's `resolve_function_type`"
+    yield Comparison("`+` of arrays among eight overloads, new shapes", later, peer_name, peer, 5)
+    yield Comparison("the first such calls, on new element types too", first, peer_name, peer)
