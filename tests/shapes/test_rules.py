@@ -52,6 +52,11 @@ def reshape(shape, target):
     return array(shape).reshape(target).shape
 
 
+def tile(shape, repeats):
+    assert np.all(np.greater_equal(repeats, 0))  # NumPy misses this if the array is empty.
+    return np.tile(array(shape), repeats).shape
+
+
 RULES = {
     "count": (lambda s: array(s).size, shape),
     "broadcast_to": (lambda s, t: np.broadcast_to(array(s), t).shape, shape, shape),
@@ -76,7 +81,7 @@ RULES = {
     "matmul": (lambda a, b: (array(a) @ array(b)).shape, shape, shape),
     "einsum": (lambda e, a, b: np.einsum(e, array(a), array(b)).shape, equation, shape, shape),
     "pad": (pad, shape, st.lists(st.tuples(integer, integer), max_size=2)),
-    "tile": (lambda s, r: np.tile(array(s), r).shape, shape, shape | size),
+    "tile": (tile, shape, shape | size),
     "arange": (lambda *ends: len(range(*ends)), integer, integer, integer),
 }
 

@@ -6,7 +6,7 @@ import operator
 import pickle
 
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from tests.sizes.formulas import NAMES, computed, formulas, symbolic
 from typeir import (
@@ -100,6 +100,7 @@ def test_the_conditions_say_all_that_was_required(required):
     st.integers(0, 2),
     st.booleans(),
 )
+@example(["N-1", "N//2", "N"], 0, False)
 def test_broadcasting_agrees_with_numpy(operands, low, rigid):
     sizes = Sizes(dict.fromkeys("NM", (low, None)) | {"K": (0, 1)}, rigid=rigid)
     worlds = [w for w in WORLDS if min(w["N"], w["M"]) >= low and w["K"] <= 1]
@@ -181,7 +182,8 @@ def test_a_step_that_raises_leaves_no_trace():
             sizes.require(K, "<=", 3)
             raise KeyError
 
-    pytest.raises(KeyError, step)
+    with pytest.raises(KeyError):
+        step()
     assert (sizes.conditions, sizes.simplify(M), sizes.bounds(K)) == ((), M, (0, None))
 
 

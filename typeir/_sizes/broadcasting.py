@@ -5,15 +5,16 @@ from typing import Protocol
 from typeir._sizes import polynomial
 from typeir._sizes.conditions import Claim
 from typeir._sizes.dims import Dim, Dimension, to_polynomial
-from typeir._sizes.facts import Facts
+from typeir._sizes.facts import Facts, History
 from typeir._support.errors import InferenceError
 from typeir._support.writer import brief
+
+_SIZES_KEPT = 64
 
 
 class _Sizes(Protocol):
     _facts: Facts
     _rigid: bool
-    _operands: dict[Dim | int, frozenset[Dim | int]]
 
     def proves(self, a: Dimension, relation: str, b: Dimension) -> bool: ...
     def require(self, a: Dimension, relation: str, b: Dimension) -> None: ...
@@ -25,23 +26,29 @@ def broadcast(sizes: _Sizes, a: Dimension, b: Dimension) -> Dimension:
     if a is None or b is None:
         size = b if a is None else a
         return size if sizes.proves(size, "!=", 1) else None
-    operands = [sizes._operands.get(size, frozenset([size])) for size in (a, b)]
+    (a_parts, a_met), (b_parts, b_met) = (_history(size, sizes) for size in (a, b))
     a, b = sizes._simple(a), sizes._simple(b)
-    if a == b or b == 1 or operands[0] > operands[1]:
+    if a == b or b == 1 or a_met > b_met:
         return a
-    if a == 1 or operands[1] > operands[0]:
+    if a == 1 or b_met > a_met:
         return b
-    for size, other in (a, b), (b, a):
+    for size, other, parts in (a, b, a_parts), (b, a, b_parts):
         if sizes._facts.implies((_claim(size, "==", 1),), _claim(other, "==", 1)):
             stretch(sizes, other, size)
-            return sizes._simple(size)
-    _check_if_rigid(a, b, (_claim(a, "!=", 1), _claim(b, "!=", 1)), sizes)
-    # A formula in all of the operands so far stays flat, however often they meet again.
-    leaves = operands[0] | operands[1]
-    result = sizes._simple(Dim.max(*leaves) * Dim.min(*leaves, 1))
-    if isinstance(result, Dim) and result not in (a, b):
-        sizes._operands[result] = leaves
+            result = sizes._simple(size)
+            break
+    else:
+        _check_if_rigid(a, b, (_claim(a, "!=", 1), _claim(b, "!=", 1)), sizes)
+        # One formula in the parts of both stays flat, however often they meet again.
+        parts = a_parts | b_parts
+        result = sizes._simple(Dim.max(*parts) * Dim.min(*parts, 1))
+    if isinstance(result, Dim) and len(met := a_met | b_met) <= _SIZES_KEPT:
+        sizes._facts.broadcasts[result] = parts, met | {result}
     return result
+
+
+def _history(size: Dim | int, sizes: _Sizes) -> History:
+    return sizes._facts.broadcasts.get(size) or (frozenset([size]),) * 2
 
 
 def stretch(sizes: _Sizes, size: Dim | int, target: Dim | int) -> None:

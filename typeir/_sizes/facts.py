@@ -11,7 +11,7 @@ from typing import Any, Final, TypeAlias, TypeVar
 from typeir._sizes import polynomial
 from typeir._sizes.bounds import Knowledge
 from typeir._sizes.conditions import RELATIONS, Claim, opposite
-from typeir._sizes.dims import Dimension, from_polynomial, to_polynomial
+from typeir._sizes.dims import Dim, Dimension, from_polynomial, to_polynomial
 from typeir._sizes.division import FLOOR
 from typeir._sizes.polynomial import Atom, Polynomial, constant, is_constant, negate, shift
 from typeir._sizes.simplification import reduced_atom, restated, without_remainder
@@ -28,6 +28,8 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 _Journal: TypeAlias = list[tuple[dict[Any, Any], Any, Any]]
 _Chain: TypeAlias = "tuple[Claim, _Chain] | None"
+History: TypeAlias = tuple[frozenset[Dim | int], frozenset[Dim | int]]
+"""Of a size that broadcasting gave: the sizes in its formula, and all that went into it."""
 Mark: TypeAlias = tuple[int, Knowledge, dict[Any, Any]]
 
 
@@ -60,6 +62,7 @@ class Facts:
         self._tied: dict[str, bool] = self._table({})
         """The names in equations that gave no name a value."""
         self._nonzero: dict[Polynomial, bool] = self._table({})
+        self.broadcasts: dict[Dim | int, History] = self._table({})
 
     def copy(self) -> Facts:
         """Return facts that learn apart from these, but share the set of fresh names."""
@@ -87,7 +90,7 @@ class Facts:
                     del table[key]
                 else:
                     table.update({key: value})
-        elif not self._depth and self.known is not mark[1]:
+        elif not self._depth and (self._journal or self.known is not mark[1]):
             self.known.keep()
             self._journal.clear()
 

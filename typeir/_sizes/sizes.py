@@ -60,8 +60,6 @@ class Sizes:
         """Every claim that was required or assumed, which is what a pickle holds."""
         self._marks: list[tuple[Mark, int, int]] = []
         self._numbers = itertools.count(1)
-        self._operands: dict[Dim | int, frozenset[Dim | int]] = {}
-        """For each formula that broadcasting gave, the sizes that it was made from."""
         if ranges is not None and not isinstance(ranges, Mapping):
             raise InvalidTypeError(f"expected ranges like {{'seq': (1, 512)}}, got {brief(ranges)}")
         for key, ends in (ranges or {}).items():

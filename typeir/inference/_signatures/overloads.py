@@ -30,7 +30,7 @@ from typeir.kernel import Pointer
 from typeir.promotion import RuleSet, get_rules
 
 _Named: TypeAlias = Mapping[str, Type] | None
-_Call: TypeAlias = tuple[Sequence[Type], _Named, RuleSet | None]
+_Given: TypeAlias = tuple[Sequence[Type], _Named, RuleSet | None, Sizes | None]
 _Fit: TypeAlias = tuple[Signature, Type, int]
 """A signature that fits, its result, and a bit for each candidate after it."""
 _ARGUMENTS_KEPT: Final = 1024
@@ -65,11 +65,11 @@ class Overloads:
     ) -> Signature:
         """Return the first signature that these arguments fit, taking what `Signature.infer` does.
 
-        It leaves `sizes` unchanged. Raises an `InferenceError` that gives each one's reason if
-        none fits.
+        It requires nothing of `sizes`. Raises an `InferenceError` that gives each one's reason if
+        there is none.
         """
-        call = arguments, named, None if rules is None else get_rules(rules)
-        return self._first_fit(self._candidates(arguments, named), call, sizes)[0]
+        given = arguments, named, None if rules is None else get_rules(rules), sizes
+        return self._first_fit(self._candidates(arguments, named), given)[0]
 
     def infer(
         self,
@@ -83,19 +83,20 @@ class Overloads:
         If what the arguments leave unknown decides which one fits, it is the join of the results,
         and nothing is required of `sizes`.
         """
-        call = arguments, named, None if rules is None else get_rules(rules)
+        given = arguments, named, None if rules is None else get_rules(rules), sizes
         candidates = self._candidates(arguments, named)
         if sizes is not None and candidates.bit_count() == 1:  # Then there is no need for a trial.
-            with contextlib.suppress(InferenceError), checked_sizes(sizes):
-                return self.signatures[candidates.bit_length() - 1]._infer(*call, SizeValues(sizes))
-        first, result, candidates = self._first_fit(candidates, call, sizes)
-        last, is_alone = first, True
-        while candidates and not _always_fits(last, *call, sizes):
-            if (fit := self._next_fit(candidates, call, sizes, [])) is None:
+            with contextlib.suppress(InferenceError):
+                only = self.signatures[candidates.bit_length() - 1]
+                return only.infer(*arguments, named=named, rules=rules, sizes=sizes)
+        first, result, candidates = self._first_fit(candidates, given)
+        signature = first
+        while candidates and not _always_fits(signature, *given):
+            if (fit := self._next_fit(candidates, given, [])) is None:
                 break
-            last, other, candidates = fit
-            result, is_alone = join(result, other), False
-        if sizes is not None and is_alone:
+            signature, other, candidates = fit
+            result = join(result, other)
+        if sizes is not None and signature is first:
             return first.infer(*arguments, named=named, rules=rules, sizes=sizes)
         return result
 
@@ -127,29 +128,42 @@ class Overloads:
         return candidates
 
     def _next_fit(
-        self, candidates: int, call: _Call, sizes: Sizes | None, errors: list[InferenceError]
+        self, candidates: int, given: _Given, errors: list[InferenceError]
     ) -> _Fit | None:
         """Try the candidates in order, and add to `errors` the refusal of each misfit."""
         while candidates:
             lowest = candidates & -candidates
             signature, candidates = self.signatures[lowest.bit_length() - 1], candidates - lowest
             try:
-                return signature, signature._infer(*call, _trial(sizes)), candidates
+                return signature, _tried(signature, *given)[0], candidates
             except InferenceError as error:
                 errors.append(error)
         return None
 
-    def _first_fit(self, candidates: int, call: _Call, sizes: Sizes | None) -> _Fit:
-        if fit := self._next_fit(candidates, call, sizes, []):
-            return fit
+    def _first_fit(self, candidates: int, given: _Given) -> _Fit:
         errors: list[InferenceError] = []
-        if fit := self._next_fit((1 << len(self.signatures)) - 1, call, sizes, errors):
-            return fit  # An `Unknown()` elsewhere excuses an argument that is ruled out alone.
-        raise _refusal(self.signatures, errors)
+        every = (1 << len(self.signatures)) - 1
+        fit = self._next_fit(candidates, given, []) or self._next_fit(every, given, errors)
+        if fit is None:
+            raise _refusal(self.signatures, errors)
+        return fit
 
 
-def _trial(sizes: Sizes | None) -> SizeValues:
-    return SizeValues(None if sizes is None else checked_sizes(sizes).copy())
+def _tried(
+    signature: Signature,
+    arguments: Sequence[Type],
+    named: _Named,
+    rules: RuleSet | None,
+    sizes: Sizes | None,
+) -> tuple[Type, SizeValues]:
+    """Return the result of a call and the values of its sizes, and leave `sizes` as it was."""
+    values = SizeValues(sizes, is_trial=True)
+    if sizes is None:
+        return signature._infer(arguments, named, rules, values), values
+    with checked_sizes(sizes):
+        result = signature._infer(arguments, named, rules, values)
+        sizes._undo()
+    return result, values
 
 
 def _refusal(signatures: Sequence[Signature], errors: list[InferenceError]) -> InferenceError:
@@ -200,7 +214,7 @@ def _always_fits(
     arguments: Sequence[Type],
     named: _Named,
     rules: RuleSet | None,
-    given: Sizes | None,
+    sizes: Sizes | None,
 ) -> bool:
     """Whether every call that the arguments stand for is sure to fit.
 
@@ -216,10 +230,9 @@ def _always_fits(
             return Pointer(opaque(t.element), next(names) if t.space is None else t.space)
         return TypeVar(next(names), t) if is_abstract(t) else t
 
-    sizes = _trial(given)
     by_name = {name: opaque(t) for name, t in (named or {}).items()}
     try:
-        signature._infer(list(map(opaque, arguments)), by_name, rules, sizes)
+        _, values = _tried(signature, list(map(opaque, arguments)), by_name, rules, sizes)
     except (InferenceError, InvalidTypeError):
         return False
-    return sizes.are_certain()
+    return values.are_certain()

@@ -34,12 +34,15 @@ class SizeValues:
         "_formulas",
         "_given",
         "_is_proven",
+        "_is_trial",
         "_met",
         "_places",
         "_values",
     )
 
-    def __init__(self, given: Sizes | None = None) -> None:
+    def __init__(self, given: Sizes | None = None, is_trial: bool = False) -> None:
+        self._is_trial = is_trial
+        """Whether what the call requires will be forgotten, so that it must take no fresh name."""
         self._given = given
         self._is_proven = True
         """Whether all that was required of the caller's `Sizes` was already known."""
@@ -125,7 +128,7 @@ class SizeValues:
 
     def add_new(self, names: Iterable[str]) -> None:
         """Give values to the sizes that only the result has."""
-        if self._given is not None:
+        if self._given is not None and not self._is_trial:
             self._values.update({name: self._given.fresh() for name in sorted(names)})
 
     def settle(self, formulas: list[Dim]) -> None:
