@@ -14,6 +14,7 @@ GROUPS = (
     "dialects",
     "inference",
     "overloads",
+    "onnx",
     "memory",
     "limits",
 )

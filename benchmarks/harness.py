@@ -44,6 +44,17 @@ class Footprint:
         return self.ours <= self.target
 
 
+@attrs.frozen
+class KnownShapes:
+    """What each tool knows of the shapes in one ONNX model."""
+
+    model: str
+    ours: str
+    peer: str
+    built_in: str
+    is_met = True  # The tests hold the targets.
+
+
 def best_times(*calls: Callable[[], object], rounds: int = _ROUNDS) -> list[float]:
     """Return the best seconds per call of each, timed in turns so that noise hits all alike."""
     timers = [timeit.Timer(call) for call in calls]

@@ -67,9 +67,11 @@ def _converting_a_file() -> Footprint:
         source, block = Path(folder, "in"), os.urandom(1 << 20)
         with source.open("wb") as file:
             file.writelines([block] * FILE_MEGABYTES)
-        command = ["-m", "typeir", "convert", source, Path(folder, "out"), "--from=f32", "--to=f16"]
-        peak = subprocess.check_output(
-            [sys.executable, "-c", PEAK_OF_COMMAND, sys.executable, *command]
-        )
-    unit = 1 if sys.platform == "darwin" else 1024
-    return Footprint("`typeir convert` on a 2 GB file, at its peak", int(peak) * unit, 100e6)
+        peak = peak_of_command("convert", source, Path(folder, "out"), "--from=f32", "--to=f16")
+    return Footprint("`typeir convert` on a 2 GB file, at its peak", peak, 100e6)
+
+
+def peak_of_command(*words: str | Path) -> int:
+    command = [sys.executable, "-m", "typeir", *words]
+    peak = subprocess.check_output([sys.executable, "-c", PEAK_OF_COMMAND, *command])
+    return int(peak) * (1 if sys.platform == "darwin" else 1024)

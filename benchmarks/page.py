@@ -11,7 +11,7 @@ from typeir.buffers import _native
 DOCS = Path(__file__).parents[1] / "docs"
 PAGE = DOCS / "performance.md"
 CHART = DOCS / "images/conversions.svg"
-_PEERS = ("numpy", "ml_dtypes", "torch", "jax", "numkong", "xdsl", "onnx", "onnxruntime")
+_PEERS = ("numpy", "ml_dtypes", "torch", "jax", "numkong", "xdsl", "onnx", "onnx-shape-inference")
 
 
 def rewrite(part: str, text: str) -> None:

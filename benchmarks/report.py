@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
-from benchmarks.harness import Comparison, Footprint
+from benchmarks.harness import Comparison, Footprint, KnownShapes
 
 _HEADINGS = {
     Comparison: ("operation", "typeir", "peer", "its time", "times faster", "target"),
     Footprint: ("memory", "typeir", "target"),
+    KnownShapes: ("shapes known", "typeir", "`onnx-shape-inference`", "`onnx.shape_inference`"),
 }
 
 
-def table(rows: Sequence[Comparison | Footprint]) -> str:
+def table(rows: Sequence[Comparison | Footprint | KnownShapes]) -> str:
     tables = []
     for kind, heading in _HEADINGS.items():
         if body := [_cells(row) for row in rows if isinstance(row, kind)]:
@@ -19,7 +20,9 @@ def table(rows: Sequence[Comparison | Footprint]) -> str:
     return "\n\n".join(tables)
 
 
-def _cells(row: Comparison | Footprint) -> list[str]:
+def _cells(row: Comparison | Footprint | KnownShapes) -> list[str]:
+    if isinstance(row, KnownShapes):
+        return [row.model, row.ours, row.peer, row.built_in]
     verdict = "" if row.is_met else " **missed**"
     if isinstance(row, Footprint):
         return [row.operation, _bytes(row.ours), f"at most {_bytes(row.target)}{verdict}"]

@@ -43,6 +43,19 @@ SEEDS = {
         "(memref<?x3xindex>, tensor<4x!tt.ptr<f32, 1>>, vector<[4]x2xf80>) -> tuple<si8, i128>",
         'tuple<memref<2xcomplex<i8>, strided<[?]>, 1>, tensor<2xf32, #a.b<{c = ">", (d) -> e}>>>',
     ],
+    # Text in ONNX's syntax, as changes to it give more graphs than changes to a model's bytes.
+    "onnx": [
+        "(float[N,4,H] x, int64[2] k) => (float[] y) {s = Shape<start=1>(x) r = Reshape(x, k)"
+        " p, i = MaxPool<kernel_shape=[3], strides=[2], pads=[1,0]>(x) w = ConstantOfShape(s)"
+        " a = Constant<value_ints=[0,-1]>() t = Slice(x, a, s) y = Concat<axis=-1>(p, x, x)}",
+        "(float[N,M] x, bool c, int64 n) => (float[] y) {y = If(c) <then_branch = t () =>"
+        " (float[] a) {a = Transpose<perm=[1,0]>(x)}, else_branch = e () => (float[] b) {b ="
+        " Loop(n, c, x) <body = l (int64 i, bool g, float[] v) => (bool g, float[] u) {u ="
+        " Concat<axis=0>(v, x)}>}>}",
+        "(float[B,6] x, seq(float[]) q) => (float[] y) {a, b = Split<axis=1, num_outputs=2>(x)"
+        ' e = Einsum<equation="ij,kj->ik">(a, b) z = NonZero(e) r = SequenceInsert(q, e)'
+        " y = ConcatFromSequence<axis=0>(r) o = my.Odd(y) g = Gemm<transB=1>(o, x, e)}",
+    ],
     "native": ["\0" * 64, "\x0e\x0d\x01" * 100],
 }
 
@@ -90,6 +103,28 @@ def mlir_types(data):
     with contextlib.suppress(ti.UnsupportedTypeError):
         t = mlir.read(text)
         assert read_back(mlir.read, read_back(mlir.spell, t)) is t
+
+
+def onnx_models(data):
+    """Take the bytes as a graph's text. Those after a NUL, in pairs, then change its encoding."""
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    from typeir.passes.onnx import infer
+
+    text, _, changes = data.partition(b"\0")
+    try:
+        header = '<ir_version: 10, opset_import: ["": 21, "my": 1]> g '
+        stored = bytearray(onnx.parser.parse_model(header + text.decode()).SerializeToString())
+        for place, byte in zip(changes[::2], changes[1::2], strict=False):
+            stored[place * len(stored) // 256] = byte
+        model = onnx.load_from_string(bytes(stored))
+    except (onnx.parser.ParseError, DecodeError, IndexError, RuntimeError, ValueError):
+        return
+    result = infer(model)
+    for t in result.types.values():
+        assert read_back(ti.parse, str(t)) is t
+    result.annotate(model)
 
 
 def native(data):
@@ -163,6 +198,7 @@ TARGETS = {
     "signatures": signatures,
     "sizes": sizes,
     "mlir": mlir_types,
+    "onnx": onnx_models,
     "native": native,
 }
 

@@ -10,8 +10,7 @@ from tests.fuzz.targets import SEEDS, TARGETS, attempt
 @pytest.mark.parametrize("name", TARGETS)
 @given(data=st.data())
 def test_only_our_own_errors_come_out(name, data):
-    if name == "native":
-        pytest.importorskip("typeir.buffers._native")
+    pytest.importorskip({"native": "typeir.buffers._native", "onnx": "onnx"}.get(name, "typeir"))
     seed, other = (data.draw(st.sampled_from(SEEDS[name])).encode() for _ in range(2))
     TARGETS[name](seed)
     cut, resume = (data.draw(st.integers(0, len(text))) for text in (seed, other))

@@ -1,0 +1,208 @@
+"""The ONNX pass beside `onnx-shape-inference` and ONNX's own: its time, and what it knows."""
+
+import gc
+import json
+import math
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import onnx
+from onnx import helper
+
+from benchmarks.harness import Comparison, Footprint, KnownShapes
+from benchmarks.memory import peak_of_command
+
+NAMES = {
+    "minilm": "MiniLM",
+    "llama8": "an 8-layer Llama",
+    "piper": "piper",
+    "minilm_quantized": "MiniLM, quantized",
+    "gpt2": "GPT-2",
+    "vit": "ViT",
+    "kokoro": "Kokoro",
+}
+TIMED = ("minilm", "llama8", "piper")
+PEERS = {
+    "peer": ("`onnx-shape-inference`", 10),
+    "built_in": ("`onnx.shape_inference`, in C++", 0.4),
+}
+_ROUNDS = 5
+_FUNCTIONS = {"min", "max", "Min", "Max", "Mod", "floor", "ceiling", "Abs", "sign"}
+
+Row = Comparison | Footprint | KnownShapes
+# A tool takes a model, and gives the work to time and a function from its result to a model.
+Prepared = tuple[Callable[[], Any], Callable[[Any], onnx.ModelProto]]
+
+
+def _ours(model: onnx.ModelProto) -> Prepared:
+    from typeir.passes.onnx import infer
+
+    return lambda: infer(model), lambda result: result.annotate(model)
+
+
+def _peer(model: onnx.ModelProto) -> Prepared:
+    import onnx_ir
+    from onnx_shape_inference import infer_symbolic_shapes
+
+    converted = onnx_ir.from_proto(model)
+    return lambda: infer_symbolic_shapes(converted, warn_on_missing=False), onnx_ir.to_proto
+
+
+def _built_in(model: onnx.ModelProto) -> Prepared:
+    return lambda: onnx.shape_inference.infer_shapes(model, data_prop=True), lambda result: result
+
+
+TOOLS = {"ours": _ours, "peer": _peer, "built_in": _built_in}
+
+
+def measure() -> Iterator[Row]:
+    from tests.passes.onnx import models
+
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {name: Path(folder, f"{name}.onnx") for name in NAMES}
+        for name, path in paths.items():
+            onnx.save(_without_weights(models.load(name)), path)
+        yield from _models(paths)
+        yield _external_weights(Path(folder))
+    yield from _scaling()
+
+
+def _without_weights(model: onnx.ModelProto) -> onnx.ModelProto:
+    """ONNX's own inference copies the model, and the weights would be most of its time."""
+    for weights in model.graph.initializer:
+        if math.prod(weights.dims) > 1024:
+            weights.ClearField("raw_data")
+    return model
+
+
+def _models(paths: dict[str, Path]) -> Iterator[Row]:
+    times: dict[str, list[float]] = {tool: [] for tool in TOOLS}
+    for name, path in paths.items():
+        count = _ROUNDS if name in TIMED else 1
+        rounds = [{tool: _in_a_new_process(tool, path) for tool in TOOLS} for _ in range(count)]
+        yield KnownShapes(NAMES[name], *(rounds[0][tool]["known"] for tool in TOOLS))
+        if name in TIMED:
+            for tool in TOOLS:
+                times[tool].append(min(results[tool]["seconds"] for results in rounds))
+            for tool, (label, _) in PEERS.items():
+                yield Comparison(NAMES[name], times["ours"][-1], label, times[tool][-1])
+    means = {tool: statistics.geometric_mean(seconds) for tool, seconds in times.items()}
+    for tool, (label, target) in PEERS.items():
+        yield Comparison("their geometric mean", means["ours"], label, means[tool], target)
+
+
+def _in_a_new_process(tool: str, path: Path) -> Any:
+    return json.loads(subprocess.check_output([sys.executable, "-m", __name__, tool, path]))
+
+
+def _first_run(tool: str, path: str) -> dict[str, object]:
+    TOOLS[tool](_chain(3))[0]()  # So that what each tool loads on its first call is not timed.
+    work, as_model = TOOLS[tool](onnx.load(path))
+    gc.collect()
+    start = time.perf_counter()
+    result = work()
+    return {"seconds": time.perf_counter() - start, "known": _known(as_model(result).graph)}
+
+
+def _known(graph: onnx.GraphProto) -> str:
+    """Say how many of the nodes' results have a shape in terms of the inputs', and what is left."""
+    given = {d.dim_param for x in graph.input for d in x.type.tensor_type.shape.dim} | _FUNCTIONS
+    types = {x.name: x.type.tensor_type for x in (*graph.value_info, *graph.output)}
+    # A constant's shape is stored with it, and takes no inference.
+    names = [n for node in graph.node if node.op_type != "Constant" for n in node.output if n]
+    known, unknown, new_names = 0, 0, set()
+    for t in map(types.get, names):
+        if (
+            t is None
+            or not t.HasField("shape")
+            or not all(d.WhichOneof("value") for d in t.shape.dim)
+        ):
+            unknown += 1
+            continue
+        new = {w for d in t.shape.dim for w in re.findall(r"[^\W\d]\w*", d.dim_param)} - given
+        known += not new
+        new_names |= new
+    parts = [f"{100 * known // len(names)}%"]
+    parts += [f"{len(new_names):,} new name{'s' * (len(new_names) > 1)}"] * bool(new_names)
+    return ", ".join(parts + [f"{unknown:,} unknown"] * bool(unknown))
+
+
+def _external_weights(folder: Path) -> Footprint:
+    """Annotate a model into another folder, which also copies its weights."""
+    layers, width = 32, 4096
+    size = 4 * width * width
+    weights = [
+        onnx.TensorProto(
+            name=f"w{n}",
+            data_type=onnx.TensorProto.FLOAT,
+            dims=[width, width],
+            data_location=onnx.TensorProto.EXTERNAL,
+            external_data=[
+                {"key": key, "value": str(value)}
+                for key, value in {"location": "data", "offset": n * size, "length": size}.items()
+            ],
+        )
+        for n in range(layers)
+    ]
+    nodes = [helper.make_node("MatMul", [f"x{n}", f"w{n}"], [f"x{n + 1}"]) for n in range(layers)]
+    graph = helper.make_graph(nodes, "wide", [_floats("x0", ["N", width])], [], weights)
+    (folder / "wide.onnx").write_bytes(helper.make_model(graph).SerializeToString())
+    with (folder / "data").open("wb") as file:
+        file.truncate(layers * size)
+    (folder / "out").mkdir()
+    peak = peak_of_command("infer", folder / "wide.onnx", "--output", folder / "out/wide.onnx")
+    return Footprint("`typeir infer --output` with 2 GB of external weights", peak, 200e6)
+
+
+def _floats(name: str, shape: list[int | str]) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+
+
+def _chain(count: int) -> onnx.ModelProto:
+    """Return a graph in which every third operator gives a shape not seen before."""
+    nodes = []
+    for n in range(count // 3):
+        nodes += [
+            helper.make_node("Concat", [f"x{n}", "x0"], [f"long{n}"], axis=1),
+            helper.make_node("Add", [f"long{n}", f"long{n}"], [f"sum{n}"]),
+            helper.make_node("Relu", [f"sum{n}"], [f"x{n + 1}"]),
+        ]
+    return helper.make_model(helper.make_graph(nodes, "chain", [_floats("x0", ["N", 4])], []))
+
+
+def _scaling() -> Iterator[Row]:
+    (small, _), (large, _) = _ours(_chain(10_000)), _ours(_chain(100_000))
+    rounds = [(_seconds(small) / 10_000, _seconds(large) / 100_000) for _ in range(3)]
+    each_of_few, each_of_many = map(min, zip(*rounds, strict=True))
+    yield Comparison("each of 100,000 operators", each_of_many, "each of 10,000", each_of_few, 0.8)
+    (few, _), (many, kept) = _memory(small), _memory(large)
+    operation = "each of 100,000 operators, at the peak; the target is 1.25 times each of 10,000"
+    yield Footprint(operation, many / 100_000, 1.25 * few / 10_000)
+    yield Footprint("what caches keep after those 100,000", kept, 1e6)
+
+
+def _seconds(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def _memory(call: Callable[[], object]) -> tuple[int, int]:
+    tracemalloc.start()
+    call()
+    gc.collect()
+    kept, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak, kept
+
+
+if __name__ == "__main__":
+    print(json.dumps(_first_run(*sys.argv[1:])))

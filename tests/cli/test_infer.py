@@ -1,0 +1,262 @@
+"""`typeir infer`."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.passes.onnx.graphs import model_of
+from tests.passes.onnx.runtime import session_of
+from typeir.cli import main
+
+onnx = pytest.importorskip("onnx")
+np = pytest.importorskip("numpy")
+
+TABLE = np.arange(64, dtype="float32").reshape(16, 4)
+
+
+def save(path, inputs, body, outputs="float[] y", **weights):
+    model = model_of(inputs, body, outputs)
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(w, n) for n, w in weights.items())
+    onnx.save(model, path)
+    return model
+
+
+@pytest.fixture(autouse=True)
+def model(shell):
+    """It adds a table of 16 positions to its input."""
+    body = "n = Shape<start=1, end=2>(x) p = Slice(table, zero, n) y = Add(x, p)"
+    return save("m.onnx", "float[batch,seq,4] x", body, table=TABLE, zero=np.array([0]))
+
+
+@pytest.fixture
+def external(model):
+    os.mkdir("in")
+    os.mkdir("out")
+    onnx.save(model, "in/m.onnx", save_as_external_data=True, location="data", size_threshold=0)
+
+
+def section(text, title):
+    return re.findall(r"  (.*)\n", re.search(rf"^{title}\n((  .*\n)*)", text, re.M)[1])
+
+
+def runs(path):
+    (y,) = session_of(path).run(None, {"x": np.zeros((2, 3, 4), "float32")})
+    return (y == TABLE[:3]).all()
+
+
+def test_the_report(shell):
+    assert shell.output("infer m.onnx").splitlines() == [
+        *("inputs", "  x  Tensor[Float32,(batch,seq,4)]"),
+        *("outputs", "  y  Tensor[Float32,(batch,seq,4)]"),
+        *("assumed", "  batch >= 1, seq >= 1"),
+        *("conditions", "  seq <= 16"),
+        *("memory", "  weights      264 bytes", "  activations  32*batch*seq+16*seq+8 bytes"),
+    ]
+    assert "p      Tensor[Float32,(seq,4)]" in section(shell.output("infer m.onnx --all"), "values")
+
+
+def test_json(shell):
+    facts = shell.facts("infer m.onnx")
+    assert facts.pop("types")["p"] == "Tensor[Float32,(seq,4)]"
+    assert facts == {"conditions": ["seq <= 16"], "unknown": []}
+
+
+@pytest.mark.parametrize(
+    ("settings", "shape"),
+    [
+        (["batch=8", "seq=2"], "8,2,4"),
+        (["seq=2*h"], "batch,2*h,4"),
+        (["batch=(H+1)//2"], "(H+1)//2,seq,4"),
+        (["batch=(a)*(b)"], "a*b,seq,4"),
+        (["x:0=N"], "N,seq,4"),
+        (["x : -2 = 3"], "batch,3,4"),
+        (["x=N,3,4"], "N,3,4"),
+        ([" x = [N, 3, 4] "], "N,3,4"),
+        (["x=(min(N,2),3,4)", "N=7"], "2,3,4"),
+    ],
+)
+def test_setting_sizes(shell, settings, shape):
+    flags = " ".join(f"--dim '{setting}'" for setting in settings)
+    assert shell.facts(f"infer m.onnx {flags}")["types"]["y"] == f"Tensor[Float32,({shape})]"
+
+
+@pytest.mark.parametrize(
+    ("flags", "assumed", "condition"),
+    [
+        ("--dim seq=2..8", "batch >= 1, 2 <= seq <= 8", "none"),
+        ("--dim 'x:1 = .. 8'", "batch >= 1, 1 <= seq <= 8", "none"),
+        ("--dim n=0.. --dim batch=n", "seq >= 1", "seq <= 16"),
+    ],
+)
+def test_bounding_sizes(shell, flags, assumed, condition):
+    text = shell.output(f"infer m.onnx {flags}")
+    assert (section(text, "assumed"), section(text, "conditions")) == ([assumed], [condition])
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("absent", "cannot read 'absent': No such file"),
+        (".", "cannot read '.': Is a directory"),
+        ("text", "'text' is no ONNX model"),
+        ("empty", "'empty' holds no graph"),
+        ("huge", "'huge' is no ONNX model"),
+        ("m.onnx --dim seq=17", "Add node 'y'"),
+        ("m.onnx --dim seq=17..", "Add node 'y'"),
+        ("m.onnx --dim N=1", "fits none of the inputs: 'x' Tensor[Float32,(batch,seq,4)]"),
+        ("m.onnx --dim N=1..", "fits none of the inputs"),
+        ("m.onnx --dim batch", "is not like batch=8"),
+        ("m.onnx --dim batch=-1", "cannot be negative"),
+        ("m.onnx --dim batch=1.5", "expected a dimension"),
+        ("m.onnx --dim batch=1,2", "gives 2 sizes for one"),
+        ("m.onnx --dim x:3=1", "names no axis of"),
+        ("m.onnx --dim x:2=1..", "an axis without a name"),
+        ("m.onnx --dim seq=5..2", "an empty range"),
+        ("m.onnx --dim seq=1..n", "no range like"),
+        ("m.onnx --output absent/out.onnx", "cannot write 'absent/out.onnx': No such file"),
+    ],
+)
+def test_refusals(shell, words, cause):
+    Path("text").write_text("no model")
+    Path("empty").touch()
+    with open("huge", "wb") as file:
+        file.truncate(1 << 31)
+    assert cause in shell.refusal(f"infer {words}")
+
+
+def test_only_the_strongest_condition_is_printed(shell):
+    save("m.onnx", "float[1,1,?] x", "a = Conv(x, w) y = Conv(a, w)", w=np.ones((1, 1, 3), "f"))
+    text = shell.output("infer m.onnx")
+    assert (section(text, "assumed"), section(text, "conditions")) == (["_1 >= 1"], ["_1 >= 5"])
+
+
+def test_without_the_extra(shell, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    assert "pip install 'typeir[onnx]'" in shell.refusal("infer m.onnx")
+
+
+def test_unknown_operators_and_sizes_that_depend_on_data(shell):
+    save("m.onnx", "float[N] x", "a = my.Odd(x) found = NonZero(x) y = Cast<to=1>(found)")
+    text = shell.output("infer m.onnx")
+    assert (
+        section(text, "unknown operators") == shell.facts("infer m.onnx")["unknown"] == ["my.Odd"]
+    )
+    assert section(text, "sizes that depend on data") == ["_1  first in found"]
+    assert text.endswith("bytes, and 1 value of unknown size\n")
+
+
+def test_a_weight_counts_once_as_it_is_stored_and_also_in_a_subgraph(shell):
+    body = """
+        wide = DequantizeLinear(q, scale) tied = Transpose(wide) a = Add(x, wide) b = Add(a, tied)
+        y = If(c) <
+            then_branch = t () => (float[] sum) { sum = Add(b, inner) },
+            else_branch = e () => (float[] same) { same = Identity(b) }
+        >
+    """
+    weights = {"q": np.ones((4, 4), "int8"), "scale": np.array(1, "float32"), "inner": TABLE[0]}
+    save("m.onnx", "float[4,4] x, bool c", body, **weights, unused=TABLE)
+    assert section(shell.output("infer m.onnx"), "memory") == [
+        f"weights      {sum(w.nbytes for w in weights.values())} bytes",
+        f"activations  {6 * 64 + 1} bytes",
+    ]
+
+
+@pytest.mark.parametrize("name", [b"a\x1b[2J\nb", b"a\x1b\xff\xfe!!b"])
+def test_names_stay_text(shell, name):
+    mark = "Q" * len(name)
+    body = f"{mark}2 = my.{mark}({mark}1) {mark}3 = NonZero({mark}1)"
+    model = model_of(f"float[{mark}] {mark}1", body, f"float[] {mark}2")
+    Path("m.onnx").write_bytes(model.SerializeToString().replace(mark.encode(), name))
+    for flags in (["--all"], ["--json"], ["--dim", "N=1"], ["--output", "out.onnx"]):
+        main(["infer", "m.onnx", *flags])
+        text = "".join(shell.capsys.readouterr())
+        assert text.replace("\n", "").isprintable()
+        assert "\nb" not in text
+
+
+@pytest.mark.parametrize("out", ["out.onnx", "m.onnx"])
+def test_the_annotated_model(shell, out):
+    shell.output(f"infer m.onnx --dim batch=2 --output {out}")
+    onnx.checker.check_model(out, full_check=True)
+    graph = onnx.load(out).graph
+    values = (*graph.input, *graph.value_info, *graph.output)
+    assert list(map(onnx.helper.printable_value_info, values)) == [
+        *("%x[FLOAT, 2xseqx4]", "%n[INT64, 1]", "%p[FLOAT, seqx4]", "%y[FLOAT, 2xseqx4]")
+    ]
+    assert runs(out)
+
+
+def test_through_pipes(model):
+    command = [sys.executable, "-m", "typeir", "infer", "-", "--output", "-"]
+    done = subprocess.run(command, input=model.SerializeToString(), capture_output=True, check=True)
+    assert len(onnx.load_from_string(done.stdout).graph.value_info) == 2
+    assert b"seq <= 16" in done.stderr
+
+
+@pytest.mark.usefixtures("external")
+class TestExternalData:
+    def test_small_tensors_are_read(self, shell):
+        assert shell.facts("infer in/m.onnx")["conditions"] == ["seq <= 16"]
+
+    def test_it_is_shared_in_the_same_folder(self, shell):
+        shell.output("infer in/m.onnx --output out/../in/new.onnx")
+        assert sorted(os.listdir("in")) == ["data", "m.onnx", "new.onnx"]
+        assert runs("in/new.onnx")
+
+    @pytest.mark.parametrize(("name", "copy"), [("new.onnx", "data"), ("data", "data.1")])
+    def test_it_is_copied_once_to_another(self, shell, name, copy):
+        for _ in range(2):
+            shell.output(f"infer in/m.onnx --output out/{name}")
+        assert set(os.listdir("out")) == {name, copy}
+        os.remove("in/data")
+        assert runs(f"out/{name}")
+
+    def test_another_models_data_is_left_alone(self, shell):
+        Path("out/data").write_text("theirs")
+        shell.output("infer in/m.onnx --output out/new.onnx")
+        assert Path("out/data").read_text() == "theirs"
+        assert runs("out/new.onnx")
+
+    def test_it_is_not_overwritten(self, shell):
+        assert "holds the model's external data" in shell.refusal(
+            "infer in/m.onnx --output in/data"
+        )
+        assert runs("in/m.onnx")
+
+    def test_a_failure_leaves_nothing(self, shell, monkeypatch):
+        Path("out/new.onnx").write_text("old")
+        replace = os.replace
+
+        def fail_on_the_model(draft, path):
+            if path.endswith(".onnx"):
+                raise OSError(28, "No space left on device")
+            replace(draft, path)
+
+        monkeypatch.setattr(os, "replace", fail_on_the_model)
+        assert "No space left" in shell.refusal("infer in/m.onnx --output out/new.onnx")
+        assert {p.name: p.read_text() for p in Path("out").iterdir()} == {"new.onnx": "old"}
+
+    def test_it_cannot_go_into_a_stream(self, shell):
+        assert "needs a file" in shell.refusal("infer in/m.onnx --output /dev/null")
+
+    def test_a_shape_that_needs_absent_data(self, shell):
+        os.remove("in/data")
+        assert re.search("Slice node 'p'.* 'zero'.* 'data'", shell.refusal("infer in/m.onnx"))
+
+    @pytest.mark.parametrize(
+        ("location", "cause"), [("gone", "is not beside"), ("../m.onnx", "is outside")]
+    )
+    def test_weights_that_are_absent_or_elsewhere(self, shell, location, cause):
+        model = onnx.load("m.onnx")
+        onnx.external_data_helper.set_external_data(model.graph.initializer[0], location)
+        Path("in/m.onnx").write_bytes(model.SerializeToString())
+        assert main(["infer", "in/m.onnx"]) == 0
+        out, err = shell.capsys.readouterr()
+        assert "seq <= 16" in out
+        assert re.fullmatch(f"typeir: the external data of 'table', '{location}', {cause}.*\n", err)
+        assert cause in shell.refusal("infer in/m.onnx --output out/new.onnx")
+        assert os.listdir("out") == []

@@ -1,0 +1,101 @@
+"""Reading a model without its external data, and writing it so that the data is still found."""
+
+import contextlib
+import filecmp
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+from typing import Any, BinaryIO, Final
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from typeir._support.writer import brief
+from typeir.cli._command import CommandError
+from typeir.cli._files import naming_errors, writing
+from typeir.cli._streams import bytes_left, is_stream
+
+_CHUNK: Final = 1 << 20
+_MAX_BYTES: Final = 1 << 31  # Protobuf holds no more, so a larger file is refused unread.
+
+
+def load(file: BinaryIO, path: str) -> Any:
+    """Read a model from an open file."""
+    try:
+        model = onnx.ModelProto.FromString(file.read()) if bytes_left(file) < _MAX_BYTES else None
+    except DecodeError:
+        model = None
+    if model is None:
+        raise CommandError(f"{path!r} is no ONNX model")
+    if not model.HasField("graph"):
+        raise CommandError(f"{path!r} holds no graph, and so is no ONNX model")
+    return model
+
+
+def external_files(model: Any) -> dict[str, list[Any]]:
+    """Return the tensors that each file of external data holds, by the file's location."""
+    files: dict[str, list[Any]] = {}
+    for tensor in _tensors(model):
+        if tensor.data_location == onnx.TensorProto.EXTERNAL:
+            entries = {entry.key: entry.value for entry in tensor.external_data}
+            files.setdefault(entries.get("location", ""), []).append(tensor)
+    return files
+
+
+def _tensors(model: Any) -> Iterator[Any]:
+    bodies = [model.graph, *model.functions]
+    for body in bodies:
+        sparse = list(getattr(body, "sparse_initializer", ()))
+        yield from getattr(body, "initializer", ())
+        for attribute in (a for node in body.node for a in node.attribute):
+            if attribute.type not in (attribute.INT, attribute.INTS):  # As most are.
+                yield from (attribute.t, *attribute.tensors)
+                sparse += [attribute.sparse_tensor, *attribute.sparse_tensors]
+                bodies += [attribute.g, *attribute.graphs]
+        yield from (part for tensor in sparse for part in (tensor.values, tensor.indices))
+
+
+def missing_data(model: Any, path: str) -> str | None:
+    """Say which external data the model at `path` lacks, if any."""
+    for location, (tensor, *_) in external_files(model).items():
+        whose = f"the external data of {brief(tensor.name)}, {brief(location)},"
+        if not isinstance(location, str) or not os.path.isfile(Path(path).parent / location):
+            return f"{whose} is not beside the model"
+        if PurePath(location).anchor or os.path.normpath(location).split(os.sep)[0] == "..":
+            return f"{whose} is outside the model's folder"
+    return None
+
+
+def save(model: Any, path: str, source: BinaryIO, source_path: str) -> None:
+    """Write the model, and in another folder copies of its external data: all or nothing."""
+    if cause := missing_data(model, source_path):
+        raise CommandError(f"cannot write {path!r}: {cause}")
+    files, origin, folder = external_files(model), Path(source_path).parent, Path(path).parent
+    with naming_errors("write", path), contextlib.ExitStack() as undo:
+        if files and is_stream(path):
+            raise OSError("a model with external data needs a file to stand beside")
+        if os.path.exists(path) and any((origin / name).samefile(path) for name in files):
+            raise OSError("it holds the model's external data")
+        with writing(path, source) as write:
+            for location, tensors in () if folder.samefile(origin) else files.items():
+                name = _copy(origin / location, Path(path), undo)
+                for entry in (e for t in tensors for e in t.external_data if e.key == "location"):
+                    entry.value = name
+            write(memoryview(model.SerializeToString()))
+        undo.pop_all()
+
+
+def _copy(data: Path, model: Path, undo: contextlib.ExitStack) -> str:
+    """Copy a file to a free name beside the model, unless a copy is there. Return the name."""
+    # Runtimes follow no link, and no path out of the model's folder.
+    numbered = (f"{data.name}.{n}" for n in itertools.count(1))
+    copies = (model.with_name(name) for name in itertools.chain([data.name], numbered))
+    while (copy := next(copies)) == model or os.path.lexists(copy):
+        if copy != model and not copy.is_symlink() and filecmp.cmp(data, copy, shallow=False):
+            return copy.name
+    undo.callback(copy.unlink, missing_ok=True)
+    with data.open("rb") as file, writing(str(copy), file) as write:
+        while chunk := file.read(_CHUNK):
+            write(memoryview(chunk))
+    return copy.name

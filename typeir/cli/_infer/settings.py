@@ -1,0 +1,118 @@
+"""What `--dim` says of a model's inputs."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, Final
+
+import attrs
+
+from typeir import Dim, InvalidTypeError, ParseError, Tensor, Type, TypeIRError, parse, substitute
+from typeir._sizes.dims import Dimension, plain_name
+from typeir._support.writer import brief
+from typeir.cli._command import CommandError
+from typeir.dialects import from_onnx
+
+_RANGE: Final = re.compile(r"(\d{0,19})\s*\.\.\s*(\d{0,19})")
+_MAX_LISTED: Final = 8
+
+
+@attrs.define
+class Inputs:
+    """The type of each input, and the range of each name that was given one."""
+
+    types: dict[str, Type]
+    ranges: dict[str, tuple[int, int | None]] = attrs.Factory(dict)
+
+
+def inputs_of(model: Any, settings: Iterable[str]) -> Inputs:
+    """Return the declared types of the inputs, changed by each setting in turn."""
+    # Before version 4, every initializer had to be listed as an input.
+    weights = {tensor.name for tensor in model.graph.initializer if model.ir_version < 4}
+    inputs = Inputs({x.name: from_onnx(x) for x in model.graph.input if x.name not in weights})
+    # Ranges come last, as another setting may bring in their names.
+    for setting in sorted(settings, key=lambda setting: ".." in setting.rpartition("=")[2]):
+        key, _, text = map(str.strip, setting.rpartition("="))
+        try:
+            if not key:
+                raise CommandError("is not like batch=8, seq=1..512 or data=N,3,H,W")
+            (_bound if ".." in text else _set)(inputs, key, text)
+        except CommandError as error:
+            raise CommandError(f"--dim {brief(setting)} {error}") from None
+        except TypeIRError as error:
+            raise CommandError(f"--dim {brief(setting)}: {error}") from None
+    return inputs
+
+
+def size_names(types: Iterable[Type | None]) -> list[str]:
+    """Return the names in the shapes of some types, in the order in which they come."""
+    names: list[str] = []
+    for t in types:
+        if isinstance(t, Tensor):
+            names += [
+                n for size in t.shape or () if isinstance(size, Dim) for n in sorted(size.symbols)
+            ]
+        elif t is not None:
+            names += size_names(t.children)
+    return list(dict.fromkeys(names))
+
+
+def _set(inputs: Inputs, key: str, text: str) -> None:
+    types, sizes = inputs.types, _read_sizes(text)
+    if isinstance(t := types.get(key), Tensor):
+        types[key] = Tensor(t.element, sizes)
+        return
+    place = _axis(types, key)
+    if place is None and key not in size_names(types.values()):
+        raise _no_such_key(types)
+    if len(sizes) != 1:
+        raise CommandError(f"gives {len(sizes)} sizes for one")
+    if place is None:
+        types |= {name: substitute(t, {key: sizes[0]}) for name, t in types.items()}
+    else:
+        name, element, shape, axis = place
+        types[name] = Tensor(element, (*shape[:axis], *sizes, *shape[axis + 1 :]))
+
+
+def _bound(inputs: Inputs, key: str, text: str) -> None:
+    if not (ends := _RANGE.fullmatch(text)):
+        raise CommandError("has no range like 1..512 or 0..")
+    low, high = int(ends[1] or 1), int(ends[2]) if ends[2] else None
+    if high is not None and high < low:
+        raise CommandError("gives an empty range")
+    if place := _axis(inputs.types, key):
+        *_, shape, axis = place
+        if (name := plain_name(shape[axis])) is None:
+            raise CommandError(f"bounds an axis without a name; give it one, as in --dim {key}=N")
+        key = name
+    elif key not in size_names(inputs.types.values()):
+        raise _no_such_key(inputs.types)
+    inputs.ranges[key] = low, high
+
+
+def _axis(
+    types: Mapping[str, Type], key: str
+) -> tuple[str, Type | None, tuple[Dimension, ...], int] | None:
+    """Read a key like `data:0` as an input's name, element type and shape, and an axis."""
+    name, _, number = map(str.strip, key.rpartition(":"))
+    if not (isinstance(t := types.get(name), Tensor) and re.fullmatch(r"-?\d{1,9}", number)):
+        return None
+    if t.shape is None or not -len(t.shape) <= int(number) < len(t.shape):
+        raise CommandError(f"names no axis of {brief(t)}")
+    return name, t.element, t.shape, int(number) % len(t.shape)
+
+
+def _read_sizes(text: str) -> tuple[Dimension, ...]:
+    """Read sizes as a type's text has them, in brackets or not."""
+    is_bracketed = text[:1] + text[-1:] == "[]" or re.fullmatch(r"\(([^()]|\([^()]*\))*\)", text)
+    try:
+        t = parse(f"Tensor[f32,({text[1:-1] if is_bracketed else text})]")
+    except ParseError as error:
+        cause = str(error).splitlines()[0].partition(": ")[2]  # Without its column.
+        raise InvalidTypeError(cause) from None
+    return getattr(t, "shape", ())
+
+
+def _no_such_key(types: Mapping[str, Type]) -> CommandError:
+    listed = [f"{brief(name)} {brief(t)}" for name, t in list(types.items())[:_MAX_LISTED]]
+    more = ", ..." * (len(types) > _MAX_LISTED)
+    return CommandError(f"fits none of the inputs: {', '.join(listed) or 'there are none'}{more}")
