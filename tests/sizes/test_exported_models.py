@@ -3,6 +3,7 @@
 import pytest
 
 from typeir import Dim, substitute, type_of
+from typeir.shapes import Sizes
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.large
@@ -63,16 +64,26 @@ def test_every_size_of_every_node_is_kept(build):
     torch.manual_seed(0)
     model, inputs, axes = build(pytest.importorskip("transformers"))
     program = torch.export.export(model, (inputs(3, 5, 7),), dynamic_shapes=(axes,))
-    fakes = {node: node.meta["val"] for node in program.graph.nodes if node.op != "output" and "val" in node.meta}
+    fakes = {
+        node: node.meta["val"]
+        for node in program.graph.nodes
+        if node.op != "output" and "val" in node.meta
+    }
     *_, last_input = program.graph.find_nodes(op="placeholder")
     env = fakes[last_input].shape[0].node.shape_env
 
     def knowledge():
-        return list(env.guards), dict(env.replacements), dict(env.var_to_range), env.num_deferred_runtime_asserts
+        return (
+            list(env.guards),
+            dict(env.replacements),
+            dict(env.var_to_range),
+            env.num_deferred_runtime_asserts,
+        )
 
     before = knowledge()
     types = {node: type_of(fake) for node, fake in fakes.items()}
     numbers = {node: Dim.of(x) for node, x in fakes.items() if isinstance(x, torch.SymInt)}
+    sizes = Sizes.of(program)
     assert knowledge() == before
 
     given = inputs(2, 11, 6)
@@ -85,5 +96,8 @@ def test_every_size_of_every_node_is_kept(build):
     }
     for node, t in types.items():
         assert substitute(t, values) is type_of(run.env[node]), node
-    assert {n: substitute(size, values) for n, size in numbers.items()} == {n: run.env[n] for n in numbers}
-    print(len(types),program.range_constraints, {str(s) for t in types.values() for s in getattr(t,"shape",())})
+    assert {n: substitute(size, values) for n, size in numbers.items()} == {
+        n: run.env[n] for n in numbers
+    }
+    for name, (low, high) in sizes.ranges.items():
+        assert low <= values[name] <= (high or values[name])

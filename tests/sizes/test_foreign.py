@@ -78,6 +78,28 @@ def test_a_size_from_data_is_read_once_it_is_known_not_to_be_negative(symints):
     assert Dim.of(u + 5) == Dim(str(u)) + 5
 
 
+def test_the_ranges_of_an_exported_program_hold_for_every_run():
+    torch = pytest.importorskip("torch")
+
+    class Model(torch.nn.Module):
+        def forward(self, x, y):
+            return x.nonzero(), y.sum().item(), y.long().sum().item()
+
+    rows, columns = torch.export.Dim("rows", min=2, max=9), torch.export.Dim("columns", min=5)
+    axes = {0: rows, 1: columns}, {0: 2 * columns}
+    program = torch.export.export(Model(), (torch.ones(3, 6), torch.ones(12)), dynamic_shapes=axes)
+    x, y, found = (ti.type_of(node.meta["val"]) for node in list(program.graph.nodes)[:3])
+    sizes = ti.shapes.Sizes.of(program)
+    assert [sizes.bounds(size) for size in x.shape + y.shape] == [(0, 9), (5, None), (10, None)]
+    assert set(sizes.ranges) == {str(size) for size in (*x.shape, found.shape[0])}
+    program.module()(torch.ones(1, 5), torch.ones(10))
+    for shape in (10, 5), (3, 4):
+        with pytest.raises((AssertionError, RuntimeError)):
+            program.module()(torch.ones(shape), torch.ones(2 * shape[1]))
+    with pytest.raises(InvalidTypeError, match="ExportedProgram"):
+        ti.shapes.Sizes.of(Model())
+
+
 def test_a_ragged_size_has_no_dim():
     torch = pytest.importorskip("torch")
     ragged = torch.nested.nested_tensor([torch.ones(2), torch.ones(3)], layout=torch.jagged)

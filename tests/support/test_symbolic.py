@@ -29,11 +29,25 @@ TAKE_A_SIZE = {
     "substitute into": lambda s: ti.substitute(s, {}),
     "min": lambda s: Dim.min(N, s),
     "of": Dim.of,
+    "bounds": lambda s: ti.shapes.Sizes({"b": (0, 9)}).bounds(s)[1],
+    "proves": lambda s: ti.shapes.Sizes().proves(s, ">=", 0),
+    "simplify": lambda s: ti.shapes.Sizes().simplify((s,)),
+    "range": lambda s: ti.shapes.Sizes({"N": (0, s)}).ranges,
+    "fresh": lambda s: ti.shapes.Sizes().fresh(0, s),
+    "require": lambda s: ti.shapes.Sizes().require(s, "==", 5),
+    "slice": lambda s: ti.shapes.index((512,), slice(ti.int64 if s is None else s)),
+    "reshape": lambda s: ti.shapes.reshape((N,), (s, -1)),
+    "tile": lambda s: ti.shapes.tile((N,), s),
+    "split": lambda s: ti.shapes.split((N,), [s, 3]),
+    "pad": lambda s: ti.shapes.pad((N,), [(s, 0)]),
+    "arange": lambda s: ti.shapes.arange(3, s),
+    "window": lambda s: ti.shapes.window(N, 3, padding=(s, s)),
     "Substitution": lambda s: ti.inference.Substitution({"N": s}),
 }
 TAKE_A_COUNT = {
     "lanes": lambda s: ti.Vector(float32, s),
     "bits": ti.Int,
+    "axis": lambda s: ti.shapes.reduce((2, 3), s),
     "id": ti.type_from_id,
     "bits to id": ti.int_bits_to_type_id,
     "width": lambda s: ti.pretty(int8, width=s),
@@ -126,6 +140,7 @@ def test_type_of_keeps_the_names(fakes):
     assert ti.type_of(x) is Tensor(float32, (str(x.shape[0]), 3))
     assert ti.type_of(found) is Tensor(ti.int64, (str(found.shape[0]), 2))
     assert Tensor(float32, x.shape) is ti.type_of(x)
+    assert ti.kernel.Literal(x.shape[0]).value == Dim(str(x.shape[0]))
 
 
 def test_a_symbolic_scalar_has_the_type_of_pythons(fakes):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from typeir._reflect.arrays import CTYPES, array_type, is_a, is_structured, read_record
 from typeir._reflect.walk import Walk
+from typeir._sizes.dims import Dim
 from typeir._support.errors import UnsupportedTypeError
 from typeir._support.symbolic import python_class
 from typeir._support.writer import brief
@@ -76,7 +77,7 @@ def _step(value: Any, walk: Walk, leaves: dict[type, Type] = SCALARS) -> Type:
             return Slice(*walk.each([value.start, value.stop, value.step], leaves))
         case Type():
             return TypeType()
-    if cls := python_class(value):
+    if cls := int if isinstance(value, Dim) else python_class(value):
         return leaves[cls]
     # Arrays come first, as NumPy's float64 is also a Python float.
     scalars = (t for cls, t in SCALARS.items() if isinstance(value, cls))

@@ -51,6 +51,11 @@ def as_integer(value: object) -> Dim | int:
     return from_polynomial(as_polynomial(value))
 
 
+def optional_integer(value: object) -> Dim | int | None:
+    """`as_integer`, but None for an unknown size, such as a foreign one that no `Dim` can hold."""
+    return value if value is None or type(value) is int or type(value) is Dim else Dim.of(value)
+
+
 def opposite(claim: Claim) -> Claim:
     """Return the claim that is true where this one is false."""
     p, relation = claim

@@ -12,6 +12,7 @@ from typeir._support import limits
 from typeir._support.errors import InvalidTypeError, ParseError
 from typeir._support.lexer import Lexer
 from typeir._support.symbolic import family_of
+from typeir._support.writer import brief
 
 _FOLDS = {"add": functions.plus, "mul": functions.times}
 _MAX_DEPTH = 3 * limits.MAX_DEPTH
@@ -34,6 +35,21 @@ def read_foreign(value: Any) -> Polynomial | None:
     except (InvalidTypeError, ParseError):
         pass
     return None
+
+
+def read_ranges(program: object) -> dict[str, tuple[int, int | None]]:
+    """Return the range of each name in a program of `torch.export`."""
+    constraints = getattr(program, "range_constraints", None)
+    if not isinstance(constraints, Mapping):
+        raise InvalidTypeError(f"expected a torch.export.ExportedProgram, got {brief(program)}")
+    return {
+        symbol.name: (
+            int(known.lower) if known.lower > 2 else 0,
+            int(known.upper) if known.upper.is_Integer else None,
+        )
+        for symbol, known in constraints.items()
+        if getattr(symbol, "is_Symbol", False) and symbol.is_integer and known.lower >= 0
+    }
 
 
 class _Reader:

@@ -12,9 +12,9 @@ from typeir._sizes.conditions import (
     RELATIONS,
     Claim,
     Condition,
-    as_integer,
     checked_relation,
     condition_of,
+    optional_integer,
     stated,
 )
 from typeir._sizes.dims import (
@@ -26,6 +26,7 @@ from typeir._sizes.dims import (
     to_polynomial,
 )
 from typeir._sizes.facts import Facts, Mark
+from typeir._sizes.foreign import read_ranges
 from typeir._sizes.simplification import restated
 from typeir._support.coercion import as_flag, as_name
 from typeir._support.errors import InferenceError, InvalidTypeError
@@ -69,6 +70,15 @@ class Sizes:
                 raise InvalidTypeError(f"the range of {brief(Dim(name))} {cause}")
             self._ranges[name] = self._confine(Dim(name), *ends, error=InvalidTypeError)
 
+    @classmethod
+    def of(cls, program: object, *, rigid: bool = False) -> Sizes:
+        """Return the ranges of the names in a `torch.export.ExportedProgram`.
+
+        A lower bound up to 2 is read as 0, since PyTorch runs the program on those sizes too.
+        Raises `InvalidTypeError` for anything but such a program.
+        """
+        return cls(read_ranges(program), rigid=rigid)
+
     @property
     def rigid(self) -> bool:
         """Whether `require` refuses what it cannot prove."""
@@ -86,9 +96,9 @@ class Sizes:
 
     def bounds(self, size: DimensionLike) -> tuple[int | None, int | None]:
         """Return a `(low, high)` that holds every value of a size, with None for no bound."""
-        if size is None:
-            return 0, None
-        low, high = self._facts.known.bounds(self._facts.simplify(to_polynomial(as_integer(size))))
+        if (known := optional_integer(size)) is None:
+            return 0 if size is None else None, None
+        low, high = self._facts.known.bounds(self._facts.simplify(to_polynomial(known)))
         return low if isinstance(low, int) else None, high if isinstance(high, int) else None
 
     def proves(self, a: DimensionLike, relation: str, b: DimensionLike) -> bool:
@@ -97,9 +107,9 @@ class Sizes:
         False means "not proven". Nothing is proven of None, the unknown size.
         """
         meaning = RELATIONS[checked_relation(relation)]
-        if a is None or b is None:
+        left, right = optional_integer(a), optional_integer(b)
+        if left is None or right is None:
             return False
-        left, right = as_integer(a), as_integer(b)
         if isinstance(left, int) and isinstance(right, int):
             return bool(meaning.test(left, right))
         claim = self._claim(left, relation, right)
@@ -111,13 +121,14 @@ class Sizes:
         Raises `InferenceError`, and changes nothing, if the relation is certain to be false; or,
         if `rigid`, unless it is proven.
         """
-        if self.proves(a, relation, b):
+        left, right = optional_integer(a), optional_integer(b)
+        if self.proves(left, relation, right):
             return
-        if a is None or b is None:
+        if left is None or right is None:
             if self._rigid:
-                raise InferenceError(f"cannot prove that {_shown(a)} {relation} {_shown(b)}")
+                raise InferenceError(f"cannot prove that {_shown(left)} {relation} {_shown(right)}")
             return
-        left, right, relation = as_integer(a), as_integer(b), relation.strip()
+        relation = relation.strip()
         conditions = self._conditions_for(self._simple(left), relation, self._simple(right))
         with self:
             self.assume(left, relation, right)
@@ -130,9 +141,9 @@ class Sizes:
 
         Raises `InferenceError`, and changes nothing, if it is certain to be false.
         """
-        if a is None or b is None or self.proves(a, relation, b):
+        left, right = optional_integer(a), optional_integer(b)
+        if left is None or right is None or self.proves(left, relation, right):
             return
-        left, right = as_integer(a), as_integer(b)
         if claim := self._claim(left, relation, right):
             with self:
                 self._learnt.append((from_polynomial(claim[0]), claim[1]))
@@ -152,7 +163,8 @@ class Sizes:
             return tuple([size if type(size) is int else self.simplify(size) for size in x])
         if hasattr(x, "_map_fields"):
             return self._simple_part(x, {})
-        return None if x is None else self._simple(as_integer(x))
+        size = optional_integer(x)
+        return size and self._simple(size)
 
     def fresh(self, low: DimensionLike = 0, high: DimensionLike = None) -> Dim:
         """Return a new name, such as `_1`, for a size from `low` to `high` that depends on data.
@@ -248,7 +260,7 @@ class Sizes:
         self, size: Dim, low: DimensionLike, high: DimensionLike, *, error: type[Exception]
     ) -> tuple[Dim | int, Dimension]:
         """Assume a range for a name, and return its ends."""
-        ends = as_integer(0 if low is None else low), None if high is None else as_integer(high)
+        ends = optional_integer(low) or 0, optional_integer(high)
         try:
             with self:
                 self.assume(size, ">=", ends[0])

@@ -7,6 +7,7 @@ import attrs
 from typeir._sizes.dims import Dim
 from typeir._support.coercion import as_name, exact_int
 from typeir._support.errors import InvalidTypeError
+from typeir._support.symbolic import is_symbolic_size
 from typeir._support.writer import brief
 from typeir._types.base import Object, Type
 from typeir._types.declaration import builtin_type, validate_required_type
@@ -31,7 +32,7 @@ def _constant(value: Constant | SupportsIndex) -> Constant:
         return value
     if isinstance(value, float | str):
         return float(value) if isinstance(value, float) else as_name(value)
-    if (integer := exact_int(value)) is None:
+    if (integer := Dim.of(value) if is_symbolic_size(value) else exact_int(value)) is None:
         raise InvalidTypeError(
             f"a Literal holds a bool, an int, a float, a string or a Dim, got {brief(value)}"
         )

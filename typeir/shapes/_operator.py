@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
-from typeir._sizes.conditions import as_integer
+from typeir._sizes.conditions import optional_integer
 from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension, sum_dims
 from typeir._sizes.shapes import Shape, ShapeLike, broadcast_shapes, checked_sizes, optional_shape
 from typeir._sizes.sizes import Sizes
@@ -52,7 +52,7 @@ class Operator:
 
     def integer(self, value: DimensionLike) -> Dimension:
         """Read an argument that may be negative."""
-        return None if value is None else self._simple(as_integer(value))
+        return self.length(optional_integer(value))
 
     def at_least(self, value: DimensionLike, least: int, what: str) -> Dimension:
         """Read an argument that has a lower limit."""

@@ -32,7 +32,7 @@ def slice_length(op: Operator, size: Dimension, key: slice, axis: int) -> Dimens
     parts = key.start, key.stop, key.step
     start, stop, step = (None if isinstance(x, Type) else op.integer(x) for x in parts)
     op.require(step, "!=", 0, f"on axis {axis}, in the step")
-    if any(isinstance(part, Type) for part in parts):
+    if (start, stop, step).count(None) > sum(part is None for part in parts):
         return op.fresh(size)
     step = 1 if step is None else step
     if size is None:
