@@ -9,6 +9,7 @@ from benchmarks.report import table
 
 GROUPS = (
     "core",
+    "sizes",
     "promotion",
     "conversions",
     "dialects",
