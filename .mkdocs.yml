@@ -11,6 +11,7 @@ validation:
 nav:
   - index.md
   - types.md
+  - sizes.md
   - promotion.md
   - buffers.md
   - dlpack.md

@@ -16,3 +16,11 @@ def halve_until_small(x: "Tensor[f32,(N,3)]"):
         x = x * 0.5
         steps, total = steps + 1, total + sum(x)
     return steps, total
+
+
+def embed(ids: "Tensor[i64,(B,S)]", words: "Tensor[f32,(V,D)]", places: "Tensor[f32,(512,D)]"):
+    return words[ids] + places[:S]
+
+
+def pool_pairs(x: "Tensor[f32,(S,64)]"):
+    return sum(x.reshape(-1, 2, 64), axis=1)[1:]

@@ -10,9 +10,10 @@ import pytest
 from docs.examples import kernel_checker
 from docs.examples.kernel_checker import check, lifted
 from typeir import Tensor, Tuple, parse, substitute, type_of
+from typeir.inference import is_subtype
 from typeir.promotion import get_rules
 
-SIZES = {"B": 2, "N": 5, "M": 7}
+SIZES = {"B": 2, "N": 5, "M": 7, "S": 6, "V": 9, "D": 4}
 DTYPES = ["uint8", "int8", "int32", "int64", "float16", "float32", "float64"]
 EXAMPLE = Path(kernel_checker.__file__).with_name("kernels.py").read_text()
 MIXED = """
@@ -53,7 +54,7 @@ def system(name):
 
 
 def check_against_a_run(source, name, module):
-    namespace = {f: getattr(module, f) for f in ("abs", "exp", "sqrt", "sum", "where")}
+    namespace = SIZES | {f: getattr(module, f) for f in ("abs", "exp", "sqrt", "sum", "where")}
     exec(source, namespace)
     for function, signature in check(source, name).items():
         parameters = [substitute(t, SIZES) for t in signature.function.parameters]
@@ -80,6 +81,62 @@ def test_mixed_types(name):
             check_against_a_run((HELPER + MIXED).format(a=a, b=b), name, module)
 
 
+SHAPED = [
+    "return x[1:, None, ::2], x[-1], x[..., :M], y[N // 2 :, -3:], x[x > 0], x[i, :1]",
+    "n, m = x.shape\n return x.reshape(m * n), reshape(y, (-1, 2)), x.reshape(x.shape[::-1])",
+    "return sum(x, axis=0), y.sum(-1, keepdims=True), sum(x, (0, 1)), x / N",
+    "return x - max(x, axis=1, keepdims=True), min(y, 0)",
+    "return x @ y, x.T[:2] / y[:, 0, None]",
+    "return first_row(y[1:]) + x[:, :1].T[0, 0]",
+]
+FIRST_ROW = 'def first_row(x: "Tensor[f32,(M,N)]"): return x[0]\n'
+PARAMETERS = 'x: "Tensor[f32,(N,M)]", y: "Tensor[f32,(K,N)]", i: "Tensor[i64,(0)]"'
+
+
+@pytest.mark.parametrize("body", SHAPED)
+def test_shapes_and_conditions_against_runs_at_all_small_sizes(body):
+    np = pytest.importorskip("numpy")
+    source = f"{FIRST_ROW}def f({PARAMETERS}):\n {body}"
+    function, conditions, _ = check(source, "numpy")["f"]
+    for sizes in itertools.product(range(4), repeat=3):
+        values = dict(zip("NMK", sizes, strict=True))
+        namespace = values | {name: getattr(np, name) for name in ("reshape", "sum", "max", "min")}
+        exec(source, namespace)
+        types = [substitute(t, values) for t in function.parameters]
+        is_allowed = all(condition.holds(values) for condition in conditions)
+        try:
+            with np.errstate(all="ignore"):
+                really = namespace["f"](*(np.ones(t.shape, t.element.name) for t in types))
+        except (IndexError, ValueError):
+            assert not is_allowed or "/ y" in body, values  # Broadcasting has no one condition.
+        else:
+            assert is_allowed, values
+            assert is_subtype(lifted(type_of(really)), substitute(function.result, values))
+
+
+@pytest.mark.parametrize(
+    ("body", "report"),
+    [
+        ("return x @ y", "Tensor[Float32,(N,N)]\n  requires M == K"),
+        ("return x[x > 0] * x[x > 0][:1]", "Tensor[Float32,(?)]"),
+        (
+            "if N > 1: return x[0]\n return x[1]",
+            "(M)]\n  requires N > 0\n  requires N > 1 on some paths",
+        ),
+        ("while N > 1: x = x @ y @ y.T\n return x", "(N,M)]\n  requires M == K on some paths"),
+    ],
+)
+def test_conditions_are_printed(body, report):
+    assert str(check(f"def f({PARAMETERS}):\n {body}", "numpy")["f"]).endswith(report)
+
+
+def test_rigid_refuses_a_forgotten_transpose():
+    source = 'def f(x: "Tensor[f32,(seq,hidden)]", w: "Tensor[f32,(vocab,hidden)]"): return x @ w'
+    assert not check(source + ".T", "numpy", rigid=True)["f"].conditions
+    with pytest.raises(kernel_checker.CheckError, match="cannot prove that hidden == vocab"):
+        check(source, "numpy", rigid=True)
+
+
 def result(body, rules="numpy"):
     source = f'def f(x: "Tensor[f16,(N,3)]", y: "Tensor[f32,(2,3)]", c: "bool"):\n{body}'
     return check(source, get_rules(rules))["f"].function.result
@@ -98,7 +155,7 @@ def test_two_paths_are_promoted_to_one_type():
     [
         (
             "é = 1; z = x + y @ y",
-            "argument 2, dimension 0: expected K = 3 (from argument 1, dimension 1), got 2\n"
+            "matmul: on axis -1 of (2,3) and axis -2 of (2,3), 3 must equal 2\n"
             "    é = 1; z = x + y @ y\n"
             "                   ^^^^^",
         ),
@@ -106,11 +163,17 @@ def test_two_paths_are_promoted_to_one_type():
         ("if x > 0: pass", "a condition must be a single Bool, got Tensor[Bool,(N,3)]\n"),
         ("while 1 < 2: x = (x,)", "x is Tensor[Float16,(N,3)] on one path and Tuple["),
         ("while 1 < 2: x, y = x, (y, (y,))", "y is Tensor[Float32,(2,3)] on one path"),
-        ("x += y @ y", "expected K = 3"),
+        ("x += y @ y", "3 must equal 2"),
         ("a, b = x", "cannot assign Tensor[Float16,(N,3)] to this"),
         ("return (x, y)[2]", "has no item 2"),
         ("return g(x)", "no function g is defined before this one"),
         ("return x % 2", "this expression is not supported"),
+        ("return x[0, 3]", "index: on axis 1"),
+        ("return y.reshape(4, -1)", "reshape: cannot make (4,"),
+        ("return sum(x, axis=2)", "axis 2 is out of range"),
+        ("return sum(x, dim=1)", "sum does not take these arguments"),
+        ("return (x, y).T", "expected a tensor"),
+        ("return x[N // 0]", "0 must differ from 0"),
         ("del x", "this statement is not supported"),
         ('pass\ndef g(a: "flaot32"): pass', "did you mean"),
         ("pass\ndef g(a): pass", "give a a type"),
