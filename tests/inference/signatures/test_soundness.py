@@ -100,6 +100,8 @@ def test_a_blurred_call_is_accepted_and_its_result_is_above_the_concrete_one(rul
         # A generic fits wherever one of its instances does.
         ("(f32) -> Bool", "Float", None, "Bool"),
         ("(T, T) -> T", "Int, f32", None, "f32"),
+        ("(*ps: kernel.Pointer[T], x: T = f32) -> T", "Any, kernel.Pointer[WeakInt]", None, "f32"),
+        ("(T, T, T | None) -> T where T: Float", "f16, f32, Tensor | None", "jax", "Float"),
         ("(f32) -> Bool", "Literal[2] | None", None, "Bool"),
         (ADD, "Tensor, Tensor[i8,(2)]", "jax", "Tensor[Any]"),
         (ADD, "Any, Tensor[i8,(2)]", None, "Tensor[i8]"),

@@ -1,5 +1,6 @@
 """What a variable's uses promote to, where their types, ranks or number are not all known."""
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Iterable
@@ -64,7 +65,13 @@ def promoted(uses: list[Use], rules: RuleSet, bounds: Iterable[Type]) -> list[Ty
         return [TOP]
     if any(element_of(use.type) is None for use in uses):
         generics = (cls() for cls in (Tensor, Vector) for use in uses if isinstance(use.type, cls))
-        return [join(*generics, *_alone(uses))]
+        results = [join(*generics, *_alone(uses))]
+        # The generics may all be absent.
+        rest = [use for use in uses if element_of(use.type) or not use.is_repeated]
+        if len(rest) > 1 and all(element_of(use.type) for use in rest):
+            with contextlib.suppress(InferenceError):
+                results += promoted(rest, rules, bounds)
+        return results
     is_open = any(_is_open(element_of(use.type)) for use in uses)
     elements = [TOP] if is_open else _elements(rules, _steps(uses, rules))
     if takes_any_format(rules) and not is_open:

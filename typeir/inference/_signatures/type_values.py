@@ -70,7 +70,7 @@ def value_of(variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeV
             # Without rules, only a number is above a number.
             has_number = any(isinstance(u.type, Number) and not u.is_repeated for u in given)
             given.append(Use(Number() if has_number and not rules else TOP, gap.place))
-            # What the generic leaves out may be a fixed use, too.
+        if gap and not is_fixed:  # What the generic leaves out may be a fixed use, too.
             given = [attrs.evolve(use, is_fixed=False) for use in given]
 
     values = _possible_values(variable, given, ceilings, rules, sizes)
