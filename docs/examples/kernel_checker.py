@@ -98,6 +98,11 @@ def shaped(t: Type, shape: Any) -> Tensor:
     return Tensor(lifted(t).element or ti.AnyType(), shape)
 
 
+def is_integer(t: Type) -> bool:
+    """Whether this is one integer, whose value only a run will tell."""
+    return any(is_subtype(t, Tensor(kind, ())) for kind in (ti.weak_int, ti.Int(), ti.UInt()))
+
+
 def names_in(t: Type) -> set[str]:
     """Return the names of the sizes in a type."""
     sizes = [t.value] if isinstance(t, Literal) else getattr(t, "shape", None) or ()
@@ -285,7 +290,8 @@ class Checker:
                 operands = [callee.value] if isinstance(callee, ast.Attribute) else []
                 types = [type_of(x) for x in operands + arguments]
                 options = {keyword.arg: known(type_of(keyword.value)) for keyword in keywords}
-                return self.array(self.builtin(name, types, options, scope.sizes))
+                t = self.builtin(name, types, options, scope.sizes)
+                return t if isinstance(t, Literal) else self.array(t)
         raise InferenceError("this expression is not supported")
 
     def item(self, t: Type, key: Any, sizes: Sizes) -> Type:
@@ -326,8 +332,10 @@ class Checker:
             case _, _ if name in FUNCTIONS and not options:
                 return result_type(FUNCTIONS[name], *map(lifted, types), rules=self.rules)
             case "reshape", [x, Tuple(tuple(target))] | [x, *target] if not options:
-                wanted = [None if t is INTEGER else known(t) for t in target]
+                wanted = [None if is_integer(t) else known(t) for t in target]
                 return shaped(x, shapes.reshape(shape_of(x), wanted, sizes=sizes))
+            case "max" | "min", [Literal(a), Literal(b)] if not options:
+                return Literal(getattr(Dim, name)(a, b))
             case "sum" | "max" | "min", [x, *axis] if len(axis) + ("axis" in options) < 2:
                 axes = known(axis[0]) if axis else options.pop("axis", None)
                 given = shape_of(x)
@@ -357,7 +365,10 @@ class Checker:
                     Signature(Function(callee.function.parameters, sides)), types, sizes
                 )
                 left, right = (getattr(side, "value", None) for side in sides.children)
-                sizes.require(left, c.relation, right)
+                try:
+                    sizes.require(left, c.relation, right)
+                except InferenceError as error:
+                    raise InferenceError(f"this function requires {c}: {error}") from None
         return result
 
     def array(self, t: Type) -> Type:

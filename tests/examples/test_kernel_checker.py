@@ -118,6 +118,8 @@ def test_shapes_and_conditions_against_runs_at_all_small_sizes(body):
     ("body", "report"),
     [
         ("return x @ y", "Tensor[Float32,(N,N)]\n  requires M == K"),
+        ("return x.reshape(sum(i), -1)", "Tensor[Float32,(?,?)]"),
+        ("return x[: min(N, 4)]", "Tensor[Float32,(min(N,4),M)]"),
         ("return x[x > 0] * x[x > 0][:1]", "Tensor[Float32,(?)]"),
         (
             "if N > 1: return x[0]\n return x[1]",
@@ -174,6 +176,11 @@ def test_two_paths_are_promoted_to_one_type():
         ("return sum(x, dim=1)", "sum does not take these arguments"),
         ("return (x, y).T", "expected a tensor"),
         ("return x[N // 0]", "0 must differ from 0"),
+        ("return x[:1.5]", "an index must hold integers"),
+        (
+            'return x[3]\ndef g(a: "Tensor[f16,(2,3)]", b: "Tensor[f32,(2,3)]"): return f(a, b)',
+            "this function requires N > 3",
+        ),
         ("del x", "this statement is not supported"),
         ('pass\ndef g(a: "flaot32"): pass', "did you mean"),
         ("pass\ndef g(a): pass", "give a a type"),

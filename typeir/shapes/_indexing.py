@@ -87,6 +87,10 @@ def _picked(op: Operator, taken: Shape, item: Any, axis: int) -> Shape:
 
 def _item(item: object) -> Any:
     """Return an item of a key, with a tensor of rank 0 in the place of a number's type."""
+    if isinstance(item, slice):
+        return slice(
+            *[_item(x) if isinstance(x, Type) else x for x in (item.start, item.stop, item.step)]
+        )
     if not isinstance(item, Type):
         return item
     tensor = item if isinstance(item, Tensor) else Tensor(item, ())
