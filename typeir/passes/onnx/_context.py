@@ -18,10 +18,16 @@ class Context:
         """By operator, attributes and values; only those that took no fresh name."""
         self.named_results: dict[int, list[Value]] = {}
         """Those that did, by the number of the computation."""
+        self.reuses = 0
         self._values: dict[tuple[Any, ...], Value] = {}
         self._current: dict[Value, Value] = {}
         self._simple: dict[Dim, Size] = {}
         self._learnt = len(sizes.conditions)
+
+    @property
+    def name_uses(self) -> int:
+        """A count that rises whenever a result takes a fresh name, or shares one."""
+        return len(self.names) + self.reuses
 
     def copy(self) -> "Context":
         """Return a context that can learn without changing this one."""
@@ -55,7 +61,7 @@ class Context:
         result = self._current.get(value)
         if result is None:
             t = value.type
-            if type(t) is Tensor:
+            if isinstance(t, Tensor):
                 result = self.tensor(Output(t.shape, value.known, value.span), value.element)
                 if t.shape and None in t.shape:
                     return result

@@ -10,7 +10,6 @@ from typeir import (
     InferenceError,
     InvalidTypeError,
     Never,
-    Tensor,
     Type,
     TypeIRError,
     dialects,
@@ -18,10 +17,10 @@ from typeir import (
 from typeir.passes.onnx._call import Call, Node
 from typeir.passes.onnx._constants import Constants
 from typeir.passes.onnx._context import Context
+from typeir.passes.onnx._declared import Declarations
 from typeir.passes.onnx._operators.declaration import RULES, Rule
 from typeir.passes.onnx._schemas import Schema, is_outdated, read_attribute, schema_of
 from typeir.passes.onnx._values import (
-    UNKNOWN,
     MalformedError,
     NotKnownError,
     Output,
@@ -78,8 +77,10 @@ class Run(NamedTuple):
     rules: Mapping[tuple[str, str], UserRule]
     functions: dict[tuple[str, str, str], Any]
     constants: Constants
-    input_names: set[str]
+    declarations: Declarations
     unknown: dict[str, None]
+    skipped: set[str]
+    """The names in subgraphs that never run, which a sibling may share."""
     numbers: dict[tuple[Any, ...], int]
     """A number for each distinct computation, which tells the very same values from equal types."""
     operators: dict[tuple[Any, ...], dict[Any, Operator]]
@@ -190,6 +191,7 @@ class Scope:
             names += filter(None, node.output)
             for inner in subgraphs(node):
                 self.skip(inner, depth + 1)
+        self.run.skipped.update(names)
         _merge(self.inner_types, ((name, NEVER) for name in names))
 
     def run_nodes(self) -> None:
@@ -256,9 +258,10 @@ class Scope:
         """Return the results of a call that the cache does not have."""
         context = self.context
         if number in context.named_results:
+            context.reuses += 1
             return context.named_results[number]
         inputs = [value and context.current(value) for value in key[1:]]
-        count, taken = len(node.output), len(context.names)
+        count, taken = len(node.output), context.name_uses
         if operator.user_rule:
             results = self._by_user_rule(operator, operator.user_rule, protos, inputs, count)
         elif operator.function:
@@ -270,9 +273,10 @@ class Scope:
             return [context.current(Value(self._declared_type(name))) for name in node.output]
         if len(results) < count:
             raise MalformedError(f"it has {count} outputs, and only {len(results)} results")
+        has_names = context.name_uses > taken
         if self.run.constants.absent:
-            self._check_data(node, results, len(context.names) > taken)
-        if len(context.names) > taken:
+            self._check_data(node, results, has_names)
+        if has_names:
             context.named_results[number] = results
         else:
             context.results[key] = results
@@ -359,11 +363,7 @@ class Scope:
             self._declared = {
                 x.name: x for x in infos if not isinstance(x, str) and x.type.ByteSize()
             }
-        if name not in self._declared:
-            return UNKNOWN
-        t = dialects.from_onnx(self._declared[name], self.run.input_names)
-        # Any other name may mean something else in each call or iteration, or nothing at all.
-        return without(t, {*names_in(t)} - self.run.input_names) if self.depth else t
+        return self.run.declarations.type_of(self._declared.get(name), self.depth > 0)
 
     def _check_data(self, node: Any, results: list[Value], took_names: bool) -> None:
         """Refuse a node whose result is not known for want of external data."""
@@ -416,14 +416,6 @@ def check_depth(depth: int) -> None:
 def subgraphs(node: Any) -> list[Any]:
     """Return the graphs in the attributes of a node."""
     return [a.g for a in node.attribute if a.type == onnx.AttributeProto.GRAPH]
-
-
-def without(t: Type, names: set[str]) -> Type:
-    """Return a type in which each size that uses one of these names is unknown."""
-    if isinstance(t, Tensor) and t.shape:
-        uses = (not names.isdisjoint(getattr(size, "symbols", ())) for size in t.shape)
-        return Tensor(t.element, [None if u else s for s, u in zip(t.shape, uses, strict=True)])
-    return t.map_children(lambda child: without(child, names))
 
 
 def _is_fully_known(value: Value) -> bool:

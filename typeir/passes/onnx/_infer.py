@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import onnx
-from google.protobuf.message import DecodeError
 
 from typeir import InferenceError, InvalidTypeError, Tensor, Type, TypeIRError, dialects
 from typeir.passes.onnx._constants import Constants
 from typeir.passes.onnx._context import Context
+from typeir.passes.onnx._declared import Declarations
 from typeir.passes.onnx._engine import Run, Scope, UserRule, quoted, standard_domain
+from typeir.passes.onnx._files import read_model
 from typeir.passes.onnx._operators import (  # noqa: F401 (each declares its rules)
     control,
     creation,
@@ -49,14 +50,12 @@ def infer(
     """
     _check_arguments(inputs, sizes, rules)
     directory = None
-    if isinstance(model, (str, os.PathLike)):
-        directory = os.path.dirname(os.path.abspath(model))
-        model = _load(os.fspath(model))
-    if not isinstance(model, onnx.ModelProto):
+    if not isinstance(model, (onnx.ModelProto, str, os.PathLike)):
         raise InvalidTypeError(f"expected a ModelProto or a path, got {type(model).__name__}")
-    if not model.HasField("graph"):
-        raise InferenceError("the model holds no graph")
     try:
+        if not isinstance(model, onnx.ModelProto):
+            directory = os.path.dirname(os.path.abspath(model))
+            model = read_model(os.fspath(model))
         return _infer(model, dict(inputs or {}), sizes, rules or {}, Constants(directory))
     except TypeIRError as error:
         raise InferenceError(str(error)) from error.__cause__
@@ -76,16 +75,6 @@ def _check_arguments(inputs: object, sizes: object, rules: object) -> None:
         raise InvalidTypeError(f"rules must map (domain, name) to functions, got {quoted(rules)}")
 
 
-def _load(path: str) -> Any:
-    try:
-        model = onnx.load(path, format="protobuf", load_external_data=False)
-    except DecodeError:
-        model = onnx.ModelProto()
-    if not model.HasField("graph"):
-        raise InferenceError(f"{quoted(path)} is no ONNX model")
-    return model
-
-
 def _infer(
     model: Any,
     replaced: dict[str, Type],
@@ -93,6 +82,8 @@ def _infer(
     rules: Mapping[tuple[str, str], UserRule],
     constants: Constants,
 ) -> Result:
+    if not model.HasField("graph"):
+        raise InferenceError("the model holds no graph")
     graph = model.graph
     # Before version 4 every initializer was listed as an input. Since then, one that is listed is
     # only a default, which a run may replace.
@@ -101,8 +92,8 @@ def _infer(
     if strangers := replaced.keys() - types.keys():
         known = quoted(list(types))
         raise InferenceError(f"the model has no input {quoted(min(strangers))}; it has {known}")
+    declarations = Declarations(types, replaced)
     types |= replaced
-    names = {name for t in set(types.values()) for name in names_in(t)}
     context = Context(Sizes() if sizes is None else sizes.copy())
     for name in (name for t in dict.fromkeys(types.values()) for name in names_in(t)):
         if name not in context.sizes.ranges and not context.sizes.proves(name, "==", 0):
@@ -111,7 +102,8 @@ def _infer(
         rules={(standard_domain(domain), name): f for (domain, name), f in rules.items()},
         functions={(standard_domain(f.domain), f.name, f.overload): f for f in model.functions},
         constants=constants,
-        input_names=names,
+        declarations=declarations,
+        skipped=set(),
         unknown={},
         numbers={},
         operators={},
@@ -125,4 +117,4 @@ def _infer(
         scope.define(name, context.current(Value(t)))
     scope.run_nodes()
     scope.outputs()
-    return Result(scope.types(), context.sizes, tuple(run.unknown), replaced)
+    return Result(scope.types(), context.sizes, tuple(run.unknown), replaced, run.skipped)

@@ -23,6 +23,8 @@ class Result:
     unknown: tuple[str, ...]
     _replaced: dict[str, Type]
     """The types that were given in the place of the declared ones."""
+    _skipped: set[str]
+    """The names in subgraphs that never run, where a sibling's types would be false."""
 
     def __repr__(self) -> str:
         counts = len(self.types), len(self.sizes.conditions), len(self.unknown)
@@ -40,10 +42,11 @@ class Result:
         for info in model.graph.input:
             if proto := protos.get(self._replaced.get(info.name, NEVER)):
                 info.type.CopyFrom(proto)
-        graphs = [model.graph]
+        types, graphs = self.types, [model.graph]
+        inner_types = types | dict.fromkeys(self._skipped, NEVER)
         for graph in graphs:
             for info in graph.output:
-                t = self.types.get(info.name, NEVER)
+                t = types.get(info.name, NEVER)
                 # The checker wants a shape on each output, so an unknown rank erases nothing.
                 if (proto := protos.get(t)) and not (_lacks_rank(t) and info.type.ByteSize()):
                     info.type.CopyFrom(proto)
@@ -52,8 +55,9 @@ class Result:
             for node in graph.node:
                 graphs += subgraphs(node)
                 for name in node.output:
-                    if name not in outputs and (proto := protos.get(self.types.get(name, NEVER))):
+                    if name not in outputs and (proto := protos.get(types.get(name, NEVER))):
                         graph.value_info.add(name=name, type=proto)
+            types = inner_types
         return model
 
 

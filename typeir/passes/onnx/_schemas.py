@@ -13,10 +13,7 @@ from typeir.passes.onnx._values import UNKNOWN, MalformedError, Value
 _OLDEST_OPSET: Final = 7
 _KINDS: Final = {List: "seq(", Optional: "optional(", MapTensor: "map("}
 _ELEMENT_ATTRIBUTES: Final = ("to", "dtype", "output_dtype", "output_datatype", "output_type")
-_SINGLE, _VARIADIC = (
-    onnx.defs.OpSchema.FormalParameterOption.Single,
-    onnx.defs.OpSchema.FormalParameterOption.Variadic,
-)
+_OPTIONAL: Final = onnx.defs.OpSchema.FormalParameterOption.Optional
 _ATTRIBUTE: Final = onnx.AttributeProto
 _READERS: Final[dict[int, Any]] = {
     _ATTRIBUTE.INT: lambda a: a.i,
@@ -41,7 +38,10 @@ class Schema:
     """One version of an operator, read once into plain Python."""
 
     def __init__(self, schema: onnx.defs.OpSchema, newest: onnx.defs.OpSchema) -> None:
-        self._inputs = [(p.name, p.type_str, p.option, p.is_homogeneous) for p in schema.inputs]
+        self._inputs = [
+            (p.name, p.type_str, p.is_homogeneous, p.option != _OPTIONAL and p.is_homogeneous)
+            for p in schema.inputs
+        ]
         self._outputs = [p.type_str for p in schema.outputs]
         self._counts = range(schema.min_input, schema.max_input + 1)
         self._most_outputs = schema.max_output
@@ -72,23 +72,18 @@ class Schema:
         if len(inputs) not in self._counts or outputs > self._most_outputs:
             raise MalformedError(f"it cannot have {len(inputs)} inputs and {outputs} outputs")
         bound: dict[str, Type] = {}
+        last = len(self._inputs) - 1
         for index, value in enumerate(inputs):
-            name, variable, option, is_homogeneous = self._inputs[min(index, len(self._inputs) - 1)]
+            name, variable, is_shared, is_required = self._inputs[index if index < last else last]
             if value is None:
-                if option == _SINGLE or (option == _VARIADIC and is_homogeneous):
+                if is_required:
                     raise MalformedError(f"the input {name} is missing")
-            elif not isinstance(value.type, Tensor):
+            elif type(value.type) is not Tensor:
                 self._check(index, name, variable, _KINDS.get(type(value.type), ""), value)
-            elif value.element is not UNKNOWN and bound.get(variable) is not value.element:
-                self._check(index, name, variable, _spelling(value.element), value)
-                if (
-                    is_homogeneous
-                    and bound.setdefault(variable, value.element) is not value.element
-                ):
-                    wanted = bound[variable]
-                    raise InferenceError(
-                        f"the input {name} must hold {wanted}, not {value.element}"
-                    )
+            elif (element := value.element) is not UNKNOWN and bound.get(variable) is not element:
+                self._check(index, name, variable, _spelling(element), value)
+                if is_shared and (wanted := bound.setdefault(variable, element)) is not element:
+                    raise InferenceError(f"the input {name} must hold {wanted}, not {element}")
         return bound
 
     def _check(self, index: int, name: str, variable: str, spelling: str, value: Value) -> None:

@@ -113,6 +113,19 @@ def names_in(t: Type) -> list[str]:
     return [n for size in t.shape or () if isinstance(size, Dim) for n in sorted(size.symbols)]
 
 
+def without(t: Type, names: set[str]) -> Type:
+    """Return a type in which each size that uses one of these names is unknown."""
+    if isinstance(t, Tensor) and t.shape:
+        return Tensor(t.element, [None if mentions(size, names) else size for size in t.shape])
+    return t.map_children(lambda child: without(child, names))
+
+
+def mentions(item: Item, names: set[str]) -> bool:
+    """Whether a size or an item uses one of these names."""
+    parts = item if isinstance(item, tuple) else [item]
+    return any(isinstance(part, Dim) and not names.isdisjoint(part.symbols) for part in parts)
+
+
 def members(t: Type) -> tuple[Type, ...]:
     """Return the types that the elements of a sequence may have."""
     if not isinstance(t, List):

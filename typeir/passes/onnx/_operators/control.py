@@ -1,18 +1,28 @@
 """Branches and loops."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
 
 import typeir as ti
-from typeir import Dim, InferenceError, List, Tensor, Type, shapes
+from typeir import InferenceError, List, Tensor, Type, dialects, shapes
 from typeir.passes.onnx._arithmetic import greatest
 from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._context import Context
-from typeir.passes.onnx._engine import Scope, without
+from typeir.passes.onnx._engine import Scope
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.layout import replaced
 from typeir.passes.onnx._operators.sequences import any_member, repeated
-from typeir.passes.onnx._values import UNKNOWN, Item, MalformedError, Value, join, length
+from typeir.passes.onnx._values import (
+    UNKNOWN,
+    Item,
+    MalformedError,
+    Value,
+    join,
+    length,
+    mentions,
+    without,
+)
 
 _PRECISE_LOOPS: Final = 4
 """Deeper loops start from unknown shapes, or each level would multiply the passes."""
@@ -24,6 +34,7 @@ def _attempt(
     """Run a graph that may not run, and return the error if it cannot succeed."""
     try:
         inner = scope.enter(graph, context, inputs, loops)
+        inner.types()  # What it learnt last may rule out a value that it made first.
     except InferenceError as error:
         if isinstance(error, MalformedError) or context.sizes.rigid:
             raise
@@ -45,13 +56,9 @@ def _if(scope: Scope, call: Node, condition: Value) -> list[Value]:
     ends, errors = [], []
     for outcome, graph in branches.items():
         context = scope.context.copy()
-        try:
+        with contextlib.suppress(InferenceError):
             context.sizes.assume(truth, "==", outcome)
-            end = _attempt(scope, graph, context, [])
-        except InferenceError as error:
-            if context.sizes.proves(truth, "==", outcome) or truth is None:
-                raise
-            end = error
+        end = _attempt(scope, graph, context, [])
         if isinstance(end, Scope):
             scope.keep(end)
             ends.append(end)
@@ -60,26 +67,19 @@ def _if(scope: Scope, call: Node, condition: Value) -> list[Value]:
             errors.append(end)
     if not ends:
         raise InferenceError(f"neither branch can succeed: {errors[0]}")
-    first, last = ends[0], ends[-1]
-    return [
-        join(_restated(a, b, first.context), _restated(b, a, last.context, only_to=first.context))
-        for a, b in zip(first.outputs(), last.outputs(), strict=True)
-    ]
+    results = []
+    for a, b in zip(ends[0].outputs(), ends[-1].outputs(), strict=True):
+        a = _restated(a, b, ends[0].context)
+        results.append(join(a, _restated(b, a, ends[-1].context)))
+    return results
 
 
-def _restated(
-    value: Value, other: Value, context: Context, only_to: Context | None = None
-) -> Value:
+def _restated(value: Value, other: Value, context: Context) -> Value:
     """Return a value with the other's sizes, wherever its own context proves them equal."""
     if value.dims is None or other.dims is None or value.rank != other.rank:
         return value
-    proves = context.sizes.proves
-    shape = tuple(
-        b
-        if a != b and proves(a, "==", b) and not (only_to and only_to.sizes.proves(a, "==", b))
-        else a
-        for a, b in zip(value.dims, other.dims, strict=True)
-    )
+    pairs = zip(value.dims, other.dims, strict=True)
+    shape = tuple(b if a == b or context.sizes.proves(a, "==", b) else a for a, b in pairs)
     return value if shape == value.dims else Value(Tensor(value.element, shape))
 
 
@@ -142,19 +142,14 @@ def _forget(value: Value, names: set[str]) -> Value:
     """Return a value without what is said of it in terms of these names."""
     if not names:
         return value
-
-    def is_kept(item: Item) -> bool:
-        parts = item if isinstance(item, tuple) else [item]
-        return all(names.isdisjoint(part.symbols) for part in parts if isinstance(part, Dim))
-
-    known = value.known and tuple(item if is_kept(item) else None for item in value.known)
+    known = value.known and tuple(None if mentions(x, names) else x for x in value.known)
     return Value(without(value.type, names), known)
 
 
 def _stacked(graph: Any, body: Body, index: int, count: Item, axis: int = 0) -> Value:
     """Return the outputs of all the iterations, side by side."""
     if body.outputs is None:
-        declared = ti.dialects.from_onnx(graph.output[index])
+        declared = dialects.from_onnx(graph.output[index])
         return Value(Tensor(Value(declared).element))
     x = body.outputs[index]
     if x.dims is None:
@@ -171,18 +166,17 @@ def _loop(
     most = greatest(call.sizes, limit.item, 0) if limit else None
     starts = condition.item if condition else 1
     fewest = 0 if starts != 1 else most if limit else 1
-    # Runtimes differ on whether these two are scalars, so the body's own word is taken.
-    ranks = [Value(ti.dialects.from_onnx(info)).dims for info in graph.input[:2]]
-    step, going = ((1,) if dims == (1,) else () for dims in (*ranks, (), ())[:2])
-    going = condition.dims if condition else going  # type: ignore[assignment]
+    # The count of iterations is a scalar, or a vector of one if the body says so.
+    declared = [Value(dialects.from_onnx(info)).dims for info in graph.input[:1]]
+    step = (1,) if declared == [(1,)] else ()
+    going = condition.dims if condition else ()
     before = Value(Tensor(ti.int64, step)), Value(Tensor(ti.bool_, going), (1,))
     trips = fewest, 0 if starts == 0 else most
     body = _iterate(scope, graph, states, before=before, skipped=1, trips=trips)
     scanned = range(1 + len(states), len(graph.output))
-    count = most
-    if scanned and not (
-        starts == 1 and body.outputs and body.outputs[0].known == (1,) and most is not None
-    ):
+    never_stops = starts == 1 and body.outputs and body.outputs[0].known == (1,)
+    count = most if never_stops else None
+    if scanned and count is None:
         count = call.fresh(int(call.sizes.proves(fewest, ">", 0)), most)
     return [*body.states, *(_stacked(graph, body, index, count) for index in scanned)]
 

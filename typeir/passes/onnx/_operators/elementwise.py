@@ -1,6 +1,7 @@
 """Operators that work item by item, and the arithmetic that exporters do on shapes."""
 
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from typing import Any, Final
 import numpy
 
 import typeir as ti
-from typeir import Type, dialects
+from typeir import InvalidTypeError, Type, dialects
 from typeir.passes.onnx import _arithmetic as items
 from typeir.passes.onnx._arithmetic import FLOAT_CODES, is_number
 from typeir.passes.onnx._call import Node
@@ -19,7 +20,8 @@ from typeir.passes.onnx._values import Item, Items, Output, Shape, Span, Value, 
 Fold = Callable[..., Item]
 """Takes the node, the element type and an item of each input, none of which is None."""
 
-_HUGE: Final = 1 << 62
+_HUGE: Final = 1 << 30
+"""With a constant so large, arithmetic on a size may wrap around."""
 
 
 @rule(
@@ -30,6 +32,8 @@ _HUGE: Final = 1 << 62
     "ThresholdedRelu Trilu"
 )
 def _same_shape(call: Node, x: Value, *others: Value | None) -> Shape:
+    if call.opset >= 11 and "axis" in call.attributes:
+        call.axis(x)
     return x.shape
 
 
@@ -126,6 +130,8 @@ def _remainder(call: Node, element: Type, a: Item, b: Item) -> Item:
 
 
 def _power(call: Node, element: Type, base: Item, exponent: Item) -> Item:
+    if exponent == 0.5:
+        return items.whole(_square_root(call, element, base))
     base, exponent = items.whole(base), items.whole(exponent)
     if base is None or not isinstance(exponent, int) or not 0 <= exponent <= 8:
         return None
@@ -189,19 +195,22 @@ _COMPARISONS: Final[dict[str, Fold]] = {
 def stretched(x: Value, shape: Shape) -> Items:
     """Return the items of a tensor, broadcast to a small shape."""
     count = small_count(shape) or 0
-    if x.known is None or len(x.known) == 1:
+    if x.known is None or len(x.known) == 1 or not count:
         return (x.known or (None,)) * count
     return x.known if len(x.known) == count else tuple(numpy.broadcast_to(x.array, shape).flat)
 
 
 def _elementwise(name: str, call: Node, *inputs: Value) -> Output | Shape:
     shape = call.broadcast([x.shape for x in inputs])
-    if not all(x.known for x in inputs) or small_count(shape) is None:
-        return Output(shape, span=_shifted(name, *inputs)) if name in ("Add", "Sub") else shape
     element = inputs[0].element
+    if not all(x.known for x in inputs) or small_count(shape) is None or element is ti.bfloat16:
+        return Output(shape, span=_shifted(name, *inputs)) if name in ("Add", "Sub") else shape
     fold, result = (FOLDS[name], element) if name in FOLDS else (_COMPARISONS[name], ti.bool_)
     rows = zip(*[stretched(x, shape) for x in inputs], strict=True)
-    known = (None if None in row else fold(call, element, *row) for row in rows)
+    try:
+        known = [None if None in row else fold(call, element, *row) for row in rows]
+    except InvalidTypeError:  # A formula grew past its limits.
+        return shape
     return Output(shape, [items.fit(call.sizes, item, result) for item in known])
 
 
@@ -243,5 +252,5 @@ def _cumulative_sum(call: Node, x: Value, axis: Value) -> Output | Shape:
     is_plain = x.rank == 1 and x.element is ti.int64 and not (call["exclusive"] or call["reverse"])
     if not (is_plain and x.known and None not in x.known):
         return x.shape
-    sums = (FOLDS["Sum"](call, x.element, *x.known[: end + 1]) for end in range(len(x.known)))
-    return Output(x.shape, list(sums))
+    sums = itertools.accumulate(x.known)
+    return Output(x.shape, [items.fit(call.sizes, total, x.element) for total in sums])

@@ -87,11 +87,7 @@ def _gather(call: Node, x: Value, indices: Value) -> Output | Shape:
         return shape
     if x.rank == 1:
         return Output(shape, [x.known[i] if type(i) is int else None for i in indices.known])
-    return (
-        Output(shape, x.array.take(call.integers("", indices), axis).flat)
-        if _are_ints(indices)
-        else shape
-    )
+    return Output(shape, x.array.take(indices.known, axis).flat) if _are_ints(indices) else shape
 
 
 def _are_ints(x: Value) -> bool:

@@ -35,9 +35,6 @@ def _reshape(call: Node, x: Value, target: Value) -> Output:
             wanted[axis] = _doubtful_size(call, x, target, axis)
         elif size == 0 and not call.get("allowzero"):
             wanted[axis] = x.dims and call.shape(x, axis + 1)[axis]
-    if wanted.count(None) == 1 and -1 not in wanted:  # The others decide it, unless one is 0.
-        rest = shapes.count([size for size in wanted if size is not None])
-        wanted[wanted.index(None)] = -1 if call.sizes.proves(rest, ">", 0) else None
     return _regrouped(x, shapes.reshape(x.dims, wanted, sizes=call.sizes))
 
 
@@ -53,7 +50,7 @@ def _doubtful_size(call: Node, x: Value, target: Value, axis: int) -> Item:
     if x.dims is None:
         return None
     if axis >= x.rank:
-        call.require(size, ">", 0)
+        call.require(size, ">=", 1)
         return size
     if_zero = call.sizes.copy()
     try:
@@ -67,7 +64,7 @@ def _doubtful_size(call: Node, x: Value, target: Value, axis: int) -> Item:
         shapes.reshape(x.dims, sure, sizes=if_zero)
     except InferenceError:
         if not call.sizes.rigid:
-            call.require(size, ">", 0)
+            call.require(size, ">=", 1)
             return size
     return size + (1 - Dim.min(size, 1)) * x.dims[axis]
 
@@ -112,13 +109,11 @@ def _transpose(call: Node, x: Value) -> Output:
 @rule("Expand", keeps_items=True)
 def _expand(call: Node, x: Value, target: Value) -> Output:
     wanted = target.items
-    old = (1,) * (len(wanted) - x.rank) + x.shape[max(x.rank - len(wanted), 0) :]
-    # A size that is not known can only be 1 or the input's, unless the input's is 1.
-    sizes = tuple(
-        own if new is None and call.sizes.proves(own, "!=", 1) else call.size(new)
-        for own, new in zip(old, wanted, strict=True)
-    )
-    shape = call.broadcast([x.shape, sizes])
+    sizes = tuple(1 if size is None else call.size(size) for size in wanted)
+    shape: Any = call.broadcast([x.shape, sizes])
+    if None in wanted:  # A size that is not known can widen only an axis of 1.
+        pairs = zip(shape, (1,) * (len(shape) - len(wanted)) + wanted, strict=True)
+        shape = [None if n is None and not call.sizes.proves(m, "!=", 1) else m for m, n in pairs]
     return Output(shape, x.known and stretched(x, shape), x.span)
 
 
@@ -134,6 +129,8 @@ def _tile(call: Node, x: Value, repeats: Value) -> Output:
 
 @rule("Concat")
 def _concat(call: Node, *inputs: Value) -> Output:
+    # onnxruntime does not look at the other sizes of an input that adds nothing.
+    inputs = tuple(x for x in inputs if not x.dims or x.dims[call.axis(x)] != 0) or inputs[:1]
     shape = shapes.concat([x.dims for x in inputs], call["axis"], sizes=call.sizes)
     if shape is None or not any(x.known for x in inputs) or not small_count(shape):
         return Output(shape)

@@ -4,7 +4,7 @@ import functools
 from typing import Any, Final
 
 import typeir as ti
-from typeir import MapTensor, Tensor, Type, dialects
+from typeir import MapTensor, Tensor, Type, dialects, shapes
 from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._operators import declaration
 from typeir.passes.onnx._operators.sequences import repeated
@@ -39,7 +39,7 @@ def _same_shape(call: Node, x: Value) -> Shape:
 @rule("ArrayFeatureExtractor")
 def _extract(call: Node, x: Value, indices: Value) -> Output:
     # Of a vector, the specification gives a vector, and onnxruntime a row.
-    return Output((*x.shape[:-1], ti.shapes.count(indices.dims)) if x.rank > 1 else None)
+    return Output((*x.shape[:-1], shapes.count(indices.dims)) if x.rank > 1 else None)
 
 
 @rule("CategoryMapper")

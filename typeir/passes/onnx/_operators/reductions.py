@@ -30,6 +30,8 @@ def _reduce(name: str, call: Node, x: Value, given: Value | None = None) -> Outp
     if x.span and name in ("Min", "Max") and len(reduced) == x.rank:
         is_filled = call.sizes.proves(shapes.count(x.dims), ">", 0)
         return Output(shape, [x.span[name == "Max"]] if is_filled else None)
+    if x.dims == (0,) and name in ("Prod", "Sum"):
+        return Output(shape, [int(name == "Prod")])
     if not (x.known and name in _STEPS and x.element in (ti.int32, ti.int64, ti.bool_)):
         return Output(shape)
 

@@ -1,0 +1,73 @@
+"""Reading a model's file without its large weights."""
+
+import mmap
+import os
+from typing import Any, Final
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from typeir import InferenceError
+from typeir.passes.onnx._engine import check_depth, quoted
+
+_LARGE: Final = 1 << 16
+"""The bytes past which a message is read a field at a time, and a tensor's data not at all."""
+_VARINT, _DELIMITED = 0, 2
+_FIXED_WIDTHS: Final = {1: 8, 5: 4}
+
+
+def read_model(path: str) -> Any:
+    """Return the `ModelProto` in a file. Raises `InferenceError` if there is none."""
+    model = onnx.ModelProto()
+    with open(path, "rb") as file:
+        try:
+            if os.fstat(file.fileno()).st_size > _LARGE:
+                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+                    _read(model, mapped, 0, len(mapped), 0)
+            else:
+                data = file.read()
+                _read(model, data, 0, len(data), 0)
+        except (DecodeError, IndexError, KeyError):
+            model.Clear()
+    if not model.HasField("graph"):
+        raise InferenceError(f"{quoted(path)} is no ONNX model")
+    return model
+
+
+def _read(message: Any, data: Any, start: int, end: int, depth: int) -> None:
+    message.SetInParent()
+    if end - start <= _LARGE:
+        try:
+            message.MergeFromString(data[start:end])
+            return
+        except DecodeError:  # Protobuf itself stops at graphs that nest 32 deep.
+            message.Clear()
+    check_depth(depth // 3 - 2)  # A subgraph is in an attribute of a node.
+    fields = message.DESCRIPTOR.fields_by_number
+    while start < end:
+        tag, inside = _varint(data, start)
+        number, kind = divmod(tag, 8)
+        if kind in (_VARINT, _DELIMITED):
+            size, inside = _varint(data, inside)
+            stop = inside + size if kind == _DELIMITED else inside
+        else:
+            stop = inside + _FIXED_WIDTHS[kind]
+        if stop > end:
+            raise DecodeError
+        if kind == _DELIMITED and number in fields and fields[number].message_type:
+            part = getattr(message, fields[number].name)
+            _read(part.add() if hasattr(part, "add") else part, data, inside, stop, depth + 1)
+        elif stop - start <= _LARGE or not isinstance(message, onnx.TensorProto):
+            message.MergeFromString(data[start:stop])
+        start = stop
+
+
+def _varint(data: Any, start: int) -> tuple[int, int]:
+    """Return the integer at a place, and the place after it."""
+    number = 0
+    for index in range(10):
+        byte = data[start + index]
+        number |= (byte & 0x7F) << 7 * index
+        if byte < 0x80:
+            return number, start + index + 1
+    raise DecodeError
