@@ -16,6 +16,7 @@ GROUPS = (
     "inference",
     "overloads",
     "onnx",
+    "checkpoints",
     "memory",
     "limits",
 )

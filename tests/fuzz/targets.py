@@ -4,17 +4,29 @@ import contextlib
 import functools
 import io
 import pickle
+import tempfile
+from pathlib import Path
 
 import typeir as ti
 from tests import user_types  # noqa: F401  Their names are then words of the parser.
 from typeir._formats.float_format import SPECIALS
 from typeir._types.number_encodings import encoding_of
 from typeir.buffers import convert, loss, pack, unpack
+from typeir.cli import main
+from typeir.cli._safetensors import parse_header
 from typeir.dialects import mlir
 from typeir.inference import Overloads, Signature
 
 ARGUMENTS = ti.parse("Tuple[Tensor[f32,(N,4)], Tensor[f32,(4,6)], WeakInt, Tuple[i8,i8]]").elements
 SEEDS = {
+    "checkpoint": [
+        '{"__metadata__":{"format":"pt"},"w":{"dtype":"F32","shape":[1,32],"data_offsets":[0,128]}}\n'
+        + "ab?" * 42
+        + "ab",
+        '{"b":{"dtype":"F4","shape":[2],"data_offsets":[8,9]},'
+        '"a":{"dtype":"I64","shape":[],"data_offsets":[0,8]},'
+        '"c":{"dtype":"BF16","shape":[0,16],"data_offsets":[9,9]}}\n123456789',
+    ],
     "types": [
         "Tensor[f32,(N,(2*M+1)//3,?,'a b'),NCHW]",
         "Func[(Ref[Tensor[bf16]], Vector[f16,4]), Tuple[i8*3,Dynamic List[element: Any]]]",
@@ -193,7 +205,36 @@ def native(data):
         _native.export_dlpack(memory, count, (2, 8, 1), shape, strides, (mode % 2, 0), 0)
 
 
+def checkpoint(data):
+    """Read the bytes as they are, and then with the length of their first line put before them."""
+    with contextlib.suppress(ti.TypeIRError):
+        parse_header(io.BytesIO(data), len(data))
+    header, _, rest = data.partition(b"\n")
+    whole = len(header).to_bytes(8, "little") + header + rest
+    _, entries, metadata = parse_header(io.BytesIO(whole), len(whole))
+    printed = io.StringIO()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.redirect_stdout(printed),
+        contextlib.redirect_stderr(printed),
+    ):
+        path = Path(folder, "model.safetensors")
+        path.write_bytes(whole)
+        for command, *flags in (
+            ["show"],
+            ["loss", "--to=nvfp4"],
+            ["convert", str(path), "--to=f16"],
+        ):
+            assert main([command, str(path), *flags]) == 0, printed.getvalue()
+        whole = path.read_bytes()
+    assert printed.getvalue().replace("\n", "").isprintable()
+    _, results, kept = read_back(lambda _: parse_header(io.BytesIO(whole), len(whole)), header)
+    assert [(e.name, e.shape) for e in results] == [(e.name, e.shape) for e in entries]
+    assert kept == metadata
+
+
 TARGETS = {
+    "checkpoint": checkpoint,
     "types": types,
     "signatures": signatures,
     "sizes": sizes,

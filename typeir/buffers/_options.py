@@ -80,7 +80,7 @@ def overflow_error(index: int, value: complex | None, to_type: Number) -> Conver
     return ConversionError(message, index, value)
 
 
-def does_not_fit(t: Number) -> str:
-    """Say of a value that it is outside the range of `t`."""
+def does_not_fit(t: Number, count: int = 1) -> str:
+    """Say of so many values that they are outside the range of `t`."""
     real_type: Any = real_part(t)
-    return f"does not fit {t.name} ({real_type.min} to {real_type.max})"
+    return f"do{'es' * (count == 1)} not fit {t.name} ({real_type.min} to {real_type.max})"

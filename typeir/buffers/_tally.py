@@ -1,7 +1,7 @@
 """How results differ from the values that they were made from, in a form that adds up."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -13,6 +13,7 @@ from typeir._types.numbers import Complex, Int, Number, real_part
 from typeir.buffers._backends import backend
 from typeir.buffers._conversion import conversion_for
 from typeir.buffers._convert import decode
+from typeir.buffers._storage import storage_of
 
 CHUNK_COUNT = 1 << 15
 """How many elements to compare at a time, so that their float64s stay in the cache."""
@@ -60,13 +61,17 @@ class Tally:
 
 
 class Comparer:
-    """Compares up to `CHUNK_COUNT` elements at a time, in memory that it uses again."""
+    """Compares values with their results, `CHUNK_COUNT` at a time."""
 
     def __init__(self, from_type: Number, to_type: Number) -> None:
         self._values, self._results = _Widener(from_type), _Widener(to_type)
 
     def compare(self, data: memoryview, results: memoryview) -> Tally:
-        """Tally the flat bytes of one or more values, and of their results."""
+        """Tally the flat bytes of values, and of as many results."""
+        pieces = map(self._compare_chunk, self._values.chunks(data), self._results.chunks(results))
+        return sum(pieces, Tally())
+
+    def _compare_chunk(self, data: memoryview, results: memoryview) -> Tally:
         if (before := self._values.widen(data)) and (after := self._results.widen(results)):
             kernel: Any = self._values.conversion.kernel
             inexact, nonzero, zeroed, *extremes, squared_errors, squares = kernel.compare(
@@ -85,7 +90,13 @@ class _Widener:
     def __init__(self, t: Number) -> None:
         self.type = t
         self.conversion = conversion_for(real_part(t), float64, None, "default")
-        self._room = memoryview(bytearray(8 * CHUNK_COUNT))
+        self._room = bytearray()
+
+    def chunks(self, data: memoryview) -> Iterator[memoryview]:
+        step = CHUNK_COUNT * storage_of(self.type, "type").size
+        for start in range(0, len(data), step):
+            with data[start : start + step] as chunk:
+                yield chunk
 
     def widen(self, data: memoryview) -> memoryview | None:
         """Return the values as float64s, if the C module is there and they are exactly such."""
@@ -96,7 +107,9 @@ class _Widener:
             narrowing = conversion_for(self.type, _WHOLE_FLOAT64, None, "default")
             if narrowing.kernel.find_out_of_range(data) is not None:
                 return None
-        doubles = self._room[: len(data) // stored.size * 8]
+        if len(self._room) < (size := len(data) // stored.size * 8):
+            self._room = bytearray(size)
+        doubles = memoryview(self._room)[:size]
         self.conversion.run(data, doubles)
         return doubles
 

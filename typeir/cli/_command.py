@@ -67,6 +67,11 @@ def aligned(rows: Mapping[str, object]) -> str:
     )
 
 
+def counted(count: int, noun: str) -> str:
+    """Return a phrase such as `1 tensor` or `1,000 tensors`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def read_type(text: str) -> Type:
     """Parse an argument. An error names the argument instead of drawing a caret under it."""
     try:

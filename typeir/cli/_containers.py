@@ -4,10 +4,11 @@ import re
 
 HEAD_SIZE = 4096
 """How many bytes `container_of` needs."""
+SAFETENSORS = "a safetensors file"
 
 # A pattern goes past the magic number where the format allows, so that raw data does not fit it.
 _CONTAINERS = {
-    "a safetensors file": rb'.{4}\0{4}\s*\{\s*("[^\0-\x1f]*"\s*:\s*(\{|null)|\}\s*\Z)',
+    SAFETENSORS: rb'.{4}\0{4}\s*\{\s*("[^\0-\x1f]*"\s*:\s*(\{|null)|\}\s*\Z)',
     "a NumPy .npy file": rb"\x93NUMPY[\x01-\x09]\0",
     "a GGUF file": rb"GGUF([\x01-\x1f]\0\0\0|\0\0\0[\x01-\x1f])",
     "a zip archive, as .npz and .pt files are": rb"PK\x03\x04[\0-\x3f].{3}[\0-\x63]\0"

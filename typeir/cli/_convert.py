@@ -13,11 +13,14 @@ from typeir import ConversionError, Int, Number, bool_, buffers, storage_size
 from typeir._support.errors import one_of
 from typeir.buffers._options import overflow_error
 from typeir.cli._cast_options import add_options, read_options
-from typeir.cli._command import Command, CommandError, Report
-from typeir.cli._containers import HEAD_SIZE, container_of
+from typeir.cli._command import Command, CommandError, Report, counted
+from typeir.cli._containers import HEAD_SIZE, SAFETENSORS, container_of
+from typeir.cli._convert_checkpoint import convert_checkpoint
 from typeir.cli._files import naming_errors, writing
+from typeir.cli._loss_table import add_keep_flag
 from typeir.cli._number_types import read_number_type, spelling_notes
 from typeir.cli._progress import progress_bar
+from typeir.cli._safetensors import has_checkpoint_name, read_checkpoint
 from typeir.cli._streams import bytes_left, is_standard_output, is_stream, reading
 
 # A multiple of 8, so that a packed chunk is whole bytes.
@@ -26,16 +29,30 @@ _CHUNK_COUNT = 1 << 18
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "input", metavar="IN", help="raw elements in this machine's byte order; - is standard input"
+        "input",
+        metavar="IN",
+        help="a safetensors checkpoint, or raw elements in this machine's byte order; "
+        "- is standard input",
     )
     parser.add_argument(
         "output",
         metavar="OUT",
         help="a file, replaced whole or not at all, which may be IN; a pipe; - is standard output",
     )
-    parser.add_argument("--from", required=True, metavar="TYPE", dest="from_", help="IN's type")
+    parser.add_argument(
+        "--from",
+        metavar="TYPE",
+        dest="from_",
+        help="a raw IN's type; in a checkpoint, the type of the tensors to convert "
+        "(default: every float)",
+    )
     parser.add_argument("--to", required=True, metavar="TYPE", help="OUT's type")
     add_options(parser)
+    add_keep_flag(parser)
+    parser.add_argument(
+        "--report", action="store_true", help="print the loss of each tensor of a checkpoint"
+    )
+    parser.set_defaults(bad_usage=parser.error)
     for flag, name in (("--from-packed", "IN"), ("--to-packed", "OUT")):
         parser.add_argument(
             flag,
@@ -125,9 +142,12 @@ class _Input:
 def _refuse_containers(path: str, head: bytes, output: str) -> None:
     """Refuse to read a header as elements, or to put bare elements in a container's place."""
     if kind := container_of(head):
+        remedy = "write out one tensor's raw elements, as NumPy's tofile does"
+        if kind == SAFETENSORS:
+            remedy = "end OUT in .safetensors to convert its tensors"
         raise CommandError(
-            f"{path!r} is {kind}, and its header would be converted too; write out one tensor's "
-            "raw elements, as NumPy's tofile does, or pass --raw if that is what it holds"
+            f"{path!r} is {kind}, and its header would be converted too; {remedy}, "
+            "or pass --raw if raw elements are what it holds"
         )
     with contextlib.suppress(OSError):  # Writing will say what is wrong with it.
         if os.path.isfile(output) and not is_stream(output):
@@ -141,39 +161,68 @@ def _refuse_containers(path: str, head: bytes, output: str) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> Report:
-    from_type = read_number_type(arguments.from_, "--from")
+    from_type = None if arguments.from_ is None else read_number_type(arguments.from_, "--from")
     to_type = read_number_type(arguments.to, "--to")
-    options = read_options(arguments)
-    buffers.convert(b"", from_type, to_type, **options)  # Refuses even for an empty file.
-    source = _Input(
-        arguments.input, from_type, arguments.from_packed, arguments.count, arguments.raw
-    )
-
-    done = written = count = 0
+    # Refuses even for an empty file.
+    buffers.convert(b"", from_type or to_type, to_type, **read_options(arguments))
     with contextlib.ExitStack() as opened:
-        with naming_errors("read", source.path):
-            file = opened.enter_context(reading(source.path))
+        with naming_errors("read", arguments.input):
+            file = opened.enter_context(reading(arguments.input))
             total, head = bytes_left(file), file.read(HEAD_SIZE)
+        if _is_checkpoint(arguments, head):
+            checkpoint = read_checkpoint(arguments.input, file, head)
+            return convert_checkpoint(checkpoint, to_type, arguments)
+        if from_type is None or arguments.keep or arguments.report:
+            arguments.bad_usage("a raw file needs --from, and takes neither --keep nor --report")
+        source = _Input(
+            arguments.input,
+            cast(Number, from_type),
+            arguments.from_packed,
+            arguments.count,
+            arguments.raw,
+        )
         if not arguments.raw:
             _refuse_containers(source.path, head, arguments.output)
         if total:  # A pipe is checked as it ends.
             source.count_elements(total)
-        with writing(arguments.output, file) as write, progress_bar(total) as show_progress:
-            for elements, done, count_after in source.chunks(head, file):
-                options = read_options(arguments, count)
-                try:
-                    result = buffers.convert(elements, from_type, to_type, **options)
-                except ConversionError as error:
-                    index = count + cast(int, error.index)
-                    raise overflow_error(index, error.value, to_type) from None
-                packed = buffers.pack(result, to_type) if arguments.to_packed else result
-                data = memoryview(packed).cast("B")
-                write(data)
-                written, count = written + len(data), count_after
-                show_progress(done)
+        return _convert_raw(source, file, head, total, to_type, arguments)
+
+
+def _is_checkpoint(arguments: argparse.Namespace, head: bytes) -> bool:
+    """With `--from` alone, the user may have raw elements in mind, so OUT's name must agree."""
+    if arguments.raw:
+        return False
+    if arguments.from_ is None or arguments.keep or arguments.report:
+        return container_of(head) is not None or has_checkpoint_name(arguments.input)
+    return container_of(head) == SAFETENSORS and has_checkpoint_name(arguments.output)
+
+
+def _convert_raw(
+    source: _Input,
+    file: BinaryIO,
+    head: bytes,
+    total: int,
+    to_type: Number,
+    arguments: argparse.Namespace,
+) -> Report:
+    from_type = source.type
+    done = written = count = 0
+    with writing(arguments.output, file) as write, progress_bar(total) as show_progress:
+        for elements, done, count_after in source.chunks(head, file):
+            options = read_options(arguments, count)
+            try:
+                result = buffers.convert(elements, from_type, to_type, **options)
+            except ConversionError as error:
+                index = count + cast(int, error.index)
+                raise overflow_error(index, error.value, to_type) from None
+            packed = buffers.pack(result, to_type) if arguments.to_packed else result
+            data = memoryview(packed).cast("B")
+            write(data)
+            written, count = written + len(data), count_after
+            show_progress(done)
 
     text = (
-        f"converted {count:,} element{'s' * (count != 1)} from {from_type.name} to {to_type.name}: "
+        f"converted {counted(count, 'element')} from {from_type.name} to {to_type.name}: "
         f"{done:,} bytes to {written:,} ({buffers.backend()} backend)"
     )
     facts = {"from": str(from_type), "to": str(to_type), "elements": count}
@@ -183,5 +232,5 @@ def _run(arguments: argparse.Namespace) -> Report:
 
 
 COMMAND = Command(
-    "convert", "convert a raw file from one number type to another", _add_arguments, _run
+    "convert", "convert a checkpoint or a raw file to another number type", _add_arguments, _run
 )

@@ -11,11 +11,11 @@ from typing import Any, NoReturn
 
 from typeir import TypeIRError, __version__
 from typeir._support.writer import printable
-from typeir.cli import _cast, _convert, _diff, _graph, _infer, _laws, _promote, _show, _table
+from typeir.cli import _cast, _convert, _diff, _graph, _infer, _laws, _loss, _promote, _show, _table
 
 COMMANDS = [
     module.COMMAND
-    for module in (_promote, _table, _graph, _diff, _laws, _show, _cast, _convert, _infer)
+    for module in (_promote, _table, _graph, _diff, _laws, _show, _cast, _convert, _loss, _infer)
 ]
 
 _REFUSED = 1

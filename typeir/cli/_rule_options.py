@@ -48,5 +48,6 @@ def result_text(t: Number | None) -> str:
 def columns(rows: Iterable[Sequence[str]], gap: int = 2) -> str:
     """Return rows of cells with their columns lined up."""
     rows = list(rows)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    # One very long cell, as a file may have for a name, does not pad every row.
+    widths = [min(max(map(len, column)), 200) for column in zip(*rows, strict=True)]
     return "\n".join((" " * gap).join(map(str.ljust, row, widths)).rstrip() for row in rows)

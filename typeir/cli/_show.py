@@ -24,6 +24,7 @@ from typeir._support.writer import brief, printable
 from typeir._text.pretty import abridged
 from typeir._types.numbers import is_concrete
 from typeir.cli._command import Command, CommandError, Report, aligned, read_type
+from typeir.cli._show_checkpoint import names_a_checkpoint, show_checkpoint
 from typeir.cli._struct_drawing import draw
 from typeir.dialects import DIALECTS, mlir
 from typeir.kernel import Struct
@@ -35,7 +36,9 @@ _INTEGERS = re.compile(r"[(\[]?\s*\d{1,20}(\s*[,\s]\s*\d{1,20})*\s*[)\]]?")
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("type", metavar="TYPE", help="such as bf16 or 'Tensor[f32,(N,3)]'")
+    parser.add_argument(
+        "type", metavar="TYPE", help="such as bf16 or 'Tensor[f32,(N,3)]'; or a .safetensors file"
+    )
     parser.add_argument(
         "--dialect", metavar="NAME", help=f"read TYPE as a spelling of {one_of(DIALECTS)}"
     )
@@ -43,6 +46,8 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _run(arguments: argparse.Namespace) -> Report:
     text, dialect = arguments.type, arguments.dialect
+    if dialect is None and names_a_checkpoint(text):
+        return show_checkpoint(text)
     t = read_type(text) if dialect is None else _read_spelling(text, dialect)
     size, packed = _size(t, packed=False), _size(t, packed=True)
     limits = _limits(t)
