@@ -18,6 +18,7 @@ nav:
   - dialects.md
   - inference.md
   - kernel.md
+  - onnx.md
   - command-line.md
   - api.md
   - porting.md

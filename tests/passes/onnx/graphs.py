@@ -133,6 +133,8 @@ def _broadcast(b, x, rank):
 @step
 def _concat(b, x, rank):
     other = b.pick(x, b.tensor(rank, rank)[0])
+    if other != x:  # Against the specification, onnxruntime skips an empty operand of any shape.
+        x, other = (b.node("Pad", t, b.ints(*[0] * rank, *[1] * rank)) for t in (x, other))
     return b.node("Concat", x, other, axis=b.axis(rank)), rank
 
 
