@@ -238,7 +238,7 @@ INLINE void compare(const char *results, Work work, Totals *restrict totals)
             double error = fabs(value - result), size = fabs(value);
             error = error == error ? error : INFINITY;
             error = value == result ? 0 : error;
-            error = (value != value) & (result != result) ? 0 : error;
+            error = ((value != value) & (result != result)) ? 0 : error;
             size = size < INFINITY ? size : 0;
             double nonzero = value != 0 ? 1 : 0;
             totals->inexact[i] += error != 0 ? 1.0 : 0.0;
