@@ -12,6 +12,7 @@ GROUPS = (
     "sizes",
     "promotion",
     "conversions",
+    "quant",
     "dialects",
     "inference",
     "overloads",

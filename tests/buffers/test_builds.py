@@ -41,6 +41,7 @@ def check_a_build(folder, compiler, flags, **variables):
         f"tests/buffers/test_{name}.py"
         for name in ("native", "any_format", "stochastic", "loss", "memory", "packing", "routines")
     ]
+    files.append("tests/quant/test_native.py")
     python("-m", "pytest", "--quiet", "--capture=no", "-k", "not oracle", *files)
 
 

@@ -1,8 +1,10 @@
 """`Table`: many numbers in one field of a type, kept as compactly as an array."""
 
 import array
+import functools
 import itertools
 import math
+import struct
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
@@ -22,8 +24,6 @@ _MODERATE_TOP_BYTES = bytes(range(0x39, 0x47))  # Those of the float64s from 2**
 class Table(Sequence[Any]):
     """An array of float64 or int32 that never changes. It reads and compares as nested tuples."""
 
-    __slots__ = ("data", "shape", "typecode")
-
     def __init__(self, typecode: str, shape: tuple[int, ...], data: bytes) -> None:
         self.typecode, self.shape, self.data = typecode, shape, data
 
@@ -32,6 +32,8 @@ class Table(Sequence[Any]):
         """Read a number, nested sequences or any library's array. `role` names it in errors."""
         if isinstance(value, cls) and value.typecode == typecode:
             return value
+        if type(value) is float and typecode == "d":
+            return cls(typecode, (), struct.pack("d", value))
         if type(value) is getattr(sys.modules.get("numpy"), "ndarray", None) and (
             value.size and value.dtype.kind in _NUMPY_KINDS[typecode]
         ):
@@ -54,6 +56,7 @@ class Table(Sequence[Any]):
         """Tells tables apart, far more quickly than their numbers do."""
         return self.shape, self.data
 
+    @functools.cached_property
     def is_plainly_positive(self) -> bool:
         """Whether a glance shows that all are positive, normal float32s. False says nothing."""
         top_bytes = self.data[7 * (sys.byteorder == "little") :: 8]

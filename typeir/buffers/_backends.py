@@ -45,6 +45,10 @@ def active_backend() -> Backend:
 
 def active_scaler() -> Scaler:
     """Return the part of that backend that quantizes."""
+    if backend() == "native":
+        import typeir.buffers._native as native
+
+        return native
     from typeir.buffers._reference import scaling  # Late, as most programs do not quantize.
 
     return scaling

@@ -30,7 +30,7 @@ def _scale(scale: object) -> Any:
     if scale is None:
         return None
     table = Table.of(scale, "d", "scale")
-    if not table.is_plainly_positive():
+    if not table.is_plainly_positive:
         for number in table.flat:
             if not 0 < number < math.inf:
                 raise InvalidTypeError(f"a scale must be positive and finite, got {number}")

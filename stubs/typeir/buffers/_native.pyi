@@ -4,6 +4,7 @@ from _typeshed import ReadableBuffer, WriteableBuffer
 
 from typeir._formats.encodings import Encoding
 from typeir._formats.rounding import Rounding
+from typeir.buffers._scaling import Blocks, Coding, Grid
 
 # The size of a source in bytes, from which results bypass the cache.
 STREAMING_SOURCE: Final[int]
@@ -64,4 +65,45 @@ class Kernel:
 def instruction_sets() -> list[str]: ...
 def repack(
     source: ReadableBuffer, from_bits: int, out: WriteableBuffer, to_bits: int, /
+) -> None: ...
+
+# These are `Scaler`. They raise ValueError unless the parameters and the lengths fit together.
+def find_largest(
+    reader: Kernel, source: ReadableBuffer, grid: Grid, out: WriteableBuffer, /
+) -> None: ...
+def choose_scales(scales: WriteableBuffer, high: float, least: float, /) -> None: ...
+def quantize_affine(
+    reader: Kernel,
+    source: ReadableBuffer,
+    grid: Grid,
+    scales: ReadableBuffer,
+    zero_points: ReadableBuffer,
+    coding: Coding,
+    writer: Kernel,
+    out: WriteableBuffer,
+    /,
+) -> None: ...
+def quantize_blocks(
+    reader: Kernel,
+    source: ReadableBuffer,
+    blocks: Blocks,
+    scales: WriteableBuffer,
+    coding: Coding,
+    writer: Kernel,
+    out: WriteableBuffer,
+    /,
+) -> None: ...
+def dequantize(
+    reader: Kernel,
+    source: ReadableBuffer,
+    grid: Grid,
+    scales: ReadableBuffer,
+    zero_points: ReadableBuffer,
+    factor: float,
+    writer: Kernel,
+    out: WriteableBuffer,
+    /,
+) -> None: ...
+def interleave(
+    stream: ReadableBuffer, codes: ReadableBuffer, scales: ReadableBuffer, bits: int, packs: bool, /
 ) -> None: ...

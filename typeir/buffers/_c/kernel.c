@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "exact.h"
+#include "kernel.h"
 #include "run.h"
 
 typedef struct {
@@ -61,10 +62,9 @@ static PyObject *kernel_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     return (PyObject *)kernel;
 }
 
-static bool overlap(const Py_buffer *a, const Py_buffer *b)
+const Plan *plan_in(PyObject *object)
 {
-    uintptr_t a_start = (uintptr_t)a->buf, b_start = (uintptr_t)b->buf;
-    return a_start < b_start + b->len && b_start < a_start + a->len;
+    return PyType_GetSlot(Py_TYPE(object), Py_tp_new) == (void *)kernel_new ? plan_of(object) : NULL;
 }
 
 /* Read a seed, or a buffer of words. Release `view` afterwards, which may be empty. */

@@ -11,6 +11,7 @@ static PyModuleDef MODULE = {
             {Py_mod_exec, add_dlpack},
             {Py_mod_exec, add_kernel},
             {Py_mod_exec, add_packing},
+            {Py_mod_exec, add_scaler},
 #ifdef Py_GIL_DISABLED
             /* A kernel never changes, and the one shared variable, in `dlpack.c`, is atomic. */
             {Py_mod_gil, Py_MOD_GIL_NOT_USED},

@@ -13,9 +13,16 @@
 int add_dlpack(PyObject *module);
 int add_kernel(PyObject *module);
 int add_packing(PyObject *module);
+int add_scaler(PyObject *module);
 
 /* Newer headers' Py_RETURN_NONE is not safe on 3.11. */
 static inline PyObject *none(void) { return Py_NewRef(Py_None); }
+
+static inline bool overlap(const Py_buffer *a, const Py_buffer *b)
+{
+    uintptr_t a_start = (uintptr_t)a->buf, b_start = (uintptr_t)b->buf;
+    return a_start < b_start + b->len && b_start < a_start + a->len;
+}
 
 static inline PyThreadState *release_gil_if_large(size_t element_count)
 {

@@ -4,12 +4,7 @@
 #include <string.h>
 
 #include "exact.h"
-
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#else
-#include <fenv.h>
-#endif
+#include "float_environment.h"
 
 /* Elements that pass through the stages together, while they are in the nearest cache. */
 #define BLOCK 512
@@ -106,23 +101,12 @@ static void run_blocks(const Plan *plan, const char *source, char *out, size_t c
                    random_from(random, last));
 }
 
-/* The loops need the default floating-point environment, whatever the caller's is. */
 void run_plan_with_random(const Plan *plan, const char *source, char *out, size_t count,
                           Random random)
 {
-#ifdef __x86_64__
-    /* Far cheaper than <fenv.h>, which also saves the unused x87 state. */
-    unsigned int callers = _mm_getcsr();
-    _mm_setcsr(_MM_MASK_MASK);
+    const FloatEnvironment callers = enter_default_environment();
     run_blocks(plan, source, out, count, random);
-    _mm_setcsr(callers);
-#else
-    fenv_t callers;
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
-    run_blocks(plan, source, out, count, random);
-    fesetenv(&callers);
-#endif
+    restore_environment(callers);
 }
 
 Misfits find_out_of_range(const Plan *plan, const char *source, size_t count, Random random,

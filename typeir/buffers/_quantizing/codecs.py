@@ -2,26 +2,25 @@
 
 import array
 import math
+import struct
 from typing import Any, Final, TypeVar, overload
 
-from typeir._formats.rounding import Rounding
 from typeir._support.errors import ConversionError
 from typeir._support.tables import Table
 from typeir._support.writer import brief
 from typeir._types.number_table import bfloat16, float16, float32, float64, uint8, uint16
 from typeir._types.numbers import Float, Number
 from typeir._types.tensors import Tensor
-from typeir.buffers import _reference
 from typeir.buffers._backends import active_scaler, warn_if_slow
+from typeir.buffers._conversion import conversion_for
 from typeir.buffers._convert import convert, decode
 from typeir.buffers._dlpack.protocol import needs_dlpack
-from typeir.buffers._dlpack.view import from_dlpack
 from typeir.buffers._memory import element_and_shape, writable_bytes
 from typeir.buffers._quantizing import systems
-from typeir.buffers._quantizing.quantized import Quantized, checked_type, code_type, flat
+from typeir.buffers._quantizing.quantized import Quantized, assembled, checked_parts, checked_type, code_type, flat, with_scales
 from typeir.buffers._reference.kernel import overlap
 from typeir.buffers._scaling import Kernel
-from typeir.buffers._sources import readable_bytes
+from typeir.buffers._sources import readable_bytes, resolved_view
 from typeir.buffers._storage import storage_of
 from typeir.quant._affine import Affine, code_range, scales_shape
 from typeir.quant._blocked import Blocked
@@ -73,7 +72,7 @@ def quantize(
 
 def _source_type(source: object) -> Number:
     if needs_dlpack(source):
-        held = from_dlpack(source)._block.geometry.number
+        held = resolved_view(source)._block.geometry.number
     else:
         held, _ = element_and_shape(source, "source")
     if held not in _SOURCES:
@@ -85,8 +84,7 @@ def _source_type(source: object) -> Number:
 
 
 def _kernel(from_type: Number, to_type: Number, overflow: str = "default") -> Kernel:
-    encodings = storage_of(from_type, "source").encoding, storage_of(to_type, "to").encoding
-    return _reference.Kernel(*encodings, Rounding.NEAREST_EVEN, overflow == "saturate", (1, 1))
+    return conversion_for(from_type, to_type, "nearest_even", overflow).kernel
 
 
 def _to_affine(
@@ -119,7 +117,7 @@ def _to_affine(
         scaler.quantize_affine(
             reader, data, grid, flat(scales), points, coding, writer, flat(codes)
         )
-    return Quantized(to, codes, scales if element.scale is None else None)
+    return assembled(with_scales(to, scales) if element.scale is None else to, codes)
 
 
 def _to_blocks(
@@ -143,7 +141,7 @@ def _to_blocks(
     scaler.quantize_blocks(reader, data, blocks, flat(scales), coding, writer, flat(codes))
     if working is not element.scale:
         scales = convert(scales, working, element.scale)
-    return Quantized(to, codes, scales, whole)
+    return assembled(to, codes, scales, whole)
 
 
 def _nearest(value: float) -> Any:
@@ -153,8 +151,8 @@ def _nearest(value: float) -> Any:
 
 def _float32_scales(element: Affine) -> "array.array[Any]":
     table = Table.of(element.scale, "d", "scale")
-    scales = convert(table.data, float64, float32)
-    if not table.is_plainly_positive():
+    scales = convert(table.data, float64, float32, out=array.array("f", [0]) * len(table.flat))
+    if not table.is_plainly_positive:
         for given, rounded in zip(table.flat, decode(scales, float32), strict=True):
             if not 0 < rounded < math.inf:
                 raise ConversionError(
@@ -164,7 +162,7 @@ def _float32_scales(element: Affine) -> "array.array[Any]":
 
 
 def _zero_points(points: object) -> memoryview:
-    return memoryview(Table.of(points, "i", "zero point").data)
+    return memoryview(points.data if isinstance(points, Table) else struct.pack("i", points))
 
 
 @overload
@@ -185,8 +183,7 @@ def dequantize(q: Quantized, to_type: Float = float32, *, out: object = None) ->
     target = storage_of(to_type, "to_type")
     if not isinstance(to_type, Float):
         raise ConversionError(f"to_type must be a float, such as float32, got {brief(to_type)}")
-    Quantized(q.type, q.codes, q.scales)  # Its arrays may have been resized since.
-    element, shape = checked_type(q.type, "q.type")
+    element, shape = checked_parts(q)
     count = len(q.codes)
     result = target.zeros(count) if out is None else out
     with writable_bytes(result, target, "out") as room:

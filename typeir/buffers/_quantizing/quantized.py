@@ -146,7 +146,7 @@ class Quantized:
 
         `q8_0` and `q4_0` have GGUF's layout instead, with each scale before its block.
         """
-        element, _ = checked_type(self.type, "type")
+        element, _ = checked_parts(self)
         if self.scales is None:
             return pack(self.codes, code_type(element))
         if element in _INTERLEAVED:
@@ -180,6 +180,24 @@ class Quantized:
                 return cls(tensor_type, codes, scales)
             codes, rest = unpack(stream, number, count), bytes(stream[count * number.bits // 8 :])
         return cls(tensor_type, codes, rest[:blocks], *decode(rest[blocks:], float32))
+
+
+def assembled(t: Tensor, codes: object, scales: object = None, whole: object = None) -> Quantized:
+    """Return a `Quantized` of parts that are known to fit."""
+    q = object.__new__(Quantized)
+    q.__attrs_init__(t, codes, scales, whole)  # type: ignore[arg-type]
+    return q
+
+
+def checked_parts(q: Quantized) -> tuple[Affine | Blocked, tuple[int, ...]]:
+    """Return the element and the shape, unless an array has been resized since `q` was made."""
+    element, shape = checked_type(q.type, "type")
+    count = math.prod(shape)
+    if len(q.codes) != count or (
+        isinstance(element, Blocked) and len(q.scales or ()) * element.block != count
+    ):
+        Quantized(q.type, q.codes, q.scales)  # It words the refusal.
+    return element, shape
 
 
 def _packed_size(t: Tensor) -> Any:

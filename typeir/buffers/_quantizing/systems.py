@@ -5,6 +5,8 @@ from typing import Any, Final, TypeVar
 
 from typeir._support.errors import ConversionError, one_of
 from typeir._support.writer import brief
+from typeir._types.base import Type
+from typeir._types.number_table import int32, uint2, uint4
 from typeir._types.numbers import Float
 from typeir.buffers._scaling import Blocks, Coding, Formula, Grid, Recipe
 from typeir.quant._affine import Affine, code_range
@@ -18,6 +20,12 @@ _RULES: Final = {
     "tflite": (Formula.QUOTIENT_AWAY, Formula.QUOTIENT_AWAY),
     "xnnpack": (Formula.PRODUCT_EVEN, Formula.QUOTIENT_AWAY),
     "torch": (Formula.FUSED_SUM_EVEN, Formula.SUM_EVEN),
+}
+# With one scale, PyTorch has other kernels for qint32, quint4x2 and quint2x4.
+_TORCH_EXCEPTIONS: Final[dict[Type, Formula]] = {
+    int32: Formula.SUM_EVEN,
+    uint4: Formula.PRODUCT_EVEN,
+    uint2: Formula.PRODUCT_EVEN,
 }
 _MX_SCALINGS: Final = {
     recipe.name.lower(): recipe for recipe in (Recipe.FLOOR, Recipe.CEIL, Recipe.RCEIL, Recipe.EVEN)
@@ -48,7 +56,10 @@ def affine_coding(t: Affine, rules: str | None) -> Coding:
         raise ConversionError(f"only the onnx rules take {what}, got {brief(rules)}")
     if is_float:  # The writer saturates by itself.
         return Coding(Formula.QUOTIENT, *(t.range or (-math.inf, math.inf)))
-    return Coding(formulas[t.axis is not None], *code_range(t))
+    formula = formulas[t.axis is not None]
+    if formula is Formula.FUSED_SUM_EVEN:
+        formula = _TORCH_EXCEPTIONS.get(t.storage, formula)
+    return Coding(formula, *code_range(t))
 
 
 def block_coding(t: Blocked, scaling: str | None) -> tuple[Blocks, Coding]:

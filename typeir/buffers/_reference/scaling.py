@@ -158,7 +158,7 @@ _WHOLE: Final[dict[Formula, Any]] = {
 def _odd_sum(a: float, b: float) -> float:
     """Add, and round to odd, so that rounding again is as good as rounding once."""
     total = a + b
-    if math.isfinite(total) and not total / math.ulp(total) % 2:
+    if math.isfinite(total) and not math.frexp(total)[0] * 2**53 % 2:
         error = math.fsum((a, b, -total))
         return math.nextafter(total, error * math.inf) if error else total
     return total
