@@ -4,11 +4,13 @@ import contextlib
 import functools
 import io
 import pickle
+import struct
 import tempfile
 from pathlib import Path
 
 import typeir as ti
 from tests import user_types  # noqa: F401  Their names are then words of the parser.
+from typeir import quant
 from typeir._formats.float_format import SPECIALS
 from typeir._types.number_encodings import encoding_of
 from typeir.buffers import convert, loss, pack, unpack
@@ -18,6 +20,7 @@ from typeir.dialects import mlir
 from typeir.inference import Overloads, Signature
 
 ARGUMENTS = ti.parse("Tuple[Tensor[f32,(N,4)], Tensor[f32,(4,6)], WeakInt, Tuple[i8,i8]]").elements
+BLOCK_FORMATS = [t for t in vars(quant).values() if isinstance(t, quant.Blocked)]
 SEEDS = {
     "checkpoint": [
         '{"__metadata__":{"format":"pt"},"w":{"dtype":"F32","shape":[1,32],"data_offsets":[0,128]}}\n'
@@ -32,6 +35,7 @@ SEEDS = {
         "Func[(Ref[Tensor[bf16]], Vector[f16,4]), Tuple[i8*3,Dynamic List[element: Any]]]",
         "Dictionary[[a,b,],[Keyword[k: Class[Net]],Slice[i64 : None : JT[c64]]]]",
         "List[TypeVar[T: (Int,Float)],COOTensor[i8,],MapTensor[i8, e4m3fn],Object:RefKey]",
+        "Tuple[Tensor[mxfp4,(N,32)],Affine[i4,f16,scale=((0.5,2),),zero_point=1,axis=1,block=2]]",
         "Tuple[Box[(1,-2.5e3,b'x',{True,?},nan)],Pointer[i8,Space.SHARED],Quantized[i8,0.5]]",
         "Struct[(p: kernel.Pointer[Index,shared] | None, 'a b': Literal[2.5]),name=P,packed=True]",
         "Tuple[Opaque[mlir,'!tt.ptr<f32>'],Literal[Dim[N+1]],Optional[Literal['sum']]]",
@@ -166,6 +170,9 @@ def native(data):
                 return any_float()
         return pick(pick(*ti.NUMBER_TYPES), pick(ti.Int, ti.UInt)(integer() % 64 + 1))
 
+    if integer() % 2:
+        scaling(stream, integer, pick, number)
+        return
     source, target = number(), number()
     encodings = changed(encoding_of(source)), changed(encoding_of(target))
     mode, parts, offset = integer() % 8, (pick(1, 1, 2, 3), pick(1, 1, 2, 0)), integer() % 9
@@ -203,6 +210,55 @@ def native(data):
         _native.repack(memory, widths[0], out, widths[1])
     with contextlib.suppress(ValueError):
         _native.export_dlpack(memory, count, (2, 8, 1), shape, strides, (mode % 2, 0), 0)
+
+
+def scaling(stream, integer, pick, number):
+    """The same for quantizing. Most lengths fit together, or little would get past the checks."""
+    from typeir.buffers import _native
+
+    def kernel(*ends):
+        how = {"instruction_set": pick(*_native.instruction_sets())}
+        return _native.Kernel(*map(encoding_of, ends), integer() % 7, True, (1, 1), **how)
+
+    def size():
+        return pick(1, 2, 16, 32, 1024, 1040, integer(), integer(2), integer(8))
+
+    def real():
+        return pick(-128, 127, 0, 6, integer(2), *struct.unpack("d", stream.read(8).ljust(8)))
+
+    def memory(length):
+        return bytearray(pattern * (length // len(pattern) + 2))[: length + (integer() == 255)]
+
+    source = pick(ti.float32, ti.bfloat16, ti.int8, ti.int32, ti.float4_e2m1fn, number())
+    target = pick(ti.float32, ti.int8, ti.int16, ti.int32, ti.float8_e4m3fn, number())
+    grid, coding = (size(), size(), pick(1, size())), (integer() % 11, real(), real())
+    count, recipe, bits = pick(32 * integer(), integer(2) % 5000), integer() % 8, pick(4, 8, 5)
+    blocks = recipe, pick(32, 16), real(), integer() % 25, real()
+    shape = pick(1, 3, 33), pick(32, 7, 1056)
+    affine = {"axis": pick(None, 0, 1), "block": pick(None, 2, 16, 32)}
+    pattern = stream.read(integer() + 1) or b"\1"
+    data, out = (memory(count * ti.storage_size(t)) for t in (source, target))
+    scales = memory(4 * (pick(1, 3, count // 16, count // 32) * abs(grid[2]) % 5000))
+    points = memory(pick(4, len(scales)))
+    reader, writer = kernel(source, ti.float32), kernel(ti.float32, target)
+    block_scales = memory(count // blocks[1] * pick(1, 4))
+    gguf = memory(count // 32 * (2 + 4 * bits)), memory(count), memory(count // 16)
+    for function, *arguments in (
+        (_native.find_largest, reader, data, grid, scales),
+        (_native.quantize_affine, reader, data, grid, scales, points, coding, writer, out),
+        (_native.quantize_blocks, reader, data, blocks, block_scales, coding, writer, out),
+        (_native.dequantize, reader, data, grid, scales, points, real(), writer, out),
+        (_native.choose_scales, scales, real(), real()),
+        (_native.interleave, *gguf, bits, pick(True, False)),
+    ):
+        with contextlib.suppress(ValueError):
+            function(*arguments)
+
+    is_blocked = integer() % 2
+    element = pick(*BLOCK_FORMATS) if is_blocked else quant.Affine(target, **affine)
+    values = memory(4 * shape[0] * shape[1])
+    q = quant.quantize(values, ti.Tensor(element, shape), rules=None if is_blocked else "onnx")
+    quant.dequantize(quant.Quantized.frombytes(memory(len(q.tobytes())), q.type), source)
 
 
 def checkpoint(data):

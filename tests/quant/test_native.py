@@ -85,7 +85,9 @@ def affine_case(rng, storage, shape, axis=None, block=None):
     scale = table(lambda: rng.choice([0.1, 3, 7, 1e-40, 1, 1]), sizes)
     point = table(lambda: rng.randint(low, high), rng.choice([(), sizes]))
     values = [
-        rng.choice(SPECIALS) if i % 16 == 0 else rng.randint(-600, 600) / 2 * rng.choice([0.1, 3, 1])
+        rng.choice(SPECIALS)
+        if i % 16 == 0
+        else rng.randint(-600, 600) / 2 * rng.choice([0.1, 3, 1])
         for i in range(math.prod(shape))
     ]
     t = Affine(storage, scale=scale, zero_point=point, axis=axis, block=block)

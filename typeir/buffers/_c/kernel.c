@@ -64,7 +64,8 @@ static PyObject *kernel_new(PyTypeObject *type, PyObject *args, PyObject *keywor
 
 const Plan *plan_in(PyObject *object)
 {
-    return PyType_GetSlot(Py_TYPE(object), Py_tp_new) == (void *)kernel_new ? plan_of(object) : NULL;
+    const bool is_kernel = PyType_GetSlot(Py_TYPE(object), Py_tp_new) == (void *)kernel_new;
+    return is_kernel ? plan_of(object) : NULL;
 }
 
 /* Read a seed, or a buffer of words. Release `view` afterwards, which may be empty. */

@@ -132,8 +132,8 @@ static void to_int32s(const Task *task, Scaling work)
     const Coding coding = task->coding;
     for (size_t i = 0; i < CHUNK; i++) {
         const int32_t zero_point = work.zero_points[i];
-        double value = unrounded(coding.formula, float_at(work.values, i), float_of(work.factors[i]),
-                                 zero_point);
+        const float x = float_at(work.values, i), factor = float_of(work.factors[i]);
+        double value = unrounded(coding.formula, x, factor, zero_point);
         value = ties_away(coding.formula) ? round(value) : rint(value);
         value = value != value ? zero_point : sums(coding.formula) ? value : value + zero_point;
         store(work.out, i, 4, (int32_t)CLAMP(value, coding.low, coding.high));

@@ -17,7 +17,15 @@ from typeir.buffers._convert import convert, decode
 from typeir.buffers._dlpack.protocol import needs_dlpack
 from typeir.buffers._memory import element_and_shape, writable_bytes
 from typeir.buffers._quantizing import systems
-from typeir.buffers._quantizing.quantized import Quantized, assembled, checked_parts, checked_type, code_type, flat, with_scales
+from typeir.buffers._quantizing.quantized import (
+    Quantized,
+    assembled,
+    checked_parts,
+    checked_type,
+    code_type,
+    flat,
+    with_scales,
+)
 from typeir.buffers._reference.kernel import overlap
 from typeir.buffers._scaling import Kernel
 from typeir.buffers._sources import readable_bytes, resolved_view
