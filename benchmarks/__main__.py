@@ -5,6 +5,7 @@ import importlib
 import sys
 
 from benchmarks import page
+from benchmarks.harness import KnownShapes
 from benchmarks.report import table
 
 GROUPS = (
@@ -37,7 +38,10 @@ def main() -> int:
         print(f"## {group.capitalize()}\n\n{table(rows)}\n", flush=True)
         all_met &= all(row.is_met for row in rows)
         if not arguments.dry_run:
-            page.rewrite(group, table(rows))
+            known = [row for row in rows if isinstance(row, KnownShapes)]
+            page.rewrite(group, table([row for row in rows if row not in known]))
+            if known:
+                page.rewrite("known shapes", table(known), page.DOCS / "onnx.md")
             page.rewrite("machine", page.machine())
             if hasattr(module, "draw"):
                 page.CHART.write_text(module.draw(), "utf-8")

@@ -14,11 +14,11 @@ CHART = DOCS / "images/conversions.svg"
 _PEERS = ("numpy", "ml_dtypes", "torch", "jax", "numkong", "xdsl", "onnx", "onnx-shape-inference")
 
 
-def rewrite(part: str, text: str) -> None:
+def rewrite(part: str, text: str, page: Path = PAGE) -> None:
     """Replace what stands between the two comments that name a part."""
     start, end = f"<!-- {part} -->", f"<!-- end of {part} -->"
-    before, _, after = re.split(f"{start}|{end}", PAGE.read_text("utf-8"))
-    PAGE.write_text(f"{before}{start}\n\n{text}\n\n{end}{after}", "utf-8")
+    before, _, after = re.split(f"{start}|{end}", page.read_text("utf-8"))
+    page.write_text(f"{before}{start}\n\n{text}\n\n{end}{after}", "utf-8")
 
 
 def machine() -> str:

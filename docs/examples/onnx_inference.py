@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterable
 import onnx
 
 from typeir import Type, TypeIRError
-from typeir.cli._infer.files import load
 from typeir.cli._infer.memory import memory
 from typeir.cli._infer.settings import inputs_of
 from typeir.passes import onnx as onnx_pass
+from typeir.passes.onnx._files import read_model
 
 
 def input_types(model: onnx.ModelProto, settings: Iterable[str] = ()) -> dict[str, Type]:
@@ -53,7 +53,7 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         with open(arguments.model, "rb") as file:
-            model = load(file, arguments.model)
+            model = read_model(file, arguments.model)
         inputs = input_types(model, arguments.dim)
         types = infer(model, inputs, lambda text: print(f"warning: {text}", file=sys.stderr))
     except (OSError, TypeIRError, ValueError) as error:

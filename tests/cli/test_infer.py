@@ -103,7 +103,7 @@ def test_bounding_sizes(shell, flags, assumed, condition):
         ("absent", "cannot read 'absent': No such file"),
         (".", "cannot read '.': Is a directory"),
         ("text", "'text' is no ONNX model"),
-        ("empty", "'empty' holds no graph"),
+        ("empty", "holds no graph, so 'empty' is no ONNX model"),
         ("huge", "'huge' is no ONNX model"),
         ("m.onnx --dim seq=17", "Add node 'y'"),
         ("m.onnx --dim seq=17..", "Add node 'y'"),
@@ -190,6 +190,15 @@ def test_the_annotated_model(shell, out):
     assert runs(out)
 
 
+def test_large_weights_are_written_whole(shell):
+    weights = np.arange(100_000, dtype="float32")
+    save("m.onnx", "float[N,1] x", "y = Add(x, w)", w=weights)
+    assert "400,000 bytes" in shell.output("infer m.onnx")
+    shell.output("infer m.onnx --output m.onnx")
+    assert (onnx.numpy_helper.to_array(onnx.load("m.onnx").graph.initializer[0]) == weights).all()
+
+
+@pytest.mark.large
 def test_through_pipes(model):
     command = [sys.executable, "-m", "typeir", "infer", "-", "--output", "-"]
     done = subprocess.run(command, input=model.SerializeToString(), capture_output=True, check=True)

@@ -1,4 +1,4 @@
-"""Reading a model without its external data, and writing it so that the data is still found."""
+"""Writing a model, so that its external data is still found."""
 
 import contextlib
 import filecmp
@@ -9,28 +9,13 @@ from pathlib import Path, PurePath
 from typing import Any, BinaryIO, Final
 
 import onnx
-from google.protobuf.message import DecodeError
 
 from typeir._support.writer import brief
 from typeir.cli._command import CommandError
 from typeir.cli._files import naming_errors, writing
-from typeir.cli._streams import bytes_left, is_stream
+from typeir.cli._streams import is_stream
 
 _CHUNK: Final = 1 << 20
-_MAX_BYTES: Final = 1 << 31  # Protobuf holds no more, so a larger file is refused unread.
-
-
-def load(file: BinaryIO, path: str) -> Any:
-    """Read a model from an open file."""
-    try:
-        model = onnx.ModelProto.FromString(file.read()) if bytes_left(file) < _MAX_BYTES else None
-    except DecodeError:
-        model = None
-    if model is None:
-        raise CommandError(f"{path!r} is no ONNX model")
-    if not model.HasField("graph"):
-        raise CommandError(f"{path!r} holds no graph, and so is no ONNX model")
-    return model
 
 
 def external_files(model: Any) -> dict[str, list[Any]]:

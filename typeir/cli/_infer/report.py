@@ -8,12 +8,13 @@ from typeir import Dim, Type
 from typeir._support.writer import printable
 from typeir.cli._command import Report
 from typeir.cli._files import naming_errors
-from typeir.cli._infer.files import external_files, load, missing_data, save
+from typeir.cli._infer.files import external_files, missing_data, save
 from typeir.cli._infer.memory import memory
 from typeir.cli._infer.settings import Inputs, inputs_of, size_names
 from typeir.cli._streams import is_standard_output, reading
 from typeir.dialects import from_onnx
 from typeir.passes.onnx import Result, infer
+from typeir.passes.onnx._files import read_model
 from typeir.shapes import Condition, Sizes
 
 
@@ -21,7 +22,7 @@ def run(arguments: argparse.Namespace) -> Report:
     """Infer the types, write the model if that is asked, and return the report."""
     path, output = arguments.model, arguments.output
     with naming_errors("read", path), reading(path) as file:
-        model = load(file, path)
+        model = read_model(file, path, has_weights=output is not None)
         inputs = inputs_of(model, arguments.dim)
         declared = {x.name: from_onnx(x) for x in model.graph.input}
         changed = {name: t for name, t in inputs.types.items() if t is not declared[name]}

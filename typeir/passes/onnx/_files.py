@@ -2,7 +2,7 @@
 
 import mmap
 import os
-from typing import Any, Final
+from typing import Any, BinaryIO, Final
 
 import onnx
 from google.protobuf.message import DecodeError
@@ -16,25 +16,24 @@ _VARINT, _DELIMITED = 0, 2
 _FIXED_WIDTHS: Final = {1: 8, 5: 4}
 
 
-def read_model(path: str) -> Any:
-    """Return the `ModelProto` in a file. Raises `InferenceError` if there is none."""
+def read_model(file: BinaryIO, path: str, *, has_weights: bool = False) -> Any:
+    """Return the `ModelProto` in an open file. Raises `InferenceError` if there is none."""
     model = onnx.ModelProto()
-    with open(path, "rb") as file:
-        try:
-            if os.fstat(file.fileno()).st_size > _LARGE:
-                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
-                    _read(model, mapped, 0, len(mapped), 0)
-            else:
-                data = file.read()
-                _read(model, data, 0, len(data), 0)
-        except (DecodeError, IndexError, KeyError):
-            model.Clear()
+    try:
+        if os.fstat(file.fileno()).st_size > _LARGE:
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+                _read(model, mapped, 0, len(mapped), 0, has_weights)
+        else:
+            data = file.read()
+            _read(model, data, 0, len(data), 0, has_weights)
+    except (DecodeError, IndexError, KeyError):
+        raise InferenceError(f"{quoted(path)} is no ONNX model") from None
     if not model.HasField("graph"):
-        raise InferenceError(f"{quoted(path)} is no ONNX model")
+        raise InferenceError(f"the file holds no graph, so {quoted(path)} is no ONNX model")
     return model
 
 
-def _read(message: Any, data: Any, start: int, end: int, depth: int) -> None:
+def _read(message: Any, data: Any, start: int, end: int, depth: int, has_weights: bool) -> None:
     message.SetInParent()
     if end - start <= _LARGE:
         try:
@@ -56,8 +55,9 @@ def _read(message: Any, data: Any, start: int, end: int, depth: int) -> None:
             raise DecodeError
         if kind == _DELIMITED and number in fields and fields[number].message_type:
             part = getattr(message, fields[number].name)
-            _read(part.add() if hasattr(part, "add") else part, data, inside, stop, depth + 1)
-        elif stop - start <= _LARGE or not isinstance(message, onnx.TensorProto):
+            part = part.add() if hasattr(part, "add") else part
+            _read(part, data, inside, stop, depth + 1, has_weights)
+        elif has_weights or stop - start <= _LARGE or not isinstance(message, onnx.TensorProto):
             message.MergeFromString(data[start:stop])
         start = stop
 

@@ -55,7 +55,8 @@ def infer(
     try:
         if not isinstance(model, onnx.ModelProto):
             directory = os.path.dirname(os.path.abspath(model))
-            model = read_model(os.fspath(model))
+            with open(model, "rb") as file:
+                model = read_model(file, os.fspath(model))
         return _infer(model, dict(inputs or {}), sizes, rules or {}, Constants(directory))
     except TypeIRError as error:
         raise InferenceError(str(error)) from error.__cause__
