@@ -287,3 +287,10 @@ def test_a_refused_promotion_requires_nothing():
 def test_bad_input(call, message):
     with pytest.raises(InvalidTypeError, match=message):
         call()
+
+
+def test_a_half_that_is_taken_away_leaves_the_other_half():
+    n = Dim("N")
+    padded = n // 4 + 1 + (n // 4 + 1) % 2
+    assert Sizes().simplify(padded) == 2 * (n // 8) + 2
+    assert all(padded.evaluate({"N": k}) == 2 * (k // 8) + 2 for k in range(32))

@@ -14,7 +14,7 @@ from typeir._sizes.conditions import RELATIONS, Claim, opposite
 from typeir._sizes.dims import Dim, Dimension, from_polynomial, to_polynomial
 from typeir._sizes.division import FLOOR
 from typeir._sizes.polynomial import Atom, Polynomial, constant, is_constant, negate, shift
-from typeir._sizes.simplification import reduced_atom, restated, without_remainder
+from typeir._sizes.simplification import reduced_atom, restated, without_halves, without_remainder
 from typeir._sizes.solutions import resolved, solve
 from typeir._support.errors import InvalidTypeError
 
@@ -168,7 +168,7 @@ class Facts:
     def _simpler(self, p: Polynomial) -> Polynomial:
         if self._values and not self._values.keys().isdisjoint(polynomial.symbols(p)):
             p = to_polynomial(resolved(from_polynomial(p), self._values) or 0)
-        p = polynomial.replace_atoms(p, self._reduced)
+        p = without_halves(polynomial.replace_atoms(p, self._reduced))
         if self._tied and not self._tied.keys().isdisjoint(polynomial.symbols(p)):
             for atom in dict.fromkeys(polynomial.applications(p)):
                 if atom.operation is FLOOR:

@@ -62,6 +62,20 @@ def without_remainder(p: Polynomial, atom: Application, known: Knowledge) -> Pol
     return p
 
 
+def without_halves(p: Polynomial) -> Polynomial:
+    """Return `p` with `n//d` written as `n//(2*d) + (n+d)//(2*d)`, where one of those cancels."""
+    floors = [(m[0], c) for m, c in p if len(m) == 1 and getattr(m[0], "operation", None) is FLOOR]
+    for atom, c in floors:
+        assert isinstance(atom, Application)
+        n, d = atom.operands
+        if is_constant(d) and any(other == -c for _, other in floors):
+            halves = (floor_divide(part, add(d, d)) for part in (n, add(n, d)))
+            shorter = add(p, polynomial.scale(subtract(add(*halves), variable(atom)), c))
+            if len(shorter) < len(p):
+                return shorter
+    return p
+
+
 def restated(claim: Claim, known: Knowledge) -> list[Claim]:
     """Return simpler claims that together say what this one does."""
     if is_constant(claim[0]):

@@ -5,9 +5,8 @@ Each function gives None where it cannot be certain.
 
 import math
 import struct
-from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
 import typeir as ti
 from typeir import Dim, Type
@@ -21,6 +20,8 @@ INTEGER_RANGES: Final[dict[Type, tuple[int, int]]] = {
 }
 _MAX_EXACT_DENOMINATOR: Final = 64
 _MAX_NUMERATOR: Final = 1000
+_HARMLESS_ERROR: Final = Fraction(1, 1 << 25)
+"""A float32 product that should be an integer still rounds to it, with a factor this far off."""
 
 
 class Ratio(NamedTuple):
@@ -30,6 +31,8 @@ class Ratio(NamedTuple):
     denominator: Size
     is_exact: bool = True
     """If not, it was rounded once. That keeps its floor and ceiling, which no second step would."""
+    has_ceiling: bool = True
+    """Not if a factor was rounded up so far that 25 * 0.6 is above 15."""
 
 
 def is_number(item: Item) -> bool:
@@ -86,7 +89,7 @@ def quotient(sizes: Sizes, a: Size, b: Size) -> Size | None:
         return a // b
     if sizes.proves(a, "<=", 0):
         return -(-a // b)
-    return Dim.max(a, 0) // b - Dim.max(-a, 0) // b
+    return Dim.max(a // b, Dim.min(-(-a // b), 0))
 
 
 def least(sizes: Sizes, a: Item, b: Item) -> Item:
@@ -168,26 +171,25 @@ def exact(item: Item) -> Ratio | None:
     return None if item is None else Ratio(item, 1)
 
 
-def simplest_fraction(scale: float) -> tuple[Fraction, Fraction] | None:
-    """Return the simplest fraction that rounds to a float32, and the relative error of that."""
-    if scale > 0:
-        for limit in (1, 16, 1 << 8, 1 << 16):
-            fraction = Fraction(scale).limit_denominator(limit)
-            is_simple = limit == 1 or fraction.numerator <= _MAX_NUMERATOR
-            if is_simple and rounded(float(fraction), ti.float32) == scale:
-                return fraction, Fraction(scale) / fraction - 1
+def simplest_fraction(scale: float) -> tuple[Fraction, bool] | None:
+    """Return the simplest fraction that rounds to a float32, if products keep their floor.
+
+    The flag says whether they keep their ceiling too.
+    """
+    for limit in (1, 16, 1 << 8, 1 << 16) if scale > 0 else ():
+        fraction = Fraction(scale).limit_denominator(limit)
+        is_simple = limit == 1 or fraction.numerator <= _MAX_NUMERATOR
+        if is_simple and rounded(float(fraction), ti.float32) == scale:
+            error = Fraction(scale) / fraction - 1  # With 1.3 it is too low: 90 * 1.3 is below 117.
+            return (fraction, error <= _HARMLESS_ERROR) if error >= -_HARMLESS_ERROR else None
     return None
 
 
-HARMLESS_ERROR: Final = Fraction(1, 1 << 25)
-"""A float32 product that should be an integer still rounds to it, with a factor this far off."""
-
-
-def _float(numerator: Size, denominator: Size, is_exact: bool = True) -> Item:
+def _float(numerator: Size, denominator: Size) -> Item:
     if denominator == 1:
         return numerator
     is_binary = isinstance(denominator, int) and _MAX_EXACT_DENOMINATOR % denominator == 0
-    return Ratio(numerator, denominator, is_exact and is_binary)
+    return Ratio(numerator, denominator, is_binary)
 
 
 def float_sum(a: Item, b: Item, sign: int = 1) -> Item:
@@ -196,16 +198,18 @@ def float_sum(a: Item, b: Item, sign: int = 1) -> Item:
     return p and q and _float(p[0] * q[1] + sign * q[0] * p[1], p[1] * q[1])
 
 
-def float_product(a: Item, b: Item, element: Type) -> Item:
+def float_product(sizes: Sizes, a: Item, b: Item, element: Type) -> Item:
     """Multiply floats, of which one is symbolic."""
     if is_number(a):
         a, b = b, a
     p, q = exact(a), exact(b)
-    if p and not q and isinstance(b, float) and element is ti.float32:
-        simple = simplest_fraction(b)
-        if simple and abs(simple[1]) <= HARMLESS_ERROR:
-            q = Ratio(*simple[0].as_integer_ratio(), is_exact=False)
-    return p and q and _float(p[0] * q[0], p[1] * q[1], q.is_exact)
+    if p and q:
+        return _float(p[0] * q[0], p[1] * q[1])
+    simple = simplest_fraction(b) if is_number(b) and element is ti.float32 else None
+    if not (p and simple and sizes.proves(p[0], ">=", 0)):
+        return None
+    numerator, denominator = simple[0].as_integer_ratio()
+    return Ratio(p[0] * numerator, p[1] * denominator, False, simple[1])
 
 
 def float_quotient(sizes: Sizes, a: Item, b: Item) -> Item:
@@ -215,12 +219,15 @@ def float_quotient(sizes: Sizes, a: Item, b: Item) -> Item:
     return _float(sign * p[0] * q[1], sign * p[1] * q[0]) if p and q and sign else None
 
 
-def rounder(
-    of_number: Callable[[float], int], of_ratio: Callable[[Any, Any], Size]
-) -> Callable[[Item], Item]:
-    """Return a function that rounds any item to an integer."""
-    return lambda x: of_number(x) if is_number(x) else of_ratio(*x[:2]) if type(x) is Ratio else x
+def floor(x: Item) -> Item:
+    """Round an item down."""
+    if isinstance(x, Ratio):
+        return x.numerator // x.denominator
+    return math.floor(x) if is_number(x) else x
 
 
-floor: Final = rounder(math.floor, lambda n, d: n // d)
-ceiling: Final = rounder(math.ceil, lambda n, d: -(-n // d))
+def ceiling(x: Item) -> Item:
+    """Round an item up."""
+    if isinstance(x, Ratio):
+        return -(-x.numerator // x.denominator) if x.has_ceiling else None
+    return math.ceil(x) if is_number(x) else x

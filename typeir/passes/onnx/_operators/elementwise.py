@@ -99,15 +99,15 @@ def _arithmetic(exactly: Callable[[Any, Any], Item], symbolically: Fold) -> Fold
         if is_number(a) and is_number(b):
             return exactly(a, b)
         if element in FLOAT_CODES:
-            return symbolically(a, b, element)
+            return symbolically(call.sizes, a, b, element)
         may_wrap = abs(a) >= _HUGE if is_number(a) else is_number(b) and abs(b) >= _HUGE
         return None if may_wrap else exactly(a, b)
 
     return fold
 
 
-_add: Final = _arithmetic(operator.add, lambda a, b, _: items.float_sum(a, b))
-_subtract: Final = _arithmetic(operator.sub, lambda a, b, _: items.float_sum(a, b, -1))
+_add: Final = _arithmetic(operator.add, lambda _, a, b, t: items.float_sum(a, b))
+_subtract: Final = _arithmetic(operator.sub, lambda _, a, b, t: items.float_sum(a, b, -1))
 _multiply: Final = _arithmetic(operator.mul, items.float_product)
 
 

@@ -34,7 +34,7 @@ def _resize(call: Node, x: Value, *more: Any) -> tuple[Size | None, ...]:
     old = [shape[axis] for axis in axes]
     new: list[Any]
     if not target:
-        new = list(map(_scaled, old, given))
+        new = [_scaled(size, scale) for size, scale in zip(old, given, strict=True)]
     elif (policy := call.get("keep_aspect_ratio_policy", "stretch")) == "stretch":
         new = list(map(call.size, given))
     else:
@@ -52,10 +52,8 @@ def _scaled(size: Size, scale: Item) -> Size | None:
     if isinstance(size, int):
         product = items.rounded(size * scale, ti.float32)
         return size if scale == 1 else None if product is None else int(product)
-    fraction, error = items.simplest_fraction(scale) or (None, 0)
-    if fraction is None or error < -items.HARMLESS_ERROR:  # 90 * 1.3 is below 117 in float32.
-        return None
-    return size * fraction.numerator // fraction.denominator
+    simple = items.simplest_fraction(scale)
+    return simple and size * simple[0].numerator // simple[0].denominator
 
 
 def _in_proportion(old: list[Any], wanted: Any, pick: Any) -> list[int | None]:

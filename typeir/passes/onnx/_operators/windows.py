@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from typeir import Dim, InferenceError, shapes
+from typeir.passes.onnx._arithmetic import quotient
 from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._values import MalformedError, Shape, Size, Value
@@ -123,10 +124,8 @@ def _pool_places(call: Node, w: Window) -> Size:
     room = w.size + w.before + w.after - w.extent
     if call.get("ceil_mode"):  # Even so, no window starts in the padding at the end.
         return call.size(Dim.min(room + w.stride - 1, w.size + w.before - 1) // w.stride + 1)
-    if call.sizes.proves(room, ">=", 0):
-        return room // w.stride + 1
     call.require(room, ">", -2 * w.stride)
-    return Dim.max(room // w.stride, Dim.min(-(-room // w.stride), 0)) + 1  # It rounds toward 0.
+    return quotient(call.sizes, room, w.stride) + 1  # type: ignore[operator]
 
 
 @rule("MaxUnpool", keeps_rank=True)

@@ -1,0 +1,263 @@
+"""Fresh names, subgraphs, functions, users' rules and annotation."""
+
+import re
+
+import pytest
+
+import typeir as ti
+from tests.passes.onnx import runtime
+from tests.passes.onnx.text import model_of, onnx
+from typeir import Dim, InferenceError, Never, Tensor, Unknown, float32
+from typeir.passes.onnx import infer
+from typeir.shapes import Sizes
+
+np = pytest.importorskip("numpy")
+N, M = Dim("N"), Dim("M")
+
+
+def floats(*shape):
+    return Tensor(float32, shape)
+
+
+def conditions(result):
+    return list(map(str, result.sizes.conditions))
+
+
+def is_fresh(size):
+    return bool(re.fullmatch(r"_\d+", str(size)))
+
+
+def branches(first, second, condition="c"):
+    then, other = f"a() => (p) {{ {first} }}", f"b() => (q) {{ {second} }}"
+    return f"y = If({condition}) <then_branch = {then}, else_branch = {other}>"
+
+
+def loop(body, arguments='k, ""', outputs="y"):
+    signature = "b(int64 i, bool go, s) => (d, t" + ", o" * ("," in outputs) + ")"
+    stays = "" if "d =" in body else "d = Identity(go);"
+    return f"{outputs} = Loop({arguments}, x) <body = {signature} {{ {stays} {body} }}>"
+
+
+def test_only_the_very_same_values_share_a_fresh_name():
+    body = """
+        a = Relu(x); b = Relu(x); s = Shape(x); c = Expand(b, s); r = Bernoulli(x); q = Bernoulli(x)
+        y = NonZero(a); same = NonZero(c); other = NonZero(z); r1 = NonZero(r); r2 = NonZero(q)
+    """
+    types = infer(model_of("float[N] x, float[N] z", body)).types
+    assert types["y"] is types["same"]
+    assert len({types[name] for name in ("y", "other", "r1", "r2")}) == 4
+
+
+def test_what_is_learnt_late_simplifies_earlier_values():
+    body = "a = Relu(z); y = Concat<axis=0>(x, a)"
+    result = infer(model_of("float[2, N] x, float[3, M] z", body))
+    assert result.types["a"] is floats(3, N)
+    assert [c.holds({"N": 2, "M": m}) for c in result.sizes.conditions for m in (2, 3)] == [1, 0]
+
+
+def test_the_arguments_are_left_unchanged():
+    model, sizes = model_of("float[N] x", "y = Gather(x, #4)"), Sizes({"N": (0, 9)})
+    before = model.SerializeToString()
+    assert infer(model, sizes=sizes).sizes.bounds(N) == (5, 9)
+    assert (model.SerializeToString(), sizes.bounds(N)) == (before, (0, 9))
+
+
+def test_an_input_s_size_is_from_1_unless_it_is_listed():
+    result = infer(model_of("float[N, M, ?] x", "y = Relu(x)"), sizes=Sizes({"M": (0, None)}))
+    assert [result.sizes.bounds(size)[0] for size in result.types["y"].shape] == [1, 0, 1]
+    assert repr(result) == "<Result: 2 values, 0 conditions, 0 unknown operators>"
+
+
+def test_a_default_for_an_input_is_no_constant():
+    model = model_of("float[6] x, int64[2] c0", "y = Reshape(x, #[2, 3])")
+    assert all(map(is_fresh, infer(model).types["y"].shape))
+    model.ir_version = 3
+    assert infer(model).types["y"] is floats(2, 3)
+
+
+def test_huge_tensors_are_not_made():
+    body = "r = Range(#0, #4000000000000, #1); s = Shape(r); y = ConstantOfShape(s)"
+    assert infer(model_of("", body)).types["y"] is floats(4 * 10**12)
+
+
+def test_a_formula_past_the_limits_is_only_an_unknown_item():
+    squares = ";".join(f"v{n + 1} = Mul(v{n}, v{n})" for n in range(12))
+    types = infer(model_of("float[N] x", f"v0 = Shape(x); {squares}; y = Tile(x, v12)")).types
+    assert (types["v12"].shape, types["y"].rank) == ((1,), 1)
+
+
+def test_a_known_condition_picks_its_branch():
+    body = "n = Size(x); c = Greater(n, #0);" + branches("p = Gather(x, #[3])", "q = Relu(x)")
+    result = infer(model_of("float[N] x", body))
+    assert (result.types["y"], result.types["q"]) == (floats(1), Never())
+    assert result.sizes.bounds(N) == (4, None)
+
+
+def test_branches_join_and_keep_their_conditions_inside():
+    body = branches("v = Gather(x, #[3]); p = Neg(v)", "v = Relu(x); q = Neg(v)")
+    result = infer(model_of("float[N, M] x, bool c", body))
+    assert is_fresh(result.types["y"].shape[0])
+    assert result.types["y"].shape[1] == M
+    assert (result.types["v"], conditions(result)) == (floats(None, M), [])
+
+
+def test_a_branch_knows_its_condition():
+    body = "n = Size(x); c = Less(n, #4);" + branches("p = Slice(x, #[0], #[4])", "q = Relu(x)")
+    assert infer(model_of("float[N] x", body)).types["y"] is floats(N)
+
+
+def test_a_branch_that_cannot_succeed_is_never():
+    bad = "= Reshape(x, #[5])"
+    types = infer(model_of("float[4] x, bool c", branches(f"p {bad}", "q = Relu(x)"))).types
+    assert (types["p"], types["y"]) == (Never(), floats(4))
+    with pytest.raises(InferenceError, match="If node 'y': neither branch can succeed: Reshape"):
+        infer(model_of("float[4] x, bool c", branches(f"p {bad}", f"q {bad}")))
+    with pytest.raises(InferenceError, match="nothing defines its input 'w'"):
+        infer(model_of("float[4] x, bool c", branches("p = Relu(w)", "q = Relu(x)")))
+
+
+def test_a_loop_reaches_a_fixed_point():
+    body = loop("t = Concat<axis=0>(s, x); o = ReduceSum<keepdims=0>(t, #[0])", '#3, ""', "y, z")
+    model = model_of("float[N, M] x", body)
+    result = infer(model)
+    assert is_fresh(result.types["y"].shape[0])
+    assert result.types["y"].shape[0] not in result.types["s"].shape
+    assert result.types["z"] is floats(3, M)
+    real = runtime.exposed(model)({"x": np.ones((2, 5), "float32")})
+    assert runtime.disagreements(result, real) == []
+
+
+def test_a_loop_that_may_stop_early_runs_at_most_its_limit():
+    body = loop("d = Less(i, k); t = Neg(s); o = Neg(s)", "#9, c", "y, z")
+    result = infer(model_of("float[N] x, int64 k, bool c", body))
+    assert (result.types["y"], result.sizes.bounds(result.types["z"].shape[0])) == (
+        floats(N),
+        (0, 9),
+    )
+
+
+@pytest.mark.parametrize("trips", ["k", "#0"])
+def test_a_body_that_need_not_run_may_be_unable_to(trips):
+    body = loop("t = Reshape(s, #[5]); o = Neg(s)", f'{trips}, ""', "y, z")
+    types = infer(model_of("float[4] x, int64 k", body)).types
+    assert (types["y"], types["t"]) == (floats(4), Never())
+
+
+def test_a_body_that_must_run_must_be_able_to():
+    with pytest.raises(InferenceError, match="Reshape node 't'"):
+        infer(model_of("float[4] x", loop("t = Reshape(s, #[5])", '#2, ""')))
+
+
+def nested_loops(depth):
+    """Return loops that each change their state's shape, so that each needs several passes."""
+    model = model_of("float[N] x, int64 k", "y = Identity(x)")
+    graph, state, result = model.graph, "x", "y"
+    del graph.node[:]
+    for level in range(depth):
+        node = graph.node.add(op_type="Loop", input=["k", "", state], output=[result])
+        graph = node.attribute.add(name="body", type=onnx.AttributeProto.GRAPH).g
+        go, before, state, result = (f"{name}{level}" for name in "gsut")
+        for name in (f"i{level}", go, before):
+            graph.input.add(name=name)
+        graph.output.extend(onnx.ValueInfoProto(name=name) for name in (go, result))
+        graph.node.append(onnx.helper.make_node("Concat", [before, "x"], [state], axis=0))
+    graph.node.add(op_type="Neg", input=[state], output=[result])
+    return model
+
+
+def test_graphs_nest_64_deep(tmp_path):
+    path = tmp_path / "deep.onnx"
+    for depth in (65, 80, 64):
+        path.write_bytes((model := nested_loops(depth)).SerializeToString())
+        for source in (model, path):
+            if depth == 64:
+                assert infer(source).types["t63"].element is float32
+            else:
+                with pytest.raises(InferenceError, match="past the limit of 64 levels"):
+                    infer(source)
+
+
+FUNCTIONS = """
+<domain: "my", opset_import: ["": 21]>
+Join <axis: int = 0> (a, b) => (c) { c = Concat<axis: int = @axis>(a, b) }
+<domain: "my", opset_import: ["": 21]>
+Find (a, unused) => (c) { c = NonZero(a) }
+<domain: "my", opset_import: ["my": 1]>
+Forever (a) => (c) { c = my.Forever(a) }
+"""
+
+
+def test_functions_are_entered():
+    body = """
+        y = my.Join(x, x); w = my.Join<axis=1>(x, x)
+        direct = NonZero(x); a = my.Find(x); b = my.Find(x); other = my.Find(z)
+    """
+    result = infer(model_of("float[N, M] x, float[N, M] z", body, functions=FUNCTIONS))
+    types = result.types
+    assert (types["y"], types["w"], result.unknown) == (floats(2 * N, M), floats(N, 2 * M), ())
+    assert types["direct"] is types["a"] is types["b"] is not types["other"]
+    with pytest.raises(InferenceError, match=r"Forever node 'c': .* past the limit of 64"):
+        infer(model_of("float[N] x", "y = my.Forever(x)", functions=FUNCTIONS))
+
+
+def test_an_unknown_operator_leaves_the_rest_known():
+    model = model_of("float[N, 4] x", "u = my.Op(x); i = Shape(u); y = Reshape(u, #[2, 3])")
+    result = infer(model)
+    assert (result.unknown, result.types["u"]) == (("my.Op",), Unknown())
+    assert (result.types["y"].shape, result.types["i"].element) == ((2, 3), ti.int64)
+
+
+def test_only_an_unknown_operator_s_declared_type_is_used():
+    model = model_of("float[N, 4] x", "u = my.Op(x); v = Neg(x); y = Neg(u)")
+    for name in "uv":
+        model.graph.value_info.append(onnx.helper.make_tensor_value_info(name, 1, ["2*N", 8]))
+    types = infer(model).types
+    assert (types["y"], types["v"]) == (floats(2 * N, 8), floats(N, 4))
+    assert infer(model, {"x": floats(3, 4)}).types["y"] is floats(6, 8)
+    assert infer(model, {"x": floats(3, 5)}).types["y"] is Tensor(float32)
+
+
+def test_a_user_s_rule_sees_the_call_and_is_reused():
+    calls = []
+
+    def halves(call):
+        calls.append((call.inputs, call.value(0), call.value(2), call.value(5)))
+        assert (call.attributes, call.outputs, call.opset) == ({"mode": "up", "axes": [0]}, 2, 1)
+        call.sizes.require(N % 2, "==", 0)
+        return [floats(N // 2)] * 2
+
+    op = 'my.Halves<mode="up", axes=[0]>'
+    body = f"s = Shape(x); z = Neg(x); a, b = {op}(x, , s); c, y = {op}(z, , s)"
+    result = infer(model_of("float[N] x", body), rules={("my", "Halves"): halves})
+    assert calls == [((floats(N), None, Tensor(ti.int64, [1])), None, (N,), None)]
+    assert (result.types["y"], len(conditions(result)), result.unknown) == (floats(N // 2), 1, ())
+
+
+def test_a_user_s_rule_overrides_ours_and_its_fresh_names_differ():
+    def some(call):
+        assert call.attributes == {"axis": -1}
+        return floats(call.sizes.fresh())
+
+    model = model_of("float[N] x, float[N] z", "a = Softmax(x); y = Softmax(z)")
+    types = infer(model, rules={("ai.onnx", "Softmax"): some}).types
+    assert types["a"] is not types["y"]
+
+
+def test_optionals():
+    body = "o = Optional(x); h = OptionalHasElement(o);" + branches(
+        "p = OptionalGetElement(o)", "q = OptionalGetElement(none)", "h"
+    )
+    types = infer(model_of("float[N] x", "none = Optional<type=float[2]>();" + body)).types
+    assert (types["none"], types["y"]) == (ti.kernel.Optional(floats(2)), floats(N))
+
+
+def test_an_annotated_model_is_valid_and_runs():
+    first, second = "v = Concat<axis=0>(x, x); p = Neg(v)", "v = Cast<to=7>(x); q = Cast<to=1>(v)"
+    body = "n = Size(x); c = Greater(n, #0); z = SplitToSequence(x);" + branches(first, second)
+    model = model_of("float[N, 2] x", body)
+    infer(model, {"x": floats(M, 3)}).annotate(model)
+    onnx.checker.check_model(model, full_check=True)
+    assert ti.dialects.from_onnx(model.graph.output[0], ["M"]) is floats(2 * M, 3)
+    assert [info.name for info in model.graph.value_info] == ["n", "c", "z"]
+    (y,) = runtime.session_of(model).run(None, {"x": np.ones((4, 3), "float32")})
+    assert y.shape == (8, 3)

@@ -1,0 +1,52 @@
+"""Real models have a formula for every size, and onnxruntime makes just those tensors."""
+
+import pytest
+
+from tests.passes.onnx import models, runtime
+from tests.passes.onnx.models import onnx
+from typeir import Tensor, Unknown, dialects
+from typeir.passes.onnx import infer
+from typeir.passes.onnx._values import members, names_in
+
+
+def check(name, most_fresh=0):
+    model = models.load(name)
+    result = infer(model)
+    assert result.unknown == ()
+    values = {result.types[name] for node in model.graph.node for name in node.output if name}
+    for t in (part for x in values for part in ([x] if isinstance(x, Tensor) else members(x))):
+        assert t.element is not Unknown()
+        assert None not in t.shape
+    given = {size for info in model.graph.input for size in names_in(dialects.from_onnx(info))}
+    assert len({size for t in result.types.values() for size in names_in(t)} - given) <= most_fresh
+    result.annotate(model)
+    run = runtime.exposed(model)
+    for feeds in models.feeds(name):
+        assert runtime.disagreements(result, run(feeds)) == []
+    return model, result, run
+
+
+def check_annotation(model):
+    onnx.checker.check_model(model, full_check=True)
+
+
+@pytest.mark.installs
+@pytest.mark.parametrize(("name", "fresh"), [("minilm", 0), ("minilm_quantized", 0), ("piper", 10)])
+def test_a_downloaded_model(name, fresh):
+    check_annotation(check(name, fresh)[0])
+
+
+@pytest.mark.installs
+def test_exported_models():
+    for name in ("gpt2", "llama", "vit"):  # In one test, as importing their makers is slow.
+        check_annotation(check(name)[0])
+
+
+@pytest.mark.installs
+def test_kokoro_takes_512_tokens_and_no_more():
+    model, result, run = check("kokoro", 3)
+    check_annotation(model)
+    assert "sequence_length <= 512" in map(str, result.sizes.conditions)
+    assert result.sizes.bounds("sequence_length") == (1, 512)
+    with pytest.raises(Exception, match="ONNXRuntimeError"):
+        run(models.kokoro_feeds(1, 513))
