@@ -1,10 +1,26 @@
 """What is known of the sizes where some nodes run, and the results that follow from it."""
 
-from typing import Any
+from typing import Any, Final
 
 from typeir import Dim, InferenceError, Tensor, Type
-from typeir.passes.onnx._values import Items, Output, Size, Span, Value, small_count
+from typeir.passes.onnx._values import Item, Items, Output, Size, Span, Value, small_count
 from typeir.shapes import Sizes
+
+_MOST_CHOICES: Final = 12
+_MOST_FRESH_NAMES: Final = 16
+_MOST_FRESH_CHOICES: Final = 3
+
+
+def _is_unwieldy(size: Size) -> bool:
+    """Whether a formula is better given a name, before it grows with every node that follows."""
+    if isinstance(size, int):
+        return False
+    text = str(size)
+    choices = text.count("min(") + text.count("max(")
+    fresh = sum(name[0] == "_" for name in size.symbols)
+    return choices > _MOST_CHOICES or fresh > (
+        _MOST_FRESH_CHOICES if choices else _MOST_FRESH_NAMES
+    )
 
 
 class Context:
@@ -21,8 +37,8 @@ class Context:
         self.reuses = 0
         self._values: dict[tuple[Any, ...], Value] = {}
         self._current: dict[Value, Value] = {}
-        self._simple: dict[Dim, Size] = {}
-        self._learnt = len(sizes.conditions)
+        self._simple: dict[Dim, Item] = {}
+        self.learnt = len(sizes.conditions)
 
     @property
     def name_uses(self) -> int:
@@ -41,20 +57,29 @@ class Context:
 
     def refresh(self) -> None:
         """Drop the caches if `sizes` has learnt something."""
-        if (learnt := len(self.sizes.conditions)) != self._learnt:
-            self._learnt = learnt
+        if (learnt := len(self.sizes.conditions)) != self.learnt:
+            self.learnt = learnt
             self.results.clear()
             self._current.clear()
             self._simple.clear()
 
-    def simplify(self, item: Any) -> Any:
-        """Return a size or an item, in the light of all that is known."""
+    def simplify(self, item: Item) -> Item:
+        """Return a size or an item in the light of all that is known, or None if it is unwieldy."""
         if type(item) is not Dim:
             return item
-        simple = self._simple.get(item)
-        if simple is None:
-            simple = self._simple[item] = self.sizes.simplify(item)
+        simple = self._simple.get(item, self)
+        if simple is self:
+            simple = self.sizes.simplify(item)
+            simple = self._simple[item] = None if _is_unwieldy(simple) else simple
         return simple
+
+    def _size(self, size: Size | None) -> Size:
+        simple = self.simplify(size)
+        if simple is None:
+            return self.fresh(int(self.sizes.proves(size, ">", 0)))
+        if type(simple) is int and simple < 0:
+            raise InferenceError(f"a size of its result would be {simple}")
+        return simple  # type: ignore[no-any-return]
 
     def current(self, value: Value) -> Value:
         """Return a value simplified and interned, with a fresh name for each unknown size."""
@@ -74,18 +99,14 @@ class Context:
     def tensor(self, output: Output, element: Type) -> Value:
         """Return the value of what a rule gave."""
         shape: Any = output.shape
-        known, span = None, None
+        known = None
         if shape is not None:
-            simplify = self.simplify
-            shape = tuple([self.fresh() if size is None else simplify(size) for size in shape])
-            for size in shape:
-                if type(size) is int and size < 0:
-                    raise InferenceError(f"a size of its result would be {size}")
+            shape = tuple([n if type(n) is int and n >= 0 else self._size(n) for n in shape])
             if output.items is not None and small_count(shape) is not None:
-                known = tuple(map(simplify, output.items))
+                known = tuple(map(self.simplify, output.items))
                 known = None if known and known.count(None) == len(known) else known
-        if output.span and known is None:
-            span = simplify(output.span[0]), simplify(output.span[1])
+        span: Any = output.span and tuple(map(self.simplify, output.span))
+        span = span if span and known is None and None not in span else None
         return self._intern((element, shape), known, span)
 
     def _intern(self, parts: tuple[Any, ...], known: Items | None, span: Span | None) -> Value:

@@ -128,6 +128,7 @@ class Scope:
         self.origins: Names = Names(outer.origins if outer else None)
         self.inner_types: dict[str, Type] = {}
         self._operators = run.operators.setdefault(tuple(opsets.items()), {})
+        self._learnt_before = context.learnt
         self._declared: dict[str, Any] | None = None
 
     def define(self, name: str, value: Value) -> None:
@@ -155,6 +156,8 @@ class Scope:
         for name, value in zip(names, inputs, strict=False):
             scope.define(name, context.current(value))
         scope.run_nodes()
+        for value in scope.values.values():  # What it learnt last may rule out an early value.
+            context.current(value)
         return scope
 
     def outputs(self) -> list[Value]:
@@ -170,8 +173,8 @@ class Scope:
         current, sizes = self.context.current, self.context.sizes
         simple = {value: current(value).type for value in dict.fromkeys(self.values.values())}
         types = dict(zip(self.values, map(simple.__getitem__, self.values.values()), strict=True))
-        inner: dict[Type, Type] = {}
-        for t in set(self.inner_types.values()):
+        inner = {t: t for t in self.inner_types.values()}
+        for t in inner if self.context.learnt != self._learnt_before else ():
             try:
                 inner[t] = sizes.simplify(t)
             except InvalidTypeError:  # What was learnt later rules its branch out.

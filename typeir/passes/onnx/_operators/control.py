@@ -24,7 +24,7 @@ from typeir.passes.onnx._values import (
     without,
 )
 
-_PRECISE_LOOPS: Final = 4
+_PRECISE_LOOPS: Final = 3
 """Deeper loops start from unknown shapes, or each level would multiply the passes."""
 
 
@@ -33,13 +33,11 @@ def _attempt(
 ) -> Scope | InferenceError:
     """Run a graph that may not run, and return the error if it cannot succeed."""
     try:
-        inner = scope.enter(graph, context, inputs, loops)
-        inner.types()  # What it learnt last may rule out a value that it made first.
+        return scope.enter(graph, context, inputs, loops)
     except InferenceError as error:
         if isinstance(error, MalformedError) or context.sizes.rigid:
             raise
         return error
-    return inner
 
 
 @rule("If", has_graphs=True)
