@@ -14,6 +14,7 @@ nav:
   - sizes.md
   - promotion.md
   - buffers.md
+  - quantization.md
   - dlpack.md
   - dialects.md
   - inference.md

@@ -1,4 +1,4 @@
-"""Draw each format's error on a real model against its bits: `python -m docs.quantization_chart`."""
+"""Draw each format's error on a model against its bits: `python -m docs.quantization_chart`."""
 
 import math
 from pathlib import Path

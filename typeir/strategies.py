@@ -1,5 +1,6 @@
 """Hypothesis strategies for types and their values. They shrink towards simple types."""
 
+import contextlib
 import functools
 import math
 import operator
@@ -15,7 +16,7 @@ except ModuleNotFoundError as error:
     ) from None
 
 import typeir as ti
-from typeir import kernel
+from typeir import kernel, quant
 from typeir._formats.encodings import bytes_for
 from typeir._formats.float_format import SPECIALS, biases_for, conflict_in
 from typeir._sizes.dims import Dimension
@@ -31,6 +32,7 @@ from typeir.buffers import decode
 from typeir.promotion import RuleSet, get_rules
 from typeir.promotion._declarations import checked_numbers
 from typeir.promotion._rule_parts import category
+from typeir.quant._affine import scales_shape
 
 __all__ = [
     "broadcastable_shapes",
@@ -122,7 +124,7 @@ def tensor_types(
     shapes: st.SearchStrategy[Shape | None] = shapes(),  # noqa: B008
 ) -> st.SearchStrategy[ti.Tensor]:
     """Generate a `Tensor` from strategies for its element and its shape."""
-    return st.builds(ti.Tensor, elements, shapes)
+    return st.builds(_tensor, st.just(ti.Tensor), elements, shapes)
 
 
 def types(
@@ -130,7 +132,8 @@ def types(
 ) -> st.SearchStrategy[ti.Type]:
     """Generate a nested type of any top-level class. Pass `leaves` to mix in your own types.
 
-    `include` names the subpackages whose classes are drawn too, as in `include="kernel"`.
+    `include` names the subpackages whose classes are drawn too, as in `include="kernel"` or
+    `include=["kernel", "quant"]`.
     """
     is_one = isinstance(include, str) or not isinstance(include, Iterable)
     names: list[Any] = [include] if is_one else list(include)
@@ -165,7 +168,9 @@ def _compound_choices(parts: st.SearchStrategy[ti.Type]) -> st.SearchStrategy[ti
     layouts = st.none() | st.sampled_from(ti.Layout)
     bounds = st.none() | parts | st.lists(parts, min_size=2, max_size=3)
     return st.one_of(
-        either(ti.Tensor, ti.Ref)(parts, st.none() | shapes(), layouts),
+        st.builds(
+            _tensor, st.sampled_from([ti.Tensor, ti.Ref]), parts, st.none() | shapes(), layouts
+        ),
         either(ti.Tuple, ti.List, ti.COOTensor, ti.CSRTensor)(several),
         either(ti.Tuple, ti.List)(repeated=parts),
         st.builds(ti.Function, several, parts),
@@ -194,8 +199,56 @@ def _kernel_choices(parts: st.SearchStrategy[ti.Type]) -> st.SearchStrategy[ti.T
     )
 
 
+_BLOCK_FORMATS = [t for t in vars(quant).values() if isinstance(t, quant.Blocked)]
+_STORAGES = [ti.int8, ti.uint8, ti.int4, ti.uint16, ti.int32, ti.Int(3), ti.float8_e4m3fn]
+
+
+@st.composite
+def _quantized_tensors(draw: st.DrawFn) -> ti.Tensor:
+    shape = draw(st.lists(st.integers(1, 3), min_size=1, max_size=3))
+    if draw(st.booleans()):
+        blocked = draw(st.sampled_from(_BLOCK_FORMATS))
+        return ti.Tensor(blocked, (*shape[:-1], shape[-1] * blocked.block))
+    storage: Any = draw(st.sampled_from(_STORAGES))
+    axis = draw(st.none() | st.integers(-len(shape), len(shape) - 1))
+    block = None if axis is None else draw(st.none() | st.integers(1, 3))
+    sizes = scales_shape(quant.Affine(storage, axis=axis, block=block), tuple(shape))
+    scales: st.SearchStrategy[Any] = st.floats(2**-14, 2**15)
+    is_float = isinstance(storage, ti.Float)
+    points: Any = st.just(0) if is_float else st.integers(storage.min + 1, storage.max)
+    for size in reversed(sizes):
+        scales, points = (st.lists(s, min_size=size, max_size=size) for s in (scales, points))
+    is_narrow = not is_float and storage.min and draw(st.booleans())
+    element = quant.Affine(
+        storage,
+        draw(st.sampled_from([ti.float32, ti.float16, ti.bfloat16])),
+        scale=draw(scales | st.none()),
+        zero_point=draw(st.just(0) | points),
+        axis=axis,
+        block=block,
+        range=(storage.min + 1, storage.max) if is_narrow else None,
+    )
+    return ti.Tensor(element, shape)
+
+
+def _quant_choices(parts: st.SearchStrategy[ti.Type]) -> st.SearchStrategy[Any]:
+    return _quantized_tensors() | _quantized_tensors().map(operator.attrgetter("element"))
+
+
+def _tensor(cls: type[ti.Tensor], element: ti.Type, shape: Any, layout: Any = None) -> ti.Tensor:
+    """A shape that a quantized element refuses is left unknown."""
+    if isinstance(element, quant.Affine | quant.Blocked):
+        with contextlib.suppress(ti.InvalidTypeError):
+            return cls(element, shape, layout)
+        shape = None
+    return cls(element, shape, layout)
+
+
 # For each subpackage that declares classes: its types, given a strategy for their parts.
-_SUBPACKAGES: dict[str, Callable[..., st.SearchStrategy[ti.Type]]] = {"kernel": _kernel_choices}
+_SUBPACKAGES: dict[str, Callable[..., st.SearchStrategy[ti.Type]]] = {
+    "kernel": _kernel_choices,
+    "quant": _quant_choices,
+}
 
 
 def promotable(rules: str | RuleSet, count: int = 2) -> st.SearchStrategy[tuple[ti.Number, ...]]:

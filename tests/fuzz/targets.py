@@ -54,6 +54,8 @@ SEEDS = {
         "CeilToInt(IntTrueDiv(N, 8)) + floor(N/2 + M/3) + TruncToInt(1.5*ToFloat(Mod(N, M)))",
     ],
     "mlir": [
+        "tuple<!quant.uniform<u8<1:255>:f16:0, {0.5:3,2.0:1}>, tensor<1x3x!quant.uniform<i4:f32:"
+        "{0:1, 1:2}, {{1.0e-05, 0x3FB99999A0000000:-1}}>>>",
         "(tensor<?x3xf32>, vector<4xsi8>) -> (i1, tuple<bf16, none>)",
         "tuple<tensor<*xcomplex<f16>>, () -> ((ui4) -> f8E4M3FN), tensor<2xvector<2xf64>>>",
         "(memref<?x3xindex>, tensor<4x!tt.ptr<f32, 1>>, vector<[4]x2xf80>) -> tuple<si8, i128>",

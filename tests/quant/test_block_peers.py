@@ -91,3 +91,10 @@ def test_as_gguf(weights, name):
     assert q.tobytes() == theirs.tobytes()
     assert Quantized.frombytes(theirs, q.type) == q
     assert bytes(dequantize(q)) == gguf.dequantize(theirs, kind).tobytes()
+
+
+@pytest.mark.installs
+def test_the_chart_is_current():
+    chart = pytest.importorskip("docs.quantization_chart")
+    is_current = chart.CHART.read_text("utf-8") == chart.current_chart()
+    assert is_current, "run python -m docs.quantization_chart"

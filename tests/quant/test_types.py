@@ -7,12 +7,23 @@ import pickle
 import random
 
 import pytest
+from hypothesis import Phase, find, given, settings
 
 import typeir as ti
 from tests.inference.test_lattice import check_pair, check_triple
-from typeir import InferenceError, InvalidTypeError, Tensor, int4, int8, parse, quant, storage_size
+from typeir import (
+    InferenceError,
+    InvalidTypeError,
+    Tensor,
+    int4,
+    int8,
+    parse,
+    quant,
+    storage_size,
+    strategies as ts,
+)
 from typeir.cli import main
-from typeir.inference import Signature, is_subtype, join, unify
+from typeir.inference import Signature, is_subtype, join, meet, unify
 from typeir.quant import Affine, Blocked, mxfp4
 
 BLOCKED = [t for t in vars(quant).values() if isinstance(t, Blocked)]
@@ -40,6 +51,20 @@ def test_text_source_and_pickles_give_the_type_back(t):
         assert b"._" not in stored
 
 
+@settings(max_examples=25)
+@given(ts.types(include="quant"), ts.types(include=["kernel", "quant"]))
+def test_any_type_with_them_inside(a, b):
+    assert parse(str(a)) is pickle.loads(pickle.dumps(a)) is a
+    assert is_subtype(a, join(a, b))
+    assert is_subtype(meet(a, b), a)
+
+
+@pytest.mark.parametrize("word", ["quant.mx", "block="])
+def test_the_strategy_reaches_each_kind(word):
+    only_generating = settings(max_examples=2000, phases=[Phase.generate])
+    find(ts.types(include="quant"), lambda t: word in str(t), settings=only_generating)
+
+
 def test_the_text():
     assert len(BLOCKED) == 9
     assert str(Tensor(mxfp4, ("N", 32))) == "Tensor[quant.mxfp4,(N,32)]"
@@ -58,8 +83,8 @@ def test_equal_meanings_are_one_type():
 def test_scales_from_arrays():
     np, torch = pytest.importorskip("numpy"), pytest.importorskip("torch")
     scales = [0.5, 0.25]
-    for given in (np.float16(scales), list(np.float32(scales)), torch.tensor(scales).bfloat16()):
-        assert Affine(int8, scale=given, zero_point=np.int8([0, 0]), axis=np.int64(0)) is ROWS
+    for each in (np.float16(scales), list(np.float32(scales)), torch.tensor(scales).bfloat16()):
+        assert Affine(int8, scale=each, zero_point=np.int8([0, 0]), axis=np.int64(0)) is ROWS
     assert Affine(int8, scale=np.float32(0.1)).scale == 0.10000000149011612
     grid = np.arange(1.0, 7).reshape(2, 3).T
     assert np.array_equal(np.asarray(Affine(int8, scale=grid, axis=0, block=2).scale), grid)
@@ -82,6 +107,7 @@ def test_scales_read_as_tuples():
         (int8, {"scale": [], "axis": 0}, "one length"),
         (int8, {"scale": {1, 2}, "axis": 0}, "a sequence"),
         (int8, {"scale": itertools.repeat(1), "axis": 0}, "past the limit"),
+        (int8, {"scale": [[1] * 10**4] * 10**4, "axis": 0, "block": 2}, "limit of 67,108,864"),
         (int8, {"scale": [1, 2]}, "2 scales or zero points need an axis"),
         (int8, {"scale": 1, "axis": 0}, "one for each slice"),
         (int8, {"scale": [1, 2], "axis": 1, "block": 2}, "the tensor's rank"),

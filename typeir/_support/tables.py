@@ -11,7 +11,14 @@ from typing import Any, Self
 
 from typeir._support.coercion import bounded_tuple
 from typeir._support.errors import InvalidTypeError
-from typeir._support.limits import MAX_ELEMENTS, MAX_RANK, TOO_MANY_DIMENSIONS, TOO_MANY_ELEMENTS
+from typeir._support.limits import (
+    MAX_ELEMENTS,
+    MAX_RANK,
+    MAX_SCALES,
+    TOO_MANY_DIMENSIONS,
+    TOO_MANY_ELEMENTS,
+    TOO_MANY_SCALES,
+)
 from typeir._support.symbolic import is_symbolic
 from typeir._support.writer import brief
 
@@ -25,6 +32,7 @@ class Table(Sequence[Any]):
     """An array of float64 or int32 that never changes. It reads and compares as nested tuples."""
 
     def __init__(self, typecode: str, shape: tuple[int, ...], data: bytes) -> None:
+        _check_size(shape)
         self.typecode, self.shape, self.data = typecode, shape, data
 
     @classmethod
@@ -37,6 +45,7 @@ class Table(Sequence[Any]):
         if type(value) is getattr(sys.modules.get("numpy"), "ndarray", None) and (
             value.size and value.dtype.kind in _NUMPY_KINDS[typecode]
         ):
+            _check_size(value.shape)
             return cls(typecode, value.shape, value.astype(typecode).tobytes())
         shape, items = _flattened(value, role)
         try:
@@ -123,10 +132,16 @@ def _flattened(value: object, role: str) -> tuple[tuple[int, ...], list[Any]]:
         if set(map(len, rows)) != {len(rows[0])} or not rows[0]:
             raise InvalidTypeError(f"the rows of {role} must have one length, which is not 0")
         shape.append(len(rows[0]))
+        _check_size(shape)
         items = list(itertools.chain.from_iterable(rows))
         if any(type(item) not in (int, float, list, tuple) for item in _one_of_each_class(items)):
             items = [_plain(item, role) for item in items]
     return tuple(shape), items
+
+
+def _check_size(shape: Sequence[int]) -> None:
+    if math.prod(shape) > MAX_SCALES:
+        raise InvalidTypeError(TOO_MANY_SCALES)
 
 
 def _one_of_each_class(items: list[Any]) -> list[Any]:

@@ -17,6 +17,7 @@ from typeir import (
     UInt,
     UnsupportedTypeError,
     Vector,
+    pretty,
     storage_size,
 )
 from typeir._support.errors import one_of, suggestion
@@ -72,6 +73,8 @@ def _run(arguments: argparse.Namespace) -> Report:
     sizes = {"size": size, "packed_size": packed, "min": None, "max": None}
     spellings = _spellings(t)
     spelled = {name: printable(str(s)) for name, s in spellings.items() if s is not None}
+    if rows["type"] != pretty(t, _TEXT_WIDTH):  # It has many scales.
+        spelled = {name: f"{text[:_TEXT_WIDTH]}..." for name, text in spelled.items()}
     blocks = [aligned(table) for table in (rows, spelled) if table]
     facts |= sizes | limits | {"dialects": spellings}
     if isinstance(t, Struct):

@@ -6,6 +6,7 @@ from typing import Final
 
 from typeir._formats.variants import NAMED_FORMATS
 from typeir._support.coercion import as_flag
+from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief, render, separated
 from typeir._types import number_table as n
 from typeir._types.base import Type
@@ -15,8 +16,10 @@ from typeir._types.numbers import BFloat, Bool, Complex, Float, Int, Number, UIn
 from typeir._types.objects import Function
 from typeir._types.tensors import Ref, Tensor, Vector
 from typeir.dialects._dialect import Dialect, is_sized_integer
+from typeir.dialects._mlir_quant import spell_uniform, with_rank
 from typeir.dialects._mlir_reader import Reader, holds, is_several_results
 from typeir.kernel import Index, Opaque
+from typeir.quant._affine import Affine
 
 _PREFIXES: Final[dict[type[Number], str]] = {Int: "i", UInt: "ui", Float: "f", BFloat: "bf"}
 
@@ -78,11 +81,17 @@ class _MLIR(Dialect[str]):
                 raise self._lacks(t, root)
             case Opaque("mlir", text):
                 yield text
+            case Affine():
+                try:
+                    yield spell_uniform(t, self.spell)
+                except InvalidTypeError as error:
+                    raise self._cannot_spell(t, f": {error}") from None
             case Vector(Type() as element, int(lanes)) if holds("vector", element):
                 yield from (f"vector<{lanes}x", element, ">")
             case Tensor(Type() as element, shape) if holds(kind := _container(t), element):
                 sizes = "*" if shape is None else [s if isinstance(s, int) else "?" for s in shape]
-                yield from (f"{kind}<" + "".join(f"{size}x" for size in sizes), element, ">")
+                opening = f"{kind}<" + "".join(f"{size}x" for size in sizes)
+                yield from (opening, with_rank(element, t.rank), ">")
             case Tuple(elements=tuple() as elements):
                 yield from _listed("tuple<", elements, ">")
             case Function(tuple() as parameters, Type() as result):

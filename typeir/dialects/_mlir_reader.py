@@ -16,7 +16,9 @@ from typeir._types.number_table import NUMBER_TYPES
 from typeir._types.numbers import MAX_WIDTH, Complex, Int, Number, UInt
 from typeir._types.objects import Function
 from typeir._types.tensors import Ref, Tensor, Vector
+from typeir.dialects._mlir_quant import read_uniform
 from typeir.kernel import Index, Opaque
+from typeir.quant._affine import Affine
 
 _SPACE = r"\s*+(?://[^\n\r]*+\s*+)*+"
 _TOKEN = re.compile(rf"{_SPACE}(![A-Za-z_$.-][A-Za-z0-9_$.-]*+|[\w.]++|->|\S|\Z)")
@@ -33,8 +35,8 @@ _OTHER_WORDS = ("f80", "f128", "token")
 # The kinds of element that each container takes. A dialect's type may be one in any but `complex`.
 _ELEMENTS: Final = {
     "complex": {"number"},
-    "vector": {"number", "index", "dialect"},
-    "tensor": {"number", "index", "dialect", "complex", "vector"},
+    "vector": {"number", "index", "dialect", "quantized"},
+    "tensor": {"number", "index", "dialect", "quantized", "complex", "vector"},
     "memref": {"number", "index", "dialect", "complex", "vector", "memref"},
 }
 _KINDS: Final = {
@@ -43,6 +45,7 @@ _KINDS: Final = {
     Number: "number",
     Vector: "vector",
     Ref: "memref",
+    Affine: "quantized",
 }
 _OPAQUE_KIND = re.compile(r"(?P<dialect>!)|(?P<number>([su]?i|f)[0-9])|\w*")
 
@@ -108,6 +111,8 @@ class Reader:
             return self.container(token, depth + 1)
         if (integer := _INTEGER.fullmatch(token)) and int(integer[2]) <= _MAX_MLIR_WIDTH:
             return self.integer(integer[1], int(integer[2]))
+        if token == "!quant.uniform" and self.text.startswith("<", self.end):
+            return self.uniform()
         if token.startswith("!") and token != "!":
             return self.dialect_type()
         cause = f"{brief(token)} is no type that typeir has" if token else "a type is missing"
@@ -133,6 +138,16 @@ class Reader:
             self.unparsed(has_comments=False)
         return Opaque("mlir", self.text[start : self.end])
 
+    def uniform(self) -> Type:
+        """Read the rest of a `!quant.uniform`."""
+        start, self.end = self.start, self.end + 1
+        body = self.unparsed(has_comments=False)
+        try:
+            return read_uniform(body, self.words)
+        except InvalidTypeError as error:
+            self.start = start
+            return self.carry(self.text[start : self.end], str(error))
+
     def container(self, kind: str, depth: int) -> Type:
         """Read the rest of a complex number, a vector, a tensor or a memref."""
         self.expect("<")
@@ -141,10 +156,16 @@ class Reader:
         if not holds(kind, element):
             self.fail(f"there is no {kind} of {brief(element)}")
         attributes = self.attributes(kind, sizes)
-        if not attributes and (t := _shaped(kind, sizes, element)):
-            return t
+        cause = ""
+        try:
+            if not attributes and (t := _shaped(kind, sizes, element)):
+                return t
+        except InvalidTypeError as error:
+            if not element._is_quantized:
+                raise
+            cause = str(error)  # MLIR compares scales with a shape only in an operation.
         shape = "".join(f"{size}x" for size in sizes)
-        cause = (
+        cause = cause or (
             "this is no type that typeir has: a Vector has one dimension, of a fixed size"
             if kind == "vector"
             else f"typeir has no {kind} of {brief(element)}"

@@ -81,7 +81,8 @@ class Affine(Object):
     Raises `InvalidTypeError` for a scale that is not positive and finite, a zero point outside the
     range, or fields that contradict each other.
 
-    >>> print(quant.Affine(int8, scale=[0.5, 0.25], axis=0, range=(-127, 127)))
+    >>> from typeir import int8
+    >>> print(Affine(int8, scale=[0.5, 0.25], axis=0, range=(-127, 127)))
     quant.Affine[Int8,scale=(0.5,0.25),axis=0,range=(-127,127)]
     """
 

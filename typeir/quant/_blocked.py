@@ -49,7 +49,8 @@ class Blocked(Object):
     Each run of `block` values along the last axis shares a scale, which is stored with the data.
     Raises `InvalidTypeError` for an unknown name.
 
-    >>> storage_size(Tensor(quant.mxfp4, (2, 64)), packed=True)
+    >>> from typeir import Tensor, storage_size
+    >>> storage_size(Tensor(mxfp4, (2, 64)), packed=True)
     68
     """
 

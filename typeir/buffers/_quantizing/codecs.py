@@ -55,8 +55,10 @@ def quantize(
 
     Raises `InvalidTypeError` if `to` is no such type, and `ConversionError` for all else.
 
-    >>> to = Tensor(quant.Affine(int8, scale=0.5), (3,))
-    >>> quant.quantize(array("f", [1, -0.75, 99]), to, rules="onnx").codes
+    >>> from array import array
+    >>> from typeir import Tensor, int8
+    >>> to = Tensor(Affine(int8, scale=0.5), (3,))
+    >>> quantize(array("f", [1, -0.75, 99]), to, rules="onnx").codes
     array('b', [2, -2, 127])
     """
     element, shape = checked_type(to, "to")
@@ -183,7 +185,8 @@ def dequantize(q: Quantized, to_type: Float = float32, *, out: object = None) ->
     They are a new `array.array` in C order, or fill `out` as in `convert`. Raises
     `ConversionError`, and leaves `out` untouched, if an argument does not fit.
 
-    >>> quant.dequantize(quant.Quantized(Tensor(quant.Affine(int8, scale=0.5), (2,)), b"\\1\\7"))
+    >>> from typeir import Tensor, int8
+    >>> dequantize(Quantized(Tensor(Affine(int8, scale=0.5), (2,)), bytes([1, 7])))
     array('f', [0.5, 3.5])
     """
     if not isinstance(q, Quantized):

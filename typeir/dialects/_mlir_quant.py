@@ -1,0 +1,149 @@
+"""`!quant.uniform`, which is MLIR's `Affine`, both ways. A refusal is an `InvalidTypeError`."""
+
+import re
+import struct
+from collections.abc import Callable, Mapping
+from typing import Any, Final
+
+import attrs
+
+from typeir._support.errors import InvalidTypeError
+from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
+from typeir._support.tables import Table
+from typeir._support.writer import brief
+from typeir._types.base import Type
+from typeir._types.numbers import Int, UInt
+from typeir.quant._affine import Affine
+
+_WHOLE: Final = r"-?[0-9]{1,19}"
+_HEAD: Final = re.compile(
+    rf"""(?P<sign>i|si|u|ui)(?P<bits>[0-9]{{1,2}}) (<(?P<low>{_WHOLE}):(?P<high>{_WHOLE})>)?
+        :(?P<expressed>\w+) (:(?P<axis>[0-9]{{1,19}}) | :\{{(?P<blocks>[0-9:,]+)\}})? ,""",
+    re.VERBOSE,
+)
+_BLOCK: Final = re.compile(r"([0-9]{1,19}):([0-9]{1,19})")
+_PAIR: Final = re.compile(
+    r"(0x(?P<hex>[0-9a-f]{1,16})|(?P<scale>-?[0-9]++\.[0-9]*+(e[-+]?[0-9]++)?))"
+    rf"(:(?P<point>{_WHOLE}))?"
+)
+_SPACE_BY_PUNCTUATION: Final = re.compile(r"\s*+([<>{}:,])\s*+|(\s++)")
+
+
+def with_rank(t: Type, rank: int | None) -> Type:
+    """Return an element with its axis counted from the front, as MLIR counts it, if it can be."""
+    if type(t) is Affine and t.axis is not None and rank:
+        return attrs.evolve(t, axis=t.axis % rank)
+    return t
+
+
+def spell_uniform(t: Any, spell: Callable[[Type], str]) -> str:
+    """Return the text of an `Affine`. `spell` gives that of a float."""
+    if t.scale is None:
+        raise InvalidTypeError("its scales must be known")
+    if not isinstance(t.storage, Int | UInt):
+        raise InvalidTypeError("its storage must be an integer")
+    expressed, scales = spell(t.expressed), Table.of(t.scale, "d", "scale")
+    _check_scales(t)
+    ends = "<{}:{}>".format(*t.range) if t.range else ""
+    head = f"{'u' if isinstance(t.storage, UInt) else 'i'}{t.storage.bits}{ends}:{expressed}"
+    if t.block:
+        rank = len(scales.shape)
+        sizes = (f"{axis}:{t.block if axis == t.axis % rank else 1}" for axis in range(rank))
+        head += f":{{{', '.join(sizes)}}}"
+    elif t.axis is not None:
+        if t.axis < 0:
+            raise InvalidTypeError("a negative axis needs a tensor of known rank")
+        head += f":{t.axis}"
+    points = (
+        t.zero_point.flat if isinstance(t.zero_point, Table) else [t.zero_point] * len(scales.flat)
+    )
+    texts = list(map(_pair, scales.flat, points))
+    for size in reversed(scales.shape):
+        rows = (texts[start : start + size] for start in range(0, len(texts), size))
+        texts = [f"{{{(', ' if t.block else ',').join(row)}}}" for row in rows]
+    return f"!quant.uniform<{head}, {texts[0]}>"
+
+
+def _check_scales(t: Any) -> None:
+    scales = Table.of(t.scale, "d", "scale").flat
+    if min(scales) < t.expressed.smallest_subnormal or max(scales) > t.expressed.max:
+        raise InvalidTypeError(f"a scale must be within the range of {brief(t.expressed)}")
+
+
+def _pair(scale: float, zero_point: int) -> str:
+    digits = repr(scale)
+    digits = digits if "." in digits else digits.replace("e", ".0e")  # MLIR needs the point.
+    return f"{digits}:{zero_point}" if zero_point else digits
+
+
+def read_uniform(body: str, words: Mapping[str, Type]) -> Affine:
+    """Return the type of the text between the angle brackets."""
+    text = _SPACE_BY_PUNCTUATION.sub(r"\1\2", body.strip().lower())
+    head = _HEAD.match(text)
+    if not head or head["expressed"] not in words:
+        raise InvalidTypeError(
+            "expected an integer, a float and scales, as in !quant.uniform<i8:f32, 0.5:3>"
+        )
+    scales, points, rank = _read_pairs(text, head.end())
+    axis, block = (int(head["axis"]) if head["axis"] else None), None
+    if head["blocks"]:
+        axis, block = _read_blocks(head["blocks"], rank)
+    elif rank != (axis is not None):
+        raise InvalidTypeError("scales are in braces exactly where there is an axis")
+    t = Affine(
+        (UInt if head["sign"][0] == "u" else Int)(int(head["bits"])),
+        words[head["expressed"]],
+        scale=scales,
+        zero_point=points,
+        axis=axis,
+        block=block,
+        range=(int(head["low"]), int(head["high"])) if head["low"] else None,
+    )
+    _check_scales(t)
+    return t
+
+
+def _read_blocks(text: str, rank: int) -> tuple[int, int]:
+    """Return the one axis that has blocks, and their size."""
+    pairs = [_BLOCK.fullmatch(pair) for pair in text.split(",")]
+    sizes = {int(pair[1]): int(pair[2]) for pair in pairs if pair}
+    if len(sizes) != len(pairs) or max(sizes) >= rank:
+        raise InvalidTypeError(f"expected a block size for axes of the scales, got {brief(text)}")
+    blocked = [axis for axis, size in sizes.items() if size != 1] or [rank - 1]
+    if len(blocked) > 1 or len(sizes) < rank:  # An axis that is left out is one whole block.
+        raise InvalidTypeError("an Affine has blocks along one axis, and not several")
+    return blocked[0], sizes[blocked[0]]
+
+
+def _read_pairs(text: str, start: int) -> tuple[Any, Any, int]:
+    """Return the scales and the zero points as nested lists, and how deep those nest."""
+
+    def read(at: int, depth: int) -> tuple[Any, Any, int]:
+        if depth > MAX_RANK:
+            raise InvalidTypeError(TOO_MANY_DIMENSIONS)
+        if pair := _PAIR.match(text, at):
+            return _scale(pair), int(pair["point"] or 0), pair.end()
+        scales: list[Any] = []
+        points = []
+        while text.startswith("," if scales else "{", at):
+            scale, point, at = read(at + 1, depth + 1)
+            scales.append(scale)
+            points.append(point)
+        if not (scales and text.startswith("}", at)):
+            raise _unexpected(text[at:])
+        return scales, points, at + 1
+
+    scales, points, end = read(start, 0)
+    if end < len(text):
+        raise _unexpected(text[end:])
+    return scales, points, len(text) - start - len(text[start:].lstrip("{"))
+
+
+def _scale(pair: re.Match[str]) -> float:
+    if pair["hex"]:
+        return float(*struct.unpack(">d", int(pair["hex"], 16).to_bytes(8)))
+    return float(pair["scale"])
+
+
+def _unexpected(rest: str) -> InvalidTypeError:
+    return InvalidTypeError(f"expected scales such as 1.0 or {{0.5:3,2.0}}, got {brief(rest)}")
