@@ -1,5 +1,6 @@
 """The types of other packages' arrays. None of the packages is imported."""
 
+import functools
 import sys
 from typing import Any
 
@@ -29,14 +30,22 @@ _QUANTIZED = {
 
 def loaded(*paths: str) -> tuple[type, ...]:
     """Return classes such as `numpy.ndarray`, but not those of a package that is not imported."""
-    names = (path.rpartition(".") for path in paths)
-    found = [getattr(sys.modules.get(module), name, None) for module, _, name in names]
+    found = [getattr(sys.modules.get(module), name, None) for module, name in _split(paths)]
     return tuple(cls for cls in found if isinstance(cls, type))
 
 
 def is_a(value: object, *paths: str) -> bool:
     """Whether `value` is an instance of any of these classes."""
-    return isinstance(value, loaded(*paths))
+    for module, name in _split(paths):
+        cls = getattr(sys.modules.get(module), name, None)
+        if isinstance(cls, type) and isinstance(value, cls):
+            return True
+    return False
+
+
+@functools.cache
+def _split(paths: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [path.rpartition(".")[::2] for path in paths]
 
 
 def is_structured(dtype: object) -> bool:

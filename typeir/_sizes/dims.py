@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import functools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NoReturn, Protocol, SupportsIndex, TypeAlias, final, overload
@@ -17,13 +16,14 @@ from typeir._sizes.extrema import MAX, MIN
 from typeir._sizes.foreign import read_foreign
 from typeir._sizes.polynomial import Operation, Polynomial
 from typeir._sizes.polynomial_text import SOURCE, TEXT
-from typeir._sizes.reading import OPERATORS, UNKNOWN, read_formula
+from typeir._sizes.reading import UNKNOWN, read_formula
+from typeir._support.caches import Cache
 from typeir._support.coercion import as_name, exact_int
 from typeir._support.errors import InvalidTypeError, ParseError
 from typeir._support.lexer import Lexer
 from typeir._support.limits import MAX_DIMENSION, PAST_MAX_DIMENSION
 from typeir._support.symbolic import family_of, is_symbolic, is_symbolic_size
-from typeir._support.writer import brief, render, render_briefly
+from typeir._support.writer import brief, render, render_briefly, render_within
 
 
 class _Operator(Protocol):
@@ -77,6 +77,8 @@ class Dim:
 
     _terms: Polynomial
     _hash: int
+    _is_checked: bool
+    """Whether it has been found fit to be the size of an axis."""
 
     def __init__(self, name: str) -> None:
         _fill(self, polynomial.variable(as_name(name)))
@@ -188,7 +190,7 @@ class Dim:
     __le__ = __gt__ = __ge__ = __lt__
 
     def __str__(self) -> str:
-        return render([self], dim_text)
+        return short_text(self) or render([self], dim_text)
 
     def __repr__(self) -> str:
         return render([self], dim_source)
@@ -203,10 +205,11 @@ class Dim:
 Dimension: TypeAlias = int | Dim | None
 DimensionLike: TypeAlias = SupportsIndex | str | Dim | None
 
-_set_terms, _set_hash = (vars(Dim)[slot].__set__ for slot in ("_terms", "_hash"))
+_set_terms, _set_hash, _set_checked = (vars(Dim)[f.name].__set__ for f in attrs.fields(Dim))
 
 
 def _fill(dim: Dim, p: Polynomial) -> None:
+    _set_checked(dim, False)
     _set_terms(dim, p)
     _set_hash(dim, hash(_constant(dim) if polynomial.is_constant(p) else p))
 
@@ -230,11 +233,8 @@ def accept_unknown(lexer: Lexer) -> bool:
 def read_expression(lexer: Lexer) -> Dim | int:
     """Read a formula, or raise `ParseError`."""
     start = lexer.position
-    first = lexer.integer("a dimension") if lexer.token.isdigit() else None
-    if first is not None and lexer.token not in OPERATORS:
-        return first  # Most dimensions are no more than this.
     try:
-        return from_polynomial(read_formula(lexer, first))
+        return from_polynomial(read_formula(lexer))
     except InvalidTypeError as error:
         lexer.fail(str(error), start)
 
@@ -242,6 +242,14 @@ def read_expression(lexer: Lexer) -> Dim | int:
 def dim_text(dim: Dim) -> Iterator[str]:
     """Yield the pieces of `str(dim)`."""
     return TEXT.spell(dim._terms)
+
+
+def short_text(size: Dimension) -> str:
+    """Return the text of a dimension, or nothing if it is long."""
+    if not isinstance(size, Dim):
+        return "?" if size is None else str(size)
+    text = _TEXTS.get(size)
+    return text or _TEXTS.keep_if_repeated(size, render_within([size], dim_text, 1000) or "")
 
 
 def dim_source(dim: Dim) -> Iterator[str]:
@@ -261,6 +269,7 @@ def from_polynomial(p: Polynomial) -> Dim | int:
     dim = object.__new__(Dim)
     _set_terms(dim, p)
     _set_hash(dim, hash(p))
+    _set_checked(dim, False)
     return dim
 
 
@@ -300,22 +309,35 @@ def sum_dims(sizes: Iterable[Dim | int]) -> Dim | int:
 
 
 # A program has few names and many shapes, which can then share their Dims.
-_named = functools.lru_cache(maxsize=256)(Dim)
+_NAMED: Cache[str, Dim] = Cache()
+_TEXTS: Cache[Dim, str] = Cache()
+
+
+def named(name: str) -> Dim:
+    """Return the `Dim` of a plain string."""
+    dim = _NAMED.get(name)
+    if dim is None:
+        _set_checked(dim := Dim(name), True)
+        _NAMED.keep_if_repeated(name, dim)
+    return dim
 
 
 def as_dimension(value: DimensionLike) -> Dimension:
     """Check a dimension, and return it as an int, a `Dim` or None."""
-    if value is None:
-        return None
+    if value is None or (type(value) is int and 0 <= value <= MAX_DIMENSION):
+        return value
     if isinstance(value, str):
-        return _named(as_name(value))
+        return named(as_name(value))
     if isinstance(value, Dim):
+        if value._is_checked:
+            return value
         if polynomial.is_constant(p := value._terms):
             return as_dimension(_constant(value))
         if (p[0][1] < 0 or not isinstance(p[0][0][-1], str)) and _is_plainly_negative(p):
             raise InvalidTypeError(f"a dimension cannot be negative, and {brief(value)} always is")
         if p[-1][1] > MAX_DIMENSION and not p[-1][0]:
             raise InvalidTypeError(_too_large(value))
+        _set_checked(value, True)
         return value
     size = exact_int(value)
     if size is None:
@@ -346,6 +368,8 @@ def _too_large(size: Dim | int) -> str:
 
 def substitute_dim(dim: Dim, values: Mapping[str, Dimension]) -> Dimension:
     """Return `dim` with each name that `values` has replaced, all at once."""
+    if type(name := polynomial.lone_atom(dim._terms)) is str:
+        return values.get(name, dim)
     known: dict[str, Polynomial] = {}
     for name in filter(values.__contains__, polynomial.symbols(dim._terms)):
         value = values[name]

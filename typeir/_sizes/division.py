@@ -26,7 +26,7 @@ from typeir._sizes.polynomial import (
     shift,
     subtract,
 )
-from typeir._sizes.remembering import remembered
+from typeir._support.caches import remembered
 from typeir._support.errors import InvalidTypeError
 
 _LIGHT = 12

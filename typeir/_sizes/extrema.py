@@ -18,8 +18,8 @@ from typeir._sizes.polynomial import (
     scale,
     subtract,
 )
-from typeir._sizes.remembering import remembered
 from typeir._support import limits
+from typeir._support.caches import remembered
 from typeir._support.errors import InvalidTypeError
 
 _MAX_COMPARED = 16

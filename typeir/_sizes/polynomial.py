@@ -15,12 +15,13 @@ import attrs
 
 from typeir._sizes.intervals import EVERYTHING, Interval
 from typeir._support import limits
+from typeir._support.caches import Permanent
 from typeir._support.errors import InvalidTypeError
 from typeir._support.interning import intern
 
 
 @attrs.frozen(eq=False)
-class Operation:
+class Operation(Permanent):
     """All that the algebra, the prover and pickles know of a function such as `min`."""
 
     name: str
@@ -91,7 +92,9 @@ def applied(operation: Operation, operands: Operands, span: Interval) -> Polynom
         raise InvalidTypeError(f"a Dim's {limits.TOO_DEEP}")
     if atom.weight > limits.MAX_TERMS:
         raise InvalidTypeError(limits.TOO_MANY_TERMS)
-    return variable(intern(atom, atom.key, operator.attrgetter("key"), keep_key=False))
+    return variable(
+        intern(atom, atom.key, hash(atom.key), operator.attrgetter("key"), keep_key=False)
+    )
 
 
 def constant_term(p: Polynomial) -> int:
@@ -197,6 +200,10 @@ def multiply(p: Polynomial, q: Polynomial) -> Polynomial:
         raise InvalidTypeError(limits.TOO_MANY_PAIRS)
     if len(p[0][0]) + len(q[0][0]) > limits.MAX_FACTORS:
         raise InvalidTypeError(limits.TOO_MANY_FACTORS)
+    if len(p) == len(q) == 1:
+        (m, a), (n, b) = p[0], q[0]
+        product = _checked_bits([(monomial := tuple(sorted(m + n)), a * b)])
+        return product if type(monomial[-1]) is str else _check_weight(product)
     return collect((tuple(sorted(m + n)), a * b) for m, a in p for n, b in q)
 
 

@@ -23,7 +23,7 @@ from typeir._sizes.polynomial import (
     subtract,
     variable,
 )
-from typeir._sizes.remembering import remembered
+from typeir._support.caches import remembered
 from typeir._support.errors import InvalidTypeError
 
 REMAINDER = attrs.evolve(FLOOR, name="mod", apply=remainder)

@@ -13,7 +13,6 @@ from typeir._support.lexer import Lexer
 from typeir._support.writer import brief
 
 UNKNOWN = ("?", "none")
-OPERATORS = frozenset({"+", "-", "*", "//", "/", "%", "^"})
 
 _Products: TypeAlias = dict[str, Callable[[Ratio, Ratio], Ratio]]
 _PRODUCTS: _Products = {
@@ -28,23 +27,22 @@ _SIGNS = {sign: (polynomial.constant(sign), ONE) for sign in (1, -1)}
 _MAX_PARENTHESES = 2 * limits.MAX_DEPTH
 
 
-def read_formula(lexer: Lexer, first: int | None = None) -> Polynomial:
-    """Read a formula, or the rest of one that began with the integer `first`."""
+def read_formula(lexer: Lexer) -> Polynomial:
+    """Read a formula."""
     start = lexer.position
     try:
-        return functions.whole(_Reader(lexer, first, _PRODUCTS).sum(0))
+        return functions.whole(_Reader(lexer, _PRODUCTS).sum(0))
     except InvalidTypeError as error:
         if str(error) not in (limits.TOO_MANY_TERMS, limits.TOO_MANY_PAIRS):
             raise
     lexer.seek(start)
-    return functions.whole(_Reader(lexer, first, _STORED_PRODUCTS).sum(0))
+    return functions.whole(_Reader(lexer, _STORED_PRODUCTS).sum(0))
 
 
 class _Reader:
-    def __init__(self, lexer: Lexer, first: int | None, products: _Products) -> None:
+    def __init__(self, lexer: Lexer, products: _Products) -> None:
         self.products = products
         self.lexer = lexer
-        self.first = first
         self.is_rounded = False
         """Whether this is inside a function such as `floor`, where fractions may stand."""
 
@@ -76,10 +74,8 @@ class _Reader:
         lexer = self.lexer
         if depth > _MAX_PARENTHESES:
             lexer.fail(f"a Dim's {limits.TOO_DEEP}")
-        negated = self.first is None and lexer.accept("-")
-        if self.first is not None:
-            factor, self.first = (polynomial.constant(self.first), ONE), None
-        elif lexer.accept("("):
+        negated = lexer.accept("-")
+        if lexer.accept("("):
             factor = self.sum(depth + 1)
             lexer.expect(")")
         elif lexer.token.lower() in UNKNOWN:

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias, cast, overload
+from typing import TYPE_CHECKING, TypeAlias, overload
 
 from typeir._sizes import polynomial
 from typeir._sizes.bounds import ANY_SIZES
-from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension, to_polynomial
+from typeir._sizes.dims import (
+    Dim,
+    Dimension,
+    DimensionLike,
+    as_dimension,
+    from_polynomial,
+    to_polynomial,
+)
 from typeir._support.coercion import bounded_tuple
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.limits import MAX_DIMENSION, MAX_RANK, TOO_MANY_DIMENSIONS
@@ -27,10 +33,13 @@ _SHAPES_SHOWN = 4
 
 def optional_shape(shape: ShapeLike | None) -> Shape | None:
     """Check a shape, and return it as a tuple of dimensions. None is an unknown rank."""
-    # Most shapes are already tuples of plain ints, and building a tensor type is a hot path.
+    # Most shapes are already tuples of checked sizes, and building a tensor type is a hot path.
     if type(shape) is tuple and len(shape) <= MAX_RANK:
         for size in shape:
-            if type(size) is not int or size < 0 or size > MAX_DIMENSION:
+            if type(size) is int:
+                if size < 0 or size > MAX_DIMENSION:
+                    break
+            elif size is not None and not (type(size) is Dim and size._is_checked):
                 break
         else:
             return shape
@@ -44,9 +53,21 @@ def element_count(shape: Shape | None) -> Dimension:
     """Return the number of elements, or None where it is not known."""
     if shape is None:
         return None
-    if 0 in shape:
-        return 0
-    return None if None in shape else cast(int | Dim, math.prod(cast(Any, shape)))
+    factor, product, is_known = 1, polynomial.ONE, True
+    for size in shape:
+        if type(size) is int:
+            factor *= size
+        elif size is None:
+            is_known = False
+    if not factor or not is_known:
+        return None if factor else 0
+    for size in shape:
+        if type(size) is Dim:
+            p = size._terms
+            product = p if product is polynomial.ONE else polynomial.multiply(product, p)
+    return (
+        factor if product is polynomial.ONE else from_polynomial(polynomial.scale(product, factor))
+    )
 
 
 def never_equal(a: Dim | int, b: Dim | int) -> bool:
@@ -100,6 +121,8 @@ def broadcast_shapes(*shapes: ShapeLike | None, sizes: Sizes | None = None) -> S
     """
     checked = [optional_shape(shape) for shape in shapes]
     ranked = [shape for shape in checked if shape is not None]
+    if len(ranked) == len(checked) == 2 and (plain := plain_broadcast(*ranked)) is not None:
+        return plain if sizes is None else checked_sizes(sizes).simplify(plain)
     if sizes is not None:
         with checked_sizes(sizes):
             known = _broadcast_with(sizes, ranked)
@@ -119,6 +142,20 @@ def broadcast_shapes(*shapes: ShapeLike | None, sizes: Sizes | None = None) -> S
             )
         result.append(next((size for size in candidates if isinstance(size, int)), None))
     return tuple(reversed(result)) if len(ranked) == len(checked) else None
+
+
+def plain_broadcast(a: Shape, b: Shape) -> Shape | None:
+    """Return the broadcast of two shapes if on each axis they are equal or one is 1, else None."""
+    if len(a) < len(b):
+        a, b = b, a
+    result = a
+    for axis, size in enumerate(b, len(a) - len(b)):
+        if size is not (other := a[axis]) and not (type(size) is int and size == 1):
+            if type(other) is int and other == 1:
+                result = (*result[:axis], size, *result[axis + 1 :])
+            elif other != size:
+                return None
+    return result
 
 
 def _broadcast_with(sizes: Sizes, shapes: list[Shape]) -> Shape:

@@ -54,14 +54,15 @@ _forget = functools.partial(_remove_dead_weakref, _entries)
 
 
 def intern(
-    candidate: Value, key: Hashable, key_of: Callable[[Any], Hashable], *, keep_key: bool
+    candidate: Value, key: Hashable, code: int, key_of: Callable[[Any], Hashable], keep_key: bool
 ) -> Value:
     """Return the live object of this key, which is `candidate` if there is no other.
 
-    `key_of` gives the key of any object of that class. `keep_key` spends memory to save that call.
+    `code` is the key's hash. `key_of` gives the key of any object of that class, and `keep_key`
+    spends memory to save that call.
     """
     entry = _Entry(candidate, _forget)
-    entry.code = code = hash(key)
+    entry.code = code
     entry.key = key if keep_key else None
     while True:
         head = _entries.setdefault(code, entry)

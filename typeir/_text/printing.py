@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
-from typeir._sizes.dims import Dim, Dimension, dim_text
+from typeir._sizes.dims import Dim, Dimension, dim_text, short_text
 from typeir._support.coercion import bounded_tuple
 from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
 from typeir._support.tables import Table
@@ -14,6 +14,7 @@ from typeir._types.base import Type, ordered, require_type
 from typeir._types.containers import Entries
 from typeir._types.notation import Content, Hole
 from typeir._types.numbers import Number, row_of
+from typeir._types.tensors import Tensor
 
 # Brackets and separators are always pieces of their own, which is where `pretty` breaks lines.
 Pieces: TypeAlias = Iterable[str | Type]
@@ -21,6 +22,11 @@ Pieces: TypeAlias = Iterable[str | Type]
 
 def to_text(t: Type) -> str:
     """Return `str(t)`."""
+    if type(t) is Tensor and t.shape is not None and t.layout is None:  # The most usual, at once.
+        row = row_of(t.element) if isinstance(t.element, Number) else None
+        sizes = [str(size) if type(size) is int else short_text(size) for size in t.shape]
+        if row and all(sizes):
+            return f"Tensor[{row.text},({','.join(sizes)})]"
     return render([t], text_pieces)
 
 

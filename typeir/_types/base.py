@@ -7,6 +7,7 @@ import enum
 import functools
 import importlib
 import inspect
+import operator
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, ClassVar, NoReturn, Protocol, Self, TypeVar
@@ -24,6 +25,8 @@ from typeir._types.notation import Form
 from typeir._types.roles import Role
 
 Instance = TypeVar("Instance")
+
+_NESTED = tuple, frozenset
 
 # Not a WeakKeyDictionary, whose callback is Python and so could swallow Ctrl-C.
 _SORT_KEYS: dict[weakref.ref[Type], str] = {}
@@ -53,6 +56,8 @@ class Schema:
     """Tells one definition of a user's class from any other, in every process."""
     namespace: str = ""
     """What the class's text has before a dot: its subpackage, or a user's `namespace`."""
+    build: Callable[..., Any] | None = None
+    """Takes the place of calling the class, where that must be faster than attrs can make it."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         # dill and cloudpickle copy a class's attributes. `PicklableClass` declares the copy.
@@ -70,16 +75,18 @@ class _Interned(PicklableClass):
     def __call__(cls: type[Instance], /, *args: Any, **kwargs: Any) -> Instance:
         # Converters and validators run first, or True would be found under the key of 1.
         schema: Schema = cls._schema  # type: ignore[attr-defined]
+        if build := schema.build:
+            return build(*args, **kwargs)  # type: ignore[no-any-return]
         candidate = schema.construct(*args, **kwargs)
         key_of = schema.key
         key = key_of(candidate)
-        entry = find(hash(key))
+        entry = find(code := hash(key))
         if entry is not None:
             known: Any = entry()
             if type(known) is cls and (entry.key or key_of(known)) == key:
                 return known
         admitted: Instance = candidate._admit() or intern(
-            candidate, key, key_of, keep_key=schema.user_defined
+            candidate, key, code, key_of, keep_key=schema.user_defined
         )
         return admitted
 
@@ -330,23 +337,25 @@ def map_fields(t: T, function: Callable[[Any], object]) -> T:
     """Return `t` with `function` applied to each of its `leaves`."""
     values = field_values(t)
     mapped = [map_leaves(value, function) for value in values]
-    if all(new is old for new, old in zip(mapped, values, strict=True)):
+    if all(map(operator.is_, mapped, values)):
         return t
     return from_fields(type(t), mapped)
 
 
 def from_fields(cls: type[T], values: list[Any]) -> T:
     """Return the type of this class that has a value for each field."""
+    if build := cls._schema.build:
+        return build(*values)  # type: ignore[no-any-return]
     positional, keywords = constructor_arguments(cls, values)
     return cls(*positional, **keywords)
 
 
 def map_leaves(value: object, function: Callable[[Any], object]) -> object:
     """Return the value of one field with `function` applied to each of its `leaves`."""
-    if not isinstance(value, (tuple, frozenset)):
+    if not isinstance(value, _NESTED):
         return function(value)
-    mapped = [map_leaves(item, function) for item in value]
-    if all(new is old for new, old in zip(mapped, value, strict=True)):
+    mapped = [map_leaves(x, function) if isinstance(x, _NESTED) else function(x) for x in value]
+    if all(map(operator.is_, mapped, value)):
         return value
     return refill(value, mapped)
 

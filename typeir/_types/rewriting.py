@@ -9,6 +9,10 @@ from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief
 from typeir._types.base import T, Type, map_fields
 from typeir._types.meta_types import TypeVar
+from typeir._types.numbers import BFloat, Bool, Complex, Float, Int, UInt
+
+_NUMBERS = frozenset({BFloat, Bool, Complex, Float, Int, UInt})
+"""Classes that hold no sizes. A user's subclass of one may."""
 
 
 class Rewriter:
@@ -19,11 +23,11 @@ class Rewriter:
 
     def __call__(self, value: Any) -> Any:
         """Return what becomes of a type, a `Dim`, or any other leaf of a field."""
-        if not isinstance(value, (Type, Dim)):
+        if value is None or type(value) is int or not isinstance(value, (Dim, Type)):
             return value
-        if value not in self._done:
-            self._done[value] = self.replace(value)
-        return self._done[value]
+        if (result := self._done.get(value, self)) is self:
+            result = self._done[value] = self.replace(value)
+        return result
 
     def replace(self, part: Type | Dim) -> object:
         """Return what becomes of a part not met before. This one looks inside it."""
@@ -59,7 +63,7 @@ class Substituter(Rewriter):
             return substitute_dim(part, self.values)
         if isinstance(part, TypeVar) and not self.enters_bounds:
             return self.values.get(part, part)
-        return super().replace(part)
+        return part if type(part) in _NUMBERS else map_fields(part, self)
 
 
 @overload
@@ -73,12 +77,12 @@ def substitute(target: Type | DimensionLike, values: Mapping[str, DimensionLike]
 
     A value is any dimension. Names that `values` lacks stay as they are.
     """
-    if not isinstance(values, Mapping):
+    if not isinstance(values, (dict, Mapping)):
         raise InvalidTypeError(f"expected a mapping such as {{'N': 8}}, got {brief(values)}")
     sizes = {as_name(name): as_dimension(value) for name, value in values.items()}
     if type(target) is int:
         return target  # Arithmetic on Dims may have given any integer.
-    root = target if isinstance(target, Type | Dim) else as_dimension(target)
+    root = target if isinstance(target, (Type, Dim)) else as_dimension(target)
     substituter = Substituter(sizes)
     substituter.enters_bounds = True
     return substituter(root)

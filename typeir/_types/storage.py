@@ -25,11 +25,11 @@ class _Sizer:
         self._known: dict[tuple[Type, int | Dim], int | Dim] = {}
 
     def bytes_of(self, t: Type, count: int | Dim) -> int | Dim:
-        if (t, count) not in self._known:
+        if (size := self._known.get(key := (t, count))) is None:
             try:
-                self._known[t, count] = t._bytes(count, self)
+                size = self._known[key] = t._bytes(count, self)
             except NoSizeError as reason:
                 culprit = "it" if t is self._root else brief(t)
                 problem = f"the size of {brief(self._root)} is not known"
                 raise InvalidTypeError(f"{problem}: {culprit} {reason}") from None
-        return self._known[t, count]
+        return size

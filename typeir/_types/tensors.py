@@ -1,6 +1,6 @@
 """Vectors, and dense and sparse tensors."""
 
-from typing import ClassVar, SupportsIndex
+from typing import Any, ClassVar, SupportsIndex
 
 import attrs
 
@@ -8,6 +8,7 @@ from typeir._sizes.dims import Dim, Dimension
 from typeir._sizes.shapes import Shape, element_count, optional_shape
 from typeir._support.coercion import exact_int
 from typeir._support.errors import InvalidTypeError
+from typeir._support.interning import find, intern
 from typeir._support.limits import MAX_DIMENSION
 from typeir._support.writer import brief
 from typeir._types.base import NoSizeError, Object, Sizer, Type
@@ -84,17 +85,45 @@ class Tensor(Object):
             raise NoSizeError("has no element type")
         if (size := self.size) is None:
             raise NoSizeError("has an unknown rank or dimension")
-        return count * sizer.bytes_of(self.element, size)
+        each = sizer.bytes_of(self.element, size)
+        return each if count == 1 else count * each
 
     def _admit(self) -> Type | None:
-        element = self.element
-        if element is not None and element._is_quantized and self.shape is not None:
-            element._check_shape(self.shape)
-        # Inference builds these by the million, and with a flat element there is nothing to check.
-        if type(self) is Tensor and element is not None and not element._depth:
-            object.__setattr__(self, "_depth", 1)
-            return None
+        if self.element is not None and self.element._is_quantized and self.shape is not None:
+            self.element._check_shape(self.shape)
         return super()._admit()
+
+
+def build_tensor(element: Any = None, shape: Any = None, layout: Any = None) -> Tensor:
+    """Return `Tensor(element, shape, layout)`. Passes build these by the million."""
+    if not (isinstance(element, Type) and layout is None):
+        t = Tensor._schema.construct(element, shape, layout)
+        return make_tensor(t.element, t.shape, t.layout)
+    return make_tensor(element, optional_shape(shape), None)
+
+
+def make_tensor(element: Type | None, shape: Shape | None, layout: Layout | None) -> Tensor:
+    """Return the tensor type of fields that are already checked and converted."""
+    key = Tensor, element, shape, layout
+    if (entry := find(code := hash(key))) is not None:
+        known = entry()
+        if type(known) is Tensor and _key_of(known) == key:
+            return known
+    t = _new(Tensor)
+    _set_element(t, element)
+    _set_shape(t, shape)
+    _set_layout(t, layout)
+    if element is None or element._depth or element._is_quantized:
+        t._admit()
+    else:
+        _set_depth(t, 1)  # With a flat element there is nothing more to check.
+    return intern(t, key, code, _key_of, False)
+
+
+_new, _key_of, _set_depth = object.__new__, Tensor._schema.key, vars(Type)["_depth"].__set__
+_set_element, _set_shape, _set_layout = (vars(Tensor)[f.name].__set__ for f in attrs.fields(Tensor))
+build_tensor.__qualname__ = "Tensor"  # For Python's error about a wrong argument.
+object.__setattr__(Tensor._schema, "build", build_tensor)
 
 
 @builtin_type

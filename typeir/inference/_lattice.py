@@ -7,7 +7,7 @@ from typing import Any, Final, TypeAlias
 from typeir._types.base import Type, require_type
 from typeir._types.numbers import Number
 from typeir._types.roles import Role
-from typeir._types.tensors import Tensor
+from typeir._types.tensors import Tensor, make_tensor
 from typeir._types.user_keys import same_value
 from typeir.inference._facets import (
     BOTTOM,
@@ -30,6 +30,7 @@ Promote: TypeAlias = Callable[..., Type | None]
 """Gives the common type of numbers, or None to leave them to the lattice."""
 
 _NO_BOUND: Final = object()
+_TENSORS: Final = {Tensor}
 
 
 def join(*types: Type, rules: str | RuleSet | None = None, optional: bool = False) -> Type:
@@ -67,7 +68,7 @@ class Bounds:
 
     def join(self, types: Iterable[Type]) -> Type:
         """Return the least upper bound."""
-        group = tuple(t for t in dict.fromkeys(types) if t is not BOTTOM)
+        group = tuple([t for t in dict.fromkeys(types) if t is not BOTTOM])
         if len(group) < 2:
             return group[0] if group else BOTTOM
         if group not in self._joins:
@@ -85,6 +86,8 @@ class Bounds:
 
     def _above(self, group: tuple[Type, ...]) -> Type:
         classes = set(map(type, group))
+        if classes == _TENSORS and (tensor := self._above_tensors(*group)):
+            return tensor
         if Optional in classes or (self._optional and NONE in group):
             return Optional(self.join(_present(t) for t in group if t is not NONE))
         if (parents := tuple(t._supertype() or t for t in group)) != group:
@@ -100,6 +103,18 @@ class Bounds:
                 if generic := generic_of_class(cls):
                     return generic  # Its fields are known all together or not at all.
         return TOP
+
+    def _above_tensors(self, first: Any, *others: Any) -> Tensor | None:
+        """Do quickly what the facets would, for the usual tensors: those of one rank and element."""
+        element, shape, layout = first.element, first.shape, first.layout
+        for t in others:
+            if t.element is not element or None in (shape, t.shape) or len(t.shape) != len(shape):
+                return None
+            shape = tuple(
+                [a if a is b or a == b else None for a, b in zip(shape, t.shape, strict=True)]
+            )
+            layout = layout if t.layout is layout else None
+        return make_tensor(element, shape, layout)
 
     def _below(self, group: tuple[Type, ...]) -> Type:
         if leaves := [t for t in group if is_leaf(t) or t._supertype()]:

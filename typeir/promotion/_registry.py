@@ -92,7 +92,7 @@ def promote(
     With `sizes`, shapes broadcast as `broadcast_shapes` has it.
     """
     try:
-        return (_built[rules] if isinstance(rules, str) else rules)._pairs[types]
+        known = (_built[rules] if isinstance(rules, str) else rules)._pairs.get(types)
     except (KeyError, TypeError, AttributeError):
-        pass  # Not a cached pair of numbers. The call below also reports bad input.
-    return get_rules(rules).promote(*types, sizes=sizes)
+        known = None  # The call below reports bad input.
+    return known or get_rules(rules).promote(*types, sizes=sizes)

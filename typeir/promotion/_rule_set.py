@@ -9,14 +9,16 @@ from typing import Any, ClassVar, cast, overload
 
 import attrs
 
+from typeir._sizes.shapes import plain_broadcast
 from typeir._sizes.sizes import Sizes
+from typeir._support.caches import Permanent
 from typeir._support.coercion import as_name
 from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError
 from typeir._support.writer import brief, quote
 from typeir._types.base import Type, require_type
 from typeir._types.numbers import Number
 from typeir._types.rewriting import LeafRewriter
-from typeir._types.tensors import Tensor
+from typeir._types.tensors import Tensor, make_tensor
 from typeir.promotion._declarations import (
     checked_defaults,
     checked_edges,
@@ -40,7 +42,7 @@ from typeir.promotion._rule_parts import (
 
 
 @attrs.frozen(eq=False, repr=False, getstate_setstate=False, kw_only=True, match_args=False)
-class RuleSet:
+class RuleSet(Permanent):
     """Promotion rules. Get one from `get_rules`, or build one with a `from_` method.
 
     Each of those takes `defaults`, the concrete type that `concrete` gives for each weak one.
@@ -63,7 +65,7 @@ class RuleSet:
     _recipe: tuple[Any, ...] = ()
     """The public call that builds these rules, which is what a pickle holds."""
     _known: frozenset[Type] = attrs.field(init=False)
-    _pairs: dict[tuple[Type, ...], Number] = attrs.field(init=False, factory=dict)
+    _pairs: dict[tuple[Type | None, ...], Number] = attrs.field(init=False, factory=dict)
     """The results for the pairs of `types` met so far. Other formats are not kept alive."""
 
     @types.validator
@@ -192,10 +194,8 @@ class RuleSet:
     def promote(self, *types: Type, sizes: Sizes | None = ...) -> Promoted: ...
     def promote(self, *types: Type, sizes: Sizes | None = None) -> Promoted:
         """Return the common type of numbers, tensors or vectors, or raise `PromotionError`."""
-        try:
-            return self._pairs[types]
-        except (KeyError, TypeError):
-            pass  # Not a cached pair of numbers. The code below also reports bad input.
+        if sizes is None and (result := self._promote_plainly(types)):
+            return result
         element = self._promote_elements(types)
         if element is None:
             raise refusal(self, types, why_refused(self, types))
@@ -214,10 +214,8 @@ class RuleSet:
     def try_promote(self, *types: Type) -> Promoted | None: ...
     def try_promote(self, *types: Type) -> Promoted | None:
         """Return what `promote` does, or None where the rules or the shapes refuse."""
-        try:
-            return self._pairs[types]
-        except (KeyError, TypeError):
-            pass
+        if result := self._promote_plainly(types):
+            return result
         element = self._promote_elements(types)
         try:
             return None if element is None else shaped_like(types, element)
@@ -240,6 +238,19 @@ class RuleSet:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._recipe
+
+    def _promote_plainly(self, operands: Sequence[Any]) -> Promoted | None:
+        """Answer for two numbers that have met before, or two plain tensors of them."""
+        if len(operands) != 2:
+            return None
+        a, b = operands
+        if type(a) is not Tensor or type(b) is not Tensor:
+            return self._pairs.get((a, b)) if isinstance(a, Type) and isinstance(b, Type) else None
+        element = self._pairs.get((a.element, b.element))
+        if element and a.shape and b.shape and a.layout is b.layout:
+            shape = plain_broadcast(a.shape, b.shape)
+            return make_tensor(element, shape, a.layout) if shape else None
+        return None
 
     def _promote_elements(self, operands: Sequence[Type]) -> Number | None:
         if not operands:

@@ -58,7 +58,6 @@ class Call:
         "_matched",
         "scaled_axes",
         "sizes",
-        "types",
         "uses",
         "values",
     )
@@ -66,8 +65,6 @@ class Call:
     def __init__(self, sizes: SizeValues) -> None:
         self.sizes = sizes
         self.uses: dict[Type, list[Use]] = {}
-        self.types: dict[Type, Type] | None = None
-        """The value of each type variable, once that is worked out from its uses."""
         self.values: dict[str, tuple[object, Place]] = {}
         """By name, each variable that met a value that is no type and no size."""
         self.scaled_axes: tuple[tuple[Any, ShapePattern | None, Tensor, Place], ...] = ()

@@ -1,9 +1,8 @@
 """`Overloads`: several signatures of one operator, tried in order."""
 
 import contextlib
-import functools
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Final, TypeAlias
 
 import attrs
@@ -11,6 +10,7 @@ import attrs
 from typeir._sizes.dims import Dim
 from typeir._sizes.shapes import checked_sizes
 from typeir._sizes.sizes import Sizes
+from typeir._support.caches import Cache
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.writer import brief
 from typeir._types.base import Type
@@ -33,7 +33,7 @@ _Named: TypeAlias = Mapping[str, Type] | None
 _Given: TypeAlias = tuple[Sequence[Type], _Named, RuleSet | None, Sizes | None]
 _Fit: TypeAlias = tuple[Signature, Type, int]
 """A signature that fits, its result, and a bit for each candidate after it."""
-_ARGUMENTS_KEPT: Final = 1024
+_TAKERS: Final[Cache[object, int]] = Cache()
 
 
 @attrs.frozen(init=False, repr=False, getstate_setstate=False)
@@ -44,7 +44,7 @@ class Overloads:
     """
 
     signatures: tuple[Signature, ...]
-    _takers: Callable[..., int] = attrs.field(eq=False, init=False)
+    _token: object = attrs.field(eq=False, init=False)
 
     def __init__(self, *signatures: Signature) -> None:
         for signature in signatures or [None]:
@@ -52,9 +52,8 @@ class Overloads:
                 got = brief(signature) if signatures else "none"
                 hint = "Signature.parse reads one from text"
                 raise InvalidTypeError(f"Overloads takes one or more Signatures, got {got}; {hint}")
-        takers = functools.lru_cache(_ARGUMENTS_KEPT)(functools.partial(_takers, signatures))
         object.__setattr__(self, "signatures", signatures)
-        object.__setattr__(self, "_takers", takers)
+        object.__setattr__(self, "_token", object())
 
     def resolve(
         self,
@@ -124,7 +123,10 @@ class Overloads:
             element = t.element if is_tensor else t
             if isinstance(element, Number | Pointer):
                 rank = len(t.shape) if is_tensor else None
-                candidates &= self._takers(count, names, index, element, rank)
+                key = self._token, count, names, index, element, rank
+                if (takers := _TAKERS.get(key)) is None:
+                    takers = _TAKERS.keep(key, _takers(self.signatures, *key[1:]))
+                candidates &= takers
         return candidates
 
     def _next_fit(
@@ -159,9 +161,9 @@ def _tried(
     """Return the result of a call and the values of its sizes, and leave `sizes` as it was."""
     values = SizeValues(sizes, is_trial=True)
     if sizes is None:
-        return signature._infer(arguments, named, rules, values), values
+        return signature._infer(arguments, named, rules, sizes, values), values
     with checked_sizes(sizes):
-        result = signature._infer(arguments, named, rules, values)
+        result = signature._infer(arguments, named, rules, sizes, values)
         sizes._undo()
     return result, values
 

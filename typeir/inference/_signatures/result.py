@@ -30,13 +30,12 @@ def result_of(call: Call, declaration: Declaration, rules: RuleSet | None) -> Ty
             cause = f"expected an integer for the size {shown_name(name)}, got {shown(value)}"
             raise error_at(place, cause, Dim(name), value)
     call.sizes.settle(declaration.formulas)
-    if call.types is None:
-        call.types = {v: value_of(v, uses, rules, call.sizes) for v, uses in call.uses.items()}
+    types = {v: value_of(v, uses, rules, call.sizes) for v, uses in call.uses.items()}
     call.sizes.add_new(declaration.new)
     if call.scaled_axes:
         check_scaled_axes(call, declaration.result)
     try:
-        return call.sizes.simplified(_Builder(call, call.types).build(declaration.result, True))
+        return call.sizes.simplified(_Builder(call, types).build(declaration.result, True))
     except TypeIRError as error:
         raise error_at((None, "the result", None), str(error)) from None
 

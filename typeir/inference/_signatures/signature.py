@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import copyreg
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Final
 
 import attrs
 
 from typeir._sizes.shapes import checked_sizes
 from typeir._sizes.sizes import Sizes
+from typeir._support.caches import Cache
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief
 from typeir._types.base import Type
@@ -19,12 +20,14 @@ from typeir.inference._facets import BOTTOM
 from typeir.inference._signatures.arguments import assigned
 from typeir.inference._signatures.call import Call
 from typeir.inference._signatures.declaration import Declaration, MalformedError, nodes_in
-from typeir.inference._signatures.memo import Memo
 from typeir.inference._signatures.reading import read_signature
 from typeir.inference._signatures.result import result_of
+from typeir.inference._signatures.shortcut import Shortcut
 from typeir.inference._signatures.size_values import SizeValues
 from typeir.inference._signatures.writing import signature_text
 from typeir.promotion import RuleSet, get_rules
+
+_RESULTS: Final[Cache[object, Type]] = Cache()
 
 
 def _beyond_function(declaration: Declaration) -> str | None:
@@ -42,7 +45,7 @@ class Signature:
 
     function: Function
     _declaration: Declaration = attrs.field(init=False, eq=_beyond_function)
-    _memo: Memo = attrs.field(init=False, eq=False)
+    _shortcut: Shortcut = attrs.field(init=False, eq=False)
 
     @_declaration.default
     def _declare(self) -> Declaration:
@@ -56,9 +59,9 @@ class Signature:
         except MalformedError as error:
             raise InvalidTypeError(str(error)) from None
 
-    @_memo.default
-    def _new_memo(self) -> Memo:
-        return Memo(self._declaration)
+    @_shortcut.default
+    def _new_shortcut(self) -> Shortcut:
+        return Shortcut(self._declaration)
 
     @classmethod
     def parse(
@@ -93,30 +96,38 @@ class Signature:
         An argument may leave things unknown, as a generic does. The result is then above that of
         every call that it stands for, and an error means that all of those calls are refused.
         """
-        rule_set = None if rules is None else get_rules(rules)
-        if sizes is None:
-            return self._infer(arguments, named, rule_set, SizeValues())
-        with checked_sizes(sizes):
-            return self._infer(arguments, named, rule_set, SizeValues(sizes))
+        if sizes is not None:
+            with checked_sizes(sizes):
+                return self._infer(arguments, named, rules, sizes)
+        if named is not None:
+            return self._infer(arguments, named, rules)
+        call = self._shortcut.token, rules, arguments
+        try:
+            result = _RESULTS.get(call)
+        except TypeError:  # What has no hash is no type, and the full call says so.
+            return self._infer(arguments, named, rules)
+        return result or _RESULTS.keep_if_repeated(call, self._infer(arguments, named, rules))
 
     def _infer(
         self,
         arguments: Sequence[Type],
         named: Mapping[str, Type] | None,
-        rules: RuleSet | None,
-        sizes: SizeValues,
+        rules: str | RuleSet | None,
+        given: Sizes | None = None,
+        sizes: SizeValues | None = None,
     ) -> Type:
-        call, can_happen = Call(sizes), True
-        key = self._memo.key(arguments, rules) if named is None or named == {} else None
-        if key and self._memo.recall(key, arguments, call):
-            return result_of(call, self._declaration, rules)
+        rules = None if rules is None else get_rules(rules)
+        key = self._shortcut.key(arguments, rules) if named is None or named == {} else None
+        if key and (result := self._shortcut.recall(key, arguments)):
+            return result if given is None else given.simplify(result)
+        call, can_happen = Call(sizes or SizeValues(given)), True
         for pattern, argument, place in assigned(self._declaration, arguments, named):
             call.match(pattern, argument, place)
             if argument is BOTTOM:
                 can_happen = False  # No value has the type Never.
         result = result_of(call, self._declaration, rules) if can_happen else BOTTOM
         if key:
-            self._memo.remember(key, call)
+            self._shortcut.remember(key, result)
         return result
 
     def __str__(self) -> str:
@@ -148,4 +159,4 @@ class Signature:
     def _adopt(self, declaration: Declaration) -> None:
         object.__setattr__(self, "function", declaration.function)
         object.__setattr__(self, "_declaration", declaration)
-        object.__setattr__(self, "_memo", Memo(declaration))
+        object.__setattr__(self, "_shortcut", Shortcut(declaration))

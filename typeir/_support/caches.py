@@ -1,0 +1,80 @@
+"""Caches that are bounded in bytes, since one type or formula can be of any size."""
+
+import functools
+import gc
+import sys
+from collections.abc import Callable
+from typing import Any, Final, TypeVar, cast
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+CACHE_BYTES: Final = 1_000_000
+_ENTRY_BYTES: Final = 16_000
+"""The most that one entry may hold. A larger result is computed again each time."""
+_SLOT_BYTES: Final = 100
+_HASHES_KEPT: Final = 1024
+
+
+class Permanent:
+    """A declaration, such as a rule set. Like a class, it does not count against a cache."""
+
+    __slots__ = ()
+
+
+class Cache(dict[Key, Value]):
+    """A dict that empties itself before all that it keeps alive passes `CACHE_BYTES`."""
+
+    __slots__ = ("_bytes", "_offered")
+
+    def __init__(self) -> None:
+        self._bytes = 0
+        self._offered: set[int] = set()
+
+    def keep(self, key: Key, value: Value) -> Value:
+        """Store a value, unless the entry is large, and return it."""
+        if size := _footprint(key, value):
+            self._bytes += size
+            if self._bytes > CACHE_BYTES:
+                self.clear()
+                self._bytes = size
+            self[key] = value
+        return value
+
+    def keep_if_repeated(self, key: Key, value: Value) -> Value:
+        """`keep` from the second time on, for a result that takes less to compute than to weigh."""
+        if (code := hash(key)) in self._offered:
+            return self.keep(key, value)
+        if len(self._offered) >= _HASHES_KEPT:
+            self._offered.clear()
+        self._offered.add(code)
+        return value
+
+
+def remembered(function: Function) -> Function:
+    """Give a pure function of hashable arguments a `Cache`. It must never return None."""
+    cache: Cache[tuple[Any, ...], Any] = Cache()
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        result = cache.get(arguments)
+        return cache.keep(arguments, function(*arguments)) if result is None else result
+
+    return cast(Function, call)
+
+
+def _footprint(*objects: Any) -> int:
+    """Return the bytes of all that these keep alive, or 0 if that is too much."""
+    total, seen, level = _SLOT_BYTES, set(), list(objects)
+    while level:
+        new = {id(x): x for x in level if id(x) not in seen and not isinstance(x, _UNCOUNTED)}
+        total += sum(map(sys.getsizeof, new.values()))
+        if total > _ENTRY_BYTES:
+            return 0
+        seen.update(new)
+        level = gc.get_referents(*new.values())
+    return total
+
+
+_UNCOUNTED: Final = type, Permanent

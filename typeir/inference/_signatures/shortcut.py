@@ -1,0 +1,116 @@
+"""The short way through a signature of numbers and tensors, for calls whose sizes plainly agree.
+
+A program has many shapes, but few element types. So the result's element is remembered from the
+first call with those elements, and only the shapes are matched again.
+"""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Final
+
+from typeir._sizes.dims import Dim, substitute_dim
+from typeir._sizes.shapes import plain_broadcast
+from typeir._support.caches import Cache
+from typeir._support.errors import InvalidTypeError
+from typeir._types.base import Type
+from typeir._types.numbers import Number
+from typeir._types.tensors import Tensor, build_tensor
+from typeir.inference._signatures.declaration import Declaration
+from typeir.inference._signatures.patterns import Batch, Node, Pattern, ShapePattern
+
+_ELEMENTS: Final[Cache[Hashable, Number]] = Cache()
+
+
+class Shortcut:
+    """Answers a call as the full matching would, or gives up. It never refuses one."""
+
+    __slots__ = ("_count", "_result", "_serves", "_shapes", "token")
+
+    def __init__(self, declaration: Declaration) -> None:
+        parameters, result = declaration.parameters, declaration.result
+        self.token = object()
+        """Stands for the signature in caches, which then do not keep it alive."""
+        self._count = len(parameters)
+        self._shapes = [
+            (n, shape) for n, p in enumerate(parameters) if (shape := _shape(p.pattern))
+        ]
+        self._result = _shape(result)
+        self._serves = (
+            all(_is_flat(p.pattern) and not p.is_variadic for p in parameters)
+            and _is_flat(result)
+            and not declaration.new
+            and not any(isinstance(x, Dim) for _, shape in self._shapes for x in shape.axes)
+        )
+
+    def key(self, arguments: Sequence[Any], rules: object) -> Hashable | None:
+        """Return all that the result's element depends on, or None if that is more than elements."""
+        if not self._serves or len(arguments) != self._count:
+            return None
+        key = [self.token, rules]
+        for t in arguments:
+            if type(t) is Tensor and t.shape is not None:
+                key += t.element, len(t.shape)
+            elif isinstance(t, Type) and not isinstance(t, Tensor):
+                key += t._supertype() or t, None
+            else:
+                return None
+        return tuple(key)
+
+    def recall(self, key: Hashable, arguments: Sequence[Any]) -> Type | None:
+        """Return the result of a call, if one with these elements and ranks has fitted before."""
+        if (element := _ELEMENTS.get(key)) is None:
+            return None
+        values: dict[Any, Any] = {}
+        batches: dict[str, Any] = {}
+        for index, pattern in self._shapes:
+            shape = getattr(arguments[index], "shape", ())
+            position = 0
+            for axis in pattern.axes:
+                if type(axis) is Batch:
+                    part = shape[position : position + len(shape) - len(pattern.axes) + 1]
+                    position += len(part)
+                    if (known := batches.setdefault(axis.name, part)) is not part and known != part:
+                        batches[axis.name] = axis.broadcasts and plain_broadcast(known, part)
+                        if not batches[axis.name]:
+                            return None
+                    continue
+                size, position = shape[position], position + 1
+                wanted = values.setdefault(axis, size) if type(axis) is str else axis
+                if wanted is not size and axis is not None and wanted != size:
+                    return None
+        return element if self._result is None else _tensor(element, self._result, values, batches)
+
+    def remember(self, key: Any, result: Any) -> None:
+        """Keep the element of the result of a call that fitted."""
+        element = result if self._result is None else getattr(result, "element", None)
+        # A user's number may hold sizes.
+        if all(isinstance(t, Number) and not t._schema.user_defined for t in (element, *key[2::2])):
+            _ELEMENTS.keep(key, element)
+
+
+def _tensor(
+    element: Number, pattern: ShapePattern, values: dict[str, Any], batches: dict[str, Any]
+) -> Tensor | None:
+    shape: tuple[Any, ...] = ()
+    try:
+        for axis in pattern.axes:
+            if type(axis) is Batch:
+                shape += batches[axis.name]
+            elif type(axis) is Dim:
+                shape += (substitute_dim(axis, values),)
+            else:
+                shape += (values[axis] if type(axis) is str else axis,)
+        return build_tensor(element, shape)
+    except InvalidTypeError:
+        return None
+
+
+def _shape(pattern: Pattern) -> ShapePattern | None:
+    return pattern.shape if isinstance(pattern, Node) else None
+
+
+def _is_flat(pattern: Pattern) -> bool:
+    if not isinstance(pattern, Node):
+        return True
+    if pattern.cls is not Tensor or pattern.shape is None:
+        return False
+    return pattern.fields.layout is None and not isinstance(pattern.fields.element, Node)
