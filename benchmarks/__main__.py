@@ -16,6 +16,7 @@ GROUPS = (
     "quant",
     "dialects",
     "inference",
+    "passes",
     "overloads",
     "onnx",
     "checkpoints",

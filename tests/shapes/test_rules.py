@@ -6,7 +6,17 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from typeir import Dim, InferenceError, InvalidTypeError, Tensor, bool_, float32, int64, shapes
+from typeir import (
+    Dim,
+    InferenceError,
+    InvalidTypeError,
+    Tensor,
+    bool_,
+    broadcast_shapes,
+    float32,
+    int64,
+    shapes,
+)
 from typeir.shapes import Sizes
 
 N, M, S = map(Dim, "NMS")
@@ -289,3 +299,13 @@ def test_what_cannot_be_known_is_none(call):
 def test_an_error_names_the_operator_the_axis_and_the_sizes(call, message):
     with pytest.raises((InferenceError, InvalidTypeError), match=message):
         evaluated(call, Sizes(rigid=True))
+
+
+def test_a_formula_that_keeps_growing_gets_a_name():
+    sizes, x = Sizes({"N": (1, None), "M": (1, None)}), (N,)
+    for _ in range(8):
+        x = shapes.index(shapes.pad(x, [(1, 2)], sizes=sizes), slice(0, M), sizes=sizes)
+        x = (shapes.window(x[0], 3, stride=2, padding=1, sizes=sizes),)
+        x = broadcast_shapes(x, (S,), sizes=sizes)
+        assert len(str(x[0])) <= 200
+    assert any(name.startswith("_") for name in x[0].symbols)

@@ -5,20 +5,22 @@ import sys
 from typing import Any
 
 from typeir._sizes.dims import Dim, DimensionLike
+from typeir._support.caches import Cache
 from typeir._support.errors import UnsupportedTypeError
-from typeir._support.symbolic import is_symbolic_size
+from typeir._support.symbolic import family_of, is_symbolic_size
 from typeir._types.base import Type
 from typeir._types.number_table import weak_complex, weak_float, weak_int
 from typeir._types.numbers import Complex, Float, Int, UInt
-from typeir._types.tensors import Tensor
+from typeir._types.tensors import Tensor, build_tensor
 
-_DENSE = ("numpy.ndarray", "jax.Array", "jax.ShapeDtypeStruct", "jax.core.ShapedArray")
+DENSE = ("numpy.ndarray", "jax.Array", "jax.ShapeDtypeStruct", "jax.core.ShapedArray")
 CTYPES = [
     f"ctypes.{name}"
     for name in ("Structure", "Union", "Array", "_Pointer", "_CFuncPtr", "c_void_p", "c_char_p")
 ]
 """The classes of ctypes, but for its numbers. Their buffers do not say what they hold."""
 _WEAK: dict[type, Type] = {Int: weak_int, UInt: weak_int, Float: weak_float, Complex: weak_complex}
+_JAX_SIZES: Cache[str, DimensionLike] = Cache()
 _QUANTIZED = {
     "torch.qint8": Int(8),
     "torch.quint8": UInt(8),
@@ -30,22 +32,19 @@ _QUANTIZED = {
 
 def loaded(*paths: str) -> tuple[type, ...]:
     """Return classes such as `numpy.ndarray`, but not those of a package that is not imported."""
-    found = [getattr(sys.modules.get(module), name, None) for module, name in _split(paths)]
+    names = (path.rpartition(".") for path in paths)
+    found = [getattr(sys.modules.get(module), name, None) for module, _, name in names]
     return tuple(cls for cls in found if isinstance(cls, type))
 
 
-def is_a(value: object, *paths: str) -> bool:
+def is_a(value: Any, *paths: str) -> bool:
     """Whether `value` is an instance of any of these classes."""
-    for module, name in _split(paths):
-        cls = getattr(sys.modules.get(module), name, None)
-        if isinstance(cls, type) and isinstance(value, cls):
-            return True
-    return False
+    return _derives(value.__class__, paths)
 
 
-@functools.cache
-def _split(paths: tuple[str, ...]) -> list[tuple[str, str]]:
-    return [path.rpartition(".")[::2] for path in paths]
+@functools.lru_cache(maxsize=512)
+def _derives(cls: type, paths: tuple[str, ...]) -> bool:
+    return issubclass(cls, loaded(*paths))  # A base's package is loaded, so this never changes.
 
 
 def is_structured(dtype: object) -> bool:
@@ -64,9 +63,9 @@ def read_dtype(dtype: object) -> Type:
     """Return the type of a dtype of NumPy, JAX or PyTorch, or of a NumPy scalar class."""
     if is_structured(dtype):
         return read_record(dtype)
-    from typeir.dialects import numpy, torch  # Late, so that `import typeir` stays quick.
+    import typeir.dialects as dialects  # Late, so that `import typeir` stays quick.
 
-    return (torch if is_a(dtype, "torch.dtype") else numpy).read(dtype)
+    return (dialects.torch if is_a(dtype, "torch.dtype") else dialects.numpy).read(dtype)
 
 
 def array_type(value: Any) -> Type | None:
@@ -81,12 +80,12 @@ def array_type(value: Any) -> Type | None:
             raise UnsupportedTypeError(f"type_of takes dense tensors, and this one {kind}")
         if value.is_quantized:
             return Tensor(_quantized_element(value), tuple(map(_dimension, value.shape)))
-    elif not is_a(value, *_DENSE):
+    elif not (is_a(value, *DENSE) or isinstance(value, loaded("jax.Array"))):  # As a tracer is.
         return value.type if is_a(value, "typeir.buffers.TensorView") else None
     element = read_dtype(value.dtype)
     if getattr(value, "weak_type", False):
         element = next((t for cls, t in _WEAK.items() if isinstance(element, cls)), element)
-    return Tensor(element, tuple(map(_dimension, value.shape)))
+    return build_tensor(element, tuple(map(_dimension, value.shape)))
 
 
 def _quantized_element(tensor: Any) -> Type:
@@ -106,6 +105,9 @@ def _dimension(size: object) -> DimensionLike:
     """Keep a tracer's formula. Asking for its value would fix it, or fail."""
     if isinstance(size, int):
         return size
+    if family_of(size) == "jax._DimExpr":  # Its text says all of it.
+        text = str(size)
+        return _JAX_SIZES.get(text) or _JAX_SIZES.keep_if_repeated(text, Dim.of(size))
     if not is_symbolic_size(size):
         return None
     if (known := Dim.of(size)) is not None:

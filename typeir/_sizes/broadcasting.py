@@ -19,6 +19,7 @@ class _Sizes(Protocol):
     def proves(self, a: Dimension, relation: str, b: Dimension) -> bool: ...
     def require(self, a: Dimension, relation: str, b: Dimension) -> None: ...
     def _simple(self, size: Dim | int) -> Dim | int: ...
+    def _shortened(self, size: Dim | int) -> Dim | int: ...
 
 
 def broadcast(sizes: _Sizes, a: Dimension, b: Dimension) -> Dimension:
@@ -32,16 +33,19 @@ def broadcast(sizes: _Sizes, a: Dimension, b: Dimension) -> Dimension:
         return a
     if a == 1 or b_met > a_met:
         return b
-    for size, other, parts in (a, b, a_parts), (b, a, b_parts):
-        if sizes._facts.implies((_claim(size, "==", 1),), _claim(other, "==", 1)):
-            stretch(sizes, other, size)
-            result = sizes._simple(size)
-            break
+    parts = a_parts | b_parts
+    if sizes._facts.implies((_claim(a, "==", 1),), _claim(b, "==", 1)):
+        stretch(sizes, b, a)
+        result, parts = sizes._simple(a), a_parts
+    elif sizes._facts.implies((_claim(b, "==", 1),), _claim(a, "==", 1)):
+        stretch(sizes, a, b)
+        result, parts = sizes._simple(b), b_parts
     else:
         _check_if_rigid(a, b, (_claim(a, "!=", 1), _claim(b, "!=", 1)), sizes)
         # One formula in the parts of both stays flat, however often they meet again.
-        parts = a_parts | b_parts
-        result = sizes._simple(Dim.max(*parts) * Dim.min(*parts, 1))
+        formula = sizes._simple(Dim.max(*parts) * Dim.min(*parts, 1))
+        if (result := sizes._shortened(formula)) != formula:
+            parts = frozenset([result])
     if isinstance(result, Dim) and len(met := a_met | b_met) <= _SIZES_KEPT:
         sizes._facts.broadcasts[result] = parts, met | {result}
     return result

@@ -62,6 +62,7 @@ class Facts:
         self._tied: dict[str, bool] = self._table({})
         """The names in equations that gave no name a value."""
         self._nonzero: dict[Polynomial, bool] = self._table({})
+        self.abbreviations: dict[Dim | int, Dim] = self._table({})
         self.broadcasts: dict[Dim | int, History] = self._table({})
 
     def copy(self) -> Facts:

@@ -9,7 +9,6 @@ from typeir._sizes.functions import FUNCTIONS
 from typeir._sizes.polynomial import ONE, Polynomial, Ratio
 from typeir._sizes.reading import read_formula
 from typeir._support import limits
-from typeir._support.caches import remembered
 from typeir._support.errors import InvalidTypeError, ParseError
 from typeir._support.lexer import Lexer
 from typeir._support.symbolic import family_of
@@ -25,7 +24,9 @@ def read_foreign(value: Any) -> Polynomial | None:
     try:
         match family_of(value):
             case "jax._DimExpr":  # Its parts are private, and its text is not.
-                return _read_text(str(value))
+                lexer = Lexer(str(value))
+                p = read_formula(lexer)
+                return None if lexer.token else p
             case "sympy.Expr":
                 return functions.whole(_Reader({}).read(value, 0))
             case "torch.SymInt" if not value.node.is_nested_int():
@@ -34,13 +35,6 @@ def read_foreign(value: Any) -> Polynomial | None:
     except (InvalidTypeError, ParseError):
         pass
     return None
-
-
-@remembered
-def _read_text(text: str) -> Polynomial:
-    lexer = Lexer(text)
-    p = read_formula(lexer)
-    return lexer.unexpected("the end of the text") if lexer.token else p
 
 
 def read_ranges(program: object) -> dict[str, tuple[int, int | None]]:

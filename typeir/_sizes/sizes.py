@@ -23,6 +23,7 @@ from typeir._sizes.dims import (
     DimensionLike,
     from_polynomial,
     plain_name,
+    short_text,
     to_polynomial,
 )
 from typeir._sizes.facts import Facts, Mark
@@ -34,6 +35,10 @@ from typeir._support.writer import brief
 
 Range: TypeAlias = tuple[DimensionLike, DimensionLike]
 Sized = TypeVar("Sized")
+
+# Slices and broadcasts nest one choice in another, so a formula could double at every layer.
+_MAX_TEXT = 150
+_FEW_TERMS = 8
 
 
 class Sizes:
@@ -229,6 +234,17 @@ class Sizes:
             return size
         p = self._facts.simplify(size._terms)
         return size if p == size._terms else from_polynomial(p)
+
+    def _shortened(self, size: Dim | int) -> Dim | int:
+        """Return a fresh name for a formula that choices have made too long, and else the size."""
+        p = to_polynomial(size)
+        is_long = polynomial.weight(p) > _FEW_TERMS and not 0 < len(short_text(size)) <= _MAX_TEXT
+        if not (is_long and polynomial.applications(p)):
+            return size
+        if size not in self._facts.abbreviations:
+            low, high = self.bounds(size)
+            self._facts.abbreviations[size] = self.fresh(max(low or 0, 0), high)
+        return self._simple(self._facts.abbreviations[size])
 
     def _simple_part(self, part: Any, done: dict[object, object]) -> Any:
         if not hasattr(part, "_map_fields"):

@@ -66,7 +66,8 @@ def remembered(function: Function) -> Function:
 
 def _footprint(*objects: Any) -> int:
     """Return the bytes of all that these keep alive, or 0 if that is too much."""
-    total, seen, level = _SLOT_BYTES, set(), list(objects)
+    total, level = _SLOT_BYTES, list(objects)
+    seen: set[int] = set()
     while level:
         new = {id(x): x for x in level if id(x) not in seen and not isinstance(x, _UNCOUNTED)}
         total += sum(map(sys.getsizeof, new.values()))

@@ -11,7 +11,7 @@ from typeir._support.writer import brief, printable
 
 # The loops are possessive, so no text makes the match backtrack. The empty token is the end.
 _TOKEN = re.compile(
-    rf"""\s*+(?P<token>
+    rf"""\s*+(
         (?P<string>b?{STRING})
       | (?P<word>[^\W\d]\w*+)
       | (?P<number>[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+)
@@ -35,7 +35,7 @@ class Lexer:
         self.text = text
         if len(text) > limits.MAX_TEXT:
             self.fail(limits.TOO_MUCH_TEXT, limits.MAX_TEXT)
-        if fault := overlong_list(text):
+        if len(text) >= limits.MAX_ELEMENTS and (fault := overlong_list(text)):
             self.fail(*fault)
         self.seek(0)
 
@@ -43,12 +43,12 @@ class Lexer:
         """Go on, or back, to the token at an offset."""
         self._matches = _TOKEN.finditer(self.text, position)
         self._match = next(self._matches)
-        self.token: str = self._match["token"]
+        self.token: str = self._match[1]
 
     @property
     def position(self) -> int:
         """The offset of the next token."""
-        return self._match.start("token")
+        return self._match.start(1)
 
     def at(self, kind: str) -> bool:
         """Whether the next token is a `string`, a `word` or a `number`."""
@@ -58,7 +58,7 @@ class Lexer:
         """Return the next token, and move past it."""
         token = self.token
         self._match = next(self._matches, self._match)
-        self.token = self._match["token"]
+        self.token = self._match[1]
         return token
 
     def accept(self, token: str) -> bool:

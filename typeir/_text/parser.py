@@ -45,7 +45,8 @@ class Parser:
         self.elements = 0
 
     def type(self) -> Type:
-        return self.or_none(self.single_type())
+        t = self.single_type()
+        return self.or_none(t) if self.lexer.token == "|" else t
 
     def or_none(self, t: Type) -> Type:
         """Read `| None` after a type, or `| T` after None, if that is there."""
@@ -76,8 +77,7 @@ class Parser:
     def type_after(self, word: str, start: int) -> Type:
         """Read the rest of the type whose name, bare or dotted, began at `start`."""
         lexer = self.lexer
-        folded = fold(word)
-        meanings = known_meanings(folded)
+        meanings = known_meanings(folded := fold(word))
         if not meanings and (number := number_named(folded)):
             return number
         meanings = meanings or subpackage_meanings(folded)
@@ -92,7 +92,8 @@ class Parser:
         state = start_state(meanings[0])
         arguments: dict[str, Any] = {}
         while True:
-            if following := state.literals.get(fold(lexer.token)):
+            literals, token = state.literals, lexer.token
+            if following := literals and (literals.get(token) or literals.get(fold(token))):
                 lexer.advance()
                 state = following
             elif state.slot:
@@ -112,9 +113,10 @@ class Parser:
     def field(self, content: Content, owner: builtins.type[Type]) -> object:
         """Read one field of a class."""
         # `Pointer[f32,None]` has no space. In the top-level classes, `None` is only a name.
-        if content is Content.NAME and owner._schema.namespace and self.accept_unknown():
+        if owner._schema.namespace and content is Content.NAME and self.accept_unknown():
             return None
-        return read_value(self, owner) if content is Content.VALUE else _READERS[content](self)
+        reader = _READERS.get(content)
+        return reader(self) if reader else read_value(self, owner)
 
     def batch(self) -> Hole | None:
         """Read what stands for several dimensions, which only a signature has."""

@@ -28,6 +28,8 @@ class Content(enum.Enum):
     LAYOUT = "NCHW, or ?"
     VALUE = "whatever a field of a user's class holds"
 
+    __hash__ = object.__hash__  # An enum's own is written in Python, and slows the parser.
+
 
 class Hole:
     """What stands in a signature for a type, a value or some dimensions, and has its own text."""

@@ -105,7 +105,7 @@ class Bounds:
         return TOP
 
     def _above_tensors(self, first: Any, *others: Any) -> Tensor | None:
-        """Do quickly what the facets would, for the usual tensors: those of one rank and element."""
+        """Do quickly what the facets would, for tensors of one rank and element."""
         element, shape, layout = first.element, first.shape, first.layout
         for t in others:
             if t.element is not element or None in (shape, t.shape) or len(t.shape) != len(shape):

@@ -85,6 +85,10 @@ class Operator:
         """Return a size that depends on data."""
         return None if self._given is None else self.sizes.fresh(0, high)
 
+    def shortened(self, size: Dim | int) -> Dim | int:
+        """Return a size, or a fresh name for it if its formula has grown too long."""
+        return size if self._given is None else self.sizes._shortened(size)
+
     def result(self, shape: Iterable[Dimension]) -> Shape:
         """Return a shape in the light of what the operator required."""
         return optional_shape(tuple(map(self.length, shape))) or ()

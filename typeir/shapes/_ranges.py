@@ -50,7 +50,7 @@ def slice_length(op: Operator, size: Dimension, key: slice, axis: int) -> Dimens
     else:
         return op.fresh(size)
     spans = high - low, high, size - low, size  # Each end is inside the axis, or stops at its edge.
-    return _steps(op, Dim.min(*spans), step)
+    return op.shortened(_steps(op, Dim.min(*spans), step))
 
 
 def _position(op: Operator, end: Dim | int, size: Dim | int) -> Dim | int:

@@ -42,7 +42,7 @@ class Shortcut:
         )
 
     def key(self, arguments: Sequence[Any], rules: object) -> Hashable | None:
-        """Return all that the result's element depends on, or None if that is more than elements."""
+        """Return all that the result's element depends on, if that is elements and ranks."""
         if not self._serves or len(arguments) != self._count:
             return None
         key = [self.token, rules]
@@ -81,7 +81,7 @@ class Shortcut:
 
     def remember(self, key: Any, result: Any) -> None:
         """Keep the element of the result of a call that fitted."""
-        element = result if self._result is None else getattr(result, "element", None)
+        element: Any = result if self._result is None else getattr(result, "element", None)
         # A user's number may hold sizes.
         if all(isinstance(t, Number) and not t._schema.user_defined for t in (element, *key[2::2])):
             _ELEMENTS.keep(key, element)
