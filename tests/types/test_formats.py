@@ -37,7 +37,7 @@ def tiny_formats():
 
 def test_can_cast_on_every_pair_of_tiny_formats():
     values = {t: every_value(t) for t in tiny_formats()}
-    assert len(values) == 11 + 4 * 36
+    assert len(values) == 11 + 4 * (4 + 12 + 6 + 12 + 4)  # The formats of each of SPECIALS.
     for source, target in itertools.product(values, repeat=2):
         assert can_cast(source, target) == (values[source] <= values[target]), (source, target)
 

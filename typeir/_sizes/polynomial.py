@@ -15,13 +15,14 @@ import attrs
 
 from typeir._sizes.intervals import EVERYTHING, Interval
 from typeir._support import limits
-from typeir._support.caches import Permanent
+from typeir._support.caches import permanent
 from typeir._support.errors import InvalidTypeError
 from typeir._support.interning import intern
 
 
+@permanent
 @attrs.frozen(eq=False)
-class Operation(Permanent):
+class Operation:
     """All that the algebra, the prover and pickles know of a function such as `min`."""
 
     name: str

@@ -15,12 +15,13 @@ _ENTRY_BYTES: Final = 16_000
 """The most that one entry may hold. A larger result is computed again each time."""
 _SLOT_BYTES: Final = 100
 _HASHES_KEPT: Final = 1024
+_UNCOUNTED: Final[set[type]] = {type}
 
 
-class Permanent:
-    """A declaration, such as a rule set. Like a class, it does not count against a cache."""
-
-    __slots__ = ()
+def permanent(cls: type[Value]) -> type[Value]:
+    """Mark a class of declarations, such as rule sets. No cache counts them, or classes."""
+    _UNCOUNTED.add(cls)
+    return cls
 
 
 class Cache(dict[Key, Value]):
@@ -66,16 +67,13 @@ def remembered(function: Function) -> Function:
 
 def _footprint(*objects: Any) -> int:
     """Return the bytes of all that these keep alive, or 0 if that is too much."""
-    total, level = _SLOT_BYTES, list(objects)
+    total, level, uncounted = _SLOT_BYTES, list(objects), tuple(_UNCOUNTED)
     seen: set[int] = set()
     while level:
-        new = {id(x): x for x in level if id(x) not in seen and not isinstance(x, _UNCOUNTED)}
+        new = {id(x): x for x in level if id(x) not in seen and not isinstance(x, uncounted)}
         total += sum(map(sys.getsizeof, new.values()))
         if total > _ENTRY_BYTES:
             return 0
         seen.update(new)
         level = gc.get_referents(*new.values())
     return total
-
-
-_UNCOUNTED: Final = type, Permanent

@@ -42,6 +42,7 @@ torch: Final = _Torch(
     "torch",
     {**{t: t.name for t in _NAMED_AS_IN_NUMPY}, Vector(n.float4_e2m1fn, 2): "float4_e2m1fn_x2"},
     {
+        "bit": UInt(1),
         "short": n.int16,
         "int": n.int32,
         "long": n.int64,
