@@ -19,6 +19,7 @@ OLDEST_ATTRS = ATTRS.replace(">=", "==")
 PYINSTALLER = "pyinstaller==6.22.3"
 TEST_TOOLS = ["hypothesis", "pytest"]
 NO_COMPILER = {"CC": "false"}
+USERS_FILES = [ROOT / f"tests/data/user_{name}.py" for name in ("program", "front_end")]
 FREE_THREADED_TESTS = [
     "tests/test_concurrency.py",
     "tests/test_promises.py",
@@ -79,7 +80,8 @@ def installed(sources, tmp_path_factory):
 def check_the_main_job(user, backend):
     assert f"The {backend} backend" in user.run("python", ROOT / "docs/examples/quickstart.py")
     assert user.run("typeir", "promote", "i8", "u8", "--rules", "numpy") == "Int16\n"
-    user.run("python", ROOT / "tests/data/user_program.py")
+    for program in USERS_FILES:
+        user.run("python", program)
 
 
 def run_tests(user, checkout, *paths):
@@ -103,6 +105,18 @@ def run_tests(user, checkout, *paths):
 def test_the_main_job(sources, tmp_path, source, version, variables, attrs, backend):
     user = Environment(tmp_path, sources[source], attrs, python=interpreter(version), **variables)
     check_the_main_job(user, backend)
+
+
+def test_typeir_infer_with_and_without_its_extra(sources, installed, tmp_path):
+    user, model = Environment(tmp_path, f"{sources['wheel']}[onnx]"), tmp_path / "model.onnx"
+    graph = '<ir_version: 10, opset_import: ["": 21]> g (float[N,3] x) => (y) {y = Transpose(x)}'
+    user.run(
+        "python", "-c", f"import onnx; onnx.save(onnx.parser.parse_model({graph!r}), 'model.onnx')"
+    )
+    assert "Tensor[Float32,(3,N)]" in user.run("typeir", "infer", model)
+    with pytest.raises(subprocess.CalledProcessError) as refusal:
+        installed.run("typeir", "infer", model, stderr=subprocess.PIPE)
+    assert re.fullmatch(r".*pip install .*onnx.*\n", refusal.value.stderr)
 
 
 def test_a_build_with_fast_math(sources, checkout, tmp_path):
@@ -137,19 +151,24 @@ def test_a_program_frozen_by_pyinstaller(sources, tmp_path):
     ids=["mypy", "pyright"],
 )
 def test_type_checkers_find_the_mistakes_in_a_user_s_file_and_nothing_else(installed, checker):
-    def faulty_lines(text):
-        (installed.home / "user.py").write_text(text, "utf-8")
-        command = [sys.executable, "-m", *checker, installed.home / "bin/python", "user.py"]
+    def faulty_lines(texts):
+        for name, text in texts.items():
+            (installed.home / name).write_text(text, "utf-8")
+        command = [sys.executable, "-m", *checker, installed.home / "bin/python", *texts]
         finished = subprocess.run(command, cwd=installed.home, capture_output=True, text=True)
         print(finished.stdout, finished.stderr)
-        lines = set(map(int, re.findall(r"user\.py:(\d+):.* error:", finished.stdout)))
+        lines = set(re.findall(r"(user_\w+\.py:\d+):.* error:", finished.stdout))
         assert finished.returncode == bool(lines)
         return lines
 
-    program = (ROOT / "tests/data/user_program.py").read_text("utf-8")
-    marked = {n for n, line in enumerate(program.splitlines(), 1) if "# type: ignore" in line}
-    assert faulty_lines(program) == set()
-    assert faulty_lines(re.sub("# type: ignore.*", "", program)) == marked
+    texts = {path.name: path.read_text("utf-8") for path in USERS_FILES}
+    lines = ((name, *line) for name in texts for line in enumerate(texts[name].splitlines(), 1))
+    marked = {f"{name}:{n}" for name, n, line in lines if "# type: ignore" in line}
+    assert faulty_lines(texts) == set()
+    assert (
+        faulty_lines({name: re.sub("# type: ignore.*", "", texts[name]) for name in texts})
+        == marked
+    )
 
 
 def test_the_weights_of_a_real_model(installed, tmp_path):

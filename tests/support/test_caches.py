@@ -1,11 +1,14 @@
 """Caches stay within their bytes, and keep alive neither large types nor those met once."""
 
+import contextlib
 import gc
+import importlib
 import tracemalloc
 import weakref
 
 import pytest
 
+from tests.public_api import MODULES
 from typeir import Dim, InferenceError, Tensor, Tuple, float32
 from typeir._support.caches import CACHE_BYTES, Cache
 from typeir.inference import Signature
@@ -45,3 +48,11 @@ def test_what_a_signature_keeps_alive(build, calls, is_kept):
 def test_an_argument_without_a_hash_is_refused_as_any_other():
     with pytest.raises(InferenceError, match="argument 1 must be a type"):
         SAME.infer([float32])
+
+
+def test_all_the_caches_together_stay_within_20_mb():
+    for module in MODULES:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(module)
+    gc.collect()
+    assert 10 < sum(type(x) is Cache for x in gc.get_objects()) < 20e6 / CACHE_BYTES
