@@ -8,20 +8,59 @@ validation:
   anchors: warn
   omitted_files: warn
   unrecognized_links: warn
+theme:
+  name: readthedocs
+  highlightjs: false
+extra_css: [style.css]
+markdown_extensions: [pymdownx.highlight: {noclasses: true}, pymdownx.superfences]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            extensions: [docs/api_extension.py]
+            docstring_style: null
+            filters: ["!^_"]
+            heading_level: 3
+            merge_init_into_class: true
+            separate_signature: true
+            show_attribute_values: false
+            show_if_no_docstring: true
+            show_object_full_path: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
 nav:
   - index.md
-  - types.md
-  - sizes.md
-  - promotion.md
-  - buffers.md
-  - quantization.md
-  - dlpack.md
-  - dialects.md
-  - inference.md
-  - kernel.md
-  - onnx.md
-  - command-line.md
-  - api.md
-  - porting.md
-  - performance.md
-  - architecture.md
+  - Guide:
+      - types.md
+      - sizes.md
+      - promotion.md
+      - inference.md
+      - kernel.md
+      - dialects.md
+      - buffers.md
+      - quantization.md
+      - dlpack.md
+      - onnx.md
+      - command-line.md
+      - porting.md
+  - API reference:
+      - api/index.md
+      - api/types.md
+      - api/numbers.md
+      - api/sizes.md
+      - api/promotion.md
+      - api/inference.md
+      - api/kernel.md
+      - api/dialects.md
+      - api/buffers.md
+      - api/quantization.md
+      - api/onnx.md
+      - api/strategies.md
+      - api/porting.md
+  - The project:
+      - performance.md
+      - architecture.md

@@ -1,6 +1,8 @@
-"""The docs' shell sessions, links and tables. pytest runs their Python as doctests."""
+"""The docs' shell sessions, links and tables, and the docstrings. pytest runs the pages' Python."""
 
+import ast
 import doctest
+import importlib
 import json
 import os
 import pkgutil
@@ -12,13 +14,14 @@ from xml.etree import ElementTree
 
 import pytest
 
-from docs import api_reference, dialect_tables
+from docs import dialect_tables
+from tests.public_api import MODULES, public_names
 from tests.reference import SOURCE_TABLES
 from typeir import NUMBER_TYPES, Float
 from typeir.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page):
@@ -49,12 +52,45 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("script", [api_reference, dialect_tables], ids=lambda s: s.__name__)
-def test_what_is_written_from_the_code_is_current(script):
-    if script is api_reference:
-        pytest.importorskip("onnx")  # The page lists the names of the ONNX pass.
-    is_current = script.PAGE.read_text("utf-8") == script.current_page()
-    assert is_current, f"run python -m {script.__name__}"
+def test_the_dialect_tables_are_current():
+    is_current = dialect_tables.PAGE.read_text("utf-8") == dialect_tables.current_page()
+    assert is_current, "run python -m docs.dialect_tables"
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_every_public_name_is_in_the_api_reference(module):
+    text = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/api/*.md"))
+    entries = re.findall(r"^::: (.*)", text, re.M)
+    missing = [
+        name
+        for name, value in public_names(module).items()
+        if not {module, f"{module}.{name}"}.intersection(entries)
+        and (isinstance(value, type) or f"`{name}`" not in text)
+    ]
+    assert missing == []
+
+
+def examples():
+    """Yield the docstring of each class and function of the package that has a `>>>`."""
+    for path in sorted(ROOT.glob("typeir/**/*.py")):
+        module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        source = path.read_text("utf-8")
+        if ">>> " in source:
+            for node in ast.walk(ast.parse(source)):
+                if isinstance(node, ast.ClassDef | ast.FunctionDef):
+                    text = ast.get_docstring(node) or ""
+                    if ">>> " in text:
+                        yield pytest.param(module, text, id=f"{module}.{node.name}")
+
+
+@pytest.mark.parametrize(("module", "docstring"), list(examples()))
+def test_the_examples_in_docstrings(module, docstring):
+    """An example may use the names of its own module without importing them."""
+    if ".onnx." in module:
+        pytest.importorskip("onnx")
+    names = vars(importlib.import_module(module.removesuffix(".__init__")))
+    test = doctest.DocTestParser().get_doctest(docstring, names, module, None, 0)
+    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test).failed == 0
 
 
 def test_the_porting_table_names_what_exists_and_all_that_was_recorded():
