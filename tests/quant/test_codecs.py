@@ -4,6 +4,7 @@ import array
 import math
 import pickle
 import struct
+from fractions import Fraction
 
 import pytest
 
@@ -53,6 +54,15 @@ def test_values_clamp_and_nan_gives_the_zero_point(rules, storage):
 def test_an_int32_loses_nothing_before_its_zero_point_is_subtracted():
     t = Tensor(Affine(ti.int32, scale=0.5, zero_point=2**30), (1,))
     assert list(dequantize(Quantized(t, array.array("i", [2**30 + 1])))) == [0.5]
+
+
+def test_an_fma_rounds_once():
+    """The sum is so little above a midpoint of float32 that a float64 would round it to that."""
+    x, scale, point = 31987.966796875, 63727, 40000
+    (reciprocal,) = array.array("f", [1 / scale])
+    assert 0 < Fraction(x) * Fraction(reciprocal) - Fraction(0.5 + 2**-9) < 2**-38
+    element = Affine(ti.uint16, scale=scale, zero_point=point)
+    assert list(affine([x], element, "torch").codes) == [point + 1]
 
 
 def test_scales_are_chosen_at_run_time():
@@ -124,6 +134,7 @@ def test_bytes_and_pickles(element, shape):
     assert len(q.tobytes()) == ti.storage_size(q.type, packed=True)
     assert Quantized.frombytes(q.tobytes(), q.type) == pickle.loads(pickle.dumps(q)) == q
     assert len(dequantize(q)) == math.prod(shape)
+    assert ti.type_of(q) is q.type
     assert repr(q).startswith("<Quantized Tensor[quant.")
 
 
@@ -197,7 +208,10 @@ def test_a_bad_source(source, cause):
         (mxfp4, [bytes(32), b""], "scales has 0 bytes"),
         (mxfp4, [bytes(32)], "needs scales"),
         (mxfp4, [bytes(32), b"\0", 1.0], "has no tensor_scale"),
-        *((nvfp4, [bytes(32), b"88", x], "positive, finite") for x in (0, math.nan, 1e-50, "1")),
+        *(
+            (nvfp4, [bytes(32), b"88", x], "positive, finite")
+            for x in (0, math.nan, 1e-50, 10**400, "1")
+        ),
         (PLAIN, [bytes(32), bytes(4)], "has its scales"),
         (Affine(int8), [bytes(32)], "lacks its scales"),
     ],

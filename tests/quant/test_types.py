@@ -77,6 +77,7 @@ def test_equal_meanings_are_one_type():
     same = {"zero_point": [0, 0], "range": [-128, 127]}
     assert Affine(int8, scale=array.array("f", [0.5, 0.25]), axis=0, **same) is ROWS
     assert Affine(int8, scale=iter([0.5, 0.25]), axis=0) is ROWS
+    assert Affine(ti.float16, zero_point=[0.0, -0.0], axis=0) is Affine(ti.float16, axis=0)
     assert Affine(int8, scale=[2], zero_point=[1]) is Affine(int8, scale=2.0, zero_point=1)
 
 
@@ -218,6 +219,9 @@ def test_a_signature_keeps_the_axis_of_the_scales(text, shapes, result):
 def test_signatures_match_their_parts():
     signature = Signature.parse("(Tensor[Affine[S,E,zero_point=Z],(*B)]) -> Tensor[E,(*B)]")
     assert signature.infer(Tensor(AFFINE[4], (3,))) is Tensor(ti.bfloat16, (3,))
+    signature = Signature.parse("(Tensor[Affine[S]]) -> Affine[S,scale=2]")
+    assert signature.infer(Tensor(AFFINE[2])) is Affine(int8, scale=2)
+    assert signature.infer(Tensor()) is signature.infer(ti.Unknown()) is ti.AnyType()
     signature = Signature.parse("(Tensor[Blocked[F],(M,N)]) -> Tensor[Blocked[F],(2*M,N)]")
     assert signature.infer(Tensor(mxfp4, (1, 32))) is Tensor(mxfp4, (2, 32))
     signature = Signature.parse("(Tensor[f32,(M,N)]) -> Tensor[mxfp4,(M,N)]")

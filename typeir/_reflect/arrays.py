@@ -19,6 +19,7 @@ CTYPES = [
     for name in ("Structure", "Union", "Array", "_Pointer", "_CFuncPtr", "c_void_p", "c_char_p")
 ]
 """The classes of ctypes, but for its numbers. Their buffers do not say what they hold."""
+_TYPED = ("typeir.buffers.TensorView", "typeir.buffers._quantizing.quantized.Quantized")
 _WEAK: dict[type, Type] = {Int: weak_int, UInt: weak_int, Float: weak_float, Complex: weak_complex}
 _JAX_SIZES: Cache[str, DimensionLike] = Cache()
 _QUANTIZED = {
@@ -81,7 +82,7 @@ def array_type(value: Any) -> Type | None:
         if value.is_quantized:
             return Tensor(_quantized_element(value), tuple(map(_dimension, value.shape)))
     elif not (is_a(value, *DENSE) or isinstance(value, loaded("jax.Array"))):  # As a tracer is.
-        return value.type if is_a(value, "typeir.buffers.TensorView") else None
+        return value.type if is_a(value, *_TYPED) else None
     element = read_dtype(value.dtype)
     if getattr(value, "weak_type", False):
         element = next((t for cls, t in _WEAK.items() if isinstance(element, cls)), element)

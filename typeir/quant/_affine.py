@@ -1,5 +1,6 @@
 """`Affine`: a code that stands for `(code - zero_point) * scale`."""
 
+import contextlib
 import itertools
 import math
 from collections.abc import Hashable, Iterable
@@ -38,7 +39,13 @@ def _scale(scale: object) -> Any:
 
 
 def _zero_point(zero_point: object) -> Any:
-    table = Table.of(zero_point, "i", "zero point")
+    try:
+        table = Table.of(zero_point, "i", "zero point")
+    except InvalidTypeError:
+        with contextlib.suppress(InvalidTypeError):  # In ONNX, those of floats are float zeros.
+            if not any(Table.of(zero_point, "d", "zero point").flat):
+                return 0
+        raise
     return table if table.shape else table.flat[0]
 
 

@@ -1,8 +1,8 @@
 """`Quantized`: a tensor's codes and scales, and their packed bytes."""
 
 import array
+import contextlib
 import math
-import numbers
 from typing import Any, Self
 
 import attrs
@@ -82,13 +82,9 @@ def _items(buffer: Any, t: Number, count: int, role: str) -> "array.array[Any]":
         return items
 
 
-def _is_real(value: object) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool)
-
-
 def _tensor_scale(given: Any) -> float:
-    if _is_real(given) and 0 < given < 2**128:
-        (rounded,) = decode(convert(array.array("d", [float(given)]), float64, float32), float32)
+    with contextlib.suppress(TypeError, OverflowError):
+        (rounded,) = decode(convert(array.array("d", [given]), float64, float32), float32)
         if 0 < rounded < math.inf:
             return float(rounded)
     raise ConversionError(f"tensor_scale must be a positive, finite float32, got {brief(given)}")

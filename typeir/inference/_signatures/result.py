@@ -40,6 +40,10 @@ def result_of(call: Call, declaration: Declaration, rules: RuleSet | None) -> Ty
         raise error_at((None, "the result", None), str(error)) from None
 
 
+def _is_vague(value: object) -> bool:
+    return isinstance(value, Type) and (value in PLACEHOLDERS or is_abstract(value))
+
+
 class _Builder:
     """Builds types that are above those of every concrete call if `upper`, and else below."""
 
@@ -96,6 +100,8 @@ class _Builder:
             return BOTTOM
         if any(not facet.is_optional for facet in facets(node.cls) if facet.name in unknown):
             return node.type._supertype() or TOP
+        if node.cls._is_quantized and any(map(_is_vague, values)):  # It has no such instances.
+            return TOP if upper else BOTTOM
         try:
             return from_fields(node.cls, values)
         except TypeIRError:
