@@ -5,6 +5,11 @@
 #pragma GCC optimize("no-trapping-math")
 #endif
 
+#if defined __SANITIZE_ADDRESS__ && !defined __clang__
+/* Its checks leave nothing to vectorize, and trying makes the build several times as long. */
+#pragma GCC optimize("O1")
+#endif
+
 #include <string.h>
 
 #include "float_environment.h"
