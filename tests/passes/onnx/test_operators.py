@@ -97,6 +97,7 @@ MATRICES = [
     "y = Gemm<transA=1>(x, x, x)",
     'y = Einsum<equation="ij,kj">(x, x)',
     "y = Det(x)",
+    "k = ConstantOfShape<value=float[1]{1}>(s); b = Cast<to=9>(k); y = NonZero(b)",
     "y = Pad(x, #[1, -2], , #[1])",
     "a, y = Split(x, #[1, 2])",
     "a, b, y = Split<num_outputs=3>(x)",

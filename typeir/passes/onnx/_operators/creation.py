@@ -44,7 +44,9 @@ def _constant_of_shape(call: Node, target: Value) -> Output:
     if target.dims is None or small_count(target.dims) is None:
         return Output(None, element=element)
     shape = [call.size(size) for size in target.items]
-    return Output(shape, [item] * (small_count(shape) or 0), element=element)
+    whole = items.whole(item)
+    span = None if whole is None else (whole, whole)
+    return Output(shape, [item] * (small_count(shape) or 0), span, element)
 
 
 @rule("Shape")

@@ -20,6 +20,8 @@ from typeir.passes.onnx._values import Item, Items, Output, Shape, Span, Value, 
 Fold = Callable[..., Item]
 """Takes the node, the element type and an item of each input, none of which is None."""
 
+_FLAGS: Final = ((0, 0), (1, 1))
+_HAVE_FLAGS: Final = (ti.bool_, *FLOAT_CODES)
 _HUGE: Final = 1 << 30
 """With a constant so large, arithmetic on a size may wrap around."""
 
@@ -75,7 +77,8 @@ def _cast_like(call: Node, x: Value, like: Value) -> Output:
 
 def _converted(call: Node, x: Value, element: Type) -> Output:
     known = x.known and [items.cast(call.sizes, item, x.element, element) for item in x.known]
-    return Output(x.dims, known, x.span if element in (ti.int32, ti.int64) else None, element)
+    keeps_span = element in (ti.int32, ti.int64) or (x.span in _FLAGS and element in _HAVE_FLAGS)
+    return Output(x.dims, known, x.span if keeps_span else None, element)
 
 
 @rule("QuantizeLinear")
@@ -218,7 +221,7 @@ def _shifted(name: str, a: Value, b: Value) -> Span | None:
     """Return the span of positions to which one offset is added."""
     if name == "Add" and b.span:
         a, b = b, a
-    if not (a.span and b.known and len(b.known) == 1 and b.known[0] is not None):
+    if not (a.span and a.element is ti.int64 and b.known and b.known[1:] == () and None not in b.known):
         return None
     offset = b.known[0] if name == "Add" else -b.known[0]
     return a.span[0] + offset, a.span[1] + offset

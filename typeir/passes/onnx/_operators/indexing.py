@@ -139,6 +139,8 @@ def _scattered(call: Node, x: Value, indices: Value, updates: Value) -> Output:
 def _count_true(call: Node, x: Value, most: Size | None) -> Size:
     if x.known is not None and all(isinstance(item, (int, float)) for item in x.known):
         return sum(map(bool, x.known))
+    if x.span and most is not None and call.sizes.proves(x.span[0], ">", 0):
+        return most  # Before `Range`, exporters counted with the positions of ones.
     return call.fresh(0, most)
 
 
