@@ -108,8 +108,9 @@ def _without_extremum(p: Polynomial, relation: str, known: Knowledge) -> list[Cl
     if relation == ">=" and len(least) > 1:
         return [(q, ">=") for q in least]
     if relation == ">=" and len(greatest) > 1:
-        possible = [(q, ">=") for q in greatest if not known.is_negative(q)]
-        return possible if len(possible) == 1 else []
+        possible = [q for q in greatest if not known.is_negative(q)]
+        weakest = (q for q in possible if all(_follows(q, other, known) for other in possible))
+        return [(q, ">=") for q in weakest][:1]
     if relation == "==" and len(least + greatest) > 2:
         margins = least if len(least) > 1 else list(map(negate, greatest))
         claims = [(q, ">=") for q in margins]
@@ -119,6 +120,12 @@ def _without_extremum(p: Polynomial, relation: str, known: Knowledge) -> list[Cl
         if len(zeros) == 1:
             return [(q, "==" if q in zeros else ">=") for q in margins]
     return []
+
+
+def _follows(p: Polynomial, premise: Polynomial, known: Knowledge) -> bool:
+    """Whether `p` is 0 or more wherever the premise is."""
+    case = known.branch()
+    return p == premise or not case.assume(premise) or case.is_nonnegative(p)
 
 
 def _without_floor(p: Polynomial, relation: str, known: Knowledge) -> list[Claim]:

@@ -6,7 +6,16 @@ from collections.abc import Callable, Iterable
 from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
 from typeir._sizes.conditions import optional_integer
-from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension, sum_dims
+from typeir._sizes.dims import (
+    Dim,
+    Dimension,
+    DimensionLike,
+    as_dimension,
+    from_polynomial,
+    sum_dims,
+    to_polynomial,
+)
+from typeir._sizes.extrema import spread
 from typeir._sizes.shapes import Shape, ShapeLike, broadcast_shapes, checked_sizes, optional_shape
 from typeir._sizes.sizes import Sizes
 from typeir._support.coercion import bounded_tuple, exact_int
@@ -141,3 +150,11 @@ def total(sizes: Iterable[Dimension]) -> Dimension:
     """Return the sum of sizes, or None if one is unknown."""
     terms: list[Any] = list(sizes)
     return None if None in terms else sum_dims(terms)
+
+
+def floor_of_each(size: Dim | int, divisor: Dim | int) -> Dim | int:
+    """Divide by a positive size inside any `min` or `max`, so that chains of strides stay flat."""
+    for picks, pick in (-1, Dim.min), (1, Dim.max):
+        if len(parts := spread(to_polynomial(size), picks)) > 1:
+            return pick(*(floor_of_each(from_polynomial(part), divisor) for part in parts))
+    return size // divisor

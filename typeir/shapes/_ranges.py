@@ -4,7 +4,7 @@ from typeir._sizes.dims import Dim, Dimension, DimensionLike
 from typeir._sizes.sizes import Sizes
 from typeir._support.limits import MAX_DIMENSION
 from typeir._types.base import Type
-from typeir.shapes._operator import Operator
+from typeir.shapes._operator import Operator, floor_of_each
 
 
 def arange(
@@ -65,5 +65,5 @@ def _position(op: Operator, end: Dim | int, size: Dim | int) -> Dim | int:
 def _steps(op: Operator, span: Dim | int, step: Dim | int) -> Dim | int:
     length = op.sizes.simplify(span)
     if step != 1 and op.sizes.proves(step, ">=", 1):
-        return -(-op.sizes.simplify(Dim.max(length, 0)) // step)
+        return floor_of_each(op.sizes.simplify(Dim.max(length, 0)) + step - 1, step)
     return op.sizes.simplify(Dim.max(length if step == 1 else -(-length // step), 0))

@@ -7,7 +7,7 @@ from typeir._sizes.sizes import Sizes
 from typeir._support.coercion import as_flag
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief
-from typeir.shapes._operator import Operator, one_or_more
+from typeir.shapes._operator import Operator, floor_of_each, one_or_more
 from typeir.shapes._resizing import pair_of
 
 Padding: TypeAlias = tuple[DimensionLike, DimensionLike] | int | str
@@ -38,7 +38,7 @@ def window(
         if length is None or step is None:
             return None
         if pads is None:
-            return op.length(-(-length // step))
+            return op.length(floor_of_each(length + step - 1, step))
         if span is None or None in pads:
             return None
         before, after = pads
@@ -48,7 +48,7 @@ def window(
         where = f"for a window of {brief(span)} on a size of {brief(length)}"
         least = span - before - after - (step - 1 if ceil else 0)
         op.require(length, ">=", least, where)
-        return op.length((length + before + beyond) // step)
+        return op.length(floor_of_each(length + before + beyond, step))
 
 
 def window_transpose(
