@@ -86,6 +86,13 @@ def test_a_formula_past_the_limits_is_only_an_unknown_item():
     assert (types["v12"].shape, types["y"].rank) == ((1,), 1)
 
 
+def test_a_formula_that_grows_with_each_node_gets_a_name():
+    step = "n{0} = NonZero(v{0}); f{0} = Cast<to=1>(n{0}); v{1} = Add(f{0}, v{0})"
+    body = ";".join(step.format(n, n + 1) for n in range(8)) + "; y = Neg(v8)"
+    types = infer(model_of("float[1, N] v0", body)).types
+    assert max(len(str(t)) for t in types.values()) < 100
+
+
 def test_a_known_condition_picks_its_branch():
     body = "n = Size(x); c = Greater(n, #0);" + branches("p = Gather(x, #[3])", "q = Relu(x)")
     result = infer(model_of("float[N] x", body))

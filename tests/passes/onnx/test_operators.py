@@ -131,6 +131,12 @@ WINDOWS = [
         for kernel, stride in [(1, 3), (4, 2)]
         for more in ("pads=[2, 1]", 'auto_pad="SAME_UPPER"', "dilations=[2]")
     ),
+    'y = MaxPool<kernel_shape=[3], strides=[2], auto_pad="SAME_LOWER">(x)',
+    *(
+        f"w = ConstantOfShape(#[1, 1, 1]); a = MaxPool<kernel_shape=[{k}], strides=[2]>(x);"
+        f"b = Conv<strides=[2]>(a, w); y = MaxPool<kernel_shape=[{k}], strides=[2]>(b)"
+        for k in (2, 3)
+    ),
     *(f"t = Transpose<perm=[0, 2, 1]>(x); y = DFT<onesided={n}>(t)" for n in (0, 1)),
     "t = Transpose<perm=[0, 2, 1]>(x); y = STFT(t, #2, , #4)",
 ]
@@ -152,7 +158,7 @@ def runs(model):
     dims = model.graph.input[0].type.tensor_type.shape.dim
     names = [dim.dim_param for dim in dims if dim.dim_param]
     least = int(any(node.op_type in NEVER_EMPTY or bool(node.domain) for node in model.graph.node))
-    for values in itertools.product(range(least, 6 if len(names) > 1 else 12), repeat=len(names)):
+    for values in itertools.product(range(least, 6 if len(names) > 1 else 24), repeat=len(names)):
         sizes = dict(zip(names, values, strict=True))
         x = np.ones([sizes.get(dim.dim_param, dim.dim_value) for dim in dims], "float32")
         try:

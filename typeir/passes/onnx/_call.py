@@ -5,7 +5,8 @@ from typing import Any
 
 from typeir import Dim, InferenceError, Tensor, Type, broadcast_shapes, merge_dims, shapes
 from typeir.passes.onnx._arithmetic import Ratio
-from typeir.passes.onnx._values import Item, MalformedError, NotKnownError, Shape, Size, Value
+from typeir.passes.onnx._errors import MalformedError
+from typeir.passes.onnx._values import Item, NotKnownError, Shape, Size, Value
 
 
 class Call:

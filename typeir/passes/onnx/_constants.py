@@ -9,7 +9,8 @@ import onnx
 import typeir as ti
 from typeir import Tensor, dialects
 from typeir.passes.onnx._arithmetic import FLOAT_CODES
-from typeir.passes.onnx._values import MAX_ITEMS, Items, MalformedError, Value, small_count
+from typeir.passes.onnx._errors import MalformedError
+from typeir.passes.onnx._values import MAX_ITEMS, Items, Value, small_count
 
 # More floats than a `Resize` takes are weights, which would only make equal calls differ.
 _MAX_FLOATS: Final = 8

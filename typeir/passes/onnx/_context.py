@@ -7,8 +7,8 @@ from typeir.passes.onnx._values import Item, Items, Output, Size, Span, Value, s
 from typeir.shapes import Sizes
 
 _MOST_CHOICES: Final = 12
-_MOST_FRESH_NAMES: Final = 16
-_MOST_FRESH_CHOICES: Final = 3
+_MOST_NAMES: Final = 64
+_MOST_NAMES_IN_CHOICES: Final = 7
 
 
 def _is_unwieldy(size: Size) -> bool:
@@ -17,10 +17,8 @@ def _is_unwieldy(size: Size) -> bool:
         return False
     text = str(size)
     choices = text.count("min(") + text.count("max(")
-    fresh = sum(name[0] == "_" for name in size.symbols)
-    return choices > _MOST_CHOICES or fresh > (
-        _MOST_FRESH_CHOICES if choices else _MOST_FRESH_NAMES
-    )
+    names = len(size.symbols) + sum(name[0] == "_" for name in size.symbols)  # Fresh count twice.
+    return choices > _MOST_CHOICES or names > (_MOST_NAMES_IN_CHOICES if choices else _MOST_NAMES)
 
 
 class Context:

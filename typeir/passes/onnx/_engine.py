@@ -1,74 +1,34 @@
 """Runs the rules over a graph, its subgraphs and the functions that it calls."""
 
-import graphlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Final, NamedTuple
 
 import onnx
 
 from typeir import (
-    InferenceError,
     InvalidTypeError,
     Never,
     Type,
     TypeIRError,
     dialects,
 )
-from typeir.passes.onnx._call import Call, Node
 from typeir.passes.onnx._constants import Constants
 from typeir.passes.onnx._context import Context
 from typeir.passes.onnx._declared import Declarations
-from typeir.passes.onnx._operators.declaration import RULES, Rule
-from typeir.passes.onnx._schemas import Schema, is_outdated, read_attribute, schema_of
+from typeir.passes.onnx._errors import MalformedError, check_depth, placed, quoted, undefined
+from typeir.passes.onnx._operator import Operator, Unchanged, UserRule
 from typeir.passes.onnx._values import (
-    MalformedError,
-    NotKnownError,
-    Output,
+    UNKNOWN,
     Value,
     common_type,
-    names_in,
 )
 
-MAX_DEPTH: Final = 64
 NEVER: Final = Never()
 _LIGHT_ATTRIBUTES: Final = frozenset(
     onnx.AttributeProto.AttributeType.Value(kind + plural)
     for kind in ("INT", "FLOAT", "STRING")
     for plural in ("", "S")
 )
-
-UserRule = Callable[[Call], Type | Sequence[Type]]
-
-
-class Operator:
-    """What a name means under some opsets: our rule, a user's, a function, or nothing."""
-
-    def __init__(self, run: "Run", domain: str, name: str, overload: str, opset: int | None):
-        self.name = f"{domain}.{name}" if domain else name
-        self.opset = opset or 0
-        self.user_rule = run.rules.get((domain, name))
-        self.function = run.functions.get((domain, name, overload))
-        self.rule: Rule | None = None
-        self.schema: Schema | None = None
-        is_standard = onnx.defs.has(name, domain)
-        if not (self.user_rule or self.function) and is_standard:
-            self.rule = RULES.get((domain, name))
-        if self.rule and opset is None:
-            raise MalformedError(f"the model imports no opset for {domain or 'ai.onnx'}")
-        if self.rule and not domain and is_outdated(name, self.opset):
-            raise MalformedError(f"opset {opset} is too old: the operator was different before 7")
-        if is_standard:
-            self.schema = schema_of(domain, name, self.opset)
-        self.is_constant = bool(self.rule) and name == "Constant"
-        self.is_plain = bool(self.rule and not self.rule.has_graphs) and not self.is_constant
-        """Whether its attributes are small, so that they can be a key."""
-        self.has_attributes = not (self.rule and self.schema and not self.schema.kinds)
-        self.is_repeatable = bool(self.rule and not self.rule.is_random)
-        """Whether it gives the very same values whenever it is given the very same."""
-
-
-class Unchanged(list[Value]):
-    """The results of a node that only passes its first input on."""
 
 
 class Run(NamedTuple):
@@ -164,7 +124,7 @@ class Scope:
         """Return the results of the graph."""
         names = [getattr(output, "name", output) for output in self.graph.output]
         try:
-            return [self.context.current(self.values[name]) for name in filter(None, names)]
+            return [self.context.current(self.values[name] or Value(UNKNOWN)) for name in names]
         except KeyError as error:
             raise MalformedError(f"nothing defines the output {quoted(error.args[0])}") from None
 
@@ -226,7 +186,7 @@ class Scope:
                 try:
                     call = (head, *map(value_of, names))
                 except KeyError as error:
-                    raise MalformedError(self._undefined(error.args[0])) from None
+                    raise undefined(self.graph, error.args[0]) from None
                 same = (head, *map(origin_of, names)) if operator.is_repeatable else (object(),)
                 number = numbers.setdefault(same, len(numbers))
                 results = cache.get(call) or self._apply(operator, node, attributes, call, number)
@@ -239,11 +199,13 @@ class Scope:
                         values[name] = results[index]
                         origins[name] = (number, index) if index else number
             except TypeIRError as error:
-                raise self._blame(node, error) from error.__cause__
+                raise placed(error, node, value_of) from error.__cause__
 
     def _operator(self, node: Any) -> Operator:
         domain = standard_domain(node.domain)
-        return Operator(self.run, domain, node.op_type, node.overload, self.opsets.get(domain))
+        user_rule = self.run.rules.get((domain, node.op_type))
+        function = self.run.functions.get((domain, node.op_type, node.overload))
+        return Operator(domain, node.op_type, self.opsets.get(domain), user_rule, function)
 
     def _with_arguments(self, attributes: list[Any]) -> list[Any]:
         """Return a node's attributes, with those of the function's call where it refers to them."""
@@ -266,11 +228,11 @@ class Scope:
         inputs = [value and context.current(value) for value in key[1:]]
         count, taken = len(node.output), context.name_uses
         if operator.user_rule:
-            results = self._by_user_rule(operator, operator.user_rule, protos, inputs, count)
+            results = operator.by_user_rule(context, protos, inputs, count)
         elif operator.function:
             results = self._by_function(operator.function, node, protos, inputs)
         elif operator.rule and operator.schema:
-            results = self._by_rule(operator, operator.rule, operator.schema, protos, inputs, count)
+            results = operator.by_rule(self, context, protos, inputs, count)
         else:
             self.run.unknown[operator.name] = None
             return [context.current(Value(self._declared_type(name))) for name in node.output]
@@ -284,64 +246,6 @@ class Scope:
         else:
             context.results[key] = results
         return results
-
-    def _by_rule(
-        self,
-        operator: Operator,
-        rule: Rule,
-        schema: Schema,
-        protos: list[Any],
-        inputs: list[Any],
-        count: int,
-    ) -> list[Value]:
-        context = self.context
-        call = Node(inputs, schema.attributes(protos), count, operator.opset, context.sizes)
-        call.fresh = context.fresh
-        bound = schema.bind(inputs, count)
-        try:
-            given = rule.function(*((self, call) if rule.has_graphs else (call,)), *inputs)
-        except (NotKnownError, InvalidTypeError) as error:
-            if isinstance(error, InvalidTypeError) and "past the limit" not in str(error):
-                raise  # Only a formula that is too large counts as not known.
-            dims = inputs[0].dims if rule.keeps_rank else None
-            given = dims and (None,) * len(dims)
-        except TypeIRError:
-            raise
-        except (IndexError, ValueError) as error:
-            raise InferenceError("its inputs and attributes do not fit each other") from error
-        context.refresh()
-        results = []
-        for index, output in enumerate(given[:count] if type(given) is list else [given] * count):
-            if type(output) is Value:
-                results.append(context.current(output))
-                continue
-            if type(output) is not Output:
-                output = Output(output)
-            element = output.element or schema.element(index, bound, call.attributes)
-            results.append(context.tensor(output, element))
-        if rule.keeps_items and results and results[0] is inputs[0] and results[0].dims is not None:
-            return Unchanged(results)
-        return results
-
-    def _by_user_rule(
-        self, operator: Operator, rule: UserRule, protos: list[Any], inputs: list[Any], count: int
-    ) -> list[Value]:
-        context, schema = self.context, operator.schema
-        attributes = {a.name: read_attribute(a) for a in protos}
-        attributes = schema.defaults | attributes if schema else attributes
-        call = Call(inputs, attributes, count, operator.opset, context.sizes)
-        given: Any = rule(call)
-        types = list(given) if isinstance(given, (list, tuple)) else [given]
-        if wrong := [t for t in types if not isinstance(t, Type)]:
-            raise MalformedError(f"its rule must give types, and gave {quoted(wrong[0])}")
-        context.refresh()
-        old = {name for t in call.inputs if t for name in names_in(t)}
-        for items in filter(None, map(call.value, range(len(inputs)))):
-            old.update(*(getattr(item, "symbols", ()) for item in items))
-        context.names += [
-            n for t in types for n in names_in(t) if n not in old
-        ]  # They may be fresh.
-        return [context.current(Value(t)) for t in types]
 
     def _by_function(
         self, function: Any, node: Any, protos: list[Any], inputs: list[Any]
@@ -375,45 +279,6 @@ class Scope:
             if took_names or any(result.dims is None for result in results):
                 file = quoted(absent[name])
                 raise MalformedError(f"the external data of {quoted(name)} is not in {file}")
-
-    def _undefined(self, name: str) -> str:
-        makers = {
-            output: node.input for node in self.graph.node for output in node.output if output
-        }
-        if name not in makers:
-            return f"nothing defines its input {quoted(name)}"
-        try:
-            graphlib.TopologicalSorter(makers).prepare()
-        except graphlib.CycleError as error:
-            return f"the graph has a cycle through {quoted(error.args[1][0])}"
-        return f"the graph is out of order: its input {quoted(name)} is defined only later"
-
-    def _blame(self, node: Any, error: TypeIRError) -> InferenceError:
-        """Return an error that names the node, and the inputs if they are the cause."""
-        if getattr(error, "is_placed", False):  # The innermost node says the most.
-            return error  # type: ignore[return-value]
-        operator = node.op_type if str(node.op_type).isidentifier() else quoted(node.op_type)
-        text = f"{operator} node {quoted(node.name or ', '.join(map(str, node.output)))}: {error}"
-        if isinstance(error, InferenceError) and not isinstance(error, MalformedError):
-            names = [name for name in node.input if self.values[name]][:6]
-            shown = ", ".join(f"{quoted(name)} is {self.values[name].type}" for name in names)
-            placed = InferenceError(f"{text}; {shown}" if shown else text)
-        else:
-            placed = MalformedError(text)
-        placed.is_placed = True  # type: ignore[attr-defined]
-        return placed
-
-
-def quoted(name: object) -> str:
-    """Return a name from a model as a short line of plain text."""
-    text = repr(name)
-    return text if len(text) <= 200 else f"{text[:200]}..."
-
-
-def check_depth(depth: int) -> None:
-    """Refuse graphs and calls that nest too deep."""
-    if depth > MAX_DEPTH:
-        raise MalformedError(f"graphs and functions nest past the limit of {MAX_DEPTH} levels")
 
 
 def subgraphs(node: Any) -> list[Any]:

@@ -8,7 +8,7 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from typeir import InferenceError
-from typeir.passes.onnx._engine import check_depth, quoted
+from typeir.passes.onnx._errors import check_depth, quoted
 
 _LARGE: Final = 1 << 16
 """The bytes past which a message is read a field at a time, and a tensor's data not at all."""

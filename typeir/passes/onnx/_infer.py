@@ -10,8 +10,10 @@ from typeir import InferenceError, InvalidTypeError, Tensor, Type, TypeIRError, 
 from typeir.passes.onnx._constants import Constants
 from typeir.passes.onnx._context import Context
 from typeir.passes.onnx._declared import Declarations
-from typeir.passes.onnx._engine import Run, Scope, UserRule, quoted, standard_domain
+from typeir.passes.onnx._engine import Run, Scope, standard_domain
+from typeir.passes.onnx._errors import quoted
 from typeir.passes.onnx._files import read_model
+from typeir.passes.onnx._operator import UserRule
 from typeir.passes.onnx._operators import (  # noqa: F401 (each declares its rules)
     control,
     creation,

@@ -8,7 +8,8 @@ import onnx
 
 from typeir import InferenceError, List, MapTensor, Tensor, Type, dialects
 from typeir.kernel import Optional
-from typeir.passes.onnx._values import UNKNOWN, MalformedError, Value
+from typeir.passes.onnx._errors import MalformedError
+from typeir.passes.onnx._values import UNKNOWN, Value
 
 _OLDEST_OPSET: Final = 7
 _KINDS: Final = {List: "seq(", Optional: "optional(", MapTensor: "map("}

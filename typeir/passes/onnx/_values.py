@@ -25,10 +25,6 @@ class NotKnownError(Exception):
     """A rule needs a rank or an item that is known only when the model runs."""
 
 
-class MalformedError(InferenceError):
-    """The model breaks ONNX's own rules, so it is refused even in a branch that may not run."""
-
-
 class Value:
     """A type, and what else is known. A run interns these, so they compare by identity.
 

@@ -10,13 +10,13 @@ from typeir.passes.onnx._arithmetic import greatest
 from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._context import Context
 from typeir.passes.onnx._engine import Scope
+from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.layout import replaced
 from typeir.passes.onnx._operators.sequences import any_member, repeated
 from typeir.passes.onnx._values import (
     UNKNOWN,
     Item,
-    MalformedError,
     Value,
     join,
     length,
@@ -196,7 +196,7 @@ def _scan_once(scope: Scope, call: Node, inputs: Sequence[Value]) -> list[Value]
     graph, kept = call["body"], len(inputs) - call.positive("num_scan_inputs")
     if kept < 0:
         raise MalformedError(f"it scans {call['num_scan_inputs']} inputs, and has {len(inputs)}")
-    axes = call.get("scan_input_axes") or [0] * (len(inputs) - kept)
+    axes = _axes(call, "scan_input_axes", len(inputs) - kept)
     count, slices = None, []
     for x, axis in zip(inputs[kept:], axes, strict=True):
         if x.dims is not None:
@@ -206,8 +206,15 @@ def _scan_once(scope: Scope, call: Node, inputs: Sequence[Value]) -> list[Value]
     count = call.size(count)
     body = _iterate(scope, graph, inputs[:kept], after=slices, trips=(count, count))
     scanned = range(kept, len(graph.output))
-    pairs = zip(scanned, call.get("scan_output_axes") or [0] * len(scanned), strict=True)
+    pairs = zip(scanned, _axes(call, "scan_output_axes", len(scanned)), strict=True)
     return [*body.states, *(_stacked(graph, body, index, count, axis) for index, axis in pairs)]
+
+
+def _axes(call: Node, name: str, count: int) -> list[int]:
+    axes = call.get(name) or [0] * count
+    if len(axes) != count:
+        raise MalformedError(f"the attribute {name!r} must have {count} axes")
+    return axes
 
 
 @rule("SequenceMap", has_graphs=True)

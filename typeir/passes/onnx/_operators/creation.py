@@ -7,11 +7,11 @@ from typeir import InferenceError, dialects, shapes
 from typeir.passes.onnx import _arithmetic as items
 from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._constants import Constants
+from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._values import (
     MAX_ITEMS,
     Item,
-    MalformedError,
     Output,
     Shape,
     Size,

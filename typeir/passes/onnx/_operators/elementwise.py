@@ -184,7 +184,7 @@ FOLDS: Final[dict[str, Fold]] = {
     "Sqrt": _square_root,
     "Sub": _subtract,
     "Sum": _chained(_add),
-    "Xor": lambda call, _, a, b: items.negation(items.equal(call.sizes, a, b)),
+    "Xor": lambda call, _, a, b: a + b - 2 * items.least(call.sizes, a, b),
 }
 _COMPARISONS: Final[dict[str, Fold]] = {
     "Equal": lambda call, _, a, b: items.equal(call.sizes, a, b),
@@ -221,7 +221,9 @@ def _shifted(name: str, a: Value, b: Value) -> Span | None:
     """Return the span of positions to which one offset is added."""
     if name == "Add" and b.span:
         a, b = b, a
-    if not (a.span and a.element is ti.int64 and b.known and b.known[1:] == () and None not in b.known):
+    if not (
+        a.span and a.element is ti.int64 and b.known and b.known[1:] == () and None not in b.known
+    ):
         return None
     offset = b.known[0] if name == "Add" else -b.known[0]
     return a.span[0] + offset, a.span[1] + offset

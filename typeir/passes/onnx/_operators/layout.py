@@ -7,11 +7,11 @@ import numpy
 
 from typeir import Dim, InferenceError, shapes
 from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.elementwise import stretched
 from typeir.passes.onnx._values import (
     Item,
-    MalformedError,
     NotKnownError,
     Output,
     Shape,

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from typeir import Dim, InferenceError, shapes
-from typeir.passes.onnx._arithmetic import quotient
 from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._operators.declaration import rule
-from typeir.passes.onnx._values import MalformedError, Shape, Size, Value
+from typeir.passes.onnx._values import Shape, Size, Value
 
 
 class Window(NamedTuple):
@@ -117,15 +117,18 @@ def _pool(call: Node, x: Value) -> Shape:
     return *outer, *[_pool_places(call, window) for window in windows]
 
 
-def _pool_places(call: Node, w: Window) -> Size:
+def _pool_places(call: Node, w: Window) -> Any:
     """Count as onnxruntime does, which also pools an input that is smaller than the kernel."""
     if _is_same(call):
-        return (w.size + w.stride - 1) // w.stride
+        return _places(call, w)
     room = w.size + w.before + w.after - w.extent
     if call.get("ceil_mode"):  # Even so, no window starts in the padding at the end.
         return call.size(Dim.min(room + w.stride - 1, w.size + w.before - 1) // w.stride + 1)
     call.require(room, ">", -2 * w.stride)
-    return quotient(call.sizes, room, w.stride) + 1  # type: ignore[operator]
+    places: Any = shapes.arange(0, room + 1, w.stride, sizes=call.sizes)
+    if call.sizes.proves(room, ">=", 0):
+        return places
+    return Dim.max(places, Dim.min(room + w.stride, 1))  # It rounds toward 0, not down.
 
 
 @rule("MaxUnpool", keeps_rank=True)

@@ -1,0 +1,55 @@
+"""The pass's refusals, each one line that names the cause and the node."""
+
+import graphlib
+from collections.abc import Callable
+from typing import Any, Final
+
+from typeir import InferenceError, TypeIRError
+
+MAX_DEPTH: Final = 64
+_INPUTS_SHOWN: Final = 6
+
+
+class MalformedError(InferenceError):
+    """The model breaks ONNX's own rules, so it is refused even in a branch that may not run."""
+
+
+def quoted(name: object) -> str:
+    """Return a name from a model as a short line of plain text."""
+    text = repr(name)
+    return text if len(text) <= 200 else f"{text[:200]}..."
+
+
+def check_depth(depth: int) -> None:
+    """Refuse graphs and calls that nest too deep."""
+    if depth > MAX_DEPTH:
+        raise MalformedError(f"graphs and functions nest past the limit of {MAX_DEPTH} levels")
+
+
+def undefined(graph: Any, name: str) -> MalformedError:
+    """Say why an input has no value yet."""
+    makers = {output: node.input for node in graph.node for output in node.output if output}
+    if name not in makers:
+        return MalformedError(f"nothing defines its input {quoted(name)}")
+    try:
+        graphlib.TopologicalSorter(makers).prepare()
+    except graphlib.CycleError as error:
+        return MalformedError(f"the graph has a cycle through {quoted(error.args[1][0])}")
+    cause = f"its input {quoted(name)} is defined only later"
+    return MalformedError(f"the graph is out of order: {cause}")
+
+
+def placed(error: TypeIRError, node: Any, value_of: Callable[[str], Any]) -> TypeIRError:
+    """Return an error that names the node, and its inputs if they are the cause."""
+    if hasattr(error, "has_place"):  # The innermost node says the most.
+        return error
+    operator = node.op_type if str(node.op_type).isidentifier() else quoted(node.op_type)
+    text = f"{operator} node {quoted(node.name or ', '.join(map(str, node.output)))}: {error}"
+    if isinstance(error, InferenceError) and not isinstance(error, MalformedError):
+        names = [name for name in node.input if value_of(name)][:_INPUTS_SHOWN]
+        shown = ", ".join(f"{quoted(name)} is {value_of(name).type}" for name in names)
+        error = InferenceError(f"{text}; {shown}" if shown else text)
+    else:
+        error = MalformedError(text)
+    vars(error)["has_place"] = True
+    return error
