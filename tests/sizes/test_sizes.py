@@ -294,3 +294,14 @@ def test_a_half_that_is_taken_away_leaves_the_other_half():
     padded = n // 4 + 1 + (n // 4 + 1) % 2
     assert Sizes().simplify(padded) == 2 * (n // 8) + 2
     assert all(padded.evaluate({"N": k}) == 2 * (k // 8) + 2 for k in range(32))
+
+
+@pytest.mark.parametrize(
+    ("pick", "inner", "flat"), [(Dim.max, 1, 3), (Dim.max, 9, 4), (Dim.min, 9, 3)]
+)
+def test_an_extremum_of_a_quotient_of_an_extremum_is_flattened(pick, inner, flat):
+    n = Dim("N")
+    twice = pick(pick(n // 2, inner) // 2, 3)
+    simple = Sizes().simplify(twice)
+    assert simple == pick(n // 4, flat)
+    assert all(twice.evaluate({"N": k}) == simple.evaluate({"N": k}) for k in range(64))

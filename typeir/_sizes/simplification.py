@@ -36,7 +36,10 @@ def reduced_atom(
     if isinstance(atom, Application) and low < high:
         operands = list(map(simplify, atom.operands))
         if atom.operation.picks:
-            operands = contenders(atom.operation.picks, operands, known)
+            operands = contenders(picks := atom.operation.picks, operands, known)
+            parts = [q for p in operands for q in _spread_quotient(p, picks)]
+            if len(parts) > len(operands) >= len(flat := contenders(picks, parts, known)):
+                operands = flat
         if tuple(operands) != atom.operands:
             return atom.operation.apply(*operands)
         if atom.operation is FLOOR and not is_constant(operands[1]):
@@ -44,6 +47,16 @@ def reduced_atom(
             if known.is_negative(subtract(n, d)) and known.is_nonnegative(n):
                 return ZERO
     return constant(int(low)) if low == high else None
+
+
+def _spread_quotient(p: Polynomial, picks: int) -> list[Polynomial]:
+    """Return the operands of which `p` is the extremum, as `max(a, b)//2 + 1` is of two."""
+    atom = polynomial.lone_atom(shift(p, -constant_term(p)))
+    if not isinstance(atom, Application) or atom.operation is not FLOOR:
+        return [p]
+    n, d = atom.operands
+    parts = spread(n, picks) if is_constant(d) else [n]
+    return [shift(floor_divide(q, d), constant_term(p)) for q in parts]
 
 
 def without_remainder(p: Polynomial, atom: Application, known: Knowledge) -> Polynomial:
