@@ -134,6 +134,13 @@ def test_only_the_strongest_condition_is_printed(shell):
     assert (section(text, "assumed"), section(text, "conditions")) == (["_1 >= 1"], ["_1 >= 5"])
 
 
+def test_a_condition_that_only_defines_a_name_is_not_printed(shell):
+    body = "z = NonZero(x) k = Range(one, n, one) w = MatMul(z, k) y = Cast<to=1>(w)"
+    save("m.onnx", "float[N] x, int64 n", body, one=np.array(1))
+    assert shell.facts("infer m.onnx")["conditions"] != []
+    assert section(shell.output("infer m.onnx"), "conditions") == ["none"]
+
+
 def test_without_the_extra(shell, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     assert "pip install 'typeir[onnx]'" in shell.refusal("infer m.onnx")

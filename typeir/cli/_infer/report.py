@@ -49,13 +49,17 @@ def _lines(model: Any, inputs: Inputs, result: Result, has_all: bool) -> Iterato
     given = size_names([*inputs.types.values(), *(types[name] for name in inputs.types)])
     ranges = dict.fromkeys(given, (1, None)) | inputs.ranges
     assumed = [_range(name, *ends) for name, ends in ranges.items() if ends != (0, None)]
+    fresh = _fresh_names(types, given)
+    # A condition may only define a name that it then replaced in every type.
+    known = {*given, *fresh}
+    conditions = [c for c in result.sizes.conditions if _names(c) <= known]
     sections = {
         "inputs": _columns({name: types[name] for name in fed}),
         "values": _columns({name: types[name] for name in others}),
         "outputs": _columns({name: types[name] for name in made}),
-        "sizes that depend on data": _columns(_fresh_names(types, given)),
+        "sizes that depend on data": _columns({str(Dim(n)): at for n, at in fresh.items()}),
         "assumed": [", ".join(assumed)] if assumed else [],
-        "conditions": _strongest(result.sizes.conditions) or ["none"],
+        "conditions": _strongest(conditions) or ["none"],
         "unknown operators": result.unknown,
         "memory": _columns(memory(graph, types)),
     }
@@ -79,7 +83,12 @@ def _fresh_names(types: dict[str, Type], given: Collection[str]) -> dict[str, st
     for t in dict.fromkeys(types.values()):
         for size in size_names([t]):
             places.setdefault(size, f"first in {first[t]}")
-    return {str(Dim(size)): place for size, place in places.items() if size not in given}
+    return {size: place for size, place in places.items() if size not in given}
+
+
+def _names(condition: Condition) -> set[str]:
+    sides = condition.left, condition.right
+    return {name for side in sides if isinstance(side, Dim) for name in side.symbols}
 
 
 def _strongest(conditions: Sequence[Condition]) -> list[str]:
