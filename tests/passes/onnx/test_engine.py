@@ -127,10 +127,55 @@ def test_a_loop_reaches_a_fixed_point():
     body = loop("t = Concat<axis=0>(s, x); o = ReduceSum<keepdims=0>(t, #[0])", '#3, ""', "y, z")
     model = model_of("float[N, M] x", body)
     result = infer(model)
-    assert is_fresh(result.types["y"].shape[0])
-    assert result.types["y"].shape[0] not in result.types["s"].shape
+    assert is_fresh(result.types["s"].shape[0])
+    assert result.types["y"] is floats(4 * N, M)
     assert result.types["z"] is floats(3, M)
     real = runtime.exposed(model)({"x": np.ones((2, 5), "float32")})
+    assert runtime.disagreements(result, real) == []
+
+
+@pytest.mark.parametrize(
+    ("step", "rows"),
+    [
+        ("r = SequenceInsert(s, x)", M + 1),
+        ("a = SequenceInsert(s, x); r = SequenceInsert(a, x, #0)", 2 * M + 1),
+        (
+            "b = Less(i, #2); r = If(b) <then_branch = t() => (e) { e = SequenceInsert(s, x) },"
+            "else_branch = f() => (g) { g = Identity(s) }>",
+            None,
+        ),
+    ],
+)
+def test_a_sequence_that_grows_steadily_has_a_length(step, rows):
+    body = f"""
+        first = SequenceConstruct(x); shape = Shape(x); m = Gather(shape, #1)
+        all = Loop(m, "", first) <
+            body = l(int64 i, bool c, s) => (d, r) {{ d = Identity(c); {step} }}
+        >
+        y = ConcatFromSequence<axis=0, new_axis=1>(all)"""
+    model = model_of("float[N, M] x", body)
+    result = infer(model)
+    size = result.types["y"].shape[0]
+    assert is_fresh(size) if rows is None else size == rows
+    real = runtime.exposed(model)({"x": np.ones((2, 5), "float32")})
+    assert runtime.disagreements(result, real) == []
+
+
+def test_a_size_that_doubles_in_a_loop_is_fresh():
+    body = loop("t = Concat<axis=0>(s, s); o = Neg(x)", '#3, ""', "y, z")
+    assert is_fresh(infer(model_of("float[N, M] x", body)).types["y"].shape[0])
+
+
+def test_a_formula_leaves_no_branch_in_which_alone_its_divisor_is_positive():
+    body = """
+        n = Shape<end=1>(x); m = Shape<start=1>(x); c = Less(#[1], m)
+        y = If(c) <
+            then_branch = t() => (a) { r = Mod(n, m); a = ConstantOfShape(r) },
+            else_branch = e() => (b) { b = ConstantOfShape(#[0]) }
+        >"""
+    model = model_of("float[N, M] x", body)
+    result = infer(model, sizes=Sizes({"M": (0, None)}))
+    real = runtime.exposed(model)({"x": np.ones((2, 0), "float32")})
     assert runtime.disagreements(result, real) == []
 
 

@@ -1,6 +1,7 @@
 """Branches and loops."""
 
 import contextlib
+import re
 from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
 
@@ -24,6 +25,8 @@ from typeir.passes.onnx._values import (
     without,
 )
 
+_DIVISOR: Final = re.compile(r"(//|%)\D")
+"""In the text of a size, a divisor that is no number."""
 _PRECISE_LOOPS: Final = 3
 """Deeper loops start from unknown shapes, or each level would multiply the passes."""
 
@@ -77,7 +80,11 @@ def _restated(value: Value, other: Value, context: Context) -> Value:
     if value.dims is None or other.dims is None or value.rank != other.rank:
         return value
     pairs = zip(value.dims, other.dims, strict=True)
-    shape = tuple(b if a == b or context.sizes.proves(a, "==", b) else a for a, b in pairs)
+    proves = context.sizes.proves
+    # A formula may divide by a size that is positive in its own context, and 0 in this one.
+    shape = tuple(
+        b if a != b and proves(a, "==", b) and not _DIVISOR.search(str(b)) else a for a, b in pairs
+    )
     return value if shape == value.dims else Value(Tensor(value.element, shape))
 
 
@@ -88,6 +95,8 @@ class Body(NamedTuple):
     """The carried values, before any iteration or after it."""
     outputs: list[Value] | None
     """Its results, without the names that hold for one iteration. None if it cannot succeed."""
+    growth: Sequence[Sequence[Item]] = ()
+    """What each iteration adds to the `_extents` of each carried value, where that is fixed."""
 
 
 def _iterate(
@@ -112,7 +121,8 @@ def _iterate(
     carried = [Value(_shapeless(x.type)) if scope.loops >= _PRECISE_LOOPS else x for x in states]
     while True:
         context, taken = scope.context.copy(), len(scope.context.names)
-        inner = _attempt(scope, graph, context, [*before, *carried, *after], loops=1)
+        named = [_named(x, context) for x in carried]
+        inner = _attempt(scope, graph, context, [*before, *named, *after], loops=1)
         if not isinstance(inner, Scope):
             if scope.context.sizes.proves(trips[0], ">", 0):
                 raise inner
@@ -121,13 +131,47 @@ def _iterate(
         outputs = inner.outputs()
         for index, state in enumerate(carried, skipped):
             outputs[index] = _restated(outputs[index], state, context)
-        outputs = [_forget(x, set(context.names[taken:])) for x in outputs]
+        names = set(context.names[taken:])
+        pairs = zip(map(context.current, named), outputs[skipped:], strict=False)
+        growth = [_growth(old, new, names) for old, new in pairs]
+        outputs = [_forget(x, names) for x in outputs]
         joined = list(map(join, carried, outputs[skipped:]))
         if [x.facts for x in carried] == [x.facts for x in joined]:
             scope.keep(inner)
             is_run = scope.context.sizes.proves(trips[0], ">", 0)
-            return Body(outputs[skipped:][: len(states)] if is_run else carried, outputs)
+            return Body(outputs[skipped:][: len(states)] if is_run else carried, outputs, growth)
         carried = joined
+
+
+def _extents(x: Value) -> Sequence[Item]:
+    """Return the sizes of a tensor, or the length of a sequence."""
+    return (length(x),) if isinstance(x.type, List) else x.dims or ()
+
+
+def _named(x: Value, context: Context) -> Value:
+    """Return a value with a fresh name for each extent that is not known."""
+    if isinstance(x.type, List) and length(x) is None:
+        return Value(x.type, (context.fresh(),))
+    return context.current(x)
+
+
+def _growth(old: Value, new: Value, names: set[str]) -> list[Item]:
+    pairs = zip(_extents(old), _extents(new), strict=False)
+    steps = (None if None in (a, b) else b - a for a, b in pairs)
+    return [None if mentions(step, names) else step for step in steps]
+
+
+def _grown(start: Value, end: Value, growth: Sequence[Item], count: Item) -> Value:
+    """Return `end` with the extents that `count` iterations of steady growth come to."""
+    if None not in _extents(end) or not len(_extents(start)) == len(_extents(end)) == len(growth):
+        return end
+    extents = [
+        size if size is not None or None in (first, step) else first + count * step
+        for first, size, step in zip(_extents(start), _extents(end), growth, strict=True)
+    ]
+    if isinstance(end.type, List):
+        return repeated(any_member(end), extents[0])
+    return Value(Tensor(end.element, extents))
 
 
 def _shapeless(t: Type) -> Type:
@@ -176,7 +220,10 @@ def _loop(
     count = most if never_stops else None
     if scanned and count is None:
         count = call.fresh(int(call.sizes.proves(fewest, ">", 0)), most)
-    return [*body.states, *(_stacked(graph, body, index, count) for index in scanned)]
+    ends = body.states
+    if count is not None and body.growth:
+        ends = [_grown(*row, count) for row in zip(states, ends, body.growth, strict=True)]
+    return [*ends, *(_stacked(graph, body, index, count) for index in scanned)]
 
 
 @rule("Scan", has_graphs=True)
