@@ -56,6 +56,13 @@ FAULTS = {
 }
 
 
+@pytest.mark.parametrize("word", [b"Neg", b"mid", b"value_int"])
+def test_a_name_that_is_no_utf8(word):
+    model = model_of("float[N] x", "mid = Constant<value_int=1>(); y = Neg(mid)")
+    model.ParseFromString(model.SerializeToString().replace(word, b"\xff" + word[1:]))
+    assert "is not UTF-8" in refusal(model)
+
+
 def refusal(*arguments, **options):
     with pytest.raises(InferenceError) as caught:
         infer(*arguments, **options)

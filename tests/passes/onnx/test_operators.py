@@ -68,6 +68,7 @@ VECTORS = [
     "r = ScatterElements(s, #[-1], #[3])",
     "i = Unsqueeze(#[0], #[0]); r = ScatterND(s, i, #[3])",
     "r = NonZero(#[0, 5, 6])",
+    "k = ConstantOfShape<value=int64[1]{1}>(s); z = NonZero(k); r = Shape(z)",
     "r = Range(#1, #4, #1)",
     "k = ConstantOfShape<value=int64[1]{-1}>(#[2]); c = Equal(s, k); r = Where(c, k, s)",
     "r = Constant<value_ints=[2, 3]>()",

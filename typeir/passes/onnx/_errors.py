@@ -20,6 +20,13 @@ def quoted(name: object) -> str:
     return text if len(text) <= 200 else f"{text[:200]}..."
 
 
+def check_text(*names: str | bytes) -> None:
+    """Refuse a name that is no UTF-8, which protobuf gives as bytes."""
+    if bytes in map(type, names):
+        name = next(name for name in names if isinstance(name, bytes))
+        raise MalformedError(f"the name {quoted(name)} is not UTF-8")
+
+
 def check_depth(depth: int) -> None:
     """Refuse graphs and calls that nest too deep."""
     if depth > MAX_DEPTH:

@@ -11,7 +11,7 @@ from typeir.passes.onnx._constants import Constants
 from typeir.passes.onnx._context import Context
 from typeir.passes.onnx._declared import Declarations
 from typeir.passes.onnx._engine import Run, Scope, standard_domain
-from typeir.passes.onnx._errors import quoted
+from typeir.passes.onnx._errors import check_text, quoted
 from typeir.passes.onnx._files import read_model
 from typeir.passes.onnx._operator import UserRule
 from typeir.passes.onnx._operators import (  # noqa: F401 (each declares its rules)
@@ -120,4 +120,6 @@ def _infer(
         scope.define(name, context.current(Value(t)))
     scope.run_nodes()
     scope.outputs()
-    return Result(scope.types(), context.sizes, tuple(run.unknown), replaced, run.skipped)
+    types = scope.types()
+    check_text(*types)
+    return Result(types, context.sizes, tuple(run.unknown), replaced, run.skipped)

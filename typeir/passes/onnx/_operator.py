@@ -8,7 +8,7 @@ import onnx
 from typeir import InferenceError, InvalidTypeError, Type, TypeIRError
 from typeir.passes.onnx._call import Call, Node
 from typeir.passes.onnx._context import Context
-from typeir.passes.onnx._errors import MalformedError, quoted
+from typeir.passes.onnx._errors import MalformedError, check_text, quoted
 from typeir.passes.onnx._operators.declaration import RULES
 from typeir.passes.onnx._schemas import is_outdated, read_attribute, schema_of
 from typeir.passes.onnx._values import NotKnownError, Output, Value, names_in
@@ -26,6 +26,7 @@ class Operator:
     def __init__(
         self, domain: str, name: str, opset: int | None, user_rule: UserRule | None, function: Any
     ) -> None:
+        check_text(domain, name)
         self.name = f"{domain}.{name}" if domain else name
         self.opset, self.user_rule, self.function = opset or 0, user_rule, function
         self.schema = schema_of(domain, name, self.opset) if onnx.defs.has(name, domain) else None

@@ -7,7 +7,7 @@ from typeir import InferenceError, dialects, shapes
 from typeir.passes.onnx import _arithmetic as items
 from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._constants import Constants
-from typeir.passes.onnx._errors import MalformedError
+from typeir.passes.onnx._errors import MalformedError, check_text
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._values import (
     MAX_ITEMS,
@@ -25,6 +25,7 @@ def _constant(call: Node) -> Value | Output:
     if len(call.attributes) != 1:
         raise MalformedError("the attribute 'value' is missing, or is given in two ways")
     ((name, value),) = call.attributes.items()
+    check_text(name)
     if name == "value":
         return Constants().read(value)
     if name == "sparse_value":
