@@ -1,8 +1,10 @@
 """Caches that are bounded in bytes, since one type or formula can be of any size."""
 
+import enum
 import functools
 import gc
 import sys
+import weakref
 from collections.abc import Callable
 from typing import Any, Final, TypeVar, cast
 
@@ -15,11 +17,12 @@ _ENTRY_BYTES: Final = 16_000
 """The most that one entry may hold. A larger result is computed again each time."""
 _SLOT_BYTES: Final = 100
 _HASHES_KEPT: Final = 1024
-_UNCOUNTED: Final[set[type]] = {type}
+_UNCOUNTED: Final[set[type]] = {type, enum.Enum}
+_MEASURABLE: Final = ("builtins", "typeir", "weakref")
 
 
 def permanent(cls: type[Value]) -> type[Value]:
-    """Mark a class of declarations, such as rule sets. No cache counts them, or classes."""
+    """Mark a class whose instances are constants of a module, so that no cache counts them."""
     _UNCOUNTED.add(cls)
     return cls
 
@@ -65,15 +68,28 @@ def remembered(function: Function) -> Function:
     return cast(Function, call)
 
 
+def remembered_weakly(function: Function) -> Function:
+    """`remembered`, without keeping alive the first argument, which may hold anything."""
+    call = remembered(lambda first, *others: function(first(), *others))
+    return cast(Function, lambda first, *others: call(weakref.ref(first), *others))
+
+
 def _footprint(*objects: Any) -> int:
-    """Return the bytes of all that these keep alive, or 0 if that is too much."""
+    """Return the bytes of all that these keep alive, or 0 if that is too much or is not known."""
     total, level, uncounted = _SLOT_BYTES, list(objects), tuple(_UNCOUNTED)
     seen: set[int] = set()
     while level:
         new = {id(x): x for x in level if id(x) not in seen and not isinstance(x, uncounted)}
+        if not all(map(_is_measurable, set(map(type, new.values())))):
+            return 0
         total += sum(map(sys.getsizeof, new.values()))
         if total > _ENTRY_BYTES:
             return 0
         seen.update(new)
         level = gc.get_referents(*new.values())
     return total
+
+
+def _is_measurable(cls: type) -> bool:
+    """Whether instances show all their memory. An object in a user's type may hide it, or grow."""
+    return str(cls.__module__).partition(".")[0] in _MEASURABLE or hasattr(cls, "_schema")

@@ -1,6 +1,5 @@
 """The number types of a buffer's items, which the buffer protocol gives as `struct` formats."""
 
-import functools
 import sys
 
 from typeir._types.number_table import NUMBER_TYPES
@@ -14,14 +13,13 @@ _CLASSES: dict[str, type[Number]] = {
     **dict.fromkeys("efd", Float),
     **dict.fromkeys(["Ze", "Zf", "Zd", "F", "D"], Complex),
 }
+_NUMBERS: dict[object, Number] = {(type(t), t.bits): t for t in reversed(NUMBER_TYPES)}
 _FOREIGN_ORDER = (">", "!") if sys.byteorder == "little" else ("<",)
 
 
-@functools.lru_cache(maxsize=256)
 def item_type(item_format: str, item_size: int) -> Number | None:
     """Return the type of the items, whatever their byte order, or None if they are no numbers."""
-    kind = _CLASSES.get(item_format.lstrip("@=<>!")), 8 * item_size
-    return next((t for t in NUMBER_TYPES if (type(t), t.bits) == kind), None)
+    return _NUMBERS.get((_CLASSES.get(item_format.lstrip("@=<>!")), 8 * item_size))
 
 
 def is_swapped(view: memoryview) -> bool:

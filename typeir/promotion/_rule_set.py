@@ -11,7 +11,6 @@ import attrs
 
 from typeir._sizes.shapes import plain_broadcast
 from typeir._sizes.sizes import Sizes
-from typeir._support.caches import permanent
 from typeir._support.coercion import as_name
 from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError
 from typeir._support.writer import brief, quote
@@ -41,7 +40,6 @@ from typeir.promotion._rule_parts import (
 )
 
 
-@permanent
 @attrs.frozen(eq=False, repr=False, getstate_setstate=False, kw_only=True, match_args=False)
 class RuleSet:
     """Promotion rules. Get one from `get_rules`, or build one with a `from_` method.

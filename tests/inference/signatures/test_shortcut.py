@@ -47,3 +47,14 @@ def test_many_calls(text):
         assert answer == outcome(Signature.parse(text), *call), call
         accepted += isinstance(answer, ti.Type)
     assert accepted > 3
+
+
+@pytest.mark.parametrize("text", ["(T, T) -> Bool", "(T, U) -> Bool where U: Tensor[f32,(2),NCHW]"])
+@pytest.mark.parametrize(
+    "other", [Tensor(ti.float32, (3,), "NCHW"), Tensor(ti.float32, (2,), "NHWC")]
+)
+def test_a_variable_that_meets_whole_tensors_compares_them_at_every_call(text, other):
+    signature, t = Signature.parse(text), Tensor(ti.float32, (2,), "NCHW")
+    assert signature.infer(t, t) is ti.bool_
+    with pytest.raises(InferenceError, match="argument 2"):
+        signature.infer(t, other)

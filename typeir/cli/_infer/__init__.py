@@ -22,7 +22,7 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _run(arguments: argparse.Namespace) -> Report:
     if importlib.util.find_spec("onnx") is None:
-        raise CommandError("infer needs the onnx package: pip install 'typeir[onnx]'")
+        raise CommandError("infer needs the onnx package: pip install onnx")
     from typeir.cli._infer.report import run
 
     return run(arguments)

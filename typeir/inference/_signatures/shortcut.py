@@ -4,6 +4,7 @@ A program has many shapes, but few element types. So the result's element is rem
 first call with those elements, and only the shapes are matched again.
 """
 
+import weakref
 from collections.abc import Hashable, Sequence
 from typing import Any, Final
 
@@ -23,7 +24,7 @@ _ELEMENTS: Final[Cache[Hashable, Number]] = Cache()
 class Shortcut:
     """Answers a call as the full matching would, or gives up. It never refuses one."""
 
-    __slots__ = ("_count", "_result", "_serves", "_shapes", "token")
+    __slots__ = ("_count", "_others", "_result", "_serves", "_shapes", "token")
 
     def __init__(self, declaration: Declaration) -> None:
         parameters, result = declaration.parameters, declaration.result
@@ -33,6 +34,7 @@ class Shortcut:
         self._shapes = [
             (n, shape) for n, p in enumerate(parameters) if (shape := _shape(p.pattern))
         ]
+        self._others = [n for n, p in enumerate(parameters) if not _shape(p.pattern)]
         self._result = _shape(result)
         self._serves = (
             all(_is_flat(p.pattern) and not p.is_variadic for p in parameters)
@@ -45,7 +47,10 @@ class Shortcut:
         """Return all that the result's element depends on, if that is elements and ranks."""
         if not self._serves or len(arguments) != self._count:
             return None
-        key = [self.token, rules]
+        for index in self._others:
+            if type(arguments[index]) is Tensor:
+                return None  # A variable that meets a whole tensor depends on its sizes too.
+        key = [self.token, rules and weakref.ref(rules)]
         for t in arguments:
             if type(t) is Tensor and t.shape is not None:
                 key += t.element, len(t.shape)

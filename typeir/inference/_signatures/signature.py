@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copyreg
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Final
 
@@ -101,10 +102,10 @@ class Signature:
                 return self._infer(arguments, named, rules, sizes)
         if named is not None:
             return self._infer(arguments, named, rules)
-        call = self._shortcut.token, rules, arguments
         try:
-            result = _RESULTS.get(call)
-        except TypeError:  # What has no hash is no type, and the full call says so.
+            by = rules if rules is None or type(rules) is str else weakref.ref(rules)
+            result = _RESULTS.get(call := (self._shortcut.token, by, arguments))
+        except TypeError:  # Then an argument is no type, or no rule set, and the full call says so.
             return self._infer(arguments, named, rules)
         return result or _RESULTS.keep_if_repeated(call, self._infer(arguments, named, rules))
 
