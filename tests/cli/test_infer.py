@@ -143,7 +143,7 @@ def test_a_condition_that_only_defines_a_name_is_not_printed(shell):
 
 def test_without_the_extra(shell, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    assert "pip install 'typeir[onnx]'" in shell.refusal("infer m.onnx")
+    assert "pip install onnx" in shell.refusal("infer m.onnx")
 
 
 def test_unknown_operators_and_sizes_that_depend_on_data(shell):
