@@ -34,6 +34,7 @@ plugins:
             show_source: false
 nav:
   - index.md
+  - tutorial.md
   - Guide:
       - types.md
       - sizes.md

@@ -108,7 +108,10 @@ def _affine(dim: ti.Dim, factor: int, offset: int, divisor: int) -> Dimension:
 def broadcastable_shapes(
     count: int = 2, *, max_rank: int = 4, symbolic: bool = True
 ) -> st.SearchStrategy[tuple[Shape, ...]]:
-    """Generate `count` shapes that broadcast together, whatever sizes their `Dim`s take."""
+    """Generate `count` shapes that broadcast together, whatever sizes their `Dim`s take.
+
+    `max_rank` and `symbolic` are as for `shapes`.
+    """
     count = _checked_count(count, "count", 1, MAX_RANK)
 
     def parts_of(whole: Shape) -> st.SearchStrategy[tuple[Shape, ...]]:
@@ -133,7 +136,7 @@ def types(
     """Generate a nested type of any top-level class. Pass `leaves` to mix in your own types.
 
     `include` names the subpackages whose classes are drawn too, as in `include="kernel"` or
-    `include=["kernel", "quant"]`.
+    `include=["kernel", "quant"]`. Raises `InvalidTypeError` for any other subpackage.
     """
     is_one = isinstance(include, str) or not isinstance(include, Iterable)
     names: list[Any] = [include] if is_one else list(include)
@@ -267,7 +270,10 @@ def _promotable(draw: st.DrawFn, rules: RuleSet, count: int) -> tuple[ti.Number,
 
 
 def values(number_type: ti.Number) -> st.SearchStrategy[Any]:
-    """Generate a Python number that is exactly a value of the type, NaN and infinities included."""
+    """Generate a Python number that is exactly a value of the type, NaN and infinities included.
+
+    Raises `InvalidTypeError` unless `number_type` is a concrete number.
+    """
     match number_type:
         case ti.Complex(bits=int()) | ti.weak_complex:
             return st.builds(complex, values(number_type.component), values(number_type.component))

@@ -50,6 +50,9 @@ def type_of(value: object, *, rules: "str | RuleSet | None" = None) -> Type:
     `rules`, it is the type as an operand under those rules. Only `torch` differs: a NumPy scalar
     is weak, and `True` has rank 0. Raises `UnsupportedTypeError` for any other value, and
     `PromotionError` for unknown rules.
+
+    >>> type_of((1, 2.5))
+    Tuple([weak_int, weak_float])
     """
     if rules is not None:
         from typeir.promotion import get_rules  # Late, so that `import typeir` stays quick.

@@ -73,6 +73,10 @@ class Dim:
     A name stands for an integer from 0 to 2**63 - 1. A `Dim` takes `+`, `-`, `*`, `//` and `%`,
     which mean what they do for Python's integers. A constant result is an `int`, and arithmetic
     with `None`, the unknown dimension, is `None`. Dividing by 0 raises `InvalidTypeError`.
+
+    >>> N = Dim("N")
+    >>> print((2 * N + 6) // 2, N - N)
+    N+3 0
     """
 
     _terms: Polynomial

@@ -118,6 +118,9 @@ def broadcast_shapes(*shapes: ShapeLike | None, sizes: Sizes | None = None) -> S
     and so has the result. Raises `InferenceError` if two sizes conflict.
 
     With `sizes`, N with M is a formula, and sizes that can only be equal are required to be.
+
+    >>> broadcast_shapes(("N", 1), (3,))
+    (Dim('N'), 3)
     """
     checked = [optional_shape(shape) for shape in shapes]
     ranked = [shape for shape in checked if shape is not None]

@@ -70,7 +70,7 @@ def remembered(function: Function) -> Function:
 
 def remembered_weakly(function: Function) -> Function:
     """`remembered`, without keeping alive the first argument, which may hold anything."""
-    call = remembered(lambda first, *others: function(first(), *others))
+    call: Callable[..., Any] = remembered(lambda first, *others: function(first(), *others))
     return cast(Function, lambda first, *others: call(weakref.ref(first), *others))
 
 

@@ -26,6 +26,9 @@ def parse(text: str) -> Type:
 
     It reads whatever `str` and `pretty` write, and number types as people write them: `float32`,
     `f32`, `bf16`, `i8`. Raises `ParseError`, whose `position` is the offset of the fault.
+
+    >>> parse("tensor[f32, (N, 3)]")
+    Tensor(float32, ('N', 3))
     """
     if not isinstance(text, str):
         raise ParseError(f"parse reads a string, got {brief(text)}")

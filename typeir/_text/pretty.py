@@ -29,7 +29,8 @@ class _Placed(NamedTuple):
 def pretty(t: Type, width: int = 80) -> str:
     """Return the text of `t` in lines of at most `width` characters, where names allow.
 
-    Brackets whose contents do not fit get one item a line. `parse` reads the result.
+    Brackets whose contents do not fit get one item a line. `parse` reads the result. Raises
+    `InvalidTypeError` unless `width` is a positive integer.
     """
     columns = exact_int(width)
     if columns is None or columns < 1:

@@ -34,7 +34,10 @@ def _sequence_bytes(self: Any, count: int | Dim, sizer: Sizer) -> int | Dim:
 
 @builtin_type
 class Tuple(Object):
-    """A tuple of exactly these `elements`, or of any number of the type `repeated`."""
+    """A tuple of exactly these `elements`, or of any number of the type `repeated`.
+
+    Raises `InvalidTypeError` if it is given both.
+    """
 
     _id = TypeId.TUPLE
     _notation = ("Tuple", "Tuple[{elements:runs}]", "Dynamic Tuple[element: {repeated}]")
@@ -49,7 +52,10 @@ class Tuple(Object):
 
 @builtin_type
 class List(Object):
-    """A list of exactly these `elements`, or of any number of the type `repeated`."""
+    """A list of exactly these `elements`, or of any number of the type `repeated`.
+
+    Raises `InvalidTypeError` if it is given both.
+    """
 
     _id = TypeId.LIST
     _notation = ("List", "List[{elements:runs}]", "Dynamic List[element: {repeated}]")
@@ -87,7 +93,10 @@ def _entries(entries: Mapping[str, Type] | Iterable[tuple[str, Type]] | None) ->
 
 @builtin_type
 class Dictionary(Object):
-    """A dictionary with known string keys. `entries` holds (key, type) pairs, in order."""
+    """A dictionary with known string keys. `entries` holds (key, type) pairs, in order.
+
+    It takes a mapping too. Raises `InvalidTypeError` if a key comes twice.
+    """
 
     _id = TypeId.DICTIONARY
     _notation = ("Dictionary", "Dictionary[{entries:entries}]")
@@ -97,7 +106,11 @@ class Dictionary(Object):
 
 @builtin_type
 class Slice(Object):
-    """A slice. A part that the program leaves out has the type `NoneType()`."""
+    """A slice, with the types of its `start`, `stop` and `step`.
+
+    A part that the program leaves out has the type `NoneType()`. Raises `InvalidTypeError` unless
+    it is given all three or none.
+    """
 
     _id = TypeId.SLICE
     _notation = ("Slice", "Slice[{start} : {stop} : {step}]")
@@ -109,7 +122,10 @@ class Slice(Object):
 
 @builtin_type
 class Keyword(Object):
-    """An argument passed by name: `key=value`."""
+    """An argument passed by name: `key=value`.
+
+    Raises `InvalidTypeError` if it is given only one of the two.
+    """
 
     _id = TypeId.KEYWORD
     _notation = ("Keyword", "Keyword[{key:name}: {value}]")

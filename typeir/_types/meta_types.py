@@ -91,7 +91,11 @@ def _bound(bound: Type | Iterable[Type] | None) -> Type | tuple[Type, ...] | Non
 
 @builtin_type
 class TypeVar(Type):
-    """A type variable. Its `bound` is a type above it, or a tuple of types to choose from."""
+    """The type variable of this `name`.
+
+    Its `bound` is a type above it, or a tuple of types to choose from. Raises `InvalidTypeError`
+    for an empty tuple, or a bound without a name.
+    """
 
     _id = TypeId.TYPE_VAR
     _is_atomic = True

@@ -139,7 +139,11 @@ class Bool(Number):
 
 @builtin_type
 class Int(Number):
-    """A signed integer of 1 to 64 bits, in two's complement."""
+    """A signed integer of 1 to 64 `bits`, in two's complement.
+
+    With `weak` and no width, it is `weak_int`, the type of a Python literal. Raises
+    `InvalidTypeError` for any other width.
+    """
 
     _id = TypeId.INT
 
@@ -159,7 +163,7 @@ class Int(Number):
 
 @builtin_type
 class UInt(Number):
-    """An unsigned integer of 1 to 64 bits."""
+    """An unsigned integer of 1 to 64 `bits`. Raises `InvalidTypeError` for any other width."""
 
     _id = TypeId.UINT
 
@@ -178,7 +182,11 @@ class UInt(Number):
 
 @builtin_type
 class Float(Number):
-    """A binary float. `Float.of` gives any format, and `Float(bits, variant)` rebuilds it."""
+    """A binary float. `Float.of` gives any format, and `Float(bits, variant)` rebuilds it.
+
+    With `weak` and no width, it is `weak_float`, the type of a Python literal. Raises
+    `InvalidTypeError` if `bits` and `variant` name no format.
+    """
 
     _id = TypeId.FLOAT
 
@@ -203,6 +211,9 @@ class Float(Number):
         magnitudes are the infinities) or `finite` (none). With no mantissa there is no zero.
 
         Raises `InvalidTypeError` if the format makes no sense, or has a value that float64 lacks.
+
+        >>> Float.of(4, 3, specials="fn"), Float.of(8, 10).eps == 2**-10
+        (float8_e4m3fn, True)
         """
         return float_of(checked_format(exponent_bits, mantissa_bits, bias, signed, specials))
 
@@ -242,14 +253,21 @@ class Float(Number):
 
 @builtin_type
 class BFloat(Float):
-    """A brain float: the range of float32, with fewer digits."""
+    """A brain float: the range of float32, with fewer digits.
+
+    It takes the arguments of `Float`, and raises `InvalidTypeError` unless `bits` is 16 or None.
+    """
 
     _id = TypeId.BFLOAT
 
 
 @builtin_type
 class Complex(Number):
-    """A pair of floats. The width is that of both together."""
+    """A pair of floats that take 32, 64 or 128 `bits` together.
+
+    With `weak` and no width, it is `weak_complex`, the type of a Python literal. Raises
+    `InvalidTypeError` for any other width.
+    """
 
     _id = TypeId.COMPLEX
 

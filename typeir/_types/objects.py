@@ -13,7 +13,10 @@ from typeir._types.roles import Role
 
 @builtin_type
 class Function(Object):
-    """A function from `parameters` to `result`."""
+    """A function from `parameters` to `result`.
+
+    Raises `InvalidTypeError` if it is given only one of the two.
+    """
 
     _id = TypeId.FUNCTION
     _notation = ("Func", "Func[({parameters:types}), {result}]")

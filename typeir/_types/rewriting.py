@@ -75,7 +75,12 @@ def substitute(target: DimensionLike, values: Mapping[str, DimensionLike]) -> Di
 def substitute(target: Type | DimensionLike, values: Mapping[str, DimensionLike]) -> object:
     """Return a type or a dimension with the named dimensions filled in, all at once.
 
-    A value is any dimension. Names that `values` lacks stay as they are.
+    A value is any dimension. Names that `values` lacks stay as they are. Raises `InvalidTypeError`
+    if a size in a shape becomes negative, or a divisor 0.
+
+    >>> from typeir import parse
+    >>> substitute(parse("Tensor[i8,(N,2*N)]"), {"N": 8})
+    Tensor(int8, (8, 16))
     """
     if not isinstance(values, (dict, Mapping)):
         raise InvalidTypeError(f"expected a mapping such as {{'N': 8}}, got {brief(values)}")

@@ -14,6 +14,10 @@ def storage_size(t: Type, packed: bool = False) -> int | Dim:
 
     Real systems pad structs and some vectors. To allocate for one, use `layout(t)` of
     `dialects.c`, `cuda`, `opencl` or `metal`.
+
+    >>> from typeir import Tensor, float32
+    >>> print(storage_size(Tensor(float32, ("N", 3))))
+    12*N
     """
     return _Sizer(require_type(t, "the argument of storage_size"), packed).bytes_of(t, 1)
 

@@ -30,7 +30,10 @@ def _lanes(lanes: SupportsIndex | None) -> int | None:
 
 @builtin_type
 class Vector(Object):
-    """A short vector of `lanes` numbers, as a SIMD register or a GPU holds it."""
+    """A short vector of `lanes` numbers of type `element`, as a SIMD register or a GPU holds it.
+
+    Raises `InvalidTypeError` if the element is no number, or there is less than one lane.
+    """
 
     _id = TypeId.VECTOR
     _notation = ("Vector", "Vector[{element}]", "Vector[{element},{lanes:count}]")
@@ -54,7 +57,16 @@ class Vector(Object):
 
 @builtin_type
 class Tensor(Object):
-    """A dense array of `element`. A `shape` of None means that even the rank is unknown."""
+    """A dense array of `element`.
+
+    Each size in `shape` is an integer, a `Dim`, a string that names a `Dim`, or None if it is
+    unknown. A `shape` of None means that even the rank is unknown. `layout` is a `Layout` or its
+    name. Raises `InvalidTypeError` for a negative size, or a rank above 64.
+
+    >>> from typeir import float32
+    >>> print(Tensor(float32, ("N", 3, None)))
+    Tensor[Float32,(N,3,?)]
+    """
 
     _id = TypeId.TENSOR
     _notation: ClassVar[tuple[str, ...]] = (
@@ -128,7 +140,10 @@ object.__setattr__(Tensor._schema, "build", build_tensor)
 
 @builtin_type
 class Ref(Tensor):
-    """A tensor that can be assigned to, such as a parameter of a model."""
+    """A tensor that can be assigned to, such as a parameter of a model.
+
+    It takes the `element`, `shape` and `layout` of a `Tensor`, and raises as that does.
+    """
 
     _id = TypeId.REF
     _notation = ("Ref", *(f"Ref[{template}]" for template in Tensor._notation[1:]))
@@ -180,7 +195,10 @@ class CSRTensor(Object):
 
 @builtin_type
 class MapTensor(Object):
-    """A hash table from `key` to rows of `value`."""
+    """A hash table from `key` to rows of `value`.
+
+    Raises `InvalidTypeError` if it is given only one of the two.
+    """
 
     _id = TypeId.MAP_TENSOR
     _notation = ("MapTensor", "MapTensor[{key}, {value}]")

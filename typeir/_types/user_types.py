@@ -33,6 +33,7 @@ def _define_type(
     differ. With `namespace="mylib"`, the class prints as `mylib.Name[...]`. It replaces, in
     `parse`, an earlier class of the same module and qualified name. Raises `InvalidTypeError` if
     it would print as a top-level class of typeir does, or as another class of its module.
+    `kw_only` makes every field a keyword argument, as in attrs.
     """
     if namespace is not None:
         _check_namespace(namespace)

@@ -57,6 +57,13 @@ def convert(
     `toward_negative`, `odd` or `stochastic`; `None` means `nearest_even` to a float and
     `toward_zero` to an integer. `stochastic` needs `random`: an int seed, or a buffer of one uint32
     an element. `overflow` is `default`, `saturate` or `error`.
+
+    Raises `ConversionError` if a buffer does not fit its type, `from_type` or `to_type` is no
+    concrete number, or a value is out of range under `overflow="error"`.
+
+    >>> from typeir import float32, int8
+    >>> convert(array.array("f", [1.9, 300]), float32, int8, overflow="saturate")
+    array('b', [1, 127])
     """
     conversion = conversion_for(from_type, to_type, rounding, overflow)
     if out is not None and random is None and conversion.try_directly(source, out, ALL):
@@ -84,7 +91,10 @@ def convert(
 
 
 def decode(buffer: object, t: Number) -> list[Any]:
-    """Return the elements of a buffer of type `t` as Python numbers, exactly."""
+    """Return the elements of a buffer of type `t` as Python numbers, exactly.
+
+    Raises `ConversionError` if the buffer ends in a partial element.
+    """
     stored = storage_of(t, "t")
     with readable_bytes(buffer, stored, "buffer") as data:
         count_elements(len(data), stored, "buffer")

@@ -45,7 +45,13 @@ def encode(
     """Return an array of type `t` that holds the values, each rounded once, as `convert` rounds.
 
     A value is a bool, an int of any size, a float, a complex, a `Fraction`, a `Decimal`, or a
-    numeral as text, such as `"0.1"`, `"-1e-400"`, `"0x1.8p3"`, `"1/3"` or `"inf"`.
+    numeral as text, such as `"0.1"`, `"-1e-400"`, `"0x1.8p3"`, `"1/3"` or `"inf"`. The options are
+    those of `convert`. Raises `ConversionError`, with the value's `index`, for a value that is no
+    number.
+
+    >>> from typeir import buffers, float16
+    >>> buffers.decode(encode(["0.1"], float16), float16)
+    [0.0999755859375]
     """
     target = storage_of(t, "t")
     overflow = checked_overflow(overflow)

@@ -14,7 +14,8 @@ from typeir.buffers._storage import STORAGES, storage_of
 def pack(buffer: object, t: Number) -> bytes:
     """Return the elements as a bit stream: lowest bits first, and padded with zeros to a byte.
 
-    This is the layout of ONNX and DLPack. A type that fills its storage is copied as it is.
+    This is the layout of ONNX and DLPack. A type that fills its storage is copied as it is. Raises
+    `ConversionError` if `buffer` does not hold whole elements of type `t`.
     """
     storage = storage_of(t, "t")
     with readable_bytes(buffer, storage, "buffer") as data:
@@ -27,7 +28,10 @@ def pack(buffer: object, t: Number) -> bytes:
 
 
 def unpack(buffer: object, t: Number, count: SupportsIndex) -> "array.array[Any]":
-    """Return the first `count` elements of a bit stream, each in bytes of its own."""
+    """Return the first `count` elements of a bit stream, each in bytes of its own.
+
+    `t` is their type. Raises `ConversionError` if `buffer` is too short.
+    """
     storage = storage_of(t, "t")
     count = checked_amount(count, "count")
     size = _packed_size(count, t)

@@ -20,47 +20,74 @@ _STORAGES_BY_ID = {int(number.type_id): storage for number, storage in STORAGES.
 
 
 def half_to_float(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from float16 to float32."""
+    """Convert `count` elements from float16 to float32.
+
+    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
+    """
     _convert_start(dst, src, count, float16, float32)
 
 
 def float_to_half(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from float32 to float16, rounding to nearest even."""
+    """Convert `count` elements from float32 to float16, rounding to nearest even.
+
+    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
+    """
     _convert_start(dst, src, count, float32, float16)
 
 
 def double_to_float(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from float64 to float32, rounding to nearest even."""
+    """Convert `count` elements from float64 to float32, rounding to nearest even.
+
+    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
+    """
     _convert_start(dst, src, count, float64, float32)
 
 
 def float_to_double(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from float32 to float64."""
+    """Convert `count` elements from float32 to float64.
+
+    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
+    """
     _convert_start(dst, src, count, float32, float64)
 
 
 def short_to_int(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from int16 to int32."""
+    """Convert `count` elements from int16 to int32.
+
+    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
+    """
     _convert_start(dst, src, count, int16, int32)
 
 
 def int_to_short(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from int32 to int16, wrapping."""
+    """Convert `count` elements from int32 to int16, wrapping.
+
+    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
+    """
     _convert_start(dst, src, count, int32, int16)
 
 
 def long_to_int(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from int64 to int32, wrapping."""
+    """Convert `count` elements from int64 to int32, wrapping.
+
+    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
+    """
     _convert_start(dst, src, count, int64, int32)
 
 
 def int_to_long(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from int32 to int64."""
+    """Convert `count` elements from int32 to int64.
+
+    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
+    """
     _convert_start(dst, src, count, int32, int64)
 
 
 def convert_same_type(dst: object, src: object, size_in_bytes: SupportsIndex, type_id: int) -> None:
-    """Copy `size_in_bytes` bytes of elements of the number type `type_id`, bit for bit."""
+    """Copy `size_in_bytes` bytes of elements of the number type `type_id`, bit for bit.
+
+    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
+    """
     if dst is None or src is None:
         return
     if not isinstance(type_id, int) or type_id not in _STORAGES_BY_ID:

@@ -25,6 +25,8 @@ class Dialect(Generic[Spelling]):
     """One system's names for types: `Dialect("wgsl", {float16: "f16"}, aliases={"half": float16})`.
 
     A spelling is any hashable value, and names one type. `aliases` are read, but never written.
+    `spellings` maps each type to its name. Raises `InvalidTypeError` if two types have one
+    spelling.
     """
 
     def __init__(

@@ -105,7 +105,10 @@ numpy: Final = _NumPy(
 
 
 def to_numpy(t: Type) -> Any:
-    """Return the `numpy.dtype` of `t`. Imports NumPy, and ml_dtypes for a type that NumPy lacks."""
+    """Return the `numpy.dtype` of `t`. Imports NumPy, and ml_dtypes for a type that NumPy lacks.
+
+    Raises `UnsupportedTypeError` if neither has it.
+    """
     name = numpy.spell(t)
     dtype = importlib.import_module("numpy").dtype
     return dtype(name if t in _CODES.values() else import_type("ml_dtypes", name))

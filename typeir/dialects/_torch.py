@@ -57,5 +57,8 @@ torch: Final = _Torch(
 
 
 def to_torch(t: Type) -> Any:
-    """Return the `torch.dtype` of `t`. Imports PyTorch."""
+    """Return the `torch.dtype` of `t`. Imports PyTorch.
+
+    Raises `UnsupportedTypeError` if PyTorch has no such type.
+    """
     return import_type("torch", torch.spell(t))

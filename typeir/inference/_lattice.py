@@ -39,6 +39,10 @@ def join(*types: Type, rules: str | RuleSet | None = None, optional: bool = Fals
     With `rules`, numbers that differ are promoted instead, wherever the rules accept them. With
     `optional`, a type and `NoneType()` give a `kernel.Optional`, at any depth. Raises
     `InvalidTypeError` for an argument that is no type.
+
+    >>> from typeir import parse
+    >>> print(join(parse("Tensor[f32,(2,3)]"), parse("Tensor[f32,(5,3)]")))
+    Tensor[Float32,(?,3)]
     """
     promote = None if rules is None else get_rules(rules).try_promote
     return Bounds(promote, optional).join(require_type(t, "each argument of join") for t in types)

@@ -26,7 +26,8 @@ Variable: TypeAlias = TypeVar | Dim | str
 class Substitution(Mapping[Variable, Type | Dimension]):
     """A mapping from each `TypeVar` to a type, and from the name of each `Dim` to a dimension.
 
-    `Dim("N")` is the same key as `"N"`.
+    `Dim("N")` is the same key as `"N"`. `values` has the entries. Raises `InvalidTypeError` for a
+    key of any other kind.
     """
 
     __slots__ = ("_values",)

@@ -26,6 +26,10 @@ def unify(a: Type, b: Type) -> Substitution:
 
     Raises `InferenceError` if there are none, if a variable would hold itself or leave its bound,
     or if an equation such as `N * M = 12` cannot be solved for one name.
+
+    >>> from typeir import parse
+    >>> unify(parse("Tensor[f32,(2*N)]"), parse("Tensor[f32,(8)]"))["N"]
+    4
     """
     unifier = _Unifier()
     require_type(a, "each argument of unify")

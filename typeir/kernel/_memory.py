@@ -74,6 +74,10 @@ class Struct(Object):
 
     An array member is a `Tensor` of fixed shape. Structs that differ in `name` are unrelated. A
     `packed` one has no padding. Raises `InvalidTypeError` if two fields have one name.
+
+    >>> from typeir import float32
+    >>> print(Struct({"x": float32, "y": float32}, name="Point"))
+    kernel.Struct[(x: Float32, y: Float32),name=Point]
     """
 
     _notation = (

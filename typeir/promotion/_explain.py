@@ -15,7 +15,7 @@ from typeir.promotion._witness import stand_in, witness
 
 @attrs.frozen
 class Cast:
-    """What happens to one operand, or to its elements if it is a tensor."""
+    """The cast of one operand, or of its elements if it is a tensor, from `source` to `target`."""
 
     source: Number
     target: Number
@@ -38,7 +38,7 @@ class Cast:
 
 @attrs.frozen
 class Explanation:
-    """The result of a promotion, and one cast for each operand."""
+    """The `result` of a promotion, and in `casts` one `Cast` for each operand."""
 
     result: Promoted
     casts: tuple[Cast, ...]
@@ -50,7 +50,8 @@ class Explanation:
 def explain(*types: Type, rules: str | RuleSet = "priority") -> Explanation:
     """Promote, and say which casts that takes and whether each can change a value.
 
-    A weak type has the values of its default under the rules.
+    A weak type has the values of its default under the rules. It takes and raises what `promote`
+    does.
     """
     rule_set = get_rules(rules)
     result = rule_set.promote(*types)

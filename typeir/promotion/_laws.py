@@ -21,7 +21,7 @@ _ALGEBRAIC_LAWS = ("commutative", "associative", "idempotent")
 
 @attrs.frozen
 class LawReport:
-    """Every counterexample to each law, as a tuple of operands."""
+    """What `check_laws` found. `counterexamples` has, by law, the operands that break it."""
 
     counterexamples: Mapping[str, tuple[tuple[Number, ...], ...]]
 
@@ -46,6 +46,9 @@ def check_laws(rules: str | RuleSet) -> LawReport:
     `commutative`: a + b is b + a. `associative`: (a + b) + c is a + (b + c), where a refusal is a
     result like any other. `idempotent`: a + a is a. `total`: no pair is refused. `lossless`: no
     concrete operand of a pair loses a value.
+
+    >>> check_laws("jax").ok, check_laws("numpy").ok
+    (True, False)
     """
     rule_set = get_rules(rules)
     types = rule_set.types

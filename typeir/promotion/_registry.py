@@ -54,7 +54,10 @@ RuleSet._built_in = _RuleSets(ADVISED)
 
 
 def get_rules(name: str | RuleSet) -> RuleSet:
-    """Return the built-in rule set of this name. A `RuleSet` is returned as it is."""
+    """Return the built-in rule set of this name. A `RuleSet` is returned as it is.
+
+    Raises `PromotionError` for an unknown name.
+    """
     if isinstance(name, RuleSet):
         return name
     if not isinstance(name, str):
@@ -90,6 +93,10 @@ def promote(
     With a tensor among them, it is a tensor of the broadcast shape. Vectors promote lane by lane.
     Weak operands alone stay weak. Raises `PromotionError` for a generic, or where the rules refuse.
     With `sizes`, shapes broadcast as `broadcast_shapes` has it.
+
+    >>> from typeir import Tensor, float16, int32
+    >>> promote(Tensor(int32, ("N", 1)), Tensor(float16, (3,)), rules="torch")
+    Tensor(float16, ('N', 3))
     """
     try:
         known = (_built[rules] if isinstance(rules, str) else rules)._pairs.get(types)

@@ -42,10 +42,11 @@ from typeir.promotion._rule_parts import (
 
 @attrs.frozen(eq=False, repr=False, getstate_setstate=False, kw_only=True, match_args=False)
 class RuleSet:
-    """Promotion rules. Get one from `get_rules`, or build one with a `from_` method.
+    """Promotion rules. Get them from `get_rules`, or build them with a `from_` method.
 
-    Each of those takes `defaults`, the concrete type that `concrete` gives for each weak one.
-    The constructor is not public.
+    Each of those methods takes a `name` for messages, and `defaults`: the concrete type that
+    `concrete` gives for each weak one. Each raises `InvalidTypeError` for a type that is no
+    concrete or weak number, or if no type is concrete. The constructor is not public.
     """
 
     _built_in: ClassVar[Mapping[str, Rules]]
@@ -80,7 +81,10 @@ class RuleSet:
     def from_priority(
         cls, name: str, order: Iterable[Number], defaults: Mapping[Any, Number] | None = None
     ) -> RuleSet:
-        """Return the rules under which the operand latest in `order` wins."""
+        """Return the rules under which the operand latest in `order` wins.
+
+        Raises `InvalidTypeError` if a type comes twice.
+        """
         types, defaults = checked_order(order), checked_defaults(defaults)
         rule = functools.partial(max, key={t: rank for rank, t in enumerate(types)}.__getitem__)
         recipe = cls.from_priority, (name, types, defaults)
@@ -228,7 +232,10 @@ class RuleSet:
     @overload
     def concrete(self, t: Type) -> Type: ...
     def concrete(self, t: Type) -> Type:
-        """Return `t` with each weak type in it replaced by these rules' default."""
+        """Return `t` with each weak type in it replaced by these rules' default.
+
+        Raises `PromotionError` if they have no default for one.
+        """
         rewriter = LeafRewriter(self._default_for)
         return cast(Type, rewriter(require_type(t, "the argument of concrete")))
 

@@ -1,10 +1,15 @@
 """Real models have a formula for every size, and onnxruntime makes just those tensors."""
 
+import doctest
+import re
+from pathlib import Path
+
 import pytest
 
 from tests.passes.onnx import models, runtime
 from tests.passes.onnx.models import onnx
 from typeir import Tensor, Unknown, dialects
+from typeir.cli import main
 from typeir.passes.onnx import infer
 from typeir.passes.onnx._values import members, names_in
 
@@ -50,3 +55,14 @@ def test_kokoro_takes_512_tokens_and_no_more():
     assert result.sizes.bounds("sequence_length") == (1, 512)
     with pytest.raises(Exception, match="ONNXRuntimeError"):
         run(models.kokoro_feeds(1, 513))
+
+
+@pytest.mark.installs
+@pytest.mark.parametrize("page", ["README.md", "docs/onnx.md"])
+def test_what_the_docs_show_of_minilm(page, capsys):
+    text = (Path(__file__).parents[3] / page).read_text("utf-8")
+    (shown,) = re.findall(r"^\$ typeir infer model.onnx\n(.*?)^```", text, re.M | re.S)
+    hub = pytest.importorskip("huggingface_hub")
+    main(["infer", hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")])
+    printed = capsys.readouterr().out
+    assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed

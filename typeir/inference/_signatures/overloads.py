@@ -41,6 +41,10 @@ class Overloads:
     """The `signatures` of one operator. A call takes the first that it fits.
 
     Raises `InvalidTypeError` unless it is given one or more `Signature`s.
+
+    >>> from typeir import float32
+    >>> Overloads(Signature.parse("(Int) -> Bool"), Signature.parse("(T) -> T")).infer(float32)
+    float32
     """
 
     signatures: tuple[Signature, ...]

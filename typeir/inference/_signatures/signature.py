@@ -42,6 +42,11 @@ class Signature:
     In the shape of a tensor, a `Dim` named like `"*B"` stands for any number of dimensions. Text
     can say more than a `Function` can, and `function` is then the nearest one. Raises
     `InvalidTypeError` if the result has a variable that no parameter binds.
+
+    >>> from typeir import parse
+    >>> transpose = Signature.parse("(Tensor[T,(M,N)]) -> Tensor[T,(N,M)]")
+    >>> print(transpose.infer(parse("Tensor[f32,(batch,3)]")))
+    Tensor[Float32,(3,batch)]
     """
 
     function: Function

@@ -49,6 +49,11 @@ def infer(
 
     Raises `InferenceError` if the model is malformed or cannot run, and `OSError` if its file
     cannot be read.
+
+    >>> graph = "g (float[N,3] x) => (y) { y = Transpose(x) }"
+    >>> model = onnx.parser.parse_model('<opset_import: ["": 21]>' + graph)
+    >>> print(infer(model).types["y"])
+    Tensor[Float32,(3,N)]
     """
     _check_arguments(inputs, sizes, rules)
     directory = None
