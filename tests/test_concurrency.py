@@ -32,8 +32,11 @@ from typeir import (
     uint8,
 )
 from typeir.buffers import convert
-from typeir.inference import Signature
+from typeir.inference import Overloads, Signature
+from typeir.kernel import Pointer, Struct
 from typeir.promotion import RuleSet, get_rules
+from typeir.quant import Affine, quantize
+from typeir.shapes import Sizes, reshape
 
 THREADS = 8
 N = Dim("N")
@@ -96,6 +99,29 @@ def test_threads_that_revive_a_type_as_it_dies_get_one_object():
 
     with ThreadPoolExecutor(THREADS) as pool:
         assert list(pool.map(splits, range(THREADS))) == [0] * THREADS
+
+
+@pytest.mark.usefixtures("_frequent_switches")
+def test_threads_that_share_formulas_overloads_and_quantized_types():
+    halve = Overloads(
+        *map(Signature.parse, ["(Bool) -> Bool", "(Tensor[T,(2*K)]) -> Tensor[T,(K)]"])
+    )
+    values = array.array("f", range(100))
+
+    def work(_):
+        for k in range(1, 60):
+            sizes = Sizes()
+            assert reshape((N, k), (-1, 2 * k), sizes=sizes) == (N // 2, 2 * k)
+            assert [c.holds({"N": n}) for c in sizes.conditions for n in (2, 3)] == [True, False]
+            record = Struct({"p": Pointer(Float.of(4, k % 9 + 1), f"space{k}")})
+            assert parse(str(record)) is record
+            size = Dim.min(N, k)
+            assert halve.infer(Tensor(record, (2 * size,))) is Tensor(record, (size,))
+            shifted = Tensor(Affine(uint8, scale=1, zero_point=k), (100,))
+            assert list(quantize(values, shifted, rules="onnx").codes) == list(range(k, k + 100))
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(work, range(THREADS)))
 
 
 def run_alone(program, *arguments):
@@ -169,6 +195,9 @@ def test_200_forks_beside_a_busy_thread(work):
     [
         ("typeir.promotion._rule_set", "sys.modules['typeir'].inference.join(int8, int8) is int8"),
         ("typeir.dialects._torch", "sys.modules['typeir'].dialects.c.read('float') is float32"),
+        ("typeir.kernel._values", "int8 | None"),
+        ("typeir.quant._blocked", "sys.modules['typeir'].parse('mxfp4')"),
+        ("typeir.buffers._quantizing.systems", "sys.modules['typeir'].quant.quantize"),
     ],
 )
 def test_a_fork_while_another_thread_loads_a_subpackage(module, work):

@@ -9,7 +9,7 @@ import pytest
 
 import typeir as ti
 from tests.user_types import Box
-from typeir import Tensor, TypeIRError, float32, inference, int8, promotion
+from typeir import Tensor, TypeIRError, float32, inference, int8, promotion, quant, shapes
 from typeir.cli import main
 from typeir.dialects import Dialect
 from typeir.kernel import Literal, Opaque, Pointer, Struct
@@ -29,6 +29,8 @@ OPAQUE = Opaque("mlir", f"!a.b<{NAME[:2]}[]{NAME[4:-2]}>")
 STRUCT = Struct({NAME: int8, "b": Pointer(ti.Tuple([Literal(NAME), OPAQUE]), NAME)}, NAME)
 SIGNATURE = inference.Signature(ti.Function([Tensor(VARIABLE, [NAME, NAME])], VARIABLE))
 DIALECT = Dialect(NAME, {int8: NAME})
+SIZES = shapes.Sizes({NAME: (1, 9)})
+SIZES.require(ti.Dim(NAME) % 2, "==", 0)
 
 
 def is_text(text):
@@ -40,6 +42,7 @@ def is_text(text):
     [
         *(NAMED, ti.Dim(NAME), RULES, SIGNATURE, DIALECT),
         *(STRUCT, Opaque(NAME, NAME), ti.dialects.c.layout(STRUCT)),
+        *(SIZES, SIZES.conditions[0], ti.Dim.min(NAME, 3), inference.Overloads(SIGNATURE)),
         inference.Substitution({NAME: 1}),
         promotion.check_laws(RULES),
         promotion.explain(Tensor(int8, [NAME]), float32, rules=RULES),
@@ -86,6 +89,15 @@ def test_what_a_user_s_field_holds():
         lambda: ti.dialects.c.layout(Struct({NAME: NAMED})),
         lambda: Struct([(NAME, int8), (NAME, int8)]),
         lambda: inference.unify(STRUCT, Struct({NAME: float32, "b": int8}, NAME)),
+        lambda: ti.Dim.parse(NAME),
+        lambda: SIZES.require(NAME, ">", 9),
+        lambda: SIZES.conditions[0].holds({}),
+        lambda: shapes.Sizes({NAME: (3, 1)}),
+        lambda: shapes.einsum(NAME, (1,)),
+        lambda: shapes.matmul((2, NAME), (ti.Dim(NAME) + 1, 2)),
+        lambda: inference.Overloads(SIGNATURE).infer(named={NAME: int8}),
+        lambda: quant.Blocked(NAME),
+        lambda: quant.quantize(bytes(4), Tensor(quant.Affine(int8), [1]), rules=NAME),
         lambda: ti.buffers.convert(b"", int8, int8, rounding=NAME),
         lambda: ti.type_of(type(NAME, (), {})()),
         lambda: ti.buffers.from_dlpack(type(NAME, (), {"__dlpack__": None})()),

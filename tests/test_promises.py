@@ -14,11 +14,21 @@ import pytest
 
 import typeir
 from tests import public_api, user_types
-from typeir import TypeId, dialects, inference, kernel, parse, promotion, quant
+from typeir import TypeId, buffers, dialects, inference, kernel, parse, promotion, quant, shapes
 
 STORED = Path(__file__).parent / "data/stored"
-PACKAGES = {"dialects": dialects, "inference": inference, "promotion": promotion, "quant": quant}
-NAMESPACE = vars(typeir) | vars(user_types) | PACKAGES | {"kernel": kernel}
+PACKAGES = [buffers, dialects, inference, kernel, promotion, quant, shapes]
+
+
+def requiring(*relation):
+    sizes = shapes.Sizes({"N": (1, 512)})
+    sizes.require(*relation)
+    sizes.fresh(0, "N")
+    return sizes
+
+
+NAMESPACE = vars(typeir) | vars(user_types) | {"requiring": requiring}
+NAMESPACE |= {package.__name__.removeprefix("typeir."): package for package in PACKAGES}
 ROWS = [
     json.loads(line)
     for path in sorted(STORED.glob("values-*.jsonl"))
@@ -45,6 +55,8 @@ def contents(value):
             return value.name, value.types, results
         case dialects.Dialect():
             return value.name, [(value.spell(t), value.read(value.spell(t))) for t in value.types]
+        case shapes.Sizes():
+            return value.ranges, value.conditions, value.bounds("_1"), str(value.fresh()) != "_1"
         case Exception():
             return type(value), value.args, vars(value)
     return type(value), value
