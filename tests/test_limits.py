@@ -40,6 +40,7 @@ def test_depth(wrap):
         wrap(t)
 
 
+@pytest.mark.large
 def test_the_deepest_dim_in_the_deepest_type():
     dim = nested(lambda d: (d * Dim("M") + 1) // 2, 64, Dim("N"))
     t = nested(WRAPPERS["dictionary"], 63, Tensor(int8, [dim]))

@@ -304,7 +304,9 @@ def _floats(t: ti.Float) -> st.SearchStrategy[float]:
     edge_codes = {(sign | code) % (1 << t.bits) for sign in signs for code in magnitudes}
     edges = st.sampled_from(_simplest_first(_decoded(t, edge_codes)))
     if t.bits <= 8 or is_built_in(t):
-        return st.sampled_from(_simplest_first(_decoded(t, range(1 << t.bits)))) | edges
+        every = _simplest_first(_decoded(t, range(1 << t.bits)))
+        # The short list comes first so that a failure on an edge can shrink to a small integer.
+        return st.sampled_from(every[:64]) | edges | st.sampled_from(every)
     return edges | st.integers(0, (1 << t.bits) - 1).map(lambda code: _decoded(t, [code])[0])
 
 
