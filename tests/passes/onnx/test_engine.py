@@ -108,6 +108,32 @@ def test_branches_join_and_keep_their_conditions_inside():
     assert (result.types["v"], conditions(result)) == (floats(None, M), [])
 
 
+def test_results_that_differ_alike_share_a_name_though_the_branches_reuse_theirs():
+    body = """y, z, w = If(c) <
+        then_branch = t() => (y, z, w) { y = Concat<axis=0>(x, x); z = Neg(y); w = Neg(x) },
+        else_branch = e() => (y, z, w) { y = Relu(x); z = Neg(y); w = Concat<axis=0>(x, x) }
+    >"""
+    model = model_of("float[N] x, bool c", body)
+    result = infer(model)
+    y, z, w = (result.types[name].shape[0] for name in "yzw")
+    assert is_fresh(y)
+    assert y == z != w
+    run = runtime.exposed(model)
+    for truth in (False, True):
+        real = run({"x": np.ones(3, "float32"), "c": np.array(truth)})
+        assert runtime.disagreements(result, real) == []
+
+
+def test_positions_that_gather_nd_reads_must_be_in_the_table():
+    body = "n = Size(x); r = Range(#0, n, #1); i = Unsqueeze(r, #[1]); y = GatherND(table, i)"
+    model = model_of("float[N] x, float[4, 2] table", body)
+    assert conditions(infer(model)) == ["N <= 4"]
+    run, table = runtime.exposed(model), np.ones((4, 2), "float32")
+    assert run({"x": np.ones(4, "float32"), "table": table})["y"] is floats(4, 2)
+    with pytest.raises(Exception, match="ONNXRuntimeError"):
+        run({"x": np.ones(5, "float32"), "table": table})
+
+
 def test_a_branch_knows_its_condition():
     body = "n = Size(x); c = Less(n, #4);" + branches("p = Slice(x, #[0], #[4])", "q = Relu(x)")
     assert infer(model_of("float[N] x", body)).types["y"] is floats(N)

@@ -5,23 +5,13 @@ from typing import Any, Final, NamedTuple
 
 import onnx
 
-from typeir import (
-    InvalidTypeError,
-    Never,
-    Type,
-    TypeIRError,
-    dialects,
-)
+from typeir import InvalidTypeError, Never, Type, TypeIRError, dialects
 from typeir.passes.onnx._constants import Constants
 from typeir.passes.onnx._context import Context
 from typeir.passes.onnx._declared import Declarations
 from typeir.passes.onnx._errors import MalformedError, check_depth, placed, quoted, undefined
 from typeir.passes.onnx._operator import Operator, Unchanged, UserRule
-from typeir.passes.onnx._values import (
-    UNKNOWN,
-    Value,
-    common_type,
-)
+from typeir.passes.onnx._values import UNKNOWN, Value, common_type
 
 NEVER: Final = Never()
 _LIGHT_ATTRIBUTES: Final = frozenset(
@@ -232,7 +222,10 @@ class Scope:
         elif operator.function:
             results = self._by_function(operator.function, node, protos, inputs)
         elif operator.rule and operator.schema:
+            handed_on = self._handed_on(node) if operator.name == "If" else ()
             results = operator.by_rule(self, context, protos, inputs, count)
+            for name in handed_on:
+                self.inner_types.pop(name, None)
         else:
             self.run.unknown[operator.name] = None
             return [context.current(Value(self._declared_type(name))) for name in node.output]
@@ -246,6 +239,15 @@ class Scope:
         else:
             context.results[key] = results
         return results
+
+    def _handed_on(self, node: Any) -> list[str]:
+        """Return the results of an `If` that have the same name in its branches.
+
+        Such a name is one value, so the node's type for it is true in the branches too.
+        """
+        branches = ([output.name for output in graph.output] for graph in subgraphs(node))
+        rows = zip(node.output, *branches, strict=False)
+        return [name for name, *own in rows if set(own) == {name} and name not in self.inner_types]
 
     def _by_function(
         self, function: Any, node: Any, protos: list[Any], inputs: list[Any]

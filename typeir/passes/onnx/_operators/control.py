@@ -1,6 +1,7 @@
 """Branches and loops."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
@@ -68,10 +69,16 @@ def _if(scope: Scope, call: Node, condition: Value) -> list[Value]:
             errors.append(end)
     if not ends:
         raise InferenceError(f"neither branch can succeed: {errors[0]}")
+    # Sizes that differ between the branches in the same way share one name.
+    either = functools.cache(lambda a, b: a if a == b else call.fresh())
     results = []
     for a, b in zip(ends[0].outputs(), ends[-1].outputs(), strict=True):
         a = _restated(a, b, ends[0].context)
-        results.append(join(a, _restated(b, a, ends[-1].context)))
+        b = _restated(b, a, ends[-1].context)
+        result = join(a, b)
+        if result.dims and None in result.dims:
+            result = Value(Tensor(result.element, tuple(map(either, a.shape, b.shape))))
+        results.append(result)
     return results
 
 

@@ -108,7 +108,10 @@ def _gather_nd(call: Node, x: Value, indices: Value) -> Shape | None:
     if not isinstance(depth, int):
         return None
     used = call.get("batch_dims", 0) + depth
-    return *outer, *call.shape(x, used)[used:]
+    shape = (*outer, *call.shape(x, used)[used:])
+    if depth == 1:
+        _check_positions(call, indices, x.shape[used - 1], shape)
+    return shape
 
 
 @rule("Scatter ScatterElements")
