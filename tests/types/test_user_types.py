@@ -217,3 +217,11 @@ def test_type_hints_resolve():
         for name in package.__all__:
             if isinstance(value := getattr(package, name), type):
                 assert not any(isinstance(h, str) for h in typing.get_type_hints(value).values())
+
+
+Generated = define_type(type("Generated", (Object,), {}))
+
+
+def test_a_class_that_is_made_by_calling_type_belongs_to_the_caller_s_module():
+    assert Generated.__module__ == __name__
+    assert pickle.loads(pickle.dumps(Generated())) is Generated()

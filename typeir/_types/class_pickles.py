@@ -42,6 +42,8 @@ class PicklableClass(type):
         token = namespace.get("_schema")
         if isinstance(token, bytes) and token in USER_CLASSES:
             return USER_CLASSES[token]
+        # Else a class that is made by calling `type` would claim to be of this module.
+        namespace = {"__module__": sys._getframe(1).f_globals.get("__name__"), **namespace}
         cls = super().__new__(mcs, name, bases, namespace, **kwargs)
         cls._schema = cls._blank_schema()  # A schema is not inherited.
         if isinstance(token, bytes):
