@@ -103,6 +103,13 @@ def test_the_porting_table_names_what_exists_and_all_that_was_recorded():
     assert recorded - {path.rpartition(".")[2] for path in paths} == notes
 
 
+def test_the_manual_has_the_parameters_of_each_constant():
+    page = (ROOT / "docs/types.md").read_text("utf-8")
+    rows = re.findall(r"^\| `(\w+)` \| `(Float.of.*)` \|$", page, re.MULTILINE)
+    built = {name: eval(source) for name, source in rows}
+    assert built == {t.name: t for t in NUMBER_TYPES if isinstance(t, Float)}
+
+
 def test_the_table_of_float_formats():
     ml_dtypes, np = pytest.importorskip("ml_dtypes"), pytest.importorskip("numpy")
     page = (ROOT / "docs/buffers.md").read_text("utf-8")

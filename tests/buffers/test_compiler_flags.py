@@ -1,6 +1,7 @@
 """A user's CFLAGS, which setuptools puts before the project's, change no arithmetic."""
 
 import platform
+import re
 import subprocess
 import sys
 
@@ -70,9 +71,8 @@ def test_what_cannot_be_undone_does_not_compile(compiler, flags, cause):
     [*(("gcc", flag) for flag in [*FAST_MATH, "-mpc32"]), ("clang", "-ffast-math")],
 )
 def test_loading_the_module_leaves_the_arithmetic_of_the_process_alone(tmp_path, compiler, flag):
-    (tmp_path / "parts.c").write_text(
-        "".join(f"int add_{x}(void *m) {{ return 0; }}" for x in ("dlpack", "kernel", "packing"))
-    )
+    parts = set(re.findall(r"\badd_\w+", (SOURCES / "module.c").read_text("utf-8")))
+    (tmp_path / "parts.c").write_text("".join(f"int {f}(void *m) {{ return 0; }}" for f in parts))
     build = [program(compiler), flag, *AS_A_MODULE, SOURCES / "module.c", "parts.c", "-lm"]
     subprocess.run([*build, "-o", "_native.so"], cwd=tmp_path, check=True)
     user = (

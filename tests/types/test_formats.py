@@ -8,7 +8,6 @@ import re
 import subprocess
 import sys
 import weakref
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings, strategies as st
@@ -77,13 +76,6 @@ def test_size_and_place_in_the_lattice(t):
     assert is_subtype(t, type(t)())
     assert join(t, ti.complex64) is ti.Number()
     assert t in ti.NUMBER_TYPES or t.type_id is type(t)().type_id
-
-
-def test_the_manual_has_the_parameters_of_each_constant():
-    page = (Path(__file__).parents[2] / "docs/types.md").read_text("utf-8")
-    rows = re.findall(r"^\| `(\w+)` \| `(Float.of.*)` \|$", page, re.MULTILINE)
-    built = {name: eval(source) for name, source in rows}
-    assert built == {t.name: t for t in ti.NUMBER_TYPES if isinstance(t, Float)}
 
 
 def test_a_format_never_takes_the_variant_or_name_of_a_constant():

@@ -50,7 +50,9 @@ def test_exported_models():
 @pytest.mark.installs
 def test_kokoro_takes_512_tokens_and_no_more():
     model, result, run = check("kokoro", 3)
-    check_annotation(model)
+    # The checker lists every fault. This one is the published file's own: an STFT of rank 2.
+    with pytest.raises(Exception, match=r"error\(s\): \(op_type:STFT.* must have rank 3\.\s*$"):
+        check_annotation(model)
     assert "sequence_length <= 512" in map(str, result.sizes.conditions)
     assert result.sizes.bounds("sequence_length") == (1, 512)
     with pytest.raises(Exception, match="ONNXRuntimeError"):
