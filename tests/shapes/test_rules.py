@@ -189,6 +189,13 @@ def test_windows_agree_with_pytorch(size, kernel, stride, dilation, padding, cei
         )
 
 
+def test_with_ceil_a_window_may_hang_over_by_less_than_its_stride():
+    """PyTorch pools a size of 3 like this, and refuses 2."""
+    sizes = Sizes()
+    shapes.window(N, 5, stride=3, ceil=True, sizes=sizes)
+    assert list(map(str, sizes.conditions)) == ["N >= 3"]
+
+
 def parsed(text):
     return tuple(map(Dim.parse, text.split()))
 

@@ -22,6 +22,12 @@ WIDEN = Overloads(
 )
 
 
+def test_what_one_rank_rules_out_is_not_held_against_another():
+    by_rank = Overloads(*map(Signature.parse, ["(Tensor[T,(M,N)]) -> i8", "(Any) -> f32"]))
+    results = [by_rank.infer(Tensor(int8, shape)) for shape in [(2,), (2, 2), (3,), (3, 3)]]
+    assert results == [float32, int8, float32, int8]
+
+
 def test_the_first_that_fits():
     a, b = Tensor(int8, (2, 3)), Tensor(float32, (3, "N"))
     assert DOT.resolve(a, named={"b": b}, rules="jax") is DOT.signatures[1]

@@ -58,3 +58,11 @@ def test_a_variable_that_meets_whole_tensors_compares_them_at_every_call(text, o
     assert signature.infer(t, t) is ti.bool_
     with pytest.raises(InferenceError, match="argument 2"):
         signature.infer(t, other)
+
+
+def test_what_one_rule_set_gave_is_not_given_under_another():
+    add = Signature.parse("(Tensor[T,(*B)], Tensor[T,(*B)]) -> Tensor[T,(*B)]")
+    for size in range(2, 5):
+        operands = Tensor(ti.int32, (size,)), Tensor(ti.float16, (size,))
+        assert add.infer(*operands, rules="numpy").element is ti.float64
+        assert add.infer(*operands, rules="torch").element is ti.float16

@@ -48,6 +48,12 @@ def test_only_the_very_same_values_share_a_fresh_name():
     assert len({types[name] for name in ("y", "other", "r1", "r2")}) == 4
 
 
+def test_an_equal_call_is_worked_out_again_once_more_is_known():
+    body = "before = Squeeze(x); fourth = Gather(x, #[3]); y = Squeeze(x)"
+    types = infer(model_of("float[N] x", body)).types
+    assert (types["before"], types["y"]) == (Tensor(float32), floats(N))
+
+
 def test_what_is_learnt_late_simplifies_earlier_values():
     body = "a = Relu(z); y = Concat<axis=0>(x, a)"
     result = infer(model_of("float[2, N] x, float[3, M] z", body))
