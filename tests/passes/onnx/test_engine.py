@@ -345,3 +345,31 @@ def test_an_annotated_model_is_valid_and_runs():
     assert [info.name for info in model.graph.value_info] == ["n", "c", "z"]
     (y,) = runtime.session_of(model).run(None, {"x": np.ones((4, 3), "float32")})
     assert y.shape == (8, 3)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "q = SplitToSequence<keepdims=0>(x, #1); y = SequenceAt(q, #1)",
+        'y = Pad(x, #[], "", #[])',
+        "s = Shape(x); c = ConstantOfShape<value=int64[1]{4294967296}>(s); i = Cast<to=6>(c);"
+        "y = NonZero(i)",
+    ],
+    ids=["unbind", "no axes to pad", "a fill that wraps to 0"],
+)
+def test_corners_in_which_onnxruntime_decides(body):
+    model = model_of("float[N, 3] x", body)
+    real = runtime.exposed(model)({"x": np.ones((2, 3), "float32")})
+    assert runtime.disagreements(infer(model), real) == []
+
+
+def test_a_size_that_does_not_divide_is_named():
+    with pytest.raises(InferenceError, match="7 must be a multiple of 2"):
+        infer(model_of("float[7] x", "y, z = Split(x)", opset=13))
+
+
+def test_an_output_that_is_not_inferred_loses_the_sizes_of_other_inputs():
+    model = model_of("float[1, 3] x", "y = my.Op(x)")
+    model.graph.output[0].type.CopyFrom(model.graph.input[0].type)
+    infer(model, {"x": floats(4, 3)}).annotate(model)
+    assert ti.dialects.from_onnx(model.graph.output[0]) is floats(None, None)

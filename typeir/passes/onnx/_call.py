@@ -99,7 +99,10 @@ class Node(Call):
 
     def divide(self, size: Size, parts: Size) -> Size:
         """Return a quotient that must be exact."""
-        self.require(size % parts, "==", 0)
+        try:
+            self.require(size % parts, "==", 0)
+        except InferenceError:
+            raise InferenceError(f"{size} must be a multiple of {parts}") from None
         return size // parts
 
     def merge(self, a: Size, b: Size) -> Size:

@@ -50,6 +50,9 @@ class Result:
                 # The checker wants a shape on each output, so an unknown rank erases nothing.
                 if (proto := protos.get(t)) and not (_lacks_rank(t) and info.type.ByteSize()):
                     info.type.CopyFrom(proto)
+                elif self._replaced:  # The declared sizes were those of other inputs.
+                    for size in info.type.tensor_type.shape.dim:
+                        size.Clear()
             outputs = {info.name for info in graph.output}
             del graph.value_info[:]
             for node in graph.node:

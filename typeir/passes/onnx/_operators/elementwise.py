@@ -77,7 +77,9 @@ def _cast_like(call: Node, x: Value, like: Value) -> Output:
 
 def _converted(call: Node, x: Value, element: Type) -> Output:
     known = x.known and [items.cast(call.sizes, item, x.element, element) for item in x.known]
-    keeps_span = element in (ti.int32, ti.int64) or (x.span in _FLAGS and element in _HAVE_FLAGS)
+    may_wrap = any(isinstance(end, int) and abs(end) >= _HUGE for end in x.span or ())
+    is_wide = element in (ti.int32, ti.int64) and not may_wrap
+    keeps_span = is_wide or (x.span in _FLAGS and element in _HAVE_FLAGS)
     return Output(x.dims, known, x.span if keeps_span else None, element)
 
 

@@ -187,14 +187,15 @@ def _pad(
     axes: Value | None = None,
 ) -> Output:
     shape: list[Any] = list(x.shape)
-    chosen = [shapes.axis(axis, x.rank) for axis in call.integers("axes", axes) or range(x.rank)]
+    listed = call.integers("axes", axes)
+    chosen = [shapes.axis(axis, x.rank) for axis in (range(x.rank) if listed is None else listed)]
     widths = pads.items if pads else call["pads"]
     if len(widths) != 2 * len(chosen):
         raise InferenceError(f"{len(chosen)} axes need {2 * len(chosen)} pads, not {len(widths)}")
     for axis, before, after in zip(chosen, widths, widths[len(chosen) :], strict=False):
         shape[axis] = call.size(None if None in (before, after) else shape[axis] + before + after)
     is_plain = call["mode"] == "constant" and all(type(n) is int and n >= 0 for n in widths)
-    if x.known and pads and x.rank == 1 and is_plain and small_count(shape):
+    if x.known and pads and len(widths) == 2 == 2 * x.rank and is_plain and small_count(shape):
         item = [fill.item if fill else 0]
         return Output(shape, [*item * widths[0], *x.known, *item * widths[1]])
     return Output(shape)

@@ -108,7 +108,8 @@ def _split(call: Node, x: Value, given: Value | None = None) -> Value:
     def pieces(count: Item, *sizes: Item) -> Value:
         return repeated(Tensor(x.element, replaced(x.shape, axis, *sizes)), count)
 
-    if given is None:
+    # The text ignores `keepdims` beside a split, but PyTorch exports `unbind` with a split of 1.
+    if given is None or (given.dims == () and given.item == 1):
         return pieces(size, *[1] * bool(call["keepdims"]))
     if given.dims and given.known and None not in given.known:
         return _listed([Tensor(x.element, p.shape) for p in parts(call, x, axis, given.known)])
