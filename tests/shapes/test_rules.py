@@ -10,6 +10,7 @@ from typeir import (
     Dim,
     InferenceError,
     InvalidTypeError,
+    Number,
     Tensor,
     bool_,
     broadcast_shapes,
@@ -17,6 +18,7 @@ from typeir import (
     int64,
     shapes,
 )
+from typeir.kernel import Literal
 from typeir.shapes import Sizes
 
 N, M, S = map(Dim, "NMS")
@@ -316,3 +318,16 @@ def test_a_formula_that_keeps_growing_gets_a_name():
         x = broadcast_shapes(x, (S,), sizes=sizes)
         assert len(str(x[0])) <= 200
     assert any(name.startswith("_") for name in x[0].symbols)
+
+
+def test_an_index_may_be_a_literal_or_of_an_unknown_kind():
+    assert shapes.index((3, 4), (slice(0, Literal(2)), Literal(-1))) == (2,)
+    assert shapes.index((3, 4), Tensor(Number(), (3, 4))) is None
+    with pytest.raises(InferenceError, match="7 must be less than 3"):
+        shapes.index((3, 4), Literal(7))
+    with pytest.raises(InvalidTypeError):
+        shapes.index((3, 4), np.array([0, 1]))
+
+
+def test_a_constant_over_a_name_prints_as_it_is_written():
+    assert list(map(str, (*shapes.reshape((768,), (N, -1)), 768 % N))) == ["N", "768//N", "768%N"]

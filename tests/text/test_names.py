@@ -172,3 +172,9 @@ def test_the_classes_of_subpackages_stay_out_of_the_scans(gadgets):
     assert {cls.__name__ for cls in BUILTIN_CLASSES} <= set(ti.__all__)
     with pytest.raises(InvalidTypeError, match="abstract"):
         ti.type_from_id(gadgets.Index().type_id)
+
+
+@pytest.mark.parametrize("namespace", ["kernel", "Quant"])
+def test_the_namespaces_of_typeir_are_taken(namespace):
+    with pytest.raises(ti.InvalidTypeError, match="typeir's own"):
+        ti.define_type(namespace=namespace)

@@ -64,6 +64,16 @@ def remainder(p: Polynomial, q: Polynomial) -> Polynomial:
     return subtract(p, multiply(floor_divide(p, q), q))
 
 
+def divisors(p: Polynomial) -> list[Polynomial]:
+    """Return each formula that `p` divides by, at any depth, inner ones first."""
+    found = []
+    for atom in dict.fromkeys(polynomial.applications(p)):
+        found += [q for operand in atom.operands for q in divisors(operand)]
+        if atom.operation is FLOOR and not is_constant(atom.operands[1]):
+            found.append(atom.operands[1])
+    return found
+
+
 def mirrored(p: Polynomial, q: Polynomial) -> Polynomial:
     """Return the numerator whose quotient by a positive `q` is `-(p // q)`."""
     return shift(subtract(q, p), -1)

@@ -46,7 +46,7 @@ def _clutter(p: Polynomial) -> tuple[int, int, int]:
     divisions = [atom for atom in polynomial.applications(p) if not atom.operation.picks]
     # A numerator with N is plainer than one with -N, and that than one with 7*N.
     numerators = [atom.operands[0] for atom in divisions]
-    factors = [min((c for m, c in n if m and c > 0), default=n[0][1]) for n in numerators]
+    factors = [min((c for m, c in n if m and c > 0), default=min(n[0][1], 1)) for n in numerators]
     return len(p), sum(abs(2 * c - 1) for c in factors), sum(c < 0 for _, c in p)
 
 

@@ -12,7 +12,7 @@ from typeir._support.writer import brief, quote, separated
 from typeir._types.base import Object, Schema
 from typeir._types.class_pickles import USER_CLASSES, PicklableClass, names_in, new_token
 from typeir._types.declaration import freeze
-from typeir._types.notation import Content, Form, Slot, fields_of, qualified
+from typeir._types.notation import Content, Form, Slot, fields_of, fold, qualified
 from typeir._types.tensors import Tensor
 from typeir._types.user_keys import user_key
 from typeir._types.vocabulary import add_user_class
@@ -83,6 +83,9 @@ def _check_namespace(namespace: object) -> None:
         raise InvalidTypeError(
             f"a namespace must be one ASCII identifier, such as 'mylib', got {brief(namespace)}"
         )
+    # This list is closed: a later subpackage gives way to a user who already has its name.
+    if fold(namespace) in ("kernel", "quant"):
+        raise InvalidTypeError(f"the namespace {brief(namespace)} is typeir's own; choose another")
 
 
 def _check_class(cls: object) -> None:

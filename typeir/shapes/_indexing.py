@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from typeir._sizes.dims import Dimension
+from typeir._sizes.dims import Dim, Dimension
 from typeir._sizes.shapes import Shape, ShapeLike, brief_shape, element_count
 from typeir._sizes.sizes import Sizes
 from typeir._support.coercion import bounded_tuple
@@ -10,8 +10,10 @@ from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
 from typeir._support.writer import brief
 from typeir._types.base import Type
-from typeir._types.numbers import Bool, Int, UInt
+from typeir._types.meta_types import AnyType, Unknown
+from typeir._types.numbers import Bool, Int, Number, UInt
 from typeir._types.tensors import Tensor
+from typeir.kernel import Literal
 from typeir.shapes._operator import Operator
 from typeir.shapes._ranges import slice_length
 
@@ -25,7 +27,6 @@ def index(shape: ShapeLike | None, key: object, *, sizes: Sizes | None = None) -
 
     Raises `InferenceError` if an index is out of range, or the key does not fit the shape.
 
-    >>> from typeir import Dim
     >>> print(*index((512, 4), (slice(0, Dim("S")), None)))
     min(S,512) 1 4
     """
@@ -33,7 +34,8 @@ def index(shape: ShapeLike | None, key: object, *, sizes: Sizes | None = None) -
         given = op.shape(shape)
         parts = key if isinstance(key, tuple) else (key,)
         items = list(map(_item, bounded_tuple(parts, "a key", 2 * MAX_RANK, TOO_MANY_DIMENSIONS)))
-        if items.count(...) > 1:
+        ellipses = sum(item is ... for item in items)
+        if ellipses > 1:
             raise InferenceError("a key can have only one ...")
         if given is None or any(isinstance(x, Tensor) and x.shape is None for x in items):
             return None
@@ -41,7 +43,7 @@ def index(shape: ShapeLike | None, key: object, *, sizes: Sizes | None = None) -
         if spare < 0:
             taken = len(given) - spare
             raise InferenceError(f"the key takes {taken} axes, too many for {brief_shape(given)}")
-        return _indexed(op, given, items if ... in items else [*items, ...], spare)
+        return _indexed(op, given, items if ellipses else [*items, ...], spare)
 
 
 def _indexed(op: Operator, shape: Shape, items: list[Any], spare: int) -> Shape | None:
@@ -93,8 +95,12 @@ def _item(item: object) -> Any:
         )
     if not isinstance(item, Type):
         return item
+    if isinstance(item, Literal) and isinstance(item.value, int | Dim):
+        return item.value
     tensor = item if isinstance(item, Tensor) else Tensor(item, ())
     element = tensor.element and tensor.element._operand()
+    if tensor.element in (Number(), Unknown(), AnyType()):
+        return Tensor()  # It may be a mask or positions, so not even the result's rank is known.
     if element is not None and not isinstance(element, Bool | Int | UInt):
         raise InvalidTypeError(f"an index must hold integers or bools, got {brief(item)}")
     return Tensor(element, tensor.shape)

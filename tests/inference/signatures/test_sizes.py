@@ -5,8 +5,9 @@ import itertools
 import pytest
 from hypothesis import given, strategies as st
 
-from typeir import Dim, InferenceError, Tensor, float32, parse, substitute
+from typeir import AnyType, Dim, InferenceError, Tensor, Vector, float32, parse, substitute
 from typeir.inference import Overloads, Signature
+from typeir.kernel import Literal
 from typeir.shapes import Sizes
 
 N, M = Dim("n"), Dim("m")
@@ -88,3 +89,55 @@ def test_overloads_require_only_what_every_choice_needs():
     assert OVERLOADS.infer(tensor("n,2"), tensor("m,2"), sizes=sizes) is tensor("n,2")
     assert list(map(str, sizes.conditions)) == ["n == m"]
     assert OVERLOADS.infer(tensor("n"), tensor("m"), sizes=sizes) is tensor("n")
+
+
+def floats(*shape):
+    return Tensor(float32, shape)
+
+
+def test_an_integer_that_is_used_as_a_size_is_not_negative():
+    signature = Signature.parse("(Literal[A]) -> Tensor[f32,(max(A+5,2))]")
+    with pytest.raises(InferenceError, match="argument 1"):
+        signature.infer(Literal(-4))
+    assert signature.infer(Literal(N - 4), sizes=(sizes := Sizes())) is floats(N + 1)
+    assert sizes.bounds(N) == (4, None)
+    assert Signature.parse("(Literal[A]) -> Literal[A]").infer(Literal(-4)) is Literal(-4)
+
+
+@pytest.mark.parametrize(("result", "least"), [("K-4", 4), ("min(8//K,3)", 1), ("K+4", 0)])
+def test_the_sizes_of_a_result_must_exist(result, least):
+    signature = Signature.parse(f"(Tensor[T,(K)]) -> Tensor[T,({result})]")
+    for _ in range(3):  # Later calls may be answered from a cache.
+        signature.infer(floats(N), sizes=(sizes := Sizes()))
+        assert sizes.bounds(N) == (least, None)
+
+
+def test_a_new_size_is_none_of_the_arguments():
+    signature = Signature.parse("(Tensor[T,(*B)]) -> Tensor[T,(*B,K)] where new K")
+    assert signature.infer(floats("_1"), sizes=Sizes()) is floats("_1", "_2")
+
+
+def test_a_symbolic_size_as_a_number_of_lanes():
+    signature = Signature.parse("(Tensor[T,(K)]) -> Vector[T,K]")
+    assert signature.infer(floats(N)) is Vector(float32)
+    assert signature.infer(floats(N), sizes=Sizes({"n": (4, 4)})) is Vector(float32, 4)
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "(Tensor[T,(K)]) -> Tensor[T,(K-4)]",
+        "(Tensor[T,(K)]) -> Vector[T,K]",
+        "(Tensor[T,(1)]) -> T",
+    ],
+)
+def test_overloads_join_if_only_some_sizes_fit_the_first(first):
+    overloads = Overloads(Signature.parse(first), Signature.parse("(Tensor[T,(K)]) -> None"))
+    for sizes in (None, Sizes(), Sizes(rigid=True)) * 2:
+        assert overloads.infer(floats(N), sizes=sizes) is AnyType()
+
+
+def test_rigid_overloads_refuse_sizes_that_may_fit_none():
+    overloads = Overloads(*(Signature.parse(f"(Tensor[T,({n})]) -> T") for n in (1, 2)))
+    with pytest.raises(InferenceError, match="cannot prove"):
+        overloads.infer(floats(N), sizes=Sizes(rigid=True))

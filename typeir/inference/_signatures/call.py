@@ -56,6 +56,7 @@ class Call:
         "_is_fixed",
         "_is_repeated",
         "_matched",
+        "integers",
         "scaled_axes",
         "sizes",
         "uses",
@@ -67,6 +68,8 @@ class Call:
         self.uses: dict[Type, list[Use]] = {}
         self.values: dict[str, tuple[object, Place]] = {}
         """By name, each variable that met a value that is no type and no size."""
+        self.integers: dict[str, tuple[Dim | int, Place]] = {}
+        """By name, each variable that met an integer outside a shape, which may be negative."""
         self.scaled_axes: tuple[tuple[Any, ShapePattern | None, Tensor, Place], ...] = ()
         """Each variable that met an element with scales along an axis, and in which tensor."""
         self._matched: dict[tuple[Node, Type, bool, bool, bool], int] = {}
@@ -202,6 +205,7 @@ class Call:
             name: str = wanted.name
             if is_size and name not in self.values:
                 self.sizes.match(name, value, place)
+                self.integers[name] = value, place
                 return
             known, source = self.sizes.known(name) or self.values.setdefault(name, (value, place))
             if not same_value(known, value):

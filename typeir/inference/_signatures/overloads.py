@@ -71,7 +71,7 @@ class Overloads:
         It requires nothing of `sizes`. Raises an `InferenceError` that gives each one's reason if
         there is none.
         """
-        given = arguments, named, None if rules is None else get_rules(rules), sizes
+        given = arguments, named, None if rules is None else get_rules(rules), _lenient(sizes)
         return self._first_fit(self._candidates(arguments, named), given)[0]
 
     def infer(
@@ -86,7 +86,7 @@ class Overloads:
         If what the arguments leave unknown decides which one fits, it is the join of the results,
         and nothing is required of `sizes`.
         """
-        given = arguments, named, None if rules is None else get_rules(rules), sizes
+        given = arguments, named, None if rules is None else get_rules(rules), _lenient(sizes)
         candidates = self._candidates(arguments, named)
         if sizes is not None and candidates.bit_count() == 1:  # Then there is no need for a trial.
             with contextlib.suppress(InferenceError):
@@ -101,6 +101,8 @@ class Overloads:
             result = join(result, other)
         if sizes is not None and signature is first:
             return first.infer(*arguments, named=named, rules=rules, sizes=sizes)
+        if sizes is not None and sizes.rigid:  # The last must take all that the others leave.
+            _tried(signature, *given[:3], sizes)
         return result
 
     def __str__(self) -> str:
@@ -153,6 +155,14 @@ class Overloads:
         if fit is None:
             raise _refusal(self.signatures, errors)
         return fit
+
+
+def _lenient(sizes: Sizes | None) -> Sizes | None:
+    """Return sizes that refuse only what cannot fit, since a signature that may fit is chosen."""
+    if sizes is not None and checked_sizes(sizes).rigid:
+        sizes = sizes.copy()
+        sizes._rigid = False
+    return sizes
 
 
 def _tried(

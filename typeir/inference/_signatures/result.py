@@ -3,7 +3,8 @@
 import functools
 from typing import Any
 
-from typeir._sizes.dims import Dim
+from typeir._sizes.dims import Dim, to_polynomial
+from typeir._sizes.polynomial import applications
 from typeir._support.errors import TypeIRError
 from typeir._support.places import error_at, in_words
 from typeir._support.writer import brief
@@ -20,6 +21,7 @@ from typeir.inference._signatures.patterns import Node, value_fields
 from typeir.inference._signatures.scaled_axes import check_scaled_axes
 from typeir.inference._signatures.type_values import PLACEHOLDERS, value_of
 from typeir.inference._wording import shown, shown_name
+from typeir.kernel import Literal
 from typeir.promotion import RuleSet
 
 
@@ -29,15 +31,25 @@ def result_of(call: Call, declaration: Declaration, rules: RuleSet | None) -> Ty
         if name in declaration.sizes:
             cause = f"expected an integer for the size {shown_name(name)}, got {shown(value)}"
             raise error_at(place, cause, Dim(name), value)
+    for name, (number, place) in call.integers.items():
+        if name in declaration.sizes and not _is_plain_arithmetic(declaration.result):
+            call.sizes.at_least(number, 0, place)
     call.sizes.settle(declaration.formulas)
     types = {v: value_of(v, uses, rules, call.sizes) for v, uses in call.uses.items()}
     call.sizes.add_new(declaration.new)
     if call.scaled_axes:
         check_scaled_axes(call, declaration.result)
     try:
-        return call.sizes.simplified(_Builder(call, types).build(declaration.result, True))
+        result: Type = _Builder(call, types).build(declaration.result, True)
+        return call.sizes.simplified(result)
     except TypeIRError as error:
         raise error_at((None, "the result", None), str(error)) from None
+
+
+def _is_plain_arithmetic(result: object) -> bool:
+    """Whether it is a `Literal` of sums and products, which holds for negative names too."""
+    value = isinstance(result, Node) and result.cls is Literal and result.fields.value
+    return isinstance(value, Dim) and not applications(to_polynomial(value))
 
 
 def _is_vague(value: object) -> bool:
@@ -85,6 +97,9 @@ class _Builder:
     def _fill(self, node: Node, upper: bool) -> Type:
         axes, fields = node.shape, node.fields
         shape = None if axes is None else self._call.sizes.shape(axes)
+        if upper and axes and self._call.sizes.are_watched:
+            for formula in (axis for axis in axes.axes if isinstance(axis, Dim)):
+                self._call.sizes.check_result(formula)
         if not upper and axes and (shape is None or shape.count(None) > axes.axes.count(None)):
             return BOTTOM
         if node.cls is Tensor and not node.value_variables:
@@ -113,7 +128,12 @@ class _Builder:
         """Build one leaf of a field, and add the field to `unknown` if its value is not known."""
         content = value_fields(node.cls).get(field)
         if content and is_variable(leaf):
-            if bound := self._value_of(leaf):
+            bound = self._value_of(leaf)
+            if bound and content is Content.COUNT and isinstance(bound[0], Dim):
+                self._call.sizes.at_least(bound[0], 1, None)
+                count = self._call.sizes.simplified(bound[0])
+                bound = (count,) if isinstance(count, int) else None
+            if bound:
                 return bound[0]
             uses = self._call.uses.get(leaf, ())
             met_type = any(use.type is not None and use.type not in PLACEHOLDERS for use in uses)

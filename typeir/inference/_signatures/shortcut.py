@@ -8,7 +8,9 @@ import weakref
 from collections.abc import Hashable, Sequence
 from typing import Any, Final
 
-from typeir._sizes.dims import Dim, substitute_dim
+from typeir._sizes.bounds import ANY_SIZES
+from typeir._sizes.dims import Dim, substitute_dim, to_polynomial
+from typeir._sizes.division import divisors
 from typeir._sizes.shapes import plain_broadcast
 from typeir._support.caches import Cache
 from typeir._support.errors import InvalidTypeError
@@ -24,7 +26,7 @@ _ELEMENTS: Final[Cache[Hashable, Number]] = Cache()
 class Shortcut:
     """Answers a call as the full matching would, or gives up. It never refuses one."""
 
-    __slots__ = ("_count", "_others", "_result", "_serves", "_shapes", "token")
+    __slots__ = ("_count", "_others", "_result", "_serves", "_shapes", "may_fail", "token")
 
     def __init__(self, declaration: Declaration) -> None:
         parameters, result = declaration.parameters, declaration.result
@@ -36,6 +38,11 @@ class Shortcut:
         ]
         self._others = [n for n, p in enumerate(parameters) if not _shape(p.pattern)]
         self._result = _shape(result)
+        formulas = (x for x in self._result.axes if isinstance(x, Dim)) if self._result else ()
+        self.may_fail = any(
+            divisors(p) or not ANY_SIZES.is_nonnegative(p) for p in map(to_polynomial, formulas)
+        )
+        """Whether some sizes give no result, which only the full matching requires of a `Sizes`."""
         self._serves = (
             all(_is_flat(p.pattern) and not p.is_variadic for p in parameters)
             and _is_flat(result)

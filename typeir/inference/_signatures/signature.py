@@ -124,11 +124,15 @@ class Signature:
     ) -> Type:
         rules = None if rules is None else get_rules(rules)
         key = self._shortcut.key(arguments, rules) if named is None or named == {} else None
-        if key and (result := self._shortcut.recall(key, arguments)):
+        is_watched = given is not None or sizes is not None
+        may_recall = key and not (is_watched and self._shortcut.may_fail)
+        if may_recall and (result := self._shortcut.recall(key, arguments)):
             return result if given is None else given.simplify(result)
         call, can_happen = Call(sizes or SizeValues(given)), True
         for pattern, argument, place in assigned(self._declaration, arguments, named):
             call.match(pattern, argument, place)
+            if given is not None and self._declaration.new:
+                given.simplify(argument)  # So that it meets these names, and takes none as fresh.
             if argument is BOTTOM:
                 can_happen = False  # No value has the type Never.
         result = result_of(call, self._declaration, rules) if can_happen else BOTTOM

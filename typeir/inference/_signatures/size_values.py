@@ -8,9 +8,10 @@ from typing import Any
 from typeir._sizes import polynomial
 from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.dims import Dim, Dimension, from_polynomial, substitute_dim, to_polynomial
+from typeir._sizes.division import divisors
 from typeir._sizes.equations import Equations
 from typeir._sizes.shapes import Shape, brief_shape, broadcast_shapes
-from typeir._sizes.sizes import Sizes
+from typeir._sizes.sizes import Sized, Sizes
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.places import Place, error_at, in_words
 from typeir._types.base import Type
@@ -53,6 +54,11 @@ class SizeValues:
         """For each batch, the shapes that it met, where, and whether each may be absent."""
         self._batches: dict[str, Shape | None] = {}
         self._equations: Equations | None = None
+
+    @property
+    def are_watched(self) -> bool:
+        """Whether the caller keeps conditions, or will ask if the sizes are certain to fit."""
+        return self._given is not None or self._is_trial
 
     def match_shape(
         self, pattern: ShapePattern, shape: Shape | None, place: Place, may_be_absent: bool
@@ -131,6 +137,25 @@ class SizeValues:
         if self._given is not None and not self._is_trial:
             self._values.update({name: self._given.fresh() for name in sorted(names)})
 
+    def at_least(self, value: Dimension, least: int, place: Place) -> None:
+        """Learn that a call fails if a value is lower, or raise `InferenceError` if it must be."""
+        sizes = self._given or Sizes()
+        if not sizes.proves(value, ">=", least):
+            self._is_proven = False
+            try:
+                sizes.require(value, ">=", least)
+            except InferenceError as error:
+                raise error_at(place, str(error), least, value) from None
+
+    def check_result(self, formula: Dim) -> None:
+        """Learn that a size of the result divides by no 0, and is not negative."""
+        p = to_polynomial(formula)
+        for divisor in divisors(p):
+            if ANY_SIZES.is_nonnegative(divisor) and not ANY_SIZES.is_never_zero(divisor):
+                self.at_least(self.evaluate(from_polynomial(divisor)), 1, None)
+        if not ANY_SIZES.is_nonnegative(p):
+            self.at_least(self.evaluate(formula), 0, None)
+
     def settle(self, formulas: list[Dim]) -> None:
         """Solve and check the arithmetic in the parameters, and then broadcast the batches."""
         if formulas:
@@ -159,7 +184,7 @@ class SizeValues:
             return list(map(Substituter(self._solver().solution()), types))
         return types
 
-    def simplified(self, t: Type) -> Type:
+    def simplified(self, t: Sized) -> Sized:
         """Return `t` with each of the caller's names that the call fixed replaced by its value."""
         if self._given is not None:
             return self._given.simplify(t)
