@@ -83,6 +83,11 @@ def array_type(value: Any) -> Type | None:
             return Tensor(_quantized_element(value), tuple(map(_dimension, value.shape)))
     elif not (is_a(value, *DENSE) or isinstance(value, loaded("jax.Array"))):  # As a tracer is.
         return value.type if is_a(value, *_TYPED) else None
+    return dense_type(value)
+
+
+def dense_type(value: Any) -> Tensor:
+    """Return the type of an array that its `dtype` and `shape` describe."""
     element = read_dtype(value.dtype)
     if getattr(value, "weak_type", False):
         element = next((t for cls, t in _WEAK.items() if isinstance(element, cls)), element)

@@ -4,7 +4,15 @@ import types
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from typeir._reflect.arrays import CTYPES, DENSE, array_type, is_a, is_structured, read_record
+from typeir._reflect.arrays import (
+    CTYPES,
+    DENSE,
+    array_type,
+    dense_type,
+    is_a,
+    is_structured,
+    read_record,
+)
 from typeir._reflect.walk import Walk
 from typeir._sizes.dims import Dim
 from typeir._support.errors import UnsupportedTypeError
@@ -59,10 +67,12 @@ def type_of(value: object, *, rules: "str | RuleSet | None" = None) -> Type:
 
         if get_rules(rules) is get_rules("torch"):
             return Walk(_torch_step)(value)
-    t = SCALARS.get(type(value))
-    if t is None and is_a(value, "torch.Tensor", *DENSE):
-        t = array_type(value)  # It holds no other value, so it needs no walk.
-    return t or Walk(_step)(value)
+    if t := SCALARS.get(type(value)):
+        return t
+    # An array holds no other value, so it needs no walk.
+    if is_a(value, *DENSE):
+        return dense_type(value)
+    return (is_a(value, "torch.Tensor") and array_type(value)) or Walk(_step)(value)
 
 
 def _torch_step(value: Any, walk: Walk) -> Type:
