@@ -102,6 +102,23 @@ def test_each_formula(rules, storage):
         check_all_agree(*case, rules=rules)
 
 
+@pytest.mark.parametrize("rules", ["onnx", "xnnpack", "torch"])
+@pytest.mark.parametrize("storage", ["i8", "u8", "i4", "u2"])
+def test_the_loops_for_bytes_and_the_chunks_that_they_leave(rules, storage):
+    """Only the last of three chunks has a value that the hand-written loops refuse."""
+    rng, storage = random.Random(rules + storage), ti.parse(storage)
+    for axis, special in [(None, math.nan), (0, 3e9), (1, -math.inf)]:
+        _, to = affine_case(rng, storage, (48, 64), axis)
+        t, values = to.element, [rng.randint(-600, 600) / 2 for _ in range(48 * 64)]
+        values[5], values[6], values[-9] = 1e6, -3000, special
+        count = () if axis is None else (to.shape[axis],)
+        scale = [rng.choice([0.1, 3, 1]) for _ in range(*count)] if count else 1
+        for limits in (None, (storage.min + 1, storage.max)) if storage.min else (None,):
+            point = t.zero_point if limits is None else 0
+            element = Affine(storage, scale=scale, zero_point=point, axis=axis, range=limits)
+            check_all_agree(array.array("f", values), Tensor(element, to.shape), rules=rules)
+
+
 @pytest.mark.parametrize("storage", ["i8", "i32", "e4m3fn", "float4_e2m1fn", "float8_e8m0fnu"])
 @pytest.mark.parametrize(
     ("shape", "axis", "block"),

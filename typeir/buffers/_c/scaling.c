@@ -207,7 +207,7 @@ INLINE void spread_next(const Task *task, Spreader *self, size_t count, Scaling 
 }
 
 /* Quantize or dequantize. */
-INLINE void scale(const Task *task)
+INLINE void scale(const Task *task, const InstructionSet *set)
 {
     const Encoding *from = &task->reader->conversion.from, *to = &task->writer->conversion.to;
     const bool decodes = task->verb == DEQUANTIZE;
@@ -238,12 +238,15 @@ INLINE void scale(const Task *task)
 
         if (decodes && from->size == 4)
             subtract_from_int32s(task->source + 4 * start, count, &work, &room);
-        if (!decodes)
-            encode(task, work);
-        else if (reads_bytes)
-            WITH_FLAG(work.is_coarse, decode, task, work, true);
-        else
-            WITH_FLAG(work.is_coarse, decode, task, work, false);
+        const bool has_bytes = decodes ? reads_bytes : is_byte_integer(to);
+        if (!(has_bytes && set->scale_bytes && set->scale_bytes(task, &work))) {
+            if (!decodes)
+                encode(task, work);
+            else if (reads_bytes)
+                WITH_FLAG(work.is_coarse, decode, task, work, true);
+            else
+                WITH_FLAG(work.is_coarse, decode, task, work, false);
+        }
 
         if (needs_writer)
             run_plan(task->writer, work.out, out, count);
@@ -252,12 +255,12 @@ INLINE void scale(const Task *task)
     }
 }
 
-INLINE void do_task(const Task *task)
+INLINE void do_task(const Task *task, const InstructionSet *set)
 {
     if (task->verb == FIND_LARGEST)
         find_largest(task);
     else
-        scale(task);
+        scale(task, set);
 }
 
 /* A compiler may move arithmetic across a change of environment, but not a call. */
@@ -268,14 +271,18 @@ OPAQUE static void portably(const Task *task)
     if (task->verb == CHOOSE_SCALES)
         choose_scales(task->scales, task->scale_count, task->coding.high, task->coding.low);
     else
-        do_task(task);
+        do_task(task, &PORTABLE);
 }
 
 #ifdef __x86_64__
 #define TARGET(sets) OPAQUE __attribute__((target(sets ",fma")))
 
-TARGET("avx2") static void with_avx2(const Task *task) { do_task(task); }
-TARGET("avx512bw,avx512dq,avx512vl") static void with_avx512(const Task *task) { do_task(task); }
+TARGET("avx2") static void with_avx2(const Task *task) { do_task(task, &AVX2); }
+
+TARGET("avx512bw,avx512dq,avx512vl") static void with_avx512(const Task *task)
+{
+    do_task(task, &AVX512);
+}
 #endif
 
 void run_task(const Task *task)

@@ -18,6 +18,10 @@ typedef enum {
     FORMULA_COUNT
 } Formula;
 
+INLINE bool divides(int formula) { return formula <= QUOTIENT_AWAY || formula == QUOTIENT; }
+INLINE bool sums(int formula) { return FUSED_SUM_EVEN <= formula && formula <= SUM_HALF_UP; }
+INLINE bool ties_away(int formula) { return formula == QUOTIENT_AWAY || formula == PRODUCT_AWAY; }
+
 typedef enum { MX_FLOOR, MX_CEIL, MX_RCEIL, MX_EVEN, NVFP4, Q8_0, Q4_0, RECIPE_COUNT } Recipe;
 
 typedef struct {
@@ -39,7 +43,7 @@ typedef struct {
 INLINE int block_size(int recipe) { return recipe == NVFP4 ? 16 : 32; }
 INLINE int block_scale_size(int recipe) { return recipe >= Q8_0 ? 4 : 1; }
 
-typedef struct {
+typedef struct Task {
     enum { FIND_LARGEST, CHOOSE_SCALES, QUANTIZE_AFFINE, QUANTIZE_BLOCKS, DEQUANTIZE } verb;
     const Plan *reader, *writer;
     const char *source;
@@ -53,6 +57,21 @@ typedef struct {
     Blocks blocks;
     double factor;
 } Task;
+
+/* The elements that pass through the stages together, while they are in the nearest cache. */
+#define CHUNK 1024
+/* The items that `fill` writes at once, and the elements that share a coarse factor. */
+#define GRAIN 16
+
+/* What the loops between values and codes work on. */
+typedef struct Scaling {
+    const char *values;
+    const Unaligned32 *factors, *zero_points;
+    bool is_coarse; /* Those have one item for each GRAIN elements, and not one for each. */
+    char *out;
+    /* The float32s of a later chunk are fetched from here meanwhile. It may be past their end. */
+    uintptr_t ahead;
+} Scaling;
 
 /* It uses the reader's instruction set, and trusts every field. */
 void run_task(const Task *task);

@@ -5,11 +5,6 @@
 
 #include "scaling.h"
 
-/* The elements that pass through the stages together, while they are in the nearest cache. */
-#define CHUNK 1024
-/* The items that `fill` writes at once, and the elements that share a coarse factor. */
-#define GRAIN 16
-
 /* 32 bits for each element: a float32, or a zero point. */
 typedef struct {
     _Alignas(CACHE_LINE) Unaligned32 bits[CHUNK + GRAIN];
@@ -27,16 +22,6 @@ INLINE void fill(Unaligned32 *items, size_t count, uint32_t bits)
     for (size_t i = 0; i < count; i += GRAIN)
         *(Items *)(items + i) = (Items){0} + bits;
 }
-
-/* What the loops between values and codes work on. */
-typedef struct {
-    const char *values;
-    const Unaligned32 *factors, *zero_points;
-    bool is_coarse; /* Those have one item for each GRAIN elements, and not one for each. */
-    char *out;
-    /* The float32s of a later chunk are fetched from here meanwhile. It may be past their end. */
-    uintptr_t ahead;
-} Scaling;
 
 /* The factors and zero points of a group, if they are coarse. They stay in registers. */
 typedef struct {
@@ -73,10 +58,6 @@ INLINE void begin_group(Scaling work, size_t start, bool is_coarse, Group *group
             __VA_ARGS__                                                                           \
         }                                                                                         \
     }
-
-INLINE bool divides(int formula) { return formula <= QUOTIENT_AWAY || formula == QUOTIENT; }
-INLINE bool sums(int formula) { return FUSED_SUM_EVEN <= formula && formula <= SUM_HALF_UP; }
-INLINE bool ties_away(int formula) { return formula == QUOTIENT_AWAY || formula == PRODUCT_AWAY; }
 
 /* The float32 that a formula rounds. */
 INLINE float unrounded(int formula, float x, float factor, float zero_point)

@@ -8,6 +8,7 @@
 #include "instruction_sets.h"
 
 #define TARGET __attribute__((target("avx2,f16c")))
+#define FMA_TARGET __attribute__((target("avx2,f16c,fma")))
 #define X86(intrinsic) _mm256_##intrinsic
 
 typedef __m256i Vector;
@@ -35,6 +36,7 @@ TARGET INLINE Vector after_two_packs(Vector lanes)
 }
 
 #include "loops_x86.h"
+#include "scaling_x86.h"
 
 static bool is_supported(void)
 {
@@ -44,5 +46,5 @@ static bool is_supported(void)
            && ecx & bit_F16C;
 }
 
-const InstructionSet AVX2 = {"avx2", is_supported, any_job, faster_loop_for};
+const InstructionSet AVX2 = {"avx2", is_supported, any_job, faster_loop_for, scale_bytes};
 #endif

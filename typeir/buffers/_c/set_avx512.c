@@ -7,6 +7,7 @@
 #include "instruction_sets.h"
 
 #define TARGET __attribute__((target("avx512bw,avx512dq,avx512vl")))
+#define FMA_TARGET __attribute__((target("avx512bw,avx512dq,avx512vl,fma")))
 #define X86(intrinsic) _mm512_##intrinsic
 
 typedef __m512i Vector;
@@ -46,6 +47,7 @@ TARGET INLINE Vector after_two_packs(Vector lanes)
 }
 
 #include "loops_x86.h"
+#include "scaling_x86.h"
 
 static bool is_supported(void)
 {
@@ -53,5 +55,5 @@ static bool is_supported(void)
            && __builtin_cpu_supports("avx512vl");
 }
 
-const InstructionSet AVX512 = {"avx512", is_supported, any_job, faster_loop_for};
+const InstructionSet AVX512 = {"avx512", is_supported, any_job, faster_loop_for, scale_bytes};
 #endif

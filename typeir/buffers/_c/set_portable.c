@@ -12,4 +12,4 @@ static void any_job(const Stage *stage, const char *restrict source, char *restr
     do_job(stage, source, out, groups);
 }
 
-const InstructionSet PORTABLE = {"portable", always, any_job, NULL};
+const InstructionSet PORTABLE = {"portable", always, any_job, NULL, NULL};
