@@ -1,5 +1,6 @@
 """What a pass does most, on symbolic shapes, beside JAX, PyTorch, NumPy and the first release."""
 
+import contextlib
 import functools
 import gc
 import os
@@ -65,19 +66,33 @@ def _beside_peers() -> Iterator[Comparison]:
     yield Comparison("the same call again", ours, "`numpy.result_type`", peer, 0.5)
 
 
+@contextlib.contextmanager
+def _on_one_core() -> Iterator[None]:
+    """Keep this thread and its children on one core, since two can differ in speed by half."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def _beside_the_release() -> Iterator[Comparison]:
     """The release comes out of git, and takes turns with this process in one of its own."""
     root = Path(__file__).parents[1]
     with tempfile.TemporaryDirectory() as folder:
         files = subprocess.check_output(["git", "archive", RELEASE, "typeir"], cwd=root)
         subprocess.run(["tar", "x"], input=files, cwd=folder, check=True)
-        with subprocess.Popen(
-            [sys.executable, pass_work.__file__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=os.environ | {"PYTHONPATH": folder, "PYTHONSAFEPATH": "1"},
-        ) as release:
+        with (
+            _on_one_core(),
+            subprocess.Popen(
+                [sys.executable, pass_work.__file__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+                env=os.environ | {"PYTHONPATH": folder, "PYTHONSAFEPATH": "1"},
+            ) as release,
+        ):
 
             def released(name: str) -> float:
                 print(name, file=release.stdin, flush=True)

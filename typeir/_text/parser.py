@@ -1,6 +1,7 @@
 """`parse`: reads types by following each class's notation."""
 
 import builtins
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ from typeir._sizes.reading import UNKNOWN
 from typeir._support import limits
 from typeir._support.errors import ParseError, TypeIRError, one_of, suggestion
 from typeir._support.writer import brief, printable
-from typeir._text.dimensions import read_shape
+from typeir._text.dimensions import PLAIN_SIZES, plain_shape, read_shape
 from typeir._text.field_values import read_value
 from typeir._text.grammar import start_state
 from typeir._text.hints import hint_for, notation_hint, why_ambiguous
@@ -18,7 +19,11 @@ from typeir._types.base import Type
 from typeir._types.layouts import Layout
 from typeir._types.meta_types import NoneType
 from typeir._types.notation import Content, Hole, fold
+from typeir._types.tensors import build_tensor
 from typeir._types.vocabulary import is_namespace, known_meanings, subpackage_meanings
+
+# Most text is a tensor of a built-in number and plain sizes, which needs no lexer.
+_PLAIN_TENSOR = rf"(?ai)tensor\[(\w++), *+\(({PLAIN_SIZES})\)\]"
 
 
 def parse(text: str) -> Type:
@@ -32,6 +37,10 @@ def parse(text: str) -> Type:
     """
     if not isinstance(text, str):
         raise ParseError(f"parse reads a string, got {brief(text)}")
+    if len(text) <= limits.MAX_TEXT and (plain := re.fullmatch(_PLAIN_TENSOR, text)):
+        meanings = known_meanings(fold(plain[1]))
+        if len(meanings) == 1 and meanings[0].constant is not None:
+            return build_tensor(meanings[0].constant, plain_shape(plain[2]))
     lexer = Lexer(text)
     t = Parser(lexer).type()
     if lexer.token:
