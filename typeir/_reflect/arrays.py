@@ -21,6 +21,8 @@ CTYPES = [
 """The classes of ctypes, but for its numbers. Their buffers do not say what they hold."""
 _TYPED = ("typeir.buffers.TensorView", "typeir.buffers._quantizing.quantized.Quantized")
 _WEAK: dict[type, Type] = {Int: weak_int, UInt: weak_int, Float: weak_float, Complex: weak_complex}
+_BUILT_IN_DTYPES: dict[int, Type] = {}
+"""By identity. NumPy has one object for each of its own dtypes, and never frees it."""
 _JAX_SIZES: Cache[str, DimensionLike] = Cache()
 _QUANTIZED = {
     "torch.qint8": Int(8),
@@ -88,7 +90,10 @@ def array_type(value: Any) -> Type | None:
 
 def dense_type(value: Any) -> Tensor:
     """Return the type of an array that its `dtype` and `shape` describe."""
-    element = read_dtype(value.dtype)
+    dtype = value.dtype
+    element = _BUILT_IN_DTYPES.get(id(dtype)) or read_dtype(dtype)
+    if getattr(dtype, "isbuiltin", 0) == 1:
+        _BUILT_IN_DTYPES[id(dtype)] = element
     if getattr(value, "weak_type", False):
         element = next((t for cls, t in _WEAK.items() if isinstance(element, cls)), element)
     return build_tensor(element, tuple(map(_dimension, value.shape)))
