@@ -40,7 +40,8 @@ def live(rules, t, x):
         pytest.importorskip("onnxruntime")
         return peers.onnxruntime(t)(x)
     if rules == "torch":
-        return peers.torch(t)(pytest.importorskip("torch").from_numpy(x)).int_repr().numpy()
+        tensor = pytest.importorskip("torch").from_numpy(x)
+        return peers.torch(t)(tensor).int_repr().numpy()
     pytest.importorskip("ai_edge_litert")
     return peers.litert(t, x.shape, "AUTO" if rules == "xnnpack" else "BUILTIN_REF")(x)
 
