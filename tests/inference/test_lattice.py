@@ -125,16 +125,16 @@ def test_a_user_s_class_is_covariant_in_its_types_and_exact_in_the_rest():
 
 def test_none_is_any_value_only_in_a_class_that_has_a_generic():
     @define_type
-    class Affine(Object):
+    class Shifted(Object):
         zero_point: int | None = None
 
     @define_type
-    class Stored(Affine):
+    class Stored(Shifted):
         storage: Type = int8
         group: int | None = None
 
-    assert join(Affine(1), Affine(2)) is Affine()
-    assert meet(Affine(), Stored(1)) is Stored(1)
+    assert join(Shifted(1), Shifted(2)) is Shifted()
+    assert meet(Shifted(), Stored(1)) is Stored(1)
     assert join(Stored(1), Stored(2)) is Stored()
     assert not is_subtype(Stored(group=32), Stored())
 
