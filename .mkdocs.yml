@@ -64,4 +64,5 @@ nav:
       - api/porting.md
   - The project:
       - performance.md
+      - changelog.md
       - architecture.md
