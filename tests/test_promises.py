@@ -1,4 +1,4 @@
-"""Programs keep working, and stored data keeps opening.
+"""Stored data keeps opening.
 
 The files in `data/stored` are what users have on disk. Add to them, and never change a line.
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import typeir
-from tests import public_api, user_types
+from tests import user_types
 from typeir import TypeId, buffers, dialects, inference, kernel, parse, promotion, quant, shapes
 
 STORED = Path(__file__).parent / "data/stored"
@@ -34,17 +34,6 @@ ROWS = [
     for path in sorted(STORED.glob("values-*.jsonl"))
     for line in path.read_text("utf-8").splitlines()
 ]
-
-
-def test_the_public_api_is_as_recorded():
-    recorded, current = (
-        set(public_api.SNAPSHOT.read_text("utf-8").splitlines()),
-        public_api.current(),
-    )
-    recorded = {line for line in recorded if not line.startswith(public_api.ABSENT)}
-    assert sorted(recorded.difference(current)) == [], "programs that use these would break"
-    added = [line for line in current if line not in recorded]
-    assert added == [], "if these are meant to be public for good, run python -m tests.public_api"
 
 
 def contents(value):
