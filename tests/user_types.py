@@ -32,3 +32,12 @@ class Quantized(Object):
 @define_type
 class Token(Object):
     pass
+
+
+def widest(*numbers):
+    """A function for a rule set."""
+    return max(numbers, key=lambda t: t.bits or 0)
+
+
+def is_no_wider(result, target):
+    return widest(target, result) is target
