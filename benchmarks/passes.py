@@ -1,35 +1,66 @@
-"""What a pass does most, on symbolic shapes, beside JAX, PyTorch, NumPy and the first release."""
+"""What a pass does most, on symbolic shapes, beside JAX and PyTorch."""
 
-import contextlib
 import functools
 import gc
-import os
-import subprocess
-import sys
-import tempfile
+import itertools
+import time
 import tracemalloc
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
 import torch
 
-from benchmarks import pass_work
-from benchmarks.harness import Comparison, Footprint, best_times
-from benchmarks.pass_work import JAX_B, JAX_N, WORK, B, N, seconds, tensor
-from typeir import Dim, Tensor, Tuple, float32, int32, parse, promote, storage_size
+from benchmarks.harness import Comparison, Footprint
+from typeir import (
+    Dim,
+    Tensor,
+    Tuple,
+    float32,
+    int32,
+    parse,
+    promote,
+    storage_size,
+    substitute,
+    type_of,
+)
 from typeir.inference import Signature, join
 
-RELEASE = "6ed3267"
+B, N = Dim("B"), Dim("N")
+JAX_B, JAX_N = jax.export.symbolic_shape("B, N")
 ADD = Signature.parse("(Tensor[T,(*B)], Tensor[T,(*B)]) -> Tensor[T,(*B)]")
 _ROUNDS = 15
+_CALLS = 500
+_unseen = itertools.count(2)
+
+
+def tensor(*shape: Any) -> Tensor:
+    return Tensor(float32, shape)
+
+
+# Each call, with its arguments for a new k.
+_WORK: dict[Callable[..., object], Callable[[int], tuple[Any, ...]]] = {
+    join: lambda k: (tensor(B, N, k), tensor(B, N + 1, k)),
+    substitute: lambda k: (tensor(B, N, k), {"B": 8, "N": k + 1}),
+    storage_size: lambda k: (tensor(B, N, k),),
+    type_of: lambda k: (jax.ShapeDtypeStruct((JAX_B, JAX_N, k), "float32"),),
+    str: lambda k: (tensor(B, N, k),),
+    parse: lambda k: (f"Tensor[Float32,(B,N,{k})]",),
+}
 
 
 def measure() -> Iterator[Comparison | Footprint]:
     yield from _beside_peers()
-    yield from _beside_the_release()
     yield _kept()
+
+
+def seconds(call: Callable[..., object], arguments: Callable[[int], tuple[Any, ...]]) -> float:
+    """Return the time of one call. Arguments are built first, and results kept, as in a pass."""
+    calls = list(map(arguments, itertools.islice(_unseen, _CALLS)))
+    start = time.process_time()
+    results = list(itertools.starmap(call, calls))
+    return (time.process_time() - start) / len(results)
 
 
 def _in_turns(*timers: Callable[[], float]) -> list[float]:
@@ -39,11 +70,14 @@ def _in_turns(*timers: Callable[[], float]) -> list[float]:
 
 def _beside_peers() -> Iterator[Comparison]:
     dtype = np.dtype("float32")
-    ours, peer = _in_turns(
+    ours, peer, *others = _in_turns(
         lambda: seconds(Tensor, lambda k: (float32, (B, N, k))),
         lambda: seconds(jax.core.ShapedArray, lambda k: ((JAX_B, JAX_N, k), dtype)),
+        *(functools.partial(seconds, *work) for work in _WORK.items()),
     )
     yield Comparison("build `Tensor(float32, (B, N, k))`", ours, "JAX `ShapedArray`", peer, 2)
+    for call, each in zip(_WORK, others, strict=True):
+        yield Comparison(f"`{call.__name__}` of such a tensor", each, "building it in JAX", peer)
 
     # The result is a type that neither operand is.
     def operands(k: int) -> tuple[Tensor, Tensor]:
@@ -58,50 +92,6 @@ def _beside_peers() -> Iterator[Comparison]:
     peer_name = "adding PyTorch's meta tensors"
     yield Comparison("`promote` two tensors", promoted, peer_name, peer, 20)
     yield Comparison("`infer` a broadcasting add, with rules", inferred, peer_name, peer, 15)
-
-    (a, b), integer = operands(64), np.dtype("int32")
-    ours, peer = best_times(
-        lambda: ADD.infer(a, b, rules="torch"), lambda: np.result_type(integer, dtype)
-    )
-    yield Comparison("the same call again", ours, "`numpy.result_type`", peer, 0.5)
-
-
-@contextlib.contextmanager
-def _on_one_core() -> Iterator[None]:
-    """Keep this thread and its children on one core, since two can differ in speed by half."""
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
-
-
-def _beside_the_release() -> Iterator[Comparison]:
-    """The release comes out of git, and takes turns with this process in one of its own."""
-    root = Path(__file__).parents[1]
-    with tempfile.TemporaryDirectory() as folder:
-        files = subprocess.check_output(["git", "archive", RELEASE, "typeir"], cwd=root)
-        subprocess.run(["tar", "x"], input=files, cwd=folder, check=True)
-        with (
-            _on_one_core(),
-            subprocess.Popen(
-                [sys.executable, pass_work.__file__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                text=True,
-                env=os.environ | {"PYTHONPATH": folder, "PYTHONSAFEPATH": "1"},
-            ) as release,
-        ):
-
-            def released(name: str) -> float:
-                print(name, file=release.stdin, flush=True)
-                return float(release.stdout.readline())
-
-            for name, work in WORK.items():
-                timers = functools.partial(seconds, *work), functools.partial(released, name)
-                ours, before = _in_turns(*timers)
-                yield Comparison(f"`{name}`", ours, f"typeir at {RELEASE}", before, 2.5)
 
 
 def _kept() -> Footprint:

@@ -21,6 +21,7 @@ from typeir._formats.encodings import bytes_for
 from typeir._formats.float_format import SPECIALS, biases_for, conflict_in
 from typeir._sizes.dims import Dimension
 from typeir._sizes.shapes import Shape
+from typeir._support.caches import memoized
 from typeir._support.coercion import exact_int
 from typeir._support.errors import one_of
 from typeir._support.limits import MAX_RANK
@@ -162,7 +163,7 @@ def _compounds(
     return draw(choices)
 
 
-@functools.lru_cache(maxsize=64)
+@memoized(count=64)
 def _compound_choices(parts: st.SearchStrategy[ti.Type]) -> st.SearchStrategy[ti.Type]:
     def either(*classes: Any) -> Any:
         return functools.partial(st.builds, operator.call, st.sampled_from(classes))
@@ -188,7 +189,7 @@ def _compound_choices(parts: st.SearchStrategy[ti.Type]) -> st.SearchStrategy[ti
     )
 
 
-@functools.lru_cache(maxsize=64)
+@memoized(count=64)
 def _kernel_choices(parts: st.SearchStrategy[ti.Type]) -> st.SearchStrategy[ti.Type]:
     constants = st.booleans() | st.integers() | st.floats() | _NAMES | _DIM_NAMES.map(ti.Dim)
     fields = st.dictionaries(_NAMES, parts, max_size=3)
@@ -310,7 +311,7 @@ def _floats(t: ti.Float) -> st.SearchStrategy[float]:
     return edges | st.integers(0, (1 << t.bits) - 1).map(lambda code: _decoded(t, [code])[0])
 
 
-_built_in_floats = functools.cache(_floats)
+_built_in_floats = memoized()(_floats)
 
 
 def _simplest_first(floats: Iterable[float]) -> list[float]:

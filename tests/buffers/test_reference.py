@@ -1,5 +1,6 @@
 """The Python backend, whichever is in use, and its ways for long buffers."""
 
+import functools
 import itertools
 
 import pytest
@@ -8,9 +9,9 @@ from tests.buffers.oracle import BITS, FLOATS, MODES, expected
 from tests.buffers.samples import TYPES, hard_codes, item_size, to_bytes, to_codes
 from typeir._formats.rounding import Rounding
 from typeir._types.number_encodings import encoding_of
-from typeir.buffers._reference import Kernel, repack
+from typeir.buffers._reference import Kernel, repack, tables
 from typeir.buffers._reference.scalar import ScalarCast
-from typeir.buffers._reference.tables import _demand, look_up
+from typeir.buffers._reference.tables import look_up
 
 TABLE_LENGTH = 2**16
 BYTE_FLOATS = [name for name in FLOATS if BITS[name] <= 8]
@@ -74,9 +75,9 @@ def test_repack():
     assert (stream.hex(" "), list(codes)) == ("81 30 10 05", [1, 2, 3, 4, 5])
 
 
-def test_many_short_buffers_earn_a_table():
+def test_many_short_buffers_earn_a_table(monkeypatch):
     cast = ScalarCast(
         encoding_of(TYPES["int4"]), encoding_of(TYPES["uint64"]), Rounding.TOWARD_ZERO, True
     )
-    _demand.cache_clear()
+    monkeypatch.setattr(tables, "_demand", functools.cache(tables._demand.__wrapped__))
     assert [look_up(cast, 100) is not None for _ in range(4)] == [False, False, True, True]

@@ -118,7 +118,7 @@ def _dimension(size: object) -> DimensionLike:
         return size
     if family_of(size) == "jax._DimExpr":  # Its text says all of it.
         text = str(size)
-        return _JAX_SIZES.get(text) or _JAX_SIZES.keep_if_repeated(text, Dim.of(size))
+        return _JAX_SIZES.get(text) or _JAX_SIZES.keep(text, Dim.of(size), len(text))
     if not is_symbolic_size(size):
         return None
     if (known := Dim.of(size)) is not None:

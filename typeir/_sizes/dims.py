@@ -252,8 +252,9 @@ def short_text(size: Dimension) -> str:
     """Return the text of a dimension, or nothing if it is long."""
     if not isinstance(size, Dim):
         return "?" if size is None else str(size)
-    text = _TEXTS.get(size)
-    return text or _TEXTS.keep_if_repeated(size, render_within([size], dim_text, 1000) or "")
+    if not (text := _TEXTS.get(size, "")) and (text := render_within([size], dim_text, 1000) or ""):
+        _TEXTS.keep(size, text, len(text))
+    return text
 
 
 def dim_source(dim: Dim) -> Iterator[str]:
@@ -322,7 +323,7 @@ def named(name: str) -> Dim:
     dim = _NAMED.get(name)
     if dim is None:
         _set_checked(dim := Dim(name), True)
-        _NAMED.keep_if_repeated(name, dim)
+        _NAMED.keep(name, dim, len(name))
     return dim
 
 

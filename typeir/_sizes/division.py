@@ -26,7 +26,7 @@ from typeir._sizes.polynomial import (
     shift,
     subtract,
 )
-from typeir._support.caches import remembered
+from typeir._support.caches import memoized
 from typeir._support.errors import InvalidTypeError
 
 _LIGHT = 12
@@ -92,7 +92,7 @@ def _estimates(
 FLOOR = Operation("floordiv", floor_divide, intervals.floor_divide, _estimates)
 
 
-@remembered
+@memoized(polynomial.total_weight)
 def _by_integer(p: Polynomial, q: Polynomial) -> Polynomial:
     """Reduce `whole + sign * (p // d)` until no step applies."""
     whole, sign, d = ZERO, 1, constant_term(q)
@@ -166,7 +166,7 @@ def _is_backwards(p: Polynomial, d: int) -> bool:
     return next((c < 0 for m, c in p if m and 2 * c != d), constant_term(p) > 0)
 
 
-@remembered
+@memoized(polynomial.total_weight)
 def _by_formula(p: Polynomial, q: Polynomial) -> Polynomial:
     if (exact := polynomial.divide_exactly(p, q)) is not None:
         return exact

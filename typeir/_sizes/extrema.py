@@ -19,7 +19,7 @@ from typeir._sizes.polynomial import (
     subtract,
 )
 from typeir._support import limits
-from typeir._support.caches import remembered
+from typeir._support.caches import memoized
 from typeir._support.errors import InvalidTypeError
 
 _MAX_COMPARED = 16
@@ -30,7 +30,7 @@ def _declare(name: str, picks: int) -> Operation:
     pick = max if picks > 0 else min
     return Operation(
         name,
-        remembered(lambda *operands: _extremum(picks, operands)),
+        memoized(polynomial.total_weight)(lambda *operands: _extremum(picks, operands)),
         lambda *spans: (pick(low for low, _ in spans), pick(high for _, high in spans)),
         lambda operands, side, _: [(p, ONE) for p in operands if side != picks],
         picks,

@@ -15,12 +15,10 @@ import attrs
 
 from typeir._sizes.intervals import EVERYTHING, Interval
 from typeir._support import limits
-from typeir._support.caches import permanent
 from typeir._support.errors import InvalidTypeError
 from typeir._support.interning import intern
 
 
-@permanent
 @attrs.frozen(eq=False)
 class Operation:
     """All that the algebra, the prover and pickles know of a function such as `min`."""
@@ -144,6 +142,11 @@ def weight(p: Polynomial) -> int:
         else:
             total += 1
     return total
+
+
+def total_weight(*operands: Polynomial) -> int:
+    """Return the number of terms in all the operands."""
+    return sum(map(weight, operands))
 
 
 def shift(p: Polynomial, amount: int) -> Polynomial:

@@ -23,7 +23,7 @@ from typeir._sizes.polynomial import (
     subtract,
     variable,
 )
-from typeir._support.caches import remembered
+from typeir._support.caches import memoized
 from typeir._support.errors import InvalidTypeError
 
 REMAINDER = attrs.evolve(FLOOR, name="mod", apply=remainder)
@@ -32,7 +32,7 @@ REMAINDER = attrs.evolve(FLOOR, name="mod", apply=remainder)
 _MAX_TERMS = 128
 
 
-@remembered
+@memoized(polynomial.total_weight)
 def readable(p: Polynomial) -> Polynomial:
     """Return `p` in other atoms, whose operands are still in canonical form."""
     atoms = dict.fromkeys(polynomial.applications(p) if len(p) <= _MAX_TERMS else ())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any, Final, SupportsIndex, TypeAlias, TypeGuard
 
@@ -12,6 +11,7 @@ from typeir._formats.encodings import bytes_for
 from typeir._formats.float_format import FloatFormat, checked_format
 from typeir._formats.variants import NAMED_FORMATS, read_variant, variant_of
 from typeir._sizes.dims import Dim
+from typeir._support.caches import memoized
 from typeir._support.coercion import as_flag, exact_int, optional_name
 from typeir._support.errors import InvalidTypeError, one_of
 from typeir._support.writer import brief
@@ -311,11 +311,11 @@ def row_of(t: Number) -> Row | None:
     """Return the facts about a concrete or weak number."""
     if t._schema.user_defined:
         return None
-    identity = _identity(t)
-    return ROWS.get(identity) or (None if t.bits is None else _derived_row(*identity))
+    cls, bits, variant, weak = identity = _identity(t)
+    return ROWS.get(identity) or (None if bits is None else _derived_row(cls, bits, variant, weak))
 
 
-@functools.lru_cache(maxsize=128)  # By the fields, so that it keeps no type alive.
+@memoized(lambda cls, bits, variant, weak: len(variant or ""), count=128)
 def _derived_row(cls: type[Number], bits: int, variant: str | None, weak: bool) -> Row | None:
     if weak or not 1 <= bits <= MAX_WIDTH:
         return None

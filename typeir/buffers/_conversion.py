@@ -1,11 +1,11 @@
 """A checked request to convert, carried out on flat bytes by the backend's kernel."""
 
-import functools
 from typing import Any
 
 import attrs
 
 from typeir._formats.rounding import Rounding
+from typeir._support.caches import Cache, memoized
 from typeir._types.numbers import Number
 from typeir.buffers._backends import active_backend, backend, warn_if_slow
 from typeir.buffers._interface import Kernel
@@ -50,8 +50,7 @@ class Conversion:
 
 
 # By a caller's arguments, which makes it quick. It holds its types, so they are only built-in ones.
-_BUILT_IN: dict[tuple[Number, Number, str | None, str], Conversion] = {}
-_MAX_BUILT_IN = 512
+_BUILT_IN: Cache[tuple[Number, Number, str | None, str], Conversion] = Cache()
 
 
 def conversion_for(
@@ -68,13 +67,11 @@ def conversion_for(
     policy = checked_overflow(overflow)
     conversion = _conversion(source, target, checked_rounding(rounding, target), policy)
     if from_type in STORAGES and to_type in STORAGES:
-        if len(_BUILT_IN) >= _MAX_BUILT_IN:
-            _BUILT_IN.clear()
-        _BUILT_IN[arguments] = conversion
+        _BUILT_IN.keep(arguments, conversion)
     return conversion
 
 
-@functools.lru_cache(maxsize=32)
+@memoized(count=32)
 def _conversion(source: Storage, target: Storage, mode: Rounding, overflow: str) -> Conversion:
     if source.parts == 2:
         check_keeps_imaginary(source.name, target)

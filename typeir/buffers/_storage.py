@@ -1,12 +1,12 @@
 """How the elements of each number type sit in memory, in the terms of `array` and `struct`."""
 
 import array
-import functools
 from typing import Any
 
 import attrs
 
 from typeir._formats.encodings import Encoding
+from typeir._support.caches import memoized
 from typeir._support.errors import ConversionError
 from typeir._types.number_encodings import encoding_of
 from typeir._types.number_table import NUMBER_TYPES
@@ -68,7 +68,7 @@ STORAGES = {
     for t in NUMBER_TYPES
 }
 # Any other type is found by its parameters, so that nothing here keeps it alive.
-_recent_storage = functools.lru_cache(maxsize=32)(_derive_storage)
+_recent_storage = memoized(count=32)(_derive_storage)
 
 
 def storage_of(number: Number, role: str) -> Storage:

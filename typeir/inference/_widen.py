@@ -3,7 +3,7 @@
 import functools
 from typing import Final
 
-from typeir._support.caches import remembered_weakly
+from typeir._support.caches import memoized
 from typeir._types.base import Type, map_leaves, require_type
 from typeir._types.numbers import Number
 from typeir._types.roles import Role
@@ -40,7 +40,7 @@ def _promote_upwards(rules: RuleSet, previous: Number, *others: Number) -> Type 
     return Number() if previous in _reachable(rules, result) else result
 
 
-@remembered_weakly
+@memoized()
 def _reachable(rules: RuleSet, start: Number) -> frozenset[Number]:
     reached = [start]
     for t in reached:

@@ -1,12 +1,12 @@
 """The parts from which a system's promotion is declared."""
 
 import enum
-import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol, TypeAlias
 
 import attrs
 
+from typeir._support.caches import memoized
 from typeir._types.base import Type
 from typeir._types.casting import is_within, reach_of
 from typeir._types.numbers import Bool, Complex, Float, Number, is_concrete
@@ -101,7 +101,7 @@ class Lossless:
     def __init__(self, types: Iterable[Number]) -> None:
         self._limits = {t: _limits(t) for t in sorted(types, key=width)}
         # By the limits and not the operands, so that it keeps no format alive.
-        self._narrowest = functools.lru_cache(maxsize=128)(self._search)
+        self._narrowest = memoized(count=128)(self._search)
 
     def __call__(self, numbers: Sequence[Number]) -> Number | None:
         """Return the result, or None if no such type holds them all."""

@@ -2,11 +2,11 @@
 
 import ctypes
 import datetime
-import functools
 import sys
 import weakref
 from typing import Any
 
+from typeir._support.caches import memoized
 from typeir._support.errors import InvalidTypeError, UnsupportedTypeError
 from typeir._support.limits import MAX_RANK
 from typeir._support.writer import brief, printable
@@ -32,7 +32,7 @@ class _Lease(str):
     """The right to use a producer's memory, which ends when this object does."""
 
 
-@functools.lru_cache(maxsize=256)
+@memoized(count=256)
 def _memory_class(size: int) -> Any:
     """Return the class of that many bytes. It is kept, as classes are slow to make."""
     return ctypes.c_ubyte * size

@@ -1,7 +1,8 @@
 """Between a bit stream and codes in 1, 2, 4 or 8 bytes each."""
 
-import functools
 import sys
+
+from typeir._support.caches import memoized
 
 # Eight codes fill as many bytes as each has bits. A block is this many such groups.
 _GROUPS = 4096
@@ -33,7 +34,7 @@ def _place(byte: int, bits: int, other_bits: int) -> int:
     return byte ^ (bits // 8 - 1) if is_reversed else byte
 
 
-@functools.lru_cache(maxsize=8)
+@memoized(count=8)
 def _moves(from_bits: int, to_bits: int) -> list[dict[int, bytes]]:
     """For each byte of a result group, the source bytes that it draws on, and a table for each."""
     mask = (1 << min(from_bits, to_bits)) - 1

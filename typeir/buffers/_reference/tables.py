@@ -1,11 +1,11 @@
 """Conversion of one or two bytes by table."""
 
 import array
-import functools
 from collections.abc import Callable
 
 import attrs
 
+from typeir._support.caches import memoized
 from typeir.buffers._reference.scalar import ScalarCast
 from typeir.buffers._storage import unsigned_typecode
 
@@ -18,7 +18,7 @@ class _Demand:
     convert: Callable[[bytes], bytes] | None = None
 
 
-@functools.lru_cache(maxsize=16)
+@memoized(count=16)
 def _demand(cast: ScalarCast) -> _Demand:
     return _Demand()
 

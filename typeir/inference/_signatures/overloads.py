@@ -33,7 +33,7 @@ _Named: TypeAlias = Mapping[str, Type] | None
 _Given: TypeAlias = tuple[Sequence[Type], _Named, RuleSet | None, Sizes | None]
 _Fit: TypeAlias = tuple[Signature, Type, int]
 """A signature that fits, its result, and a bit for each candidate after it."""
-_TAKERS: Final[Cache[object, int]] = Cache()
+_TAKERS: Final[Cache[object, int]] = Cache(4096)
 
 
 @attrs.frozen(init=False, repr=False, getstate_setstate=False)

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable
 from typing import Any, Final, TypeAlias
 
-from typeir._support.caches import remembered_weakly
+from typeir._support.caches import memoized
 from typeir._support.errors import InferenceError, PromotionError
 from typeir._support.places import error_at
 from typeir._support.writer import brief, quote
@@ -163,7 +163,7 @@ def _steps(uses: list[Use], rules: RuleSet) -> tuple[_Step, ...]:
     return tuple(steps)
 
 
-@remembered_weakly
+@memoized()
 def _instances(rules: RuleSet, generic: Number) -> list[Number]:
     return [t for t in rules.types if is_subtype(t, generic)]
 
@@ -172,7 +172,7 @@ def _union(choices: Iterable[_Operands]) -> _Operands:
     return tuple(dict.fromkeys(itertools.chain.from_iterable(choices)))
 
 
-@remembered_weakly
+@memoized(lambda _, steps: len(steps))
 def _elements(rules: RuleSet, steps: tuple[_Step, ...]) -> list[Any]:
     """Return types that cover what two or more operands, one choice at each step, promote to.
 

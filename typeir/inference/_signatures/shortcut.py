@@ -20,7 +20,7 @@ from typeir._types.tensors import Tensor, build_tensor
 from typeir.inference._signatures.declaration import Declaration
 from typeir.inference._signatures.patterns import Batch, Node, Pattern, ShapePattern
 
-_ELEMENTS: Final[Cache[Hashable, Number]] = Cache()
+_ELEMENTS: Final[Cache[Hashable, Number]] = Cache(4096)
 
 
 class Shortcut:

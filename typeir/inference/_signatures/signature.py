@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import copyreg
-import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Final
+from typing import Any
 
 import attrs
 
 from typeir._sizes.shapes import checked_sizes
 from typeir._sizes.sizes import Sizes
-from typeir._support.caches import Cache
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief
 from typeir._types.base import Type
@@ -27,8 +25,6 @@ from typeir.inference._signatures.shortcut import Shortcut
 from typeir.inference._signatures.size_values import SizeValues
 from typeir.inference._signatures.writing import signature_text
 from typeir.promotion import RuleSet, get_rules
-
-_RESULTS: Final[Cache[object, Type]] = Cache()
 
 
 def _beyond_function(declaration: Declaration) -> str | None:
@@ -105,14 +101,7 @@ class Signature:
         if sizes is not None:
             with checked_sizes(sizes):
                 return self._infer(arguments, named, rules, sizes)
-        if named is not None:
-            return self._infer(arguments, named, rules)
-        try:
-            by = rules if rules is None or type(rules) is str else weakref.ref(rules)
-            result = _RESULTS.get(call := (self._shortcut.token, by, arguments))
-        except TypeError:  # Then an argument is no type, or no rule set, and the full call says so.
-            return self._infer(arguments, named, rules)
-        return result or _RESULTS.keep_if_repeated(call, self._infer(arguments, named, rules))
+        return self._infer(arguments, named, rules)
 
     def _infer(
         self,

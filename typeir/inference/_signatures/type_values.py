@@ -5,7 +5,7 @@ from typing import Any, Final
 
 import attrs
 
-from typeir._support.caches import remembered
+from typeir._support.caches import memoized
 from typeir._support.errors import InferenceError, PromotionError
 from typeir._support.places import error_at, in_words
 from typeir._support.writer import brief
@@ -99,7 +99,7 @@ def value_of(variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeV
     return value
 
 
-@remembered
+@memoized()
 def _admits_number(variable: Type, number: Number) -> bool:
     return BoundedOrder().admits(variable, number)
 
