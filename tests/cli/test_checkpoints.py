@@ -18,6 +18,7 @@ from typeir.cli import main
 IN, OUT = Path("in.safetensors"), Path("out.safetensors")
 FILES = f"{IN} {OUT}"
 CHUNK = 64
+ANYHOW = "--overflow default --allow-zeros"
 
 
 @pytest.fixture
@@ -38,12 +39,12 @@ def floats(*values):
     return "F32", [len(values)], struct.pack(f"<{len(values)}f", *values)
 
 
-def save(tensors):
+def save(tensors, path=IN):
     header, data = {}, b""
     for name, (dtype, shape, piece) in tensors.items():
         header[name] = fields(dtype, shape, [len(data), len(data) + len(piece)])
         data += piece
-    IN.write_bytes(content(header, data))
+    path.write_bytes(content(header, data))
 
 
 def load(path=OUT):
@@ -101,8 +102,41 @@ def test_packed_tensors(shell):
     assert load() == {"w": ("F4", [100], b"\xf1" * 50)}
     shell.output(f"convert {OUT} {OUT} --to f32")
     assert load() == load(IN)
-    save({"w": floats(1, 2, 3)})
-    assert "'w' would end within a byte" in shell.refusal(f"convert {FILES} --to e2m1fn")
+
+
+@pytest.mark.parametrize(
+    ("tensors", "to", "cause"),
+    [
+        ({"w": ("F32", [2, 3], bytes(24))}, "e2m1fn", "a row of 'w' would end within a byte"),
+        ({"w": ("F32", [], bytes(4))}, "e2m1fn", "a row of 'w' would end within a byte"),
+        ({"w": floats(1, 2, 3)}, "e2m3fn", "a row of 'w' would end within a byte"),
+        ({"\ud800": floats(1)}, "f16", "lone surrogate"),
+        ({"w": ("F32", [2**62, 2**62, 0], b"")}, "f16", "cannot count the sizes"),
+    ],
+)
+def test_what_safetensors_cannot_load_is_not_written(shell, tensors, to, cause):
+    save(tensors)
+    assert cause in shell.refusal(f"convert {FILES} --to {to}")
+    assert list(Path().iterdir()) == [IN]
+
+
+def test_text_that_is_not_ascii_does_not_grow_past_the_limit_on_a_header(shell, monkeypatch):
+    header = {"__metadata__": {"card": "é" * 340}, "a": fields()}
+    text = json.dumps(header, ensure_ascii=False, separators=(",", ":")).encode()
+    IN.write_bytes(content(text, bytes(8)))
+    monkeypatch.setattr("typeir.cli._safetensors._MAX_HEADER_SIZE", len(text))
+    assert "new header would be past the limit" in shell.refusal(f"convert {FILES} --to e4m3fnuz")
+    monkeypatch.setattr("typeir.cli._safetensors._MAX_HEADER_SIZE", 1000)
+    shell.output(f"convert {FILES} --to bf16")
+    assert shell.facts(f"show {OUT}")["metadata"] == header["__metadata__"]
+
+
+@pytest.mark.large
+def test_34_mb_of_metadata_still_load(shell):
+    library, metadata = peer("safetensors.numpy"), {"card": "é" * 17_000_000}
+    library.save_file({"w": peer("numpy").ones(2, "float32")}, IN, metadata)
+    shell.output(f"convert {FILES} --to f16")
+    assert library.load_file(OUT)["w"].tolist() == [1, 1]
 
 
 @pytest.mark.usefixtures("small_chunks")
@@ -118,7 +152,7 @@ def test_random_bits_follow_the_index_in_each_tensor(shell, capsys):
 
 @pytest.mark.parametrize("report", ["", "--report"])
 @pytest.mark.usefixtures("small_chunks")
-def test_warnings(shell, capsys, report):
+def test_what_would_lose_values_is_refused_unless_a_flag_allows_it(shell, capsys, report):
     save(
         {
             "large": floats(*[1] * 99, 500),
@@ -127,18 +161,31 @@ def test_warnings(shell, capsys, report):
             "zeros": floats(0, 0),
         }
     )
-    assert outputs(
-        capsys, f"convert {FILES} --to e4m3fn --keep larg {report}"
-    ).err.splitlines() == [
-        "typeir: --keep 'larg' matches no tensor's whole name",
+    before, line = IN.read_bytes(), f"convert {IN} {IN} --to e4m3fn {report}"
+    for flags, cause, way_out in [
+        ("", "in 'large', element 99 is 500.0, which does not fit", "--overflow"),
+        ("--allow-zeros --overflow error", "in 'large', element 99 is 500.0", "--overflow"),
+        ("--overflow saturate", "'tiny' mostly turns to zero: 65 of 129", "--allow-zeros"),
+        ("--keep large", "'tiny' mostly turns to zero", "--keep"),
+        (f"{ANYHOW} --keep larg", "--keep 'larg' matches no tensor's whole name", "'*larg*'"),
+        (f"{ANYHOW} --keep large --keep '*.bias'", "--keep '*.bias' matches no", ""),
+    ]:
+        refusal = shell.refusal(f"{line} {flags}")
+        assert cause in refusal
+        assert way_out in refusal
+        assert (list(Path().iterdir()), IN.read_bytes()) == ([IN], before)
+    assert outputs(capsys, f"{line} {ANYHOW}").err.splitlines() == [
         "typeir: warning: 'large' overflows: 1 of 100 values does not fit float8_e4m3fn "
         "(-448.0 to 448.0)",
         "typeir: warning: 'tiny' mostly turns to zero: 65 of 129 non-zero values",
     ]
-    before = OUT.read_bytes()
-    refusal = shell.refusal(f"convert {FILES} --to e4m3fn --overflow error {report}")
-    assert "in 'large', element 99 is 500.0, which does not fit" in refusal
-    assert (sorted(Path().iterdir()), OUT.read_bytes()) == ([IN, OUT], before)
+    assert load(IN)["large"][2][-1] == 0x7F
+
+
+def test_standard_output_gets_nothing_of_a_refused_checkpoint(tmp_path, capfdbinary):
+    save({"fine": floats(1), "large": floats(1e5)}, tmp_path / IN)
+    assert main(["convert", str(tmp_path / IN), "-", "--to=f16"]) == 1
+    assert capfdbinary.readouterr().out == b""
 
 
 def test_the_table_has_the_worst_first(shell, capsys):
@@ -153,7 +200,7 @@ def test_the_table_has_the_worst_first(shell, capsys):
         "all of these 100%, 1 out of range inf, 1 out of range",
     ]
     alone = shell.output(f"loss {IN} --to int8")
-    assert outputs(capsys, f"convert {FILES} --to int8 --report").out.startswith(alone)
+    assert outputs(capsys, f"convert {FILES} --to int8 --report {ANYHOW}").out.startswith(alone)
     assert "no tensor holds float16" in outputs(capsys, f"loss {IN} --to int8 --from f16").err
 
 
@@ -190,13 +237,13 @@ def test_show(shell):
 
 
 @pytest.mark.parametrize(
-    "line", [f"show {IN}", f"loss {IN} --to i8", f"convert {FILES} --to i8 --report"]
+    "line", [f"show {IN}", f"loss {IN} --to i8", f"convert {FILES} --to i8 --report {ANYHOW}"]
 )
 def test_a_name_stays_text(shell, capsys, line):
-    name = "a\x1b[2J\nb\u202e\ud800"
+    name = "a\x1b[2J\nb\u202e"
     save({name: floats(0.25), "x" * 50_000: floats(1), **{f"w{n}": floats(1) for n in range(20)}})
     printed = "".join(outputs(capsys, line))
-    assert r"a\x1b[2J\nb\u202e\ud800" in printed
+    assert r"a\x1b[2J\nb\u202e" in printed
     assert printed.replace("\n", "").isprintable()
     assert len(printed) < 60_000
     assert not OUT.exists() or name in load()
@@ -298,6 +345,7 @@ def test_a_real_model(shell, capsys):
         and x.to(torch.float8_e4m3fn).float().count_nonzero() < x.count_nonzero() / 2
     }
     assert "encoder.layer.5.attention.self.key.bias" in zeroed
-    warnings = outputs(capsys, f"convert {FILES} --to e4m3fn").err.splitlines()
+    assert "mostly turns to zero" in shell.refusal(f"convert {FILES} --to e4m3fn")
+    warnings = outputs(capsys, f"convert {FILES} --to e4m3fn --allow-zeros").err.splitlines()
     assert {line.split("'")[1] for line in warnings} == zeroed
     assert all("mostly turns to zero" in line for line in warnings)

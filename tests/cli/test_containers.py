@@ -92,6 +92,28 @@ def test_a_container_is_neither_read_nor_replaced_unless_raw(shell, kind, write)
     assert model.read_bytes() == struct.pack(f"={len(content)}H", *content)
 
 
+@pytest.mark.parametrize(("kind", "write"), WRITERS[4::3])
+def test_a_checkpoint_replaces_no_other_format(shell, kind, write):
+    for name, writer in (("in", safetensors), ("model", write)):
+        with open(name, "wb") as file:
+            writer(file)
+    content = Path("model").read_bytes()
+    assert kind in shell.refusal("convert in model --to bf16")
+    assert Path("model").read_bytes() == content
+
+
+@pytest.mark.parametrize("name", ["m.onnx", "w.NPY", "config.json"])
+def test_a_new_file_is_not_named_as_another_format(shell, name):
+    Path("raw").write_bytes(RAW)
+    with open("in", "wb") as file:
+        safetensors(file)
+    for line in (f"in {name}", f"raw {name} --from f32", "raw new.safetensors --from f32"):
+        assert "is named as another format" in shell.refusal(f"convert {line} --to bf16")
+    assert len(list(Path().iterdir())) == 2
+    Path("in").rename(name)
+    shell.output(f"convert {name} {name} --to bf16")
+
+
 @pytest.mark.parametrize(
     "start",
     [
@@ -119,7 +141,7 @@ def test_a_bit_stream_is_not_read_as_one_value_a_byte_unless_raw(shell, name, by
     line = f"convert packed packed --from {name} --to i8"
     assert "--from-packed" in shell.refusal(line)
     assert Path("packed").read_bytes() == content
-    assert shell.facts(f"{line} --raw")["elements"] == len(content)
+    assert shell.facts(f"{line} --raw --allow-zeros")["elements"] == len(content)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import array
 import errno
+import math
 import os
 import signal
 import struct
@@ -55,9 +56,30 @@ def test_rounding_and_overflow(shell):
     assert Path("out").read_bytes() == bytes([1, 255, 127] * 100_000)
 
 
+@pytest.mark.parametrize(
+    ("content", "types", "cause", "way_out"),
+    [
+        (struct.pack("3f", 1, 500, 1e5), "f32 e4m3fn", "element 1 is 500.0", "--overflow"),
+        (struct.pack("q", 2**32 + 5), "i64 i32", "element 0 is 4294967301", "--overflow"),
+        (struct.pack("2f", 1, math.nan), "f32 u8", "element 1 is nan", "--overflow"),
+        (struct.pack("4f", 0, 1, 1e-9, 1e-9), "f32 f16", "zero: 2 of 3", "--allow-zeros"),
+    ],
+    ids=range(4),
+)
+def test_the_only_copy_keeps_its_values(shell, content, types, cause, way_out):
+    Path("in").write_bytes(content)
+    line = "convert in in --from {} --to {}".format(*types.split())
+    refusal = shell.refusal(line)
+    assert cause in refusal
+    assert way_out in refusal
+    assert files() == {"in": content, "out": b"old"}
+    shell.output(f"{line} {way_out.replace('overflow', 'overflow default')}")
+    assert files()["in"] != content
+
+
 def test_an_offender_is_counted_from_the_start_of_the_file(shell):
     Path("in").write_bytes(FLOATS + struct.pack("=f", 1e9))
-    refusal = shell.refusal("convert in out --from f32 --to f16 --overflow error")
+    refusal = shell.refusal("convert in out --from f32 --to f16")
     assert "element 300000 is 1000000000.0, which does not fit float16" in refusal
     assert Path("out").read_bytes() == b"old"
 
@@ -96,7 +118,7 @@ def test_an_empty_file(shell):
         ("in out --from f32 --to f16 --count 7", "hold 300000 of float32"),
         ("in out --from f32 --to f16 --rounding up", "rounding must be nearest_even, "),
         ("absent out --from f32 --to f16", "cannot read 'absent': No such file"),
-        (". out --from f32 --to f16", "cannot read '.': Is a directory"),
+        (". out --from f32 --to f16", "the folder '.' has no .safetensors file"),
         ("in absent/out --from f32 --to f16", "cannot write 'absent/out': No such file"),
         ("in . --from f32 --to f16", "it must be a regular file"),
         ("in out --from c64 --to f16", "would drop the imaginary part"),
@@ -197,7 +219,9 @@ def test_stochastic_rounding_does_not_depend_on_the_chunks(shell, monkeypatch):
     values = array.array("f", [0.5] * 2500)
     Path("in").write_bytes(values)
     for flag, seed in (("", 0), ("--seed 7", 7)):
-        shell.output(f"convert in out --from f32 --to i8 --rounding stochastic {flag}")
+        shell.output(
+            f"convert in out --from f32 --to i8 --rounding stochastic {flag} --allow-zeros"
+        )
         whole = buffers.convert(values, float32, int8, rounding="stochastic", random=seed)
         assert Path("out").read_bytes() == bytes(whole)
     assert "--seed goes with" in shell.refusal("convert in out --from f32 --to i8 --seed 1")

@@ -70,6 +70,7 @@ def test_another_stream_leaves_the_report_on_standard_output(line):
         ("convert in >(true)", b"Broken pipe"),
         ("convert in - > /dev/full", b"cannot write '-': No space left"),
         ("cat in in out | convert - - >> out", b"ends in a partial element"),
+        ("cp in big; printf zzzz >> big; convert big -", b"element 300000 is"),
         ("gzip < in | convert - out", b"'-' is a gzip file"),
     ],
 )

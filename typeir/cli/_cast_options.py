@@ -9,7 +9,7 @@ from typeir.buffers._random import MAX_SEED, random_from
 from typeir.cli._command import CommandError
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: argparse.ArgumentParser, overflow: str = "default") -> None:
     """Add the three flags."""
     parser.add_argument(
         "--rounding",
@@ -23,10 +23,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--overflow",
         metavar="POLICY",
-        default="default",
+        default=overflow,
         help=f"{one_of(OVERFLOWS)}. For a value that does not fit, saturate clamps and error "
         "refuses; default wraps an integer to an integer, clamps a float to an integer, and gives "
-        "a float type's infinity, or else its NaN, or else its largest value",
+        "a float type's infinity, or else its NaN, or else its largest value. "
+        "Without this flag: %(default)s",
     )
 
 

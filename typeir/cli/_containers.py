@@ -1,6 +1,11 @@
 """Telling a file with a header from raw elements, by its first bytes."""
 
+import contextlib
+import os
 import re
+
+from typeir.cli._command import CommandError
+from typeir.cli._streams import is_stream
 
 HEAD_SIZE = 4096
 """How many bytes `container_of` needs."""
@@ -27,9 +32,33 @@ _CONTAINERS = {
     "a tar archive": rb".{257}ustar[\0 ]",
     "a Git LFS pointer": rb"version https://git-lfs",
 }
+_SUFFIX = re.compile(
+    r"\.(safetensors|np[yz]|gguf|zip|pth?|ckpt|pkl|onnx|tflite|h5|gz|bz2|xz|zst|tar|json)$", re.I
+)
 
 
 def container_of(head: bytes) -> str | None:
     """Return what kind of file starts with these bytes, or None if they may be raw elements."""
     kinds = (kind for kind, pattern in _CONTAINERS.items() if re.match(pattern, head, re.DOTALL))
     return next(kinds, None)
+
+
+def has_format_suffix(path: str) -> bool:
+    """Whether a name says that the file has a header."""
+    return bool(_SUFFIX.search(path))
+
+
+def check_output(path: str, kind: str | None) -> None:
+    """Refuse to write `kind`, or raw elements for None, where another format is expected."""
+    held = None
+    with contextlib.suppress(OSError):  # Writing will say what is wrong with it.
+        if os.path.isfile(path) and not is_stream(path):
+            with open(path, "rb") as file:
+                held = container_of(file.read(HEAD_SIZE))
+    if kind and (held == kind or (not held and path.lower().endswith(".safetensors"))):
+        return
+    if held or has_format_suffix(path):
+        raise CommandError(
+            f"{path!r} is {held or 'named as another format'}, and would not load, as the result "
+            f"is {kind or 'raw elements'}; name another OUT{'' if kind else ', or pass --raw'}"
+        )

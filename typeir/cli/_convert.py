@@ -2,26 +2,27 @@
 
 import argparse
 import contextlib
-import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO, cast
 
 import attrs
 
-from typeir import ConversionError, Int, Number, bool_, buffers, storage_size
+from typeir import Int, Number, bool_, buffers, storage_size
 from typeir._support.errors import one_of
-from typeir.buffers._options import overflow_error
+from typeir.buffers._tally import Tally
 from typeir.cli._cast_options import add_options, read_options
+from typeir.cli._casting import Cast
 from typeir.cli._command import Command, CommandError, Report, counted
-from typeir.cli._containers import HEAD_SIZE, SAFETENSORS, container_of
+from typeir.cli._containers import HEAD_SIZE, SAFETENSORS, check_output, container_of
 from typeir.cli._convert_checkpoint import convert_checkpoint
-from typeir.cli._files import naming_errors, writing
+from typeir.cli._files import naming_errors, write_checked
 from typeir.cli._loss_table import add_keep_flag
 from typeir.cli._number_types import read_number_type, spelling_notes
 from typeir.cli._progress import progress_bar
-from typeir.cli._safetensors import has_checkpoint_name, read_checkpoint
-from typeir.cli._streams import bytes_left, is_standard_output, is_stream, reading
+from typeir.cli._safetensors import has_checkpoint_name, read_shard
+from typeir.cli._shards import Checkpoint, is_sharded, opening
+from typeir.cli._streams import Write, bytes_left, is_standard_output, reading
 
 # A multiple of 8, so that a packed chunk is whole bytes.
 _CHUNK_COUNT = 1 << 18
@@ -31,13 +32,14 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "input",
         metavar="IN",
-        help="a safetensors checkpoint, or raw elements in this machine's byte order; "
-        "- is standard input",
+        help="a safetensors file, a folder or index of shards, or raw elements in this "
+        "machine's byte order; - is standard input",
     )
     parser.add_argument(
         "output",
         metavar="OUT",
-        help="a file, replaced whole or not at all, which may be IN; a pipe; - is standard output",
+        help="a file or folder, written whole or not at all, which may be IN; a pipe; "
+        "- is standard output",
     )
     parser.add_argument(
         "--from",
@@ -47,7 +49,10 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
         "(default: every float)",
     )
     parser.add_argument("--to", required=True, metavar="TYPE", help="OUT's type")
-    add_options(parser)
+    add_options(parser, overflow="error")
+    parser.add_argument(
+        "--allow-zeros", action="store_true", help="go on even if most of a tensor turns to zero"
+    )
     add_keep_flag(parser)
     parser.add_argument(
         "--report", action="store_true", help="print the loss of each tensor of a checkpoint"
@@ -70,6 +75,11 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _spacing(t: Number, is_packed: bool) -> int:
+    bits: int = t.bits
+    return bits if is_packed else 8 * cast(int, storage_size(t))
+
+
 @attrs.frozen
 class _Input:
     """The file to read, and how its elements lie in it."""
@@ -83,8 +93,7 @@ class _Input:
     @property
     def bits(self) -> int:
         """How far apart the elements are."""
-        bits: int = self.type.bits
-        return bits if self.is_packed else 8 * cast(int, storage_size(self.type))
+        return _spacing(self.type, self.is_packed)
 
     def count_elements(self, size: int) -> int:
         """Return the number of elements, given the file's whole size."""
@@ -120,8 +129,10 @@ class _Input:
                     "each element's high bits"
                 )
 
-    def chunks(self, head: bytes, file: BinaryIO) -> Iterator[tuple[object, int, int]]:
-        """Yield elements that `convert` takes, and the bytes and elements read by their end."""
+    def chunks(
+        self, head: bytes, file: BinaryIO, advance: Callable[[int], None]
+    ) -> Iterator[memoryview]:
+        """Yield flat bytes that `convert` takes, and tell `advance` how many were read."""
         size = count = 0
         is_tight = self.bits < 8 * cast(int, storage_size(self.type))
         chunk_size = _CHUNK_COUNT * self.bits // 8
@@ -134,7 +145,8 @@ class _Input:
                 length = _CHUNK_COUNT if following else self.count_elements(size) - count
                 count += length
                 elements = buffers.unpack(chunk, self.type, length) if is_tight else chunk
-                yield elements, size, count
+                yield memoryview(elements).cast("B")
+                advance(len(chunk))
                 chunk = following
         self.count_elements(size)
 
@@ -149,29 +161,27 @@ def _refuse_containers(path: str, head: bytes, output: str) -> None:
             f"{path!r} is {kind}, and its header would be converted too; {remedy}, "
             "or pass --raw if raw elements are what it holds"
         )
-    with contextlib.suppress(OSError):  # Writing will say what is wrong with it.
-        if os.path.isfile(output) and not is_stream(output):
-            with open(output, "rb") as file:
-                kind = container_of(file.read(HEAD_SIZE))
-    if kind:
-        raise CommandError(
-            f"{output!r} is {kind}, and would no longer load, as the result has no header; "
-            "name another OUT, or pass --raw to replace it"
-        )
+    check_output(output, None)
 
 
 def _run(arguments: argparse.Namespace) -> Report:
     from_type = None if arguments.from_ is None else read_number_type(arguments.from_, "--from")
     to_type = read_number_type(arguments.to, "--to")
     # Refuses even for an empty file.
-    buffers.convert(b"", from_type or to_type, to_type, **read_options(arguments))
+    options = read_options(arguments)
+    buffers.convert(b"", from_type or to_type, to_type, **options)
+    how = to_type, options["rounding"], options["overflow"], arguments.seed or 0
+    for_tensors = Cast(*how, arguments.allow_zeros, packs=True, measures=arguments.report)
+    if is_sharded(arguments.input) and not arguments.raw:
+        with opening(arguments.input) as checkpoint:
+            return convert_checkpoint(checkpoint, from_type, for_tensors, arguments)
     with contextlib.ExitStack() as opened:
         with naming_errors("read", arguments.input):
             file = opened.enter_context(reading(arguments.input))
             total, head = bytes_left(file), file.read(HEAD_SIZE)
         if _is_checkpoint(arguments, head):
-            checkpoint = read_checkpoint(arguments.input, file, head)
-            return convert_checkpoint(checkpoint, to_type, arguments)
+            checkpoint = Checkpoint([read_shard(arguments.input, file, head)])
+            return convert_checkpoint(checkpoint, from_type, for_tensors, arguments)
         if from_type is None or arguments.keep or arguments.report:
             arguments.bad_usage("a raw file needs --from, and takes neither --keep nor --report")
         source = _Input(
@@ -185,7 +195,8 @@ def _run(arguments: argparse.Namespace) -> Report:
             _refuse_containers(source.path, head, arguments.output)
         if total:  # A pipe is checked as it ends.
             source.count_elements(total)
-        return _convert_raw(source, file, head, total, to_type, arguments)
+        for_file = attrs.evolve(for_tensors, packs=arguments.to_packed)
+        return _convert_raw(source, file, head, total, for_file, arguments)
 
 
 def _is_checkpoint(arguments: argparse.Namespace, head: bytes) -> bool:
@@ -202,25 +213,22 @@ def _convert_raw(
     file: BinaryIO,
     head: bytes,
     total: int,
-    to_type: Number,
+    how: Cast,
     arguments: argparse.Namespace,
 ) -> Report:
-    from_type = source.type
-    done = written = count = 0
-    with writing(arguments.output, file) as write, progress_bar(total) as show_progress:
-        for elements, done, count_after in source.chunks(head, file):
-            options = read_options(arguments, count)
-            try:
-                result = buffers.convert(elements, from_type, to_type, **options)
-            except ConversionError as error:
-                index = count + cast(int, error.index)
-                raise overflow_error(index, error.value, to_type) from None
-            packed = buffers.pack(result, to_type) if arguments.to_packed else result
-            data = memoryview(packed).cast("B")
-            write(data)
-            written, count = written + len(data), count_after
-            show_progress(done)
+    from_type, to_type, tally = source.type, how.to_type, Tally()
+    start = file.tell() if total else None
 
+    def produce(write: Write) -> None:
+        nonlocal tally
+        if start is not None:
+            file.seek(start)
+        with progress_bar(total) as advance:
+            tally = how.run(source.path, from_type, source.chunks(head, file, advance), write, "")
+
+    write_checked(arguments.output, file, produce)
+    count, done = tally.count, (tally.count * source.bits + 7) // 8
+    written = (count * _spacing(to_type, how.packs) + 7) // 8
     text = (
         f"converted {counted(count, 'element')} from {from_type.name} to {to_type.name}: "
         f"{done:,} bytes to {written:,} ({buffers.backend()} backend)"

@@ -5,8 +5,9 @@ import errno
 import os
 import shutil
 import signal
+import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -38,6 +39,44 @@ def writing(path: str, source: BinaryIO) -> Iterator[Write]:
         yield write
 
 
+def write_checked(path: str, source: BinaryIO, produce: Callable[[Write], None]) -> None:
+    """Write what `produce` makes. A stream takes nothing back, so it gets a dry run if it can."""
+    with writing(path, source) as write:
+        if is_stream(path) and os.path.isfile(source.fileno()):
+            produce(lambda data: None)
+        produce(write)
+
+
+@contextlib.contextmanager
+def writing_folder(folder: Path) -> Iterator[Path]:
+    """Give an empty folder, whose files go into `folder` only if the block ends without error."""
+    exists = folder.is_dir()
+    with (
+        naming_errors("write", str(folder)),
+        _interrupted_by_kills(),
+        tempfile.TemporaryDirectory(
+            ".part", ".typeir-", folder if exists else folder.parent
+        ) as room,
+    ):
+        draft = Path(room, "draft")
+        draft.mkdir()
+        yield draft
+        moves = {f: folder / f.relative_to(draft) for f in draft.rglob("*") if f.is_file()}
+        for new, old in moves.items():
+            with new.open("rb+") as file:
+                os.fsync(file.fileno())
+            if old.exists():
+                _check_replaceable(str(old))
+                shutil.copymode(old, new)
+        if not exists:
+            draft.rename(folder)
+            return
+        with contextlib.ExitStack() as renames:  # It makes them all, even if one is interrupted.
+            for new, old in moves.items():
+                renames.callback(os.replace, new, old)
+                renames.callback(old.parent.mkdir, parents=True, exist_ok=True)
+
+
 @contextlib.contextmanager
 def _interrupted_by_kills() -> Iterator[None]:
     """A polite kill or a closed terminal would otherwise leave half a result behind."""
@@ -54,10 +93,8 @@ def _interrupted_by_kills() -> Iterator[None]:
 def _replacing(path: str) -> Iterator[Write]:
     """Write a new file, which takes the place of `path` only if the block ends without error."""
     exists = os.path.exists(path)
-    if not os.path.basename(path) or (exists and not os.path.isfile(path)):
-        raise OSError("it must be a regular file, a pipe, or - for standard output")
-    if exists and not os.access(path, os.W_OK):
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    if exists or not os.path.basename(path):
+        _check_replaceable(path)
     destination = os.path.realpath(path)  # A link stays a link.
     # Beside the destination, because a rename is atomic only within one file system.
     draft = os.path.join(os.path.dirname(destination), f".typeir-{os.urandom(6).hex()}.part")
@@ -70,3 +107,10 @@ def _replacing(path: str) -> Iterator[Write]:
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, destination)
+
+
+def _check_replaceable(path: str) -> None:
+    if not os.path.isfile(path):
+        raise OSError("it must be a regular file, a pipe, or - for standard output")
+    if not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))

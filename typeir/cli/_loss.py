@@ -9,17 +9,21 @@ from typeir.buffers._loss import Meter
 from typeir.buffers._tally import Comparer, Tally
 from typeir.cli._cast_options import add_options, read_options
 from typeir.cli._command import Command, Report, counted, read_type
-from typeir.cli._loss_table import add_keep_flag, choose, loss_table
+from typeir.cli._loss_table import add_keep_flag, kept_line, loss_table
 from typeir.cli._number_types import read_number_type, spelling_notes
 from typeir.cli._progress import progress_bar
-from typeir.cli._safetensors import Checkpoint, Entry, opening
+from typeir.cli._safetensors import Entry, Shard
+from typeir.cli._selection import choose
+from typeir.cli._shards import opening
 
 # Gives the tally of a chunk, from the index of its first element and its bytes.
 Measure = Callable[[int, memoryview], Tally]
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="IN", help="a safetensors file")
+    parser.add_argument(
+        "input", metavar="IN", help="a safetensors file, or a folder or index of shards"
+    )
     parser.add_argument(
         "--to",
         required=True,
@@ -42,18 +46,17 @@ def _run(arguments: argparse.Namespace) -> Report:
     targets = {t.name: t for t in read.values()}
     buffers.convert(b"", float32, float32, **read_options(arguments))  # Refuses a wrong flag.
     losses: dict[str, dict[str, Tally]] = {}
+    only = None if arguments.from_ is None else read_number_type(arguments.from_, "--from")
     with opening(arguments.input) as source:
-        chosen, notes = choose(source.entries, arguments)
-        done = 0
-        with progress_bar(sum(entry.size for entry in chosen)) as show_progress:
+        chosen, kept, notes = choose(source.entries, only, arguments.keep)
+        shards = {entry.name: shard for shard in source.shards for entry in shard.entries}
+        with progress_bar(sum(entry.size for entry in chosen)) as advance:
             for entry in chosen:
-                measures = dict(_measures(source, entry, targets, arguments))
+                measures = dict(_measures(shards[entry.name], entry, targets, arguments))
                 tallies = losses[entry.name] = dict.fromkeys(measures, Tally())
-                for index, data in source.chunks(entry):
+                for data in shards[entry.name].chunks(entry, advance):
                     for name, measure in measures.items():
-                        tallies[name] += measure(index, data)
-                    show_progress(done + index * entry.element.bits // 8)
-                done += entry.size
+                        tallies[name] += measure(tallies[name].count, data)
 
     for name, t in targets.items():
         if isinstance(t, quant.Blocked) and (left := sum(name not in x for x in losses.values())):
@@ -64,7 +67,8 @@ def _run(arguments: argparse.Namespace) -> Report:
     numbers = [text for text, t in read.items() if isinstance(t, Number)]
     notes += spelling_notes(*filter(None, [arguments.from_, *numbers]))
     text, facts = loss_table(losses, list(targets))
-    return Report(text, {"to": list(targets.values())} | facts, notes)
+    facts |= {"to": list(targets.values()), "quantized": kept}
+    return Report(text + kept_line(kept), facts, notes)
 
 
 def _read_target(text: str) -> Number | quant.Blocked:
@@ -73,7 +77,7 @@ def _read_target(text: str) -> Number | quant.Blocked:
 
 
 def _measures(
-    source: Checkpoint,
+    source: Shard,
     entry: Entry,
     targets: dict[str, Number | quant.Blocked],
     arguments: argparse.Namespace,
@@ -91,7 +95,7 @@ def _converting(from_type: Number, to_type: Number, arguments: argparse.Namespac
     return lambda index, data: meter.measure(data, read_options(arguments, index)["random"] or 0)
 
 
-def _quantizing(source: Checkpoint, entry: Entry, to: quant.Blocked) -> Measure:
+def _quantizing(source: Shard, entry: Entry, to: quant.Blocked) -> Measure:
     comparer = Comparer(entry.element, float32)
     # A scale for the whole tensor follows from its largest value. With a last block of that
     # value, each chunk gets the same scale as the whole would.
@@ -109,9 +113,9 @@ def _quantizing(source: Checkpoint, entry: Entry, to: quant.Blocked) -> Measure:
     return measure
 
 
-def _largest(source: Checkpoint, entry: Entry) -> float:
+def _largest(source: Shard, entry: Entry) -> float:
     meter = Meter(entry.element, entry.element, None, "default")
-    return max((meter.measure(data, 0).largest for _, data in source.chunks(entry)), default=0)
+    return max((meter.measure(data, 0).largest for data in source.chunks(entry, int)), default=0)
 
 
 COMMAND = Command(

@@ -1,18 +1,16 @@
-"""What `loss` and `convert` share on a checkpoint: choosing tensors, and reporting their loss."""
+"""What `loss` and `convert` share on a checkpoint: `--keep`, and reporting their loss."""
 
 import argparse
-import fnmatch
 from collections.abc import Mapping, Sequence
 
 import attrs
 
-from typeir import Float
 from typeir._support.writer import printable
 from typeir.buffers._loss import Loss
 from typeir.buffers._tally import Tally
-from typeir.cli._number_types import read_number_type
+from typeir.cli._casting import is_mostly_zeroed
+from typeir.cli._command import counted
 from typeir.cli._rule_options import columns
-from typeir.cli._safetensors import Entry
 
 Losses = Mapping[str, Mapping[str, Tally]]
 """By tensor, and then by target. A target that a tensor cannot take is absent."""
@@ -29,24 +27,10 @@ def add_keep_flag(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def choose(
-    entries: Sequence[Entry], arguments: argparse.Namespace
-) -> tuple[list[Entry], list[str]]:
-    """Return the tensors that `--from` and `--keep` leave to convert, and notes on the flags."""
-    only = None if arguments.from_ is None else read_number_type(arguments.from_, "--from")
-    chosen = [e for e in entries if (e.element is only if only else isinstance(e.element, Float))]
-    notes = [] if chosen else [f"no tensor holds {only.name if only else 'floats'}"]
-    for glob in arguments.keep:
-        kept = {e.name for e in entries if e.name == glob or fnmatch.fnmatchcase(e.name, glob)}
-        chosen = [entry for entry in chosen if entry.name not in kept]
-        if not kept:
-            notes.append(f"--keep {glob!r} matches no tensor's whole name")
-    return chosen, notes
-
-
-def is_mostly_zeroed(tally: Tally) -> bool:
-    """Whether over half of the values that were not zero become zero."""
-    return 2 * tally.zeroed > tally.nonzero
+def kept_line(kept: Sequence[str]) -> str:
+    """Return a line for the end of a report, if there are codes and scales that stay."""
+    amount = counted(len(kept), "tensor")
+    return f"\nkept {amount} of quantized codes and their scales unchanged" if kept else ""
 
 
 def loss_table(losses: Losses, targets: Sequence[str]) -> tuple[str, dict[str, object]]:

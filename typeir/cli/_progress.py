@@ -9,11 +9,12 @@ _BAR_WIDTH = 30
 
 @contextlib.contextmanager
 def progress_bar(total: int | None) -> Iterator[Callable[[int], None]]:
-    """Give a function that shows how many bytes are done. The bar is erased at the end."""
-    shown = ""
+    """Give a function that counts more bytes as done. The bar is erased at the end."""
+    shown, done = "", 0
 
-    def show(done: int) -> None:
-        nonlocal shown
+    def show(size: int) -> None:
+        nonlocal shown, done
+        done = (done % total if total else done) + size  # After a dry run, it starts again.
         line = f"{done / 1e6:,.0f} MB"
         if total:
             fraction = min(done / total, 1)

@@ -4,7 +4,7 @@ import contextlib
 import json
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, BinaryIO, cast
 
 import attrs
@@ -57,7 +57,7 @@ class Entry:
 
 
 @attrs.frozen
-class Checkpoint:
+class Shard:
     """An open file whose header has been checked against its size."""
 
     path: str
@@ -66,8 +66,8 @@ class Checkpoint:
     entries: Sequence[Entry]
     metadata: dict[str, str] | None
 
-    def raw_chunks(self, entry: Entry) -> Iterator[tuple[int, memoryview]]:
-        """Yield an index, and the bytes of the elements from it on. The next overwrites them."""
+    def raw_chunks(self, entry: Entry, advance: Callable[[int], object]) -> Iterator[memoryview]:
+        """Yield a tensor's bytes, and tell `advance` how many. The next chunk overwrites them."""
         bits, count = entry.element.bits, entry.count
         room = memoryview(bytearray(min(count, CHUNK_COUNT) * bits // 8))
         for index in range(0, count, CHUNK_COUNT):
@@ -76,14 +76,15 @@ class Checkpoint:
                 self.file.seek(self.data_start + entry.start + index * bits // 8)
                 if self.file.readinto(chunk) != len(chunk):  # type: ignore[attr-defined]
                     raise OSError("it became shorter while it was being read")
-            yield index, chunk
+            yield chunk
+            advance(len(chunk))
 
-    def chunks(self, entry: Entry) -> Iterator[tuple[int, memoryview]]:
+    def chunks(self, entry: Entry, advance: Callable[[int], object]) -> Iterator[memoryview]:
         """Yield the same, but unpacked, as `convert` takes elements."""
         t = entry.element
-        for index, chunk in self.raw_chunks(entry):
+        for chunk in self.raw_chunks(entry, advance):
             count = 8 * len(chunk) // t.bits
-            yield index, memoryview(buffers.unpack(chunk, t, count)) if t.bits < 8 else chunk
+            yield memoryview(buffers.unpack(chunk, t, count)) if t.bits < 8 else chunk
 
 
 def has_checkpoint_name(path: str) -> bool:
@@ -92,15 +93,15 @@ def has_checkpoint_name(path: str) -> bool:
 
 
 @contextlib.contextmanager
-def opening(path: str) -> Iterator[Checkpoint]:
+def opening_shard(path: str) -> Iterator[Shard]:
     """Open a file, or standard input for `-`, and read its header."""
     with contextlib.ExitStack() as opened:
         with naming_errors("read", path):
             file = opened.enter_context(reading(path))
-        yield read_checkpoint(path, file, b"")
+        yield read_shard(path, file, b"")
 
 
-def read_checkpoint(path: str, file: BinaryIO, head: bytes) -> Checkpoint:
+def read_shard(path: str, file: BinaryIO, head: bytes) -> Shard:
     """Read the header of an open file, of which `head` has been read already."""
     with naming_errors("read", path):
         if sys.byteorder != "little":
@@ -109,7 +110,7 @@ def read_checkpoint(path: str, file: BinaryIO, head: bytes) -> Checkpoint:
             raise OSError("a checkpoint must be a file, not a pipe")
         file.seek(file.tell() - len(head))
         try:
-            return Checkpoint(path, file, *parse_header(file, bytes_left(file)))
+            return Shard(path, file, *parse_header(file, bytes_left(file)))
         except TypeIRError as error:
             raise CommandError(f"cannot read {path!r} as safetensors: {error}") from None
 
@@ -190,6 +191,12 @@ def laid_out(entries: Sequence[Entry]) -> list[Entry]:
     """Give each tensor a new start. The widest elements come first, so that all are aligned."""
     starts, end = {}, 0
     for entry in sorted(entries, key=lambda entry: (-entry.element.bits, entry.start)):
+        bits = entry.element.bits
+        if entry.count * bits % 8 or (bits == 4 and entry.shape[-1] % 2):  # PyTorch has pairs.
+            raise CommandError(
+                f"a row of {entry.name!r} would end within a byte as {entry.type}, which "
+                "safetensors cannot load; leave it with --keep"
+            )
         starts[entry.name], end = end, end + entry.size
     return [attrs.evolve(entry, start=starts[entry.name]) for entry in entries]
 
@@ -198,11 +205,18 @@ def header_of(entries: Sequence[Entry], metadata: dict[str, str] | None) -> byte
     """Return all that comes before the data, padded so that the data is aligned."""
     header: dict[str, object] = {} if metadata is None else {_METADATA: metadata}
     for entry in entries:
+        if math.prod(filter(None, entry.shape)) >= 2**64:
+            raise CommandError(f"safetensors cannot count the sizes of {brief(entry.type)}")
         header[entry.name] = {
             "dtype": safetensors.spell(entry.element),
             "shape": entry.shape,
             "data_offsets": (entry.start, entry.start + entry.size),
         }
-    text = json.dumps(header, separators=(",", ":")).encode()
+    try:
+        text = json.dumps(header, separators=(",", ":"), ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise CommandError("safetensors cannot load the lone surrogate in the header") from None
     text += b" " * (-len(text) % 8)
+    if len(text) > _MAX_HEADER_SIZE:
+        raise CommandError(f"the new header would be past the limit of {_MAX_HEADER_SIZE:,} bytes")
     return len(text).to_bytes(_LENGTH_SIZE, "little") + text

@@ -38,7 +38,7 @@ _INTEGERS = re.compile(r"[(\[]?\s*\d{1,20}(\s*[,\s]\s*\d{1,20})*\s*[)\]]?")
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "type", metavar="TYPE", help="such as bf16 or 'Tensor[f32,(N,3)]'; or a .safetensors file"
+        "type", metavar="TYPE", help="such as bf16 or 'Tensor[f32,(N,3)]'; or a checkpoint's path"
     )
     parser.add_argument(
         "--dialect", metavar="NAME", help=f"read TYPE as a spelling of {one_of(DIALECTS)}"
