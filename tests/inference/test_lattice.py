@@ -51,7 +51,7 @@ SAMPLES = [
 ]
 
 
-def check_pair(a, b, join=join, meet=meet):
+def check_pair(a, b):
     above, below = join(a, b), meet(a, b)
     assert (above, below) == (join(b, a), meet(b, a))
     assert join(a, below) is a is meet(a, above)
@@ -60,7 +60,7 @@ def check_pair(a, b, join=join, meet=meet):
     assert is_subtype(a, b) == (above is b) == (below is a)
 
 
-def check_triple(a, b, c, join=join, meet=meet):
+def check_triple(a, b, c):
     for bound in (join, meet):
         assert bound(bound(a, b), c) is bound(a, bound(b, c)) is bound(a, b, c)
     assert (is_subtype(a, c) and is_subtype(b, c)) == is_subtype(join(a, b), c)

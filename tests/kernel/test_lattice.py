@@ -1,6 +1,5 @@
 """The lattice laws over the classes of `typeir.kernel`, and where each of them stands."""
 
-import functools
 import itertools
 import random
 
@@ -25,34 +24,27 @@ TEXTS = [
     *("Func[(Literal[1]), Literal[2]]", "Tensor[Index,(2)]"),
 ]
 SAMPLES = list(map(parse, TEXTS))
-OPTIONAL = {
-    "join": functools.partial(join, optional=True),
-    "meet": functools.partial(meet, optional=True),
-}
 
 
-def test_the_laws_with_optional():
+def test_the_laws():
     for a, b in itertools.product(SAMPLES, repeat=2):
-        check_pair(a, b, **OPTIONAL)
+        check_pair(a, b)
     for triple in random.Random(0).sample(list(itertools.combinations(SAMPLES, 3)), 3000):
-        check_triple(*triple, **OPTIONAL)
+        check_triple(*triple)
 
 
 @settings(max_examples=200)
 @given(relatives(3, strategies.types(include="kernel"), [NoneType()] * 8 + SAMPLES[:25]))
 def test_the_laws_on_random_relatives(family):
-    bounds = [OPTIONAL] if "Optional" in str(family) else [OPTIONAL, {}]
-    for each in bounds:
-        check_triple(*family, **each)
-        for a, b in itertools.combinations(family, 2):
-            check_pair(a, b, **each)
+    check_triple(*family)
+    for a, b in itertools.combinations(family, 2):
+        check_pair(a, b)
 
 
-def test_the_laws_without_optional_for_types_that_hold_none():
-    samples = [t for t in SAMPLES if "Optional" not in str(t)]
-    for triple in random.Random(0).sample(list(itertools.combinations(samples, 3)), 2000):
-        check_triple(*triple)
-        check_pair(*triple[1:])
+def test_a_join_with_none_does_not_depend_on_the_grouping():
+    for t in int32, parse("Tensor[f32,(N)]"):
+        for a, b, c in itertools.permutations([t, NoneType(), Optional(t)]):
+            assert join(join(a, b), c) is join(a, b, c) is Optional(t)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +55,7 @@ def test_the_laws_without_optional_for_types_that_hold_none():
         ("Literal[1]", "Literal[True]", "Number", "Never"),
         ("Literal['a']", "String", "String", "Literal['a']"),
         ("Index", "i64", "Number", "Never"),
-        ("i32", "None", "Any", "Never"),
+        ("i32", "None", "i32 | None", "Never"),
         ("i32 | None", "f32", "Number | None", "Never"),
         ("i32 | None", "f32 | None", "Number | None", "None"),
         (
@@ -84,8 +76,8 @@ def test_bounds(a, b, above, below):
 
 def test_none_joins_to_an_optional_at_any_depth():
     a, b = parse("List[Tuple[i32,f32]]"), parse("List[Tuple[None,f32]]")
-    assert join(a, b, optional=True) is parse("List[Tuple[i32 | None,f32]]")
-    assert widen(NoneType(), int32, optional=True) is Optional(int32)
+    assert join(a, b) is parse("List[Tuple[i32 | None,f32]]")
+    assert widen(NoneType(), int32) is Optional(int32)
     assert is_subtype(NoneType(), Optional(int32))
 
 

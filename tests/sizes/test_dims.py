@@ -137,6 +137,16 @@ def test_pythons_own_order_is_refused_with_the_way_out(op, pair):
         op(*pair)
 
 
+@pytest.mark.parametrize("choose", [lambda n: n + 1 if n % 2 else n, lambda n: (n - M) or 1])
+def test_the_truth_of_a_dim_is_refused_with_the_way_out(choose):
+    with pytest.raises(InvalidTypeError, match=r"depends on the sizes.*Sizes\.proves.*is None"):
+        choose(N)
+
+
+def test_divisors():
+    assert (N // 2 + 8 // (N % M + 1)).divisors == (M, N % M + 1)
+
+
 def test_a_zero_divisor_is_refused():
     for divide in (lambda: N // 0, lambda: N % 0, lambda: substitute(N % M, {"M": 0})):
         with pytest.raises(InvalidTypeError, match="cannot divide a size by 0"):

@@ -19,7 +19,7 @@ class _Sizes(Protocol):
     def proves(self, a: Dimension, relation: str, b: Dimension) -> bool: ...
     def require(self, a: Dimension, relation: str, b: Dimension) -> None: ...
     def _simple(self, size: Dim | int) -> Dim | int: ...
-    def _shortened(self, size: Dim | int) -> Dim | int: ...
+    def shorten(self, size: Dim | int) -> Dim | int: ...
 
 
 def broadcast(sizes: _Sizes, a: Dimension, b: Dimension) -> Dimension:
@@ -44,7 +44,7 @@ def broadcast(sizes: _Sizes, a: Dimension, b: Dimension) -> Dimension:
         _check_if_rigid(a, b, (_claim(a, "!=", 1), _claim(b, "!=", 1)), sizes)
         # One formula in the parts of both stays flat, however often they meet again.
         formula = sizes._simple(Dim.max(*parts) * Dim.min(*parts, 1))
-        if (result := sizes._shortened(formula)) != formula:
+        if (result := sizes.shorten(formula)) != formula:
             parts = frozenset([result])
     if isinstance(result, Dim) and len(met := a_met | b_met) <= _SIZES_KEPT:
         sizes._facts.broadcasts[result] = parts, met | {result}

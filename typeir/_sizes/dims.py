@@ -11,7 +11,7 @@ import attrs
 
 from typeir._sizes import evaluation, pickling, polynomial
 from typeir._sizes.bounds import ANY_SIZES
-from typeir._sizes.division import FLOOR, floor_divide, remainder
+from typeir._sizes.division import FLOOR, divisors, floor_divide, remainder
 from typeir._sizes.extrema import MAX, MIN
 from typeir._sizes.foreign import read_foreign
 from typeir._sizes.polynomial import Operation, Polynomial
@@ -72,7 +72,8 @@ class Dim:
 
     A name stands for an integer from 0 to 2**63 - 1. A `Dim` takes `+`, `-`, `*`, `//` and `%`,
     which mean what they do for Python's integers. A constant result is an `int`, and arithmetic
-    with `None`, the unknown dimension, is `None`. Dividing by 0 raises `InvalidTypeError`.
+    with `None`, the unknown dimension, is `None`. Dividing by 0 raises `InvalidTypeError`, and so
+    do `<` and `bool`, whose answers depend on the sizes.
 
     >>> N = Dim("N")
     >>> print((2 * N + 6) // 2, N - N)
@@ -91,6 +92,11 @@ class Dim:
     def symbols(self) -> frozenset[str]:
         """The names of the variables."""
         return frozenset(polynomial.symbols(self._terms))
+
+    @property
+    def divisors(self) -> tuple[Dim | int, ...]:
+        """The formulas that it divides by, at any depth. It has a value only if none is 0."""
+        return tuple(map(from_polynomial, divisors(self._terms)))
 
     @staticmethod
     def parse(text: str) -> Dimension:
@@ -192,6 +198,12 @@ class Dim:
         )
 
     __le__ = __gt__ = __ge__ = __lt__
+
+    def __bool__(self) -> NoReturn:
+        raise InvalidTypeError(
+            f"whether {brief(self)} is 0 depends on the sizes; use Sizes.proves to compare it, or "
+            "`is None` to test for the unknown size"
+        )
 
     def __str__(self) -> str:
         return short_text(self) or render([self], dim_text)

@@ -71,7 +71,7 @@ def divisors(p: Polynomial) -> list[Polynomial]:
         found += [q for operand in atom.operands for q in divisors(operand)]
         if atom.operation is FLOOR and not is_constant(atom.operands[1]):
             found.append(atom.operands[1])
-    return found
+    return list(dict.fromkeys(found))
 
 
 def mirrored(p: Polynomial, q: Polynomial) -> Polynomial:

@@ -168,7 +168,7 @@ class Facts:
 
     def _simpler(self, p: Polynomial) -> Polynomial:
         if self._values and not self._values.keys().isdisjoint(polynomial.symbols(p)):
-            p = to_polynomial(resolved(from_polynomial(p), self._values) or 0)
+            p = to_polynomial(resolved(from_polynomial(p), self._values)) or ()
         p = without_halves(polynomial.replace_atoms(p, self._reduced))
         if self._tied and not self._tied.keys().isdisjoint(polynomial.symbols(p)):
             for atom in dict.fromkeys(polynomial.applications(p)):

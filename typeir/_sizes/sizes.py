@@ -23,7 +23,6 @@ from typeir._sizes.dims import (
     DimensionLike,
     from_polynomial,
     plain_name,
-    short_text,
     to_polynomial,
 )
 from typeir._sizes.facts import Facts, Mark
@@ -36,9 +35,8 @@ from typeir._support.writer import brief
 Range: TypeAlias = tuple[DimensionLike, DimensionLike]
 Sized = TypeVar("Sized")
 
-# Slices and broadcasts nest one choice in another, so a formula could double at every layer.
-_MAX_TEXT = 150
-_FEW_TERMS = 8
+_MAX_WEIGHT = 20
+"""The most terms, counting those inside operations, that `shorten` leaves in a formula."""
 
 
 class Sizes:
@@ -169,7 +167,7 @@ class Sizes:
         if hasattr(x, "_map_fields"):
             return self._simple_part(x, {})
         size = optional_integer(x)
-        return size and self._simple(size)
+        return None if size is None else self._simple(size)
 
     def fresh(self, low: DimensionLike = 0, high: DimensionLike = None) -> Dim:
         """Return a new name, such as `_1`, for a size from `low` to `high` that depends on data.
@@ -182,6 +180,21 @@ class Sizes:
         self._facts.fresh.add(name)
         self._confine(size := Dim(name), low, high, error=InferenceError)
         return size
+
+    def shorten(self, size: Dim | int) -> Dim | int:
+        """Return a size, or a name with its bounds if its formula has grown long.
+
+        Slices and broadcasts nest one choice in another, so a formula could double at every layer.
+        """
+        p = to_polynomial(size)
+        if polynomial.weight(p) <= _MAX_WEIGHT or not polynomial.applications(p):
+            return size
+        if size not in self._facts.abbreviations:
+            low, high = self.bounds(size)
+            if low is None or low < 0:
+                return size  # No name is negative.
+            self._facts.abbreviations[size] = self.fresh(low, high)
+        return self._simple(self._facts.abbreviations[size])
 
     def copy(self) -> Sizes:
         """Return a `Sizes` that learns apart from this one. Their fresh names never collide."""
@@ -235,17 +248,6 @@ class Sizes:
         p = self._facts.simplify(size._terms)
         return size if p == size._terms else from_polynomial(p)
 
-    def _shortened(self, size: Dim | int) -> Dim | int:
-        """Return a fresh name for a formula that choices have made too long, and else the size."""
-        p = to_polynomial(size)
-        is_long = polynomial.weight(p) > _FEW_TERMS and not 0 < len(short_text(size)) <= _MAX_TEXT
-        if not (is_long and polynomial.applications(p)):
-            return size
-        if size not in self._facts.abbreviations:
-            low, high = self.bounds(size)
-            self._facts.abbreviations[size] = self.fresh(max(low or 0, 0), high)
-        return self._simple(self._facts.abbreviations[size])
-
     def _simple_part(self, part: Any, done: dict[object, object]) -> Any:
         if not hasattr(part, "_map_fields"):
             return self._simple(part) if isinstance(part, Dim) else part
@@ -276,7 +278,8 @@ class Sizes:
         self, size: Dim, low: DimensionLike, high: DimensionLike, *, error: type[Exception]
     ) -> tuple[Dim | int, Dimension]:
         """Assume a range for a name, and return its ends."""
-        ends = optional_integer(low) or 0, optional_integer(high)
+        least = optional_integer(low)
+        ends = 0 if least is None else least, optional_integer(high)
         try:
             with self:
                 self.assume(size, ">=", ends[0])

@@ -33,42 +33,39 @@ _NO_BOUND: Final = object()
 _TENSORS: Final = {Tensor}
 
 
-def join(*types: Type, rules: str | RuleSet | None = None, optional: bool = False) -> Type:
+def join(*types: Type, rules: str | RuleSet | None = None) -> Type:
     """Return the least type above all of these: `join(int32, float32)` is `Number()`.
 
-    With `rules`, numbers that differ are promoted instead, wherever the rules accept them. With
-    `optional`, a type and `NoneType()` give a `kernel.Optional`, at any depth. Raises
-    `InvalidTypeError` for an argument that is no type.
+    With `rules`, numbers that differ are promoted instead, wherever the rules accept them. A type
+    and `NoneType()` give a `kernel.Optional`. Raises `InvalidTypeError` for what is no type.
 
     >>> from typeir import parse
     >>> print(join(parse("Tensor[f32,(2,3)]"), parse("Tensor[f32,(5,3)]")))
     Tensor[Float32,(?,3)]
     """
     promote = None if rules is None else get_rules(rules).try_promote
-    return Bounds(promote, optional).join(require_type(t, "each argument of join") for t in types)
+    return Bounds(promote).join(require_type(t, "each argument of join") for t in types)
 
 
-def meet(*types: Type, optional: bool = False) -> Type:
+def meet(*types: Type) -> Type:
     """Return the greatest type below all of these, which is `Never()` if there is no other.
 
-    The parameters of functions are joined, with `optional` as in `join`. Raises `InvalidTypeError`
-    for an argument that is no type.
+    Raises `InvalidTypeError` for an argument that is no type.
     """
-    return Bounds(None, optional).meet(require_type(t, "each argument of meet") for t in types)
+    return Bounds(None).meet(require_type(t, "each argument of meet") for t in types)
 
 
 class Bounds:
     """Finds bounds, and that of each distinct group of types only once."""
 
-    def __init__(self, promote: Promote | None, optional: bool) -> None:
-        self._optional = optional
+    def __init__(self, promote: Promote | None) -> None:
         self._promote = promote
         self._joins: dict[tuple[Type, ...], Type] = {}
         self._meets: dict[tuple[Type, ...], Type] = {}
 
     @functools.cached_property
     def _unpromoted(self) -> "Bounds":
-        return Bounds(None, self._optional)
+        return Bounds(None)
 
     def join(self, types: Iterable[Type]) -> Type:
         """Return the least upper bound."""
@@ -92,7 +89,7 @@ class Bounds:
         classes = set(map(type, group))
         if classes == _TENSORS and (tensor := self._above_tensors(*group)):
             return tensor
-        if Optional in classes or (self._optional and NONE in group):
+        if Optional in classes or NONE in group:
             return Optional(self.join(_present(t) for t in group if t is not NONE))
         if (parents := tuple(t._supertype() or t for t in group)) != group:
             return self.join(parents)

@@ -15,9 +15,7 @@ from typeir.promotion import RuleSet, get_rules
 _FREE_DEPTH: Final = 6
 
 
-def widen(
-    previous: Type, current: Type, rules: str | RuleSet | None = None, *, optional: bool = False
-) -> Type:
+def widen(previous: Type, current: Type, rules: str | RuleSet | None = None) -> Type:
     """Return a type at or above the `join` with the same arguments, for the head of a loop.
 
     Feeding each result back as `previous` always reaches a fixed point, because whatever would
@@ -26,7 +24,7 @@ def widen(
     require_type(previous, "each argument of widen")
     require_type(current, "each argument of widen")
     promote = None if rules is None else functools.partial(_promote_upwards, get_rules(rules))
-    joined = Bounds(promote, optional).join((previous, current))
+    joined = Bounds(promote).join((previous, current))
     if previous is BOTTOM:
         return joined
     return _Pruner().prune(joined, max(previous._depth, _FREE_DEPTH), upper=True)

@@ -96,7 +96,7 @@ class Operator:
 
     def shortened(self, size: Dim | int) -> Dim | int:
         """Return a size, or a fresh name for it if its formula has grown too long."""
-        return size if self._given is None else self.sizes._shortened(size)
+        return size if self._given is None else self.sizes.shorten(size)
 
     def result(self, shape: Iterable[Dimension]) -> Shape:
         """Return a shape in the light of what the operator required."""

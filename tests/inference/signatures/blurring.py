@@ -141,7 +141,8 @@ def blurred(t, values, random):
     if random.random() < 0.06:
         return kernel.Optional(random.choice([ti.int8, Tensor()]) if t is ti.NoneType() else t)
     if isinstance(t, kernel.Literal):
-        return random.choice([kernel.Literal(size(t.value) or t.value), ti.Int()])
+        value = size(t.value)
+        return random.choice([kernel.Literal(t.value if value is None else value), ti.Int()])
     if isinstance(t, kernel.Pointer):
         return kernel.Pointer(blurred(t.element, values, random), random.choice([t.space, None]))
     if isinstance(t, ti.Number):

@@ -132,7 +132,7 @@ def test_a_symbolic_size_as_a_number_of_lanes():
     ],
 )
 def test_overloads_join_if_only_some_sizes_fit_the_first(first):
-    overloads = Overloads(Signature.parse(first), Signature.parse("(Tensor[T,(K)]) -> None"))
+    overloads = Overloads(Signature.parse(first), Signature.parse("(Tensor[T,(K)]) -> TypeType"))
     for sizes in (None, Sizes(), Sizes(rigid=True)) * 2:
         assert overloads.infer(floats(N), sizes=sizes) is AnyType()
 

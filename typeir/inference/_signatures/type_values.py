@@ -90,7 +90,7 @@ def value_of(variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeV
     if not bounded:
         value = join(*values)
         raise error_at(source.place, outside_bound(variable, value), variable.bound, value)
-    value = bounded[0] if len(bounded) == 1 else join(*bounded, optional=NONE in bounded)
+    value = bounded[0] if len(bounded) == 1 else join(*bounded)
     # Generics promote to a generic, even where all of their instances give one type.
     is_promoted = rules and len(given) > 1 and not any(use.is_fixed for use in given)
     if is_promoted and not all(is_known_operand(use.type) for use in given):
