@@ -118,7 +118,8 @@ def _dimension(size: object) -> DimensionLike:
         return size
     if family_of(size) == "jax._DimExpr":  # Its text says all of it.
         text = str(size)
-        return _JAX_SIZES.get(text) or _JAX_SIZES.keep(text, Dim.of(size), len(text))
+        known = _JAX_SIZES.get(text)
+        return _JAX_SIZES.keep(text, Dim.of(size), len(text)) if known is None else known
     if not is_symbolic_size(size):
         return None
     if (known := Dim.of(size)) is not None:

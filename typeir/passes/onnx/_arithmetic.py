@@ -149,7 +149,7 @@ def negation(truth: Size | None) -> Size | None:
 def choose(sizes: Sizes, truth: Item, a: Item, b: Item) -> Item:
     """Return `a if truth else b`."""
     if isinstance(truth, int) or a == b:
-        return a if truth else b
+        return b if truth == 0 else a
     a, b = whole(a), whole(b)
     if truth is None or a is None or b is None:
         return None
