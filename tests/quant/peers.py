@@ -4,7 +4,7 @@ import numpy as np
 
 
 def _tables(t):
-    scales = np.asarray(t.scale, "float32")
+    scales = np.asarray(t.scale, t.expressed.name)
     return scales, np.broadcast_to(np.asarray(t.zero_point), scales.shape)
 
 
@@ -15,7 +15,9 @@ def _onnx_model(t, operator):
     tables = {"s": scales, "z": points.astype(t.storage.name)}
     constants = [numpy_helper.from_array(table, name) for name, table in tables.items()]
     node = helper.make_node(operator, [*"xsz"], ["y"], axis=t.axis, block_size=t.block)
-    kinds = [1, constants[1].data_type][:: 1 if operator == "QuantizeLinear" else -1]
+    kinds = [constant.data_type for constant in constants][
+        :: 1 if operator == "QuantizeLinear" else -1
+    ]
     ends = ([helper.make_tensor_value_info(*end, None)] for end in zip("xy", kinds, strict=True))
     graph = helper.make_graph([node], "one", *ends, constants)
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 23)], ir_version=11)

@@ -1,10 +1,11 @@
 """Each of the rules against its live system, near ties, where alone the systems differ."""
 
+import attrs
 import pytest
 
 import typeir as ti
 from typeir import Tensor, int8, uint8
-from typeir.quant import Affine, dequantize, quantize
+from typeir.quant import Affine, Quantized, dequantize, quantize
 
 np = pytest.importorskip("numpy")
 peers = pytest.importorskip("tests.quant.peers")
@@ -102,6 +103,49 @@ def test_narrow_storage_as_onnx_s_reference(storage):
     for x in (values, values / 16, values * 8):
         ours = quantize(x, Tensor(t, SHAPE), rules="onnx")
         assert bytes(ours.codes) == peers.onnx_reference(t)(x).tobytes()
+
+
+@pytest.mark.parametrize("storage", [int8, ti.uint16], ids=str)
+def test_float16_divides_in_float16_as_onnxruntime_does(storage):
+    pytest.importorskip("onnxruntime")
+    for single, x in cases(storage):
+        t, x = attrs.evolve(single, expressed=ti.float16), x.clip(-6e4, 6e4)
+        theirs = peers.onnxruntime(t)(x.astype("float16"))
+        assert differences("onnx", single, x.astype("float16"), theirs)
+        for source in (x, x.astype("float16")):
+            q = quantize(source, Tensor(t, x.shape), rules="onnx")
+            assert bytes(q.codes) == theirs.tobytes()
+        values = peers.onnxruntime(t, "DequantizeLinear")(theirs)
+        assert bytes(dequantize(q, ti.float16)) == values.tobytes()
+
+
+def test_bfloat16_divides_as_onnx_s_reference():
+    pytest.importorskip("onnx")
+    scales, points, x = near_ties(int8, 0)
+    t, x = Affine(int8, ti.bfloat16, scale=scales, zero_point=points, axis=0), x.astype("bfloat16")
+    assert differences("onnx", t, x, peers.onnx_reference(t)(x)) == 0
+
+
+def test_the_scales_of_onnxruntime_s_symmetric_int4_quantizer():
+    capi = pytest.importorskip("onnxruntime.capi._pybind_state")
+    weights = np.random.default_rng(0).standard_normal((64, 4), "float32")
+    weights[:32, 0] = 0
+    packed, scales = np.zeros(128, "uint8"), np.zeros((2, 4), "float32")
+    capi.quantize_qdq_matmul_4bits(packed, weights, scales, np.zeros(4, "uint8"), 32, 4, 64, True)
+    assert (str(scales[0, 0]), scales.min() < 0 < scales.max()) == ("-0.0", True)
+    t = Tensor(Affine(ti.int4, scale=scales, axis=0, block=32), weights.shape)
+    q = quantize(weights, t, rules="onnx")
+    assert q == Quantized.frombytes(packed, t)
+    wide = attrs.evolve(t.element, storage=int8)
+    codes = np.int8(ti.buffers.decode(q.codes, ti.int4)).reshape(weights.shape)
+    assert bytes(dequantize(q)) == peers.onnxruntime(wide, "DequantizeLinear")(codes).tobytes()
+
+
+def test_negative_scales_as_onnxruntime():
+    pytest.importorskip("onnxruntime")
+    for t, x in cases(uint8):
+        t = attrs.evolve(t, scale=-np.asarray(t.scale))
+        assert differences("onnx", t, x, peers.onnxruntime(t)(x)) == 0
 
 
 def test_dequantizing_as_pytorch():

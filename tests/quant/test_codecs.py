@@ -71,6 +71,7 @@ def test_scales_are_chosen_at_run_time():
     assert q.type is Tensor(Affine(int8, scale=[2, 1, 2**-126], axis=0), (3, 3))
     assert list(q.codes) == [0, -127, 127, 0, 0, 0, 0, 0, 0]
     assert affine([14, 1], Affine(int8, range=(-7, 7))).type.element.scale == 2
+    assert affine([1], Affine(int8, ti.bfloat16)).type.element.scale == 129 / 2**14
     assert affine([896, 1], Affine(ti.float8_e4m3fn)).type.element.scale == 2
     q = affine([7, 14, 21, 28, 35, 42], Affine(ti.int4, axis=0, block=2), shape=(3, 2))
     assert q.type.element.scale == ((3, 4), (5, 6))
@@ -169,9 +170,11 @@ def test_out_may_be_the_codes_own_memory():
         (mxfp4, {"rules": "onnx"}, "takes no rules"),
         (Affine(ti.float16, scale=1), {"rules": "torch"}, "only the onnx rules take float"),
         (Affine(int8, axis=0, block=2), {"rules": "tflite"}, "only the onnx rules take blocks"),
-        (Affine(int8, ti.float16, scale=1), {"rules": "onnx"}, "expressed type"),
-        (Affine(int8, scale=1e-46), {"rules": "onnx"}, "positive and finite as a float32"),
-        (Affine(int8, scale=1e39), {"rules": "onnx"}, "positive and finite as a float32"),
+        (Affine(int8, ti.float64, scale=1), {"rules": "onnx"}, "expressed type"),
+        (Affine(int8, ti.float16, scale=1), {"rules": "torch"}, "take scales of 16 bits"),
+        (Affine(int8, ti.float16, scale=-1e5), {"rules": "onnx"}, "would be -inf as a float16"),
+        (Affine(int8, scale=1e-46), {"rules": "onnx"}, "would be 0.0 as a float32"),
+        (Affine(int8, scale=1e39), {"rules": "onnx"}, "would be inf as a float32"),
         (Affine(ti.uint8), {"rules": "onnx"}, "must be signed"),
         (Affine(int8, zero_point=1), {"rules": "onnx"}, "zero point must be 0"),
     ],
@@ -236,7 +239,7 @@ def test_out_is_untouched_after_an_error():
         ((q, ti.int32), "must be a float"),
         ((q.codes,), "must be a Quantized"),
         ((resized,), "scales has 0 bytes"),
-        ((tiny,), "positive and finite"),
+        ((tiny,), "would be 0.0"),
     ]:
         with pytest.raises(ConversionError, match=cause):
             dequantize(*arguments, out=out)

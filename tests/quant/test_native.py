@@ -82,7 +82,7 @@ def affine_case(rng, storage, shape, axis=None, block=None):
         return [table(draw, sizes[1:]) for _ in range(sizes[0])] if sizes else draw()
 
     low, high = (0, 0) if isinstance(storage, ti.Float) else (storage.min, storage.max)
-    scale = table(lambda: rng.choice([0.1, 3, 7, 1e-40, 1, 1]), sizes)
+    scale = table(lambda: rng.choice([0.1, 3, -7, 1e-40, 1, 1, -0.0, 0]), sizes)
     point = table(lambda: rng.randint(low, high), rng.choice([(), sizes]))
     values = [
         rng.choice(SPECIALS)

@@ -36,6 +36,8 @@ AFFINE = [
     Affine(ti.uint8, ti.bfloat16, scale=2, zero_point=128),
     Affine(ti.float8_e4m3fn, scale=1, range=(-240, 240)),
     Affine(ti.Int(3), scale=[1.5], axis=-1, range=(-3, 3)),
+    *(Affine(int8, scale=scale) for scale in (0.0, -0.0, -0.5)),
+    Affine(int8, scale=[-0.0, -1e-3], axis=0),
     ROWS,
     Affine(int8, zero_point=[1, 2], axis=0),
     Affine(int4, scale=[[1, 2], [3, 4]], zero_point=[[0, -1], [2, 3]], axis=1, block=2),
@@ -91,6 +93,12 @@ def test_scales_from_arrays():
     assert np.array_equal(np.asarray(Affine(int8, scale=grid, axis=0, block=2).scale), grid)
 
 
+def test_the_sign_of_a_zero_scale_is_part_of_the_type():
+    plus, minus = (Affine(int8, scale=[zero, 1], axis=0) for zero in (0.0, -0.0))
+    assert ti.inference.join(plus, minus) is Affine(int8, axis=0)
+    assert str(Affine(int8, scale=0.0).scale) != str(Affine(int8, scale=-0.0).scale)
+
+
 def test_scales_read_as_tuples():
     scale = AFFINE[-1].scale
     assert scale == ((1, 2), (3, 4)) != scale[::-1]
@@ -101,8 +109,8 @@ def test_scales_read_as_tuples():
 @pytest.mark.parametrize(
     ("storage", "fields", "cause"),
     [
-        *((int8, {"scale": s}, "positive and finite") for s in (0, -0.0, -1, math.inf, math.nan)),
-        (int8, {"scale": [1, math.nan], "axis": 0}, "positive and finite, got nan"),
+        *((int8, {"scale": s}, "must be finite") for s in (-math.inf, math.inf, math.nan)),
+        (int8, {"scale": [1, math.nan], "axis": 0}, "must be finite, got nan"),
         *((int8, {"scale": s}, "must be a number") for s in ("1", True, 1j, 10**400, [1, [2]])),
         (int8, {"scale": [[1], [2, 3]], "axis": 0, "block": 2}, "one length"),
         (int8, {"scale": [], "axis": 0}, "one length"),

@@ -25,7 +25,8 @@ from typeir._support.writer import brief
 _NOUNS = {"d": "a number", "i": "an integer of at most 32 bits"}
 _NUMPY_KINDS = {"d": "fiu", "i": ""}  # Those whose `astype` does what Python would.
 _SHOWN = 3
-_MODERATE_TOP_BYTES = bytes(range(0x39, 0x47))  # Those of the float64s from 2**-111 to 2**113.
+# Those of the float64s whose magnitude is from 2**-111 to 2**113.
+_MODERATE_TOP_BYTES = bytes(top | sign for top in range(0x39, 0x47) for sign in (0, 0x80))
 
 
 class Table(Sequence[Any]):
@@ -66,8 +67,8 @@ class Table(Sequence[Any]):
         return self.shape, self.data
 
     @functools.cached_property
-    def is_plainly_positive(self) -> bool:
-        """Whether a glance shows that all are positive, normal float32s. False says nothing."""
+    def is_plainly_normal(self) -> bool:
+        """Whether a glance shows that all are normal float32s. False says nothing."""
         top_bytes = self.data[7 * (sys.byteorder == "little") :: 8]
         return not top_bytes.translate(None, _MODERATE_TOP_BYTES)
 
@@ -92,7 +93,7 @@ class Table(Sequence[Any]):
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Table):
-            return self.shape == other.shape and self.flat == other.flat
+            return self.key == other.key
         return tuple(self) == other if isinstance(other, tuple) else NotImplemented
 
     def __hash__(self) -> int:

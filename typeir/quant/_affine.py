@@ -31,10 +31,9 @@ def _scale(scale: object) -> Any:
     if scale is None:
         return None
     table = Table.of(scale, "d", "scale")
-    if not table.is_plainly_positive:
-        for number in table.flat:
-            if not 0 < number < math.inf:
-                raise InvalidTypeError(f"a scale must be positive and finite, got {number}")
+    if not table.is_plainly_normal:
+        for number in itertools.filterfalse(math.isfinite, table.flat):
+            raise InvalidTypeError(f"a scale must be finite, got {number}")
     return table if table.shape else table.flat[0]
 
 
@@ -85,7 +84,7 @@ class Affine(Object):
     `zero_point` is one, or one for each scale. Several read back as nested tuples do. `storage` is
     an integer or a float of up to 16 bits, or int32, and `range` narrows it.
 
-    Raises `InvalidTypeError` for a scale that is not positive and finite, a zero point outside the
+    Raises `InvalidTypeError` for a scale that is not finite, a zero point outside the
     range, or fields that contradict each other.
 
     >>> from typeir import int8
@@ -127,7 +126,8 @@ class Affine(Object):
             object.__setattr__(self, "range", None)
 
     def _key(self) -> Hashable:
-        return type(self), *(v.key if isinstance(v, Table) else v for v in field_values(self))
+        fields = (v.key if isinstance(v, Table) else v for v in field_values(self))
+        return type(self), *fields, self.scale == 0 and str(self.scale)  # 0.0 is not -0.0.
 
     def _check_shape(self, shape: Shape) -> None:
         if self.axis is None:

@@ -3,7 +3,7 @@
 import array
 import math
 import struct
-from typing import Any, Final, TypeVar, overload
+from typing import Any, Final, TypeVar, cast, overload
 
 from typeir._support.errors import ConversionError
 from typeir._support.tables import Table
@@ -27,7 +27,7 @@ from typeir.buffers._quantizing.quantized import (
     with_scales,
 )
 from typeir.buffers._reference.kernel import overlap
-from typeir.buffers._scaling import Kernel
+from typeir.buffers._scaling import Coding, Formula, Kernel
 from typeir.buffers._sources import readable_bytes, resolved_view
 from typeir.buffers._storage import storage_of
 from typeir.quant._affine import Affine, code_range, scales_shape
@@ -70,14 +70,13 @@ def quantize(
                 f"source has {len(data)} bytes, but {brief(to)} needs exactly "
                 f"{brief(count * storage.size)} ({brief(count)} of {storage.name})"
             )
-        reader = _kernel(number, float32)
         if isinstance(element, Blocked):
             if rules is not None:
                 raise ConversionError(f"{brief(element)} has one definition, so it takes no rules")
-            return _to_blocks(reader, data, to, element, count, scaling)
+            return _to_blocks(_kernel(number, float32), data, to, element, count, scaling)
         if scaling is not None:
             raise ConversionError("only the MX formats take scaling, and an Affine is none")
-        return _to_affine(reader, data, to, element, shape, rules)
+        return _to_affine(number, data, to, element, shape, rules)
 
 
 def _source_type(source: object) -> Number:
@@ -98,7 +97,7 @@ def _kernel(from_type: Number, to_type: Number, overflow: str = "default") -> Ke
 
 
 def _to_affine(
-    reader: Kernel,
+    source: Number,
     data: memoryview,
     to: Tensor,
     element: Affine,
@@ -120,13 +119,25 @@ def _to_affine(
     if count:
         warn_if_slow(count)
         scaler, grid = active_scaler(), systems.grid_of(element, shape)
+        expressed: Any = element.expressed
         if element.scale is None:
-            scaler.find_largest(reader, data, grid, flat(scales))
-            scaler.choose_scales(flat(scales), _nearest(high), float32.smallest_normal)
-        writer, points = _kernel(float32, number, "saturate"), _zero_points(element.zero_point)
-        scaler.quantize_affine(
-            reader, data, grid, flat(scales), points, coding, writer, flat(codes)
-        )
+            scaler.find_largest(_kernel(source, float32), data, grid, flat(scales))
+            scaler.choose_scales(flat(scales), _nearest(high), expressed.smallest_normal)
+            scales = convert(
+                convert(scales, float32, expressed, overflow="saturate"), expressed, float32
+            )
+        divisors, points = flat(scales), _zero_points(element.zero_point)
+        if expressed is not float32:  # ONNX divides in this type, and then only rounds.
+            values, data = (
+                flat(convert(data, source, expressed)),
+                flat(array.array("H", [0]) * count),
+            )
+            source, divide = expressed, Coding(Formula.QUOTIENT, -math.inf, math.inf)
+            reader, writer = _kernel(source, float32), _kernel(float32, source)
+            scaler.quantize_affine(reader, values, grid, divisors, points, divide, writer, data)
+            divisors = flat(array.array("f", [1]) * len(scales))
+        reader, writer = _kernel(source, float32), _kernel(float32, number, "saturate")
+        scaler.quantize_affine(reader, data, grid, divisors, points, coding, writer, flat(codes))
     return assembled(with_scales(to, scales) if element.scale is None else to, codes)
 
 
@@ -160,15 +171,14 @@ def _nearest(value: float) -> Any:
 
 
 def _float32_scales(element: Affine) -> "array.array[Any]":
-    table = Table.of(element.scale, "d", "scale")
-    scales = convert(table.data, float64, float32, out=array.array("f", [0]) * len(table.flat))
-    if not table.is_plainly_positive:
-        for given, rounded in zip(table.flat, decode(scales, float32), strict=True):
-            if not 0 < rounded < math.inf:
-                raise ConversionError(
-                    f"a scale must be positive and finite as a float32, and {given} is not"
-                )
-    return scales
+    """Return the scales, rounded to the expressed type."""
+    table, t = Table.of(element.scale, "d", "scale"), cast(Float, element.expressed)
+    scales = convert(table.data, float64, t)
+    if t is not float32 or not table.is_plainly_normal:
+        for given, rounded in zip(table.flat, decode(scales, t), strict=True):
+            if given and not 0 < abs(rounded) < math.inf:
+                raise ConversionError(f"the scale {given} would be {rounded} as a {t.name}")
+    return scales if t is float32 else convert(scales, t, float32)
 
 
 def _zero_points(points: object) -> memoryview:

@@ -11,7 +11,7 @@ from typeir._support.errors import ConversionError, InvalidTypeError
 from typeir._support.tables import Table
 from typeir._support.writer import brief
 from typeir._types.base import require_type
-from typeir._types.number_table import float32, float64, uint8
+from typeir._types.number_table import bfloat16, float16, float32, float64, uint8
 from typeir._types.numbers import Number, is_concrete
 from typeir._types.storage import storage_size
 from typeir._types.tensors import Tensor
@@ -40,9 +40,9 @@ def checked_type(tensor_type: Tensor, role: str) -> tuple[Affine | Blocked, tupl
             f"{role} must be a Tensor of a quantized element and a shape of integers, "
             f"such as Tensor(mxfp4, (2, 32)), got {brief(t)}"
         )
-    if isinstance(element, Affine) and element.expressed is not float32:
+    if isinstance(element, Affine) and element.expressed not in (float32, float16, bfloat16):
         raise ConversionError(
-            f"the codecs compute in float32, so that must be the expressed type of {brief(element)}"
+            f"the expressed type of {brief(element)} must be float32, float16 or bfloat16"
         )
     return element, sizes
 

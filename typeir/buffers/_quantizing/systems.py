@@ -6,7 +6,7 @@ from typing import Any, Final, TypeVar
 from typeir._support.errors import ConversionError, one_of
 from typeir._support.writer import brief
 from typeir._types.base import Type
-from typeir._types.number_table import int32, uint2, uint4
+from typeir._types.number_table import float32, int32, uint2, uint4
 from typeir._types.numbers import Float
 from typeir.buffers._scaling import Blocks, Coding, Formula, Grid, Recipe
 from typeir.quant._affine import Affine, code_range
@@ -51,8 +51,8 @@ def affine_coding(t: Affine, rules: str | None) -> Coding:
     """Return how a system makes the codes of an `Affine`, or refuse."""
     formulas = _chosen(rules, _RULES, "no two systems quantize alike, so rules")
     is_float = isinstance(t.storage, Float)
-    if (is_float or t.block) and formulas is not _RULES["onnx"]:
-        what = "float storage" if is_float else "blocks"
+    if (is_float or t.block or t.expressed is not float32) and formulas is not _RULES["onnx"]:
+        what = "float storage" if is_float else "blocks" if t.block else "scales of 16 bits"
         raise ConversionError(f"only the onnx rules take {what}, got {brief(rules)}")
     if is_float:  # The writer saturates by itself.
         return Coding(Formula.QUOTIENT, *(t.range or (-math.inf, math.inf)))

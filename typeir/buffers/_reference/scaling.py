@@ -98,11 +98,17 @@ def quantize_affine(
     /,
 ) -> None:
     """Fill `out` with codes."""
-    factors = _read(scales) if coding.formula.divides else _rounded(1 / s for s in _read(scales))
+    factors = _read(scales)
+    if not coding.formula.divides:
+        factors = _rounded(_divide(1, scale) for scale in factors)
     for start, values in _chunks(reader, source):
         indices = _indices(grid, len(factors), start, len(values))
         points = _picked(zero_points.cast("i"), indices)
         _put(out, start, writer, _codes(values, _picked(factors, indices), points, coding, writer))
+
+
+def _divide(x: float, scale: float) -> float:
+    return x / scale if scale else x * math.copysign(math.inf, scale)
 
 
 def _put(out: memoryview, start: int, writer: Kernel, data: memoryview) -> None:
@@ -120,7 +126,7 @@ def _codes(
     xs: Floats, factors: Floats, zs: list[int], coding: Coding, writer: Kernel
 ) -> memoryview:
     formula, low, high = coding
-    exact = list(map(operator.truediv if formula.divides else operator.mul, xs, factors))
+    exact = list(map(_divide if formula.divides else operator.mul, xs, factors))
     if writer.target.kind is Kind.FLOAT:
         if formula is Formula.PRODUCT:
             exact = [x if x == x else 0 for x in exact]
