@@ -21,10 +21,6 @@ from typeir._mindspore import (
 from typeir._reflect.annotations import from_annotation as from_annotation
 from typeir._reflect.values import type_of as type_of
 from typeir._sizes.dims import Dim as Dim
-from typeir._sizes.shapes import (
-    broadcast_shapes as broadcast_shapes,
-    merge_dims as merge_dims,
-)
 from typeir._support.errors import (
     ConversionError as ConversionError,
     InferenceError as InferenceError,
@@ -150,6 +146,7 @@ if _typing.TYPE_CHECKING:  # PyInstaller reads these imports too.
         shapes as shapes,
     )
     from typeir.promotion import promote as promote
+    from typeir.shapes import broadcast_shapes as broadcast_shapes, merge_dims as merge_dims
 else:
     # These work after `import typeir`, but load only when they are used.
     _SUBPACKAGES = (
@@ -161,7 +158,7 @@ else:
         "shapes",
         *_TYPE_SUBPACKAGES,
     )
-    _HOMES = {"promote": "promotion"}
+    _HOMES = {"promote": "promotion", "broadcast_shapes": "shapes", "merge_dims": "shapes"}
     _publish(globals(), *_HOMES)
     _survive_forks()
 

@@ -144,7 +144,7 @@ def test_the_truth_of_a_dim_is_refused_with_the_way_out(choose):
 
 
 def test_divisors():
-    assert (N // 2 + 8 // (N % M + 1)).divisors == (M, N % M + 1)
+    assert (N // 2 + 8 // (N // M + 1)).divisors == (M, N // M + 1)
 
 
 def test_a_zero_divisor_is_refused():

@@ -10,7 +10,7 @@ from typing import Any, Final, TypeAlias, TypeVar
 
 from typeir._sizes import polynomial
 from typeir._sizes.bounds import Knowledge
-from typeir._sizes.conditions import RELATIONS, Claim, opposite
+from typeir._sizes.claims import RELATIONS, Claim, opposite
 from typeir._sizes.dims import Dim, Dimension, from_polynomial, to_polynomial
 from typeir._sizes.division import FLOOR
 from typeir._sizes.polynomial import Atom, Polynomial, constant, is_constant, negate, shift

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from typeir._sizes import polynomial
 from typeir._sizes.bounds import Knowledge
-from typeir._sizes.conditions import Claim
+from typeir._sizes.claims import Claim
 from typeir._sizes.division import FLOOR, floor_divide, mirrored, remainder
 from typeir._sizes.extrema import contenders, spread
 from typeir._sizes.polynomial import (

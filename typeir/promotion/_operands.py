@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from typeir._sizes.shapes import broadcast_shapes
-from typeir._sizes.sizes import Sizes
 from typeir._support.errors import InferenceError
 from typeir._types.base import Type
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor, Vector
+from typeir.shapes._broadcasting import broadcast_shapes
+from typeir.shapes._sizes import Sizes
 
 Promoted: TypeAlias = Number | Tensor | Vector
 

@@ -7,7 +7,6 @@ from typing import Final, overload
 
 import attrs
 
-from typeir._sizes.sizes import Sizes
 from typeir._support.errors import PromotionError, one_of, suggestion
 from typeir._support.writer import brief
 from typeir._types.base import Type
@@ -17,6 +16,7 @@ from typeir.promotion._declarations import fold_name
 from typeir.promotion._operands import Promoted
 from typeir.promotion._rule_set import RuleSet
 from typeir.promotion._systems import ADVISED, NAMES
+from typeir.shapes._sizes import Sizes
 
 _built: dict[str, RuleSet] = {}
 

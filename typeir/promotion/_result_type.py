@@ -6,8 +6,6 @@ from typing import cast, overload
 
 import attrs
 
-from typeir._sizes.shapes import checked_sizes, merge_dims
-from typeir._sizes.sizes import Sizes
 from typeir._support.errors import InferenceError, PromotionError, UnsupportedTypeError, one_of
 from typeir._support.writer import brief, quote
 from typeir._types.base import Type
@@ -20,6 +18,8 @@ from typeir.promotion._refusals import refusal
 from typeir.promotion._registry import get_rules
 from typeir.promotion._rule_parts import OfOperands, Operators, knows
 from typeir.promotion._rule_set import RuleSet
+from typeir.shapes._broadcasting import merge_dims
+from typeir.shapes._sizes import Sizes, checked_sizes
 
 _ARITIES = {"divide": 2, "inplace": 2, "compare": 2, "float_math": 1, "sum": 1, "abs": 1}
 

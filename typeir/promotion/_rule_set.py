@@ -10,7 +10,6 @@ from typing import Any, ClassVar, cast, overload
 import attrs
 
 from typeir._sizes.shapes import plain_broadcast
-from typeir._sizes.sizes import Sizes
 from typeir._support.coercion import as_name
 from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError
 from typeir._support.writer import brief, quote
@@ -38,6 +37,7 @@ from typeir.promotion._rule_parts import (
     folding,
     knows,
 )
+from typeir.shapes._sizes import Sizes
 
 
 @attrs.frozen(eq=False, repr=False, getstate_setstate=False, kw_only=True, match_args=False)

@@ -6,8 +6,6 @@ what is certain to fail is refused. A refusal is an `InferenceError` and leaves 
 and a malformed argument is an `InvalidTypeError`.
 """
 
-from typeir._sizes.conditions import Condition as Condition
-from typeir._sizes.sizes import Sizes as Sizes
 from typeir._support.publishing import publish as _publish
 from typeir.shapes._axes import (
     axis as axis,
@@ -16,6 +14,11 @@ from typeir.shapes._axes import (
     squeeze as squeeze,
     transpose as transpose,
 )
+from typeir.shapes._broadcasting import (
+    broadcast_shapes as broadcast_shapes,
+    merge_dims as merge_dims,
+)
+from typeir.shapes._conditions import Condition as Condition
 from typeir.shapes._indexing import index as index
 from typeir.shapes._joining import concat as concat, split as split, stack as stack
 from typeir.shapes._products import einsum as einsum, matmul as matmul
@@ -27,6 +30,7 @@ from typeir.shapes._resizing import (
     reshape as reshape,
     tile as tile,
 )
+from typeir.shapes._sizes import Sizes as Sizes
 from typeir.shapes._windows import window as window, window_transpose as window_transpose
 
 _publish(globals())

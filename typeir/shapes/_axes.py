@@ -3,10 +3,10 @@
 from typing import SupportsIndex, overload
 
 from typeir._sizes.shapes import Shape, ShapeLike
-from typeir._sizes.sizes import Sizes
 from typeir._support.coercion import as_flag
 from typeir._support.errors import InferenceError
 from typeir.shapes._operator import Axes, Operator, axes_of, axis_of, one_or_more, whole_number
+from typeir.shapes._sizes import Sizes
 
 
 @overload

@@ -4,7 +4,6 @@ from typing import Any
 
 from typeir._sizes.dims import Dim, Dimension
 from typeir._sizes.shapes import Shape, ShapeLike, brief_shape, element_count
-from typeir._sizes.sizes import Sizes
 from typeir._support.coercion import bounded_tuple
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
@@ -16,6 +15,7 @@ from typeir._types.tensors import Tensor
 from typeir.kernel import Literal
 from typeir.shapes._operator import Operator
 from typeir.shapes._ranges import slice_length
+from typeir.shapes._sizes import Sizes
 
 
 def index(shape: ShapeLike | None, key: object, *, sizes: Sizes | None = None) -> Shape | None:

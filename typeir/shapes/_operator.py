@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
-from typeir._sizes.conditions import optional_integer
 from typeir._sizes.dims import (
     Dim,
     Dimension,
@@ -16,12 +15,14 @@ from typeir._sizes.dims import (
     to_polynomial,
 )
 from typeir._sizes.extrema import spread
-from typeir._sizes.shapes import Shape, ShapeLike, broadcast_shapes, checked_sizes, optional_shape
-from typeir._sizes.sizes import Sizes
+from typeir._sizes.shapes import Shape, ShapeLike, optional_shape
 from typeir._support.coercion import bounded_tuple, exact_int
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
 from typeir._support.writer import brief
+from typeir.shapes._broadcasting import broadcast_shapes
+from typeir.shapes._conditions import optional_integer
+from typeir.shapes._sizes import Sizes, checked_sizes
 
 Axes: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 Item = TypeVar("Item")

@@ -1,10 +1,10 @@
 """The lengths of ranges and of slices."""
 
 from typeir._sizes.dims import Dim, Dimension, DimensionLike
-from typeir._sizes.sizes import Sizes
 from typeir._support.limits import MAX_DIMENSION
 from typeir._types.base import Type
 from typeir.shapes._operator import Operator, floor_of_each
+from typeir.shapes._sizes import Sizes
 
 
 def arange(

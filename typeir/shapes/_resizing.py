@@ -6,10 +6,11 @@ from typing import Any
 
 from typeir._sizes.dims import Dim, Dimension, DimensionLike
 from typeir._sizes.shapes import Shape, ShapeLike, brief_shape, element_count
-from typeir._sizes.sizes import Sizes
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.writer import brief
+from typeir.shapes._broadcasting import stretch
 from typeir.shapes._operator import Operator, listed, one_or_more, total
+from typeir.shapes._sizes import Sizes
 
 
 def count(shape: ShapeLike | None, *, sizes: Sizes | None = None) -> Dimension:
@@ -86,7 +87,7 @@ def broadcast_to(
             raise InferenceError(shapes)
         for n, size in enumerate(given, len(result) - len(given)):
             if size is not None and (goal := result[n]) is not None:
-                op.at(f"on axis {n}", op.sizes._stretch, size, goal)
+                op.at(f"on axis {n}", stretch, op.sizes, size, goal)
             elif op.sizes.proves(size, "!=", 1):
                 result[n] = size
         return op.result(result)

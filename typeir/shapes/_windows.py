@@ -3,12 +3,12 @@
 from typing import Any, TypeAlias
 
 from typeir._sizes.dims import Dim, Dimension, DimensionLike
-from typeir._sizes.sizes import Sizes
 from typeir._support.coercion import as_flag
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief
 from typeir.shapes._operator import Operator, floor_of_each, one_or_more
 from typeir.shapes._resizing import pair_of
+from typeir.shapes._sizes import Sizes
 
 Padding: TypeAlias = tuple[DimensionLike, DimensionLike] | int | str
 

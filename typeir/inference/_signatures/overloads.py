@@ -8,8 +8,6 @@ from typing import Any, Final, TypeAlias
 import attrs
 
 from typeir._sizes.dims import Dim
-from typeir._sizes.shapes import checked_sizes
-from typeir._sizes.sizes import Sizes
 from typeir._support.caches import Cache
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.writer import brief
@@ -28,6 +26,7 @@ from typeir.inference._signatures.size_values import SizeValues
 from typeir.inference._signatures.type_values import value_of
 from typeir.kernel import Pointer
 from typeir.promotion import RuleSet, get_rules
+from typeir.shapes._sizes import Sizes, checked_sizes
 
 _Named: TypeAlias = Mapping[str, Type] | None
 _Given: TypeAlias = tuple[Sequence[Type], _Named, RuleSet | None, Sizes | None]

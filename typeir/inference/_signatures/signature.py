@@ -8,8 +8,6 @@ from typing import Any
 
 import attrs
 
-from typeir._sizes.shapes import checked_sizes
-from typeir._sizes.sizes import Sizes
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief
 from typeir._types.base import Type
@@ -25,6 +23,7 @@ from typeir.inference._signatures.shortcut import Shortcut
 from typeir.inference._signatures.size_values import SizeValues
 from typeir.inference._signatures.writing import signature_text
 from typeir.promotion import RuleSet, get_rules
+from typeir.shapes._sizes import Sizes, checked_sizes
 
 
 def _beyond_function(declaration: Declaration) -> str | None:

@@ -9,15 +9,16 @@ from typeir._sizes import polynomial
 from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.dims import Dim, Dimension, from_polynomial, substitute_dim, to_polynomial
 from typeir._sizes.division import divisors
-from typeir._sizes.equations import Equations
-from typeir._sizes.shapes import Shape, brief_shape, broadcast_shapes
-from typeir._sizes.sizes import Sized, Sizes
+from typeir._sizes.shapes import Shape, brief_shape
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.places import Place, error_at, in_words
 from typeir._types.base import Type
 from typeir._types.rewriting import Substituter
+from typeir.inference._equations import Equations
 from typeir.inference._signatures.patterns import Batch, ShapePattern
 from typeir.inference._wording import shown, shown_name
+from typeir.shapes._broadcasting import broadcast_shapes
+from typeir.shapes._sizes import Sized, Sizes
 
 _NAMES_SHOWN = 4
 

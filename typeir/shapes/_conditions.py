@@ -1,40 +1,16 @@
-"""`Condition`: a relation between two sizes, and the three forms to which all relations reduce."""
+"""`Condition`: a relation between two sizes."""
 
-import operator
-from collections.abc import Callable, Mapping
-from typing import Any, Final, TypeAlias
+from collections.abc import Mapping
+from typing import Any
 
 import attrs
 
 from typeir._sizes import polynomial
+from typeir._sizes.claims import RELATIONS, Claim
 from typeir._sizes.dims import Dim, as_polynomial, from_polynomial
-from typeir._sizes.polynomial import Polynomial, negate, shift
+from typeir._sizes.polynomial import negate
 from typeir._support.errors import InvalidTypeError, one_of
 from typeir._support.writer import brief
-
-Claim: TypeAlias = tuple[Polynomial, str]
-"""That a polynomial is `==`, `!=` or `>=` 0."""
-
-
-@attrs.frozen
-class Relation:
-    """What a comparison means, and how it is said."""
-
-    test: Callable[[Any, Any], Any]
-    claim: Callable[[Polynomial], Claim]
-    """Takes the left side less the right."""
-    mirror: str
-    words: str
-
-
-RELATIONS: Final = {
-    "==": Relation(operator.eq, lambda p: (p, "=="), "==", "equal"),
-    "!=": Relation(operator.ne, lambda p: (p, "!="), "!=", "differ from"),
-    "<": Relation(operator.lt, lambda p: (shift(negate(p), -1), ">="), ">", "be less than"),
-    "<=": Relation(operator.le, lambda p: (negate(p), ">="), ">=", "be at most"),
-    ">": Relation(operator.gt, lambda p: (shift(p, -1), ">="), "<", "be more than"),
-    ">=": Relation(operator.ge, lambda p: (p, ">="), "<=", "be at least"),
-}
 
 
 def checked_relation(symbol: str) -> str:
@@ -54,12 +30,6 @@ def as_integer(value: object) -> Dim | int:
 def optional_integer(value: object) -> Dim | int | None:
     """`as_integer`, but None for an unknown size, such as a foreign one that no `Dim` can hold."""
     return value if value is None or type(value) is int or type(value) is Dim else Dim.of(value)
-
-
-def opposite(claim: Claim) -> Claim:
-    """Return the claim that is true where this one is false."""
-    p, relation = claim
-    return RELATIONS[{"==": "!=", "!=": "==", ">=": "<"}[relation]].claim(p)
 
 
 @attrs.frozen(getstate_setstate=False)

@@ -7,16 +7,8 @@ import types
 from collections.abc import Mapping
 from typing import Any, TypeAlias, TypeVar, overload
 
-from typeir._sizes import broadcasting, polynomial
-from typeir._sizes.conditions import (
-    RELATIONS,
-    Claim,
-    Condition,
-    checked_relation,
-    condition_of,
-    optional_integer,
-    stated,
-)
+from typeir._sizes import polynomial
+from typeir._sizes.claims import RELATIONS, Claim
 from typeir._sizes.dims import (
     Dim,
     Dimension,
@@ -31,6 +23,13 @@ from typeir._sizes.simplification import restated
 from typeir._support.coercion import as_flag, as_name
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.writer import brief
+from typeir.shapes._conditions import (
+    Condition,
+    checked_relation,
+    condition_of,
+    optional_integer,
+    stated,
+)
 
 Range: TypeAlias = tuple[DimensionLike, DimensionLike]
 Sized = TypeVar("Sized")
@@ -234,9 +233,6 @@ class Sizes:
         for size, relation in learnt:
             self.assume(size, relation, 0)
 
-    _broadcast = broadcasting.broadcast
-    _stretch = broadcasting.stretch
-
     def _undo(self) -> None:
         """Forget what the step under way has learnt so far."""
         self.__exit__(True)
@@ -304,3 +300,10 @@ class Sizes:
 
 def _shown(size: object) -> str:
     return "?" if size is None else brief(size)
+
+
+def checked_sizes(sizes: Sizes) -> Sizes:
+    """Return the argument `sizes=`, or raise `InvalidTypeError` if it is no `Sizes`."""
+    if not isinstance(sizes, Sizes):
+        raise InvalidTypeError(f"sizes must be a typeir.shapes.Sizes, got {brief(sizes)}")
+    return sizes
