@@ -195,8 +195,7 @@ def test_200_forks_beside_a_busy_thread(work):
     [
         ("typeir.promotion._rule_set", "sys.modules['typeir'].inference.join(int8, int8) is int8"),
         ("typeir.dialects._torch", "sys.modules['typeir'].dialects.c.read('float') is float32"),
-        ("typeir.kernel._values", "int8 | None"),
-        ("typeir.quant._blocked", "sys.modules['typeir'].parse('mxfp4')"),
+        ("typeir._types.blocked", "sys.modules['typeir'].parse('mxfp4')"),
         ("typeir.buffers._quantizing.systems", "sys.modules['typeir'].quant.quantize"),
     ],
 )

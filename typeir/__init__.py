@@ -130,7 +130,6 @@ from typeir._types.tensors import (
     Vector as Vector,
 )
 from typeir._types.user_types import define_type as define_type
-from typeir._types.vocabulary import SUBPACKAGES as _TYPE_SUBPACKAGES
 
 __version__ = "0.1.0"
 
@@ -156,7 +155,8 @@ else:
         "inference",
         "promotion",
         "shapes",
-        *_TYPE_SUBPACKAGES,
+        "kernel",
+        "quant",
     )
     _HOMES = {"promote": "promotion", "broadcast_shapes": "shapes", "merge_dims": "shapes"}
     _publish(globals(), *_HOMES)

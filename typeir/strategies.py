@@ -26,6 +26,7 @@ from typeir._support.coercion import exact_int
 from typeir._support.errors import one_of
 from typeir._support.limits import MAX_RANK
 from typeir._support.writer import brief
+from typeir._types.affine import scales_shape
 from typeir._types.declaration import BUILTIN_CLASSES
 from typeir._types.number_table import WEAK_TYPES
 from typeir._types.numbers import MAX_WIDTH, is_built_in, require_concrete
@@ -33,7 +34,6 @@ from typeir.buffers import decode
 from typeir.promotion import RuleSet, get_rules
 from typeir.promotion._declarations import checked_numbers
 from typeir.promotion._rule_parts import category
-from typeir.quant._affine import scales_shape
 
 __all__ = [
     "broadcastable_shapes",

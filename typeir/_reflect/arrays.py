@@ -100,7 +100,7 @@ def dense_type(value: Any) -> Tensor:
 
 
 def _quantized_element(tensor: Any) -> Type:
-    from typeir.quant._affine import Affine  # Late, so that `import typeir` stays quick.
+    from typeir._types.affine import Affine  # Late, so that `import typeir` stays quick.
 
     storage, scheme = _QUANTIZED[str(tensor.dtype)], str(tensor.qscheme())
     if scheme == "torch.per_tensor_affine":

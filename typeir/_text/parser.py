@@ -20,6 +20,7 @@ from typeir._types.layouts import Layout
 from typeir._types.meta_types import NoneType
 from typeir._types.notation import Content, Hole, fold
 from typeir._types.tensors import build_tensor
+from typeir._types.values import Optional
 from typeir._types.vocabulary import is_namespace, known_meanings, subpackage_meanings
 
 # Most text is a tensor of a built-in number and plain sizes, which needs no lexer.
@@ -71,9 +72,8 @@ class Parser:
                 lexer.fail(
                     "there are no unions but `T | None`; a variable's bound has choices", start
                 )
-            optional = subpackage_meanings("kernel.optional")[0].owner
             element = other if isinstance(t, NoneType) else t
-            t = self._built(optional, {"element": element}, "Optional", start)
+            t = self._built(Optional, {"element": element}, "Optional", start)
         return t
 
     def single_type(self) -> Type:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copyreg
 import enum
 import functools
-import importlib
 import inspect
 import operator
 import weakref
@@ -159,7 +158,7 @@ class Type(metaclass=_Interned):
 
         return map_fields(self, replace)
 
-    # Printing depends on the subclasses, so it is imported late.
+    # These three need the subclasses, so their imports are late.
     def __str__(self) -> str:
         from typeir._text.printing import to_text
 
@@ -174,9 +173,9 @@ class Type(metaclass=_Interned):
         """`t | None` is `kernel.Optional(t)`."""
         if other is not None:
             return NotImplemented
-        # A subpackage is above this module, and loads by name when it is used, as in `parse`.
-        optional: Type = importlib.import_module("typeir.kernel").Optional(self)
-        return optional
+        from typeir._types.values import Optional
+
+        return Optional(self)
 
     __ror__ = __or__
 

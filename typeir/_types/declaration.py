@@ -10,7 +10,7 @@ from typeir._support.coercion import bounded_tuple
 from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
 from typeir._types.base import Schema, T, Type, require_type
 from typeir._types.notation import compile_form, fields_of, qualified
-from typeir._types.vocabulary import SUBPACKAGES, add_forms
+from typeir._types.vocabulary import NAMESPACES, add_forms
 
 BUILTIN_CLASSES: list[type[Type]] = []
 """The classes of the top-level package. Loading a subpackage adds none."""
@@ -24,11 +24,11 @@ def freeze(cls: type[T], *, kw_only: bool = False) -> type[T]:
 def _declare(cls: type[T]) -> type[T]:
     """Make a class a built-in type, written as its `_notation` says, or else as its name.
 
-    The text of a class that is defined in one of `SUBPACKAGES` starts with that subpackage.
+    The text of a class whose `__module__` is in one of `NAMESPACES` starts with that.
     """
     cls = freeze(cls)
     package = cls.__module__.removeprefix("typeir.").partition(".")[0]
-    namespace = package if package in SUBPACKAGES else ""
+    namespace = package if package in NAMESPACES else ""
     templates = vars(cls).get("_notation", (cls.__name__,))
     # Where the text is not the class's name, as Func is not Function, both are read.
     generic = templates[0].partition("[")[0]

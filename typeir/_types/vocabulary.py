@@ -10,8 +10,11 @@ from typeir._support.errors import InvalidTypeError
 from typeir._types.base import Type
 from typeir._types.notation import Form, fold
 
-SUBPACKAGES: list[str] = ["kernel", "quant"]
-"""The subpackages that declare classes. A bare name means the class of the first that has it."""
+NAMESPACES = {
+    "kernel": ["typeir.kernel"],
+    "quant": ["typeir._types.affine", "typeir._types.blocked"],
+}
+"""typeir's own namespaces, each with the modules that `parse` loads when it meets a new word."""
 
 
 @attrs.frozen(eq=False)
@@ -104,7 +107,7 @@ def _path(cls: type) -> tuple[str, str]:
 def is_namespace(word: str) -> bool:
     """Whether the text of some class has this word before a dot."""
     folded = fold(word)
-    return folded in _USER_NAMESPACES or folded in map(fold, SUBPACKAGES)
+    return folded in _USER_NAMESPACES or folded in NAMESPACES
 
 
 def known_meanings(folded: str) -> list[Word]:
@@ -121,11 +124,11 @@ def known_meanings(folded: str) -> list[Word]:
 def subpackage_meanings(folded: str) -> list[Word]:
     """Return the meaning, if any, that a bare or dotted word has in a subpackage, loading that."""
     namespace, _, name = folded.rpartition(".")
-    for package in SUBPACKAGES:
-        if namespace in ("", fold(package)):
-            key = f"{fold(package)}.{name}"
-            if key not in WORDS:
-                importlib.import_module(f"typeir.{package}")
+    for package, modules in NAMESPACES.items():
+        if namespace in ("", package):
+            if (key := f"{package}.{name}") not in WORDS:
+                for module in modules:
+                    importlib.import_module(module)
             if key in WORDS:
                 return [WORDS[key]]
     return []

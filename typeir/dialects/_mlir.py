@@ -9,6 +9,7 @@ from typeir._support.coercion import as_flag
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief, render, separated
 from typeir._types import number_table as n
+from typeir._types.affine import Affine
 from typeir._types.base import Type
 from typeir._types.containers import Tuple
 from typeir._types.meta_types import NoneType
@@ -19,7 +20,6 @@ from typeir.dialects._dialect import Dialect, is_sized_integer
 from typeir.dialects._mlir_quant import spell_uniform, with_rank
 from typeir.dialects._mlir_reader import Reader, holds, is_several_results
 from typeir.kernel import Index, Opaque
-from typeir.quant._affine import Affine
 
 _PREFIXES: Final[dict[type[Number], str]] = {Int: "i", UInt: "ui", Float: "f", BFloat: "bf"}
 

@@ -11,9 +11,9 @@ from typeir._support.errors import InvalidTypeError
 from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
 from typeir._support.tables import Table
 from typeir._support.writer import brief
+from typeir._types.affine import Affine
 from typeir._types.base import Type
 from typeir._types.numbers import Int, UInt
-from typeir.quant._affine import Affine
 
 _WHOLE: Final = r"-?[0-9]{1,19}"
 _HEAD: Final = re.compile(

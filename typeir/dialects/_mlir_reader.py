@@ -10,6 +10,7 @@ from typeir._support import limits
 from typeir._support.errors import InvalidTypeError
 from typeir._support.long_lists import overlong_list
 from typeir._support.writer import brief
+from typeir._types.affine import Affine
 from typeir._types.base import Type
 from typeir._types.containers import Tuple
 from typeir._types.number_table import NUMBER_TYPES
@@ -18,7 +19,6 @@ from typeir._types.objects import Function
 from typeir._types.tensors import Ref, Tensor, Vector
 from typeir.dialects._mlir_quant import read_uniform
 from typeir.kernel import Index, Opaque
-from typeir.quant._affine import Affine
 
 _SPACE = r"\s*+(?://[^\n\r]*+\s*+)*+"
 _TOKEN = re.compile(rf"{_SPACE}(![A-Za-z_$.-][A-Za-z0-9_$.-]*+|[\w.]++|->|\S|\Z)")

@@ -19,7 +19,7 @@ from typeir._types.numbers import Number
 from typeir._types.tensors import COOTensor, MapTensor, Tensor
 from typeir.dialects._dialect import Dialect
 from typeir.dialects._model_formats import onnx
-from typeir.kernel._values import Opaque, Optional
+from typeir.kernel import Opaque, Optional
 
 # The words in a type such as `tensor(float8e4m3fn)`, as operators' schemas write it.
 _WORDS: Final = Dialect(

@@ -3,8 +3,8 @@
 import typing as _typing
 
 from typeir._support.publishing import publish as _publish
-from typeir.quant._affine import Affine as Affine
-from typeir.quant._blocked import (
+from typeir._types.affine import Affine as Affine
+from typeir._types.blocked import (
     Blocked as Blocked,
     mxfp4 as mxfp4,
     mxfp6_e2m3 as mxfp6_e2m3,

@@ -8,6 +8,8 @@ from typing import Any, Final, TypeVar, cast, overload
 from typeir._support.errors import ConversionError
 from typeir._support.tables import Table
 from typeir._support.writer import brief
+from typeir._types.affine import Affine, code_range, scales_shape
+from typeir._types.blocked import Blocked
 from typeir._types.number_table import bfloat16, float16, float32, float64, uint8, uint16
 from typeir._types.numbers import Float, Number
 from typeir._types.tensors import Tensor
@@ -30,8 +32,6 @@ from typeir.buffers._reference.kernel import overlap
 from typeir.buffers._scaling import Coding, Formula, Kernel
 from typeir.buffers._sources import readable_bytes, resolved_view
 from typeir.buffers._storage import storage_of
-from typeir.quant._affine import Affine, code_range, scales_shape
-from typeir.quant._blocked import Blocked
 
 Out = TypeVar("Out")
 

@@ -10,7 +10,9 @@ import attrs
 from typeir._support.errors import ConversionError, InvalidTypeError
 from typeir._support.tables import Table
 from typeir._support.writer import brief
+from typeir._types.affine import Affine, scales_shape
 from typeir._types.base import require_type
+from typeir._types.blocked import Blocked, q4_0, q8_0
 from typeir._types.number_table import bfloat16, float16, float32, float64, uint8
 from typeir._types.numbers import Number, is_concrete
 from typeir._types.storage import storage_size
@@ -20,8 +22,6 @@ from typeir.buffers._convert import convert, decode
 from typeir.buffers._packing import pack, unpack
 from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import storage_of
-from typeir.quant._affine import Affine, scales_shape
-from typeir.quant._blocked import Blocked, q4_0, q8_0
 
 _INTERLEAVED = (q8_0, q4_0)
 

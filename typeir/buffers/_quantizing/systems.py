@@ -5,12 +5,12 @@ from typing import Any, Final, TypeVar
 
 from typeir._support.errors import ConversionError, one_of
 from typeir._support.writer import brief
+from typeir._types.affine import Affine, code_range
 from typeir._types.base import Type
+from typeir._types.blocked import Blocked, mxint8, nvfp4, q4_0, q8_0
 from typeir._types.number_table import float32, int32, uint2, uint4
 from typeir._types.numbers import Float
 from typeir.buffers._scaling import Blocks, Coding, Formula, Grid, Recipe
-from typeir.quant._affine import Affine, code_range
-from typeir.quant._blocked import Blocked, mxint8, nvfp4, q4_0, q8_0
 
 Choice = TypeVar("Choice")
 

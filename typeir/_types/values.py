@@ -1,4 +1,4 @@
-"""The types of values that are known, may be absent, or belong to another system."""
+"""The types of values that are known while compiling, or may be absent."""
 
 from typing import Final, SupportsIndex, TypeAlias
 
@@ -47,6 +47,7 @@ class Literal(Object):
     1, `True` and 1.0 differ. Raises `InvalidTypeError` for any other value.
     """
 
+    __module__ = "typeir.kernel"
     _notation = ("Literal[{value:value}]",)
     _key = staticmethod(user_key)
 
@@ -64,6 +65,7 @@ class Optional(Type):
     and of `AnyType()` it is `AnyType()`. Raises `InvalidTypeError` if the element is no type.
     """
 
+    __module__ = "typeir.kernel"
     _notation = ("Optional[{element}]",)
 
     element: Type = attrs.field(validator=validate_required_type)
@@ -72,16 +74,3 @@ class Optional(Type):
         if isinstance(self.element, Optional | NoneType | AnyType):
             return self.element
         return NoneType() if isinstance(self.element, Never) else super()._admit()
-
-
-@builtin_type
-class Opaque(Object):
-    """A type of another system that typeir only carries: the `text` that its `dialect` writes.
-
-    Raises `InvalidTypeError` unless both are strings.
-    """
-
-    _notation = ("Opaque[{dialect:name},{text:name}]",)
-
-    dialect: str = attrs.field(converter=as_name)
-    text: str = attrs.field(converter=as_name)

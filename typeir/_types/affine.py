@@ -92,6 +92,7 @@ class Affine(Object):
     quant.Affine[Int8,scale=(0.5,0.25),axis=0,range=(-127,127)]
     """
 
+    __module__ = "typeir.quant"
     _notation = tuple(
         f"Affine[{{storage}}{''.join(parts)}]"
         for parts in itertools.product(*(("", text) for text in _OPTIONAL_TEXT))

@@ -54,6 +54,7 @@ class Blocked(Object):
     68
     """
 
+    __module__ = "typeir.quant"
     _notation = ("Blocked[{name:name}]",)
     _is_quantized = True
 
