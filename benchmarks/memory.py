@@ -40,7 +40,7 @@ def _types() -> Iterator[Footprint]:
     left, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     yield Footprint("each of 100,000 live rank-4 tensor types", live / COUNT, 600)
-    yield Footprint("each of them, once dropped", left / COUNT, 1)
+    yield Footprint("each of them, once dropped: spare room in the table", left / COUNT, 60)
 
 
 def _formats() -> Footprint:

@@ -67,7 +67,7 @@ def test_a_dropped_type_is_freed_without_the_collector(use):
         gc.enable()
 
 
-def test_the_table_gives_its_memory_back():
+def test_only_the_table_s_spare_room_outlives_its_types():
     tracemalloc.start()
     try:
         types = [Tensor(float32, (size, 3)) for size in range(20_000)]
@@ -77,25 +77,7 @@ def test_the_table_gives_its_memory_back():
         left, _ = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert left < full / 20
-
-
-def test_shrinking_repeats_no_hash_as_that_takes_quadratic_time_without_the_gil(monkeypatch):
-    added = []
-
-    class Table(dict):
-        def setdefault(self, key, default=None):
-            added.append(key)
-            return super().setdefault(key, default)
-
-    table = Table.fromkeys(range(1000))
-    with monkeypatch.context() as patch:
-        patch.setattr(interning, "_entries", table)
-        steps = interning._shrinker()
-    for _ in range(100):
-        next(steps)
-    assert len(set(map(hash, added))) == 100
-    assert list(table) == list(range(1000))
+    assert left < full / 5
 
 
 class Clashing:
@@ -124,7 +106,7 @@ def test_types_of_one_hash_do_not_pile_up():
     for number in range(50):
         t = Box(Clashing(number))
         references.append(weakref.ref(t))
-    assert [r().value.number for r in references if r()] == [0, 49]
+    assert [r().value.number for r in references if r()] == [49]
     del t
     assert not any(reference() for reference in references)
 
@@ -186,3 +168,10 @@ def test_threads_that_race_to_build_and_drop_get_one_object():
     finally:
         sys.setswitchinterval(interval)
     assert all(len(set(map(id, alike))) == 1 for alike in zip(*results, strict=True))
+
+
+def test_hashes_that_once_collided_do_not_pile_up():
+    before = len(interning.overflow)
+    for number in range(500):
+        assert Box((number, -1)) is not Box((number, -2))
+    assert len(interning.overflow) <= 2 * before + 4

@@ -91,9 +91,7 @@ def applied(operation: Operation, operands: Operands, span: Interval) -> Polynom
         raise InvalidTypeError(f"a Dim's {limits.TOO_DEEP}")
     if atom.weight > limits.MAX_TERMS:
         raise InvalidTypeError(limits.TOO_MANY_TERMS)
-    return variable(
-        intern(atom, atom.key, hash(atom.key), operator.attrgetter("key"), keep_key=False)
-    )
+    return variable(intern(atom, atom.key, hash(atom.key), operator.attrgetter("key")))
 
 
 def constant_term(p: Polynomial) -> int:

@@ -1,80 +1,59 @@
-"""The weak table that makes equal types one object.
+"""The weak table that makes equal things one object.
 
-It has no lock, so a fork, a signal handler or a finalizer never finds one taken. Each change is
-one operation on a dict whose keys hash and compare in C, so it is atomic. And no Python
-runs when an object dies, since an exception there, such as Ctrl-C's, would be printed and lost.
+An object is under its hash, and its weak reference's callback is the dict's own `pop`. So no Python
+runs when it dies, where an exception, such as Ctrl-C's, would be printed and lost.
 """
 
-import functools
-import itertools
-import operator
-import weakref
-from _weakref import _remove_dead_weakref  # type: ignore[attr-defined]
-from collections.abc import Callable, Hashable, Iterator
-from typing import Any, TypeVar
+import os
+import threading
+from collections.abc import Callable, Hashable
+from types import MethodType
+from typing import Any
+from weakref import ref
 
-Value = TypeVar("Value")
+_entries: dict[int, ref[Any]] = {}
+"""An entry is never replaced, even when its object is dead: its callback is yet to remove it."""
+find, _add, _remove = _entries.get, _entries.setdefault, _entries.pop
 
-_entries: dict[Any, Any] = {}
+overflow: dict[int, dict[ref[Any], None]] = {}
+"""The objects that found their hash's entry taken. They come before what `find` gives."""
 
-find: Callable[[int], "_Entry | None"] = _entries.get
-"""Gives the entry for a hash. The caller must check that its object is alive and has the key."""
-
-
-def _shrinker() -> Iterator[object]:
-    """Return an endless iterator, all in C, whose every step adds and removes a key four times.
-
-    A dict is resized only when insertions have used up its spare room, which is at most three
-    times its length. So a step for each removal keeps the table in proportion to what is alive.
-    """
-    # Each step has a new key, which equals no hash code. Without the GIL, a dict does not reuse a
-    # removed key's slot, so one key for all steps would take longer to place each time.
-    steps: Iterator[object] = itertools.count(0.5)
-    twice = operator.attrgetter("real", "real")
-    for _ in range(4):
-        steps = map(_entries.pop, itertools.starmap(_entries.setdefault, map(twice, steps)))
-    return steps
+_lock = threading.RLock()  # For `overflow`. A signal handler or a finalizer may take it again.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
-class _Entry(weakref.ref[Any]):
-    """A reference to the first live object that has a hash."""
-
-    __slots__ = ("__dict__", "code", "key")
-    code: int
-    key: Hashable
-
-    # It hashes and compares as its code, so `_forget` can remove it given only the reference.
-    __hash__: Any = property(operator.attrgetter("code.__hash__"))
-    __eq__: Any = property(operator.attrgetter("code.__eq__"))
-    __del__ = _shrinker().__next__
-
-
-# As in WeakValueDictionary, this leaves alone a live entry that has taken the dead one's place.
-_forget = functools.partial(_remove_dead_weakref, _entries)
-
-
-def intern(
-    candidate: Value, key: Hashable, code: int, key_of: Callable[[Any], Hashable], keep_key: bool
-) -> Value:
+def intern(candidate: Any, key: Hashable, code: int, key_of: Callable[[Any], Hashable]) -> Any:
     """Return the live object of this key, which is `candidate` if there is no other.
 
-    `code` is the key's hash. `key_of` gives the key of any object of that class, and `keep_key`
-    spends memory to save that call.
+    `code` is the key's hash, and `key_of` gives the key of any object of the candidate's class.
     """
-    entry = _Entry(candidate, _forget)
-    entry.code = code
-    entry.key = key if keep_key else None
-    while True:
-        head = _entries.setdefault(code, entry)
-        first: Value | None = head()
-        if first is not None:
-            break
-        _forget(code)
-    if head is entry or (type(first) is type(candidate) and (head.key or key_of(first)) == key):
+    first: Any = _add(code, ref(candidate, MethodType(_remove, code)))()
+    if code not in overflow and (
+        first is candidate or (type(first) is type(candidate) and key_of(first) == key)
+    ):
         return first
-    # A hash collision. Later objects are listed on the first one's entry, and keep it alive so that
-    # the list lasts. Threads that race all append, and then all take the earliest live match.
-    queue = vars(head).setdefault("queue", {})
-    queue[weakref.ref(candidate, queue.pop)] = key, first
-    alike = (reference() for reference, (other, _) in queue.copy().items() if other == key)
-    return next((known for known in alike if known is not None), candidate)
+    return _intern_among_rivals(candidate, key, code, key_of)
+
+
+def _intern_among_rivals(
+    candidate: Any, key: Hashable, code: int, key_of: Callable[[Any], Hashable]
+) -> Any:
+    def first_alike(*references: ref[Any] | None) -> Any:
+        rivals = (reference() for reference in references if reference)
+        return next((x for x in rivals if type(x) is type(candidate) and key_of(x) == key), None)
+
+    with _lock:
+        if code not in overflow and len(overflow).bit_count() == 1:  # Each time it has doubled.
+            for other in list(overflow):
+                if other in overflow and not overflow[other]:
+                    del overflow[other]
+        # From here on, a thread that takes the entry sees the queue, and waits for the lock.
+        queue = overflow.setdefault(code, {})
+        if (known := first_alike(*queue.copy(), find(code))) is not None:
+            return known
+        queue = overflow.setdefault(code, queue)
+        queue[ref(candidate, queue.pop)] = None
+        return first_alike(*queue.copy())  # A signal handler may have come first.

@@ -1,7 +1,5 @@
 """The root of the hierarchy: what every type can do, driven by its fields."""
 
-from __future__ import annotations
-
 import copyreg
 import enum
 import functools
@@ -15,7 +13,7 @@ import attrs
 
 from typeir._sizes.dims import Dim
 from typeir._support.errors import InvalidTypeError, one_of
-from typeir._support.interning import find, intern
+from typeir._support.interning import find, intern, overflow
 from typeir._support.limits import MAX_DEPTH, TOO_DEEP
 from typeir._support.writer import brief
 from typeir._types.class_pickles import PicklableClass, reduce_class
@@ -28,7 +26,7 @@ Instance = TypeVar("Instance")
 _NESTED = tuple, frozenset
 
 # Not a WeakKeyDictionary, whose callback is Python and so could swallow Ctrl-C.
-_SORT_KEYS: dict[weakref.ref[Type], str] = {}
+_SORT_KEYS: dict[weakref.ref["Type"], str] = {}
 
 
 def _constructor(cls: type) -> Any:
@@ -42,7 +40,7 @@ class Schema:
 
     construct: Callable[..., Any] = attrs.field(converter=_constructor)
     """Builds an instance that is not yet interned. Pass the class itself to `Schema`."""
-    fields: tuple[attrs.Attribute[Any], ...]
+    fields: tuple["attrs.Attribute[Any]", ...]
     """The constructor's arguments, which are the whole of a type's identity."""
     key: Callable[[Any], Hashable]
     """Gives equal types equal keys."""
@@ -80,13 +78,11 @@ class _Interned(PicklableClass):
         key_of = schema.key
         key = key_of(candidate)
         entry = find(code := hash(key))
-        if entry is not None:
+        if entry is not None and code not in overflow:
             known: Any = entry()
-            if type(known) is cls and (entry.key or key_of(known)) == key:
+            if type(known) is cls and key_of(known) == key:
                 return known
-        admitted: Instance = candidate._admit() or intern(
-            candidate, key, code, key_of, keep_key=schema.user_defined
-        )
+        admitted: Instance = candidate._admit() or intern(candidate, key, code, key_of)
         return admitted
 
     @property
@@ -101,7 +97,7 @@ _Interned.__module__, _Interned.__qualname__ = "typeir", "Type.__class__"
 copyreg.pickle(_Interned, reduce_class)
 
 
-def _refuse_undeclared(candidate: Type) -> NoReturn:
+def _refuse_undeclared(candidate: "Type") -> NoReturn:
     name = type(candidate).__name__
     if type(candidate) in (Type, Object):
         raise InvalidTypeError(f"{name} is an abstract base; the type above all is AnyType()")
@@ -113,7 +109,7 @@ class Sizer(Protocol):
 
     packed: bool
 
-    def bytes_of(self, t: Type, count: int | Dim) -> int | Dim:
+    def bytes_of(self, t: "Type", count: int | Dim) -> int | Dim:
         """Return the bytes of `count` values of a type, side by side."""
 
 
@@ -144,11 +140,11 @@ class Type(metaclass=_Interned):
         return self._id
 
     @property
-    def children(self) -> tuple[Type, ...]:
+    def children(self) -> tuple["Type", ...]:
         """The types directly inside this one, in the order of its fields."""
         return tuple(leaf for leaf in leaves(field_values(self)) if isinstance(leaf, Type))
 
-    def map_children(self, function: Callable[[Type], Type]) -> Self:
+    def map_children(self, function: Callable[["Type"], "Type"]) -> Self:
         """Return this type with `function(child)` in the place of each child."""
 
         def replace(leaf: object) -> object:
@@ -169,7 +165,7 @@ class Type(metaclass=_Interned):
 
         return to_source(self)
 
-    def __or__(self, other: None) -> Type:
+    def __or__(self, other: None) -> "Type":
         """`t | None` is `kernel.Optional(t)`."""
         if other is not None:
             return NotImplemented
@@ -200,11 +196,11 @@ class Type(metaclass=_Interned):
     def _check_shape(self, shape: tuple[int | Dim | None, ...]) -> None:
         """Refuse to be the element of a tensor of this shape."""
 
-    def _supertype(self) -> Type | None:
+    def _supertype(self) -> "Type | None":
         """Return a type of another class that is directly above this one, which holds no types."""
         return None
 
-    def _operand(self) -> Type:
+    def _operand(self) -> "Type":
         """Return the type as which this one is promoted."""
         return self._supertype() or self
 
@@ -212,7 +208,7 @@ class Type(metaclass=_Interned):
         """Return the bytes of `count` values of this type, or raise `NoSizeError`."""
         raise NoSizeError("is not a number, vector, tensor, tuple or list")
 
-    def _admit(self) -> Type | None:
+    def _admit(self) -> "Type | None":
         """Make the checks that only a type not seen before needs, or return its normal form."""
         self._check()
         if self._schema.user_defined and any(field.converter for field in self._schema.fields):

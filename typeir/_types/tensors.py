@@ -8,7 +8,7 @@ from typeir._sizes.dims import Dim, Dimension
 from typeir._sizes.shapes import Shape, element_count, optional_shape
 from typeir._support.coercion import exact_int
 from typeir._support.errors import InvalidTypeError
-from typeir._support.interning import find, intern
+from typeir._support.interning import find, intern, overflow
 from typeir._support.limits import MAX_DIMENSION
 from typeir._support.writer import brief
 from typeir._types.base import NoSizeError, Object, Sizer, Type
@@ -117,7 +117,7 @@ def build_tensor(element: Any = None, shape: Any = None, layout: Any = None) -> 
 def make_tensor(element: Type | None, shape: Shape | None, layout: Layout | None) -> Tensor:
     """Return the tensor type of fields that are already checked and converted."""
     key = Tensor, element, shape, layout
-    if (entry := find(code := hash(key))) is not None:
+    if (entry := find(code := hash(key))) is not None and code not in overflow:
         known = entry()
         if type(known) is Tensor and _key_of(known) == key:
             return known
@@ -129,7 +129,8 @@ def make_tensor(element: Type | None, shape: Shape | None, layout: Layout | None
         t._admit()
     else:
         _set_depth(t, 1)  # With a flat element there is nothing more to check.
-    return intern(t, key, code, _key_of, False)
+    interned: Tensor = intern(t, key, code, _key_of)
+    return interned
 
 
 _new, _key_of, _set_depth = object.__new__, Tensor._schema.key, vars(Type)["_depth"].__set__
