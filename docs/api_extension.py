@@ -1,7 +1,6 @@
-"""Tell mkdocstrings what it cannot see in the source: the public names, and attrs' constructors."""
+"""Tell mkdocstrings what it cannot see in the source: `define_type`, and attrs' constructors."""
 
 import ast
-import importlib
 import inspect
 import pkgutil
 import re
@@ -23,11 +22,6 @@ class RunTimeFacts(griffe.Extension):
                     node.body.remove(statement)
                 case ast.FunctionDef("_define_type"):
                     statement.name = "define_type"
-
-    def on_module(self, *, mod: griffe.Module, **_: object) -> None:
-        """List the names of a package's `__all__`, which is computed."""
-        if "._" not in mod.path:
-            mod.exports = getattr(importlib.import_module(mod.path), "__all__", None)
 
     def on_class(self, *, cls: griffe.Class, **_: object) -> None:
         """Add the `__init__` that attrs writes."""

@@ -1,14 +1,12 @@
 import pytest
 from hypothesis import HealthCheck, settings
-from hypothesis.internal.conjecture import providers
+
+from typeir._types import vocabulary
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
-# Hypothesis also draws the constants of whichever modules are loaded. With those, a seeded test
-# would get other examples whenever the tests before it change.
-providers._get_local_constants = lambda: providers._local_constants
 
 
 def pytest_addoption(parser):
@@ -19,3 +17,14 @@ def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if session.config.getoption("--no-skips") and reporter.stats.get("skipped"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(autouse=True)
+def _classes_stay_in_their_test():
+    """Forget the words of the classes that a test defines, so that no other test can parse them."""
+    words = {word: rivals.copy() for word, rivals in vocabulary._USER_WORDS.items()}
+    namespaces = vocabulary._USER_NAMESPACES.copy()
+    yield
+    vocabulary._USER_NAMESPACES &= namespaces
+    vocabulary._USER_WORDS.clear()
+    vocabulary._USER_WORDS.update(words)

@@ -31,8 +31,11 @@ MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
     for path in PACKAGE.rglob("*.py")
 }
-# `Type` imports these late, for `str`, `repr` and `t | None`.
-LATE = {"typeir._text.printing", "typeir._text.reprs", "typeir._types.values"}
+# What `Type` and its metaclass import late: for `str`, `repr`, `t | None` and unpickling a class.
+LATE = {
+    "base.py": {"typeir._text.printing", "typeir._text.reprs", "typeir._types.values"},
+    "class_pickles.py": {"typeir._types.user_types"},
+}
 # `typeir.quant` gives these their public names, and loads them when they are used.
 CODECS = "typeir.buffers._quantizing"
 
@@ -44,7 +47,7 @@ def imported_modules(path):
             yield from (alias.name for alias in node.names if alias.name in MODULES)
         elif isinstance(node, ast.ImportFrom):
             assert node.level == 0, "a relative import would escape this check"
-            is_exempt = path == MODULES["typeir._types.base"] and node.module in LATE
+            is_exempt = node.module in LATE.get(path.name, ())
             is_exempt |= path == MODULES["typeir.quant"] and node.module.startswith(CODECS)
             if node.module.partition(".")[0] == "typeir" and not is_exempt:
                 names = (f"{node.module}.{alias.name}" for alias in node.names)

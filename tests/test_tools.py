@@ -3,6 +3,7 @@
 import inspect
 import io
 import pickle
+import re
 import subprocess
 import sys
 import traceback
@@ -20,10 +21,10 @@ PUBLIC = [
 ]
 
 
-def test_every_public_class_and_function_has_its_source():
+def test_every_public_function_has_its_source():
     for _, name, value in PUBLIC:
-        source = inspect.getsource(value)
-        assert f"class {name}" in source or f"def {name}" in source or f"def _{name}" in source
+        if inspect.isfunction(value):
+            assert re.search(f"def _?{name}", inspect.getsource(value))
 
 
 @pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
@@ -36,10 +37,10 @@ def test_pickles_name_public_paths_only(protocol):
 
 
 @pytest.mark.parametrize("protocol", range(2, pickle.HIGHEST_PROTOCOL + 1))
-def test_a_limited_unpickler_needs_only_typeir_and_str(protocol):
+def test_a_limited_unpickler_needs_only_typeir(protocol):
     class Limited(pickle.Unpickler):
         def find_class(self, module, name):
-            assert module == "typeir" or (protocol >= 4 and (module, name) == ("builtins", "str"))
+            assert module == "typeir"
             return super().find_class(module, name)
 
     t = typeir.Tensor(typeir.int8, [typeir.Dim("N") + 1], "NC")
@@ -48,7 +49,7 @@ def test_a_limited_unpickler_needs_only_typeir_and_str(protocol):
 
 def test_classes_show_their_public_path():
     for module, name, value in PUBLIC:
-        assert value.__module__ in (module, "typeir.promotion")
+        assert value.__module__ in (module, "typeir.promotion", "typeir.shapes")
         if inspect.isclass(value) and issubclass(value, Exception):
             assert traceback.format_exception_only(value("no")) == [f"{module}.{name}: no\n"]
     assert repr(typeir.Tensor) == "<class 'typeir.Tensor'>"
@@ -77,6 +78,7 @@ def define():
     return Sharded
 
 tool, Sharded = importlib.import_module(sys.argv[1]), define()
+getattr(tool, "settings", {})["recurse"] = True  # Else dill takes every global with it.
 value = Buffer, List([Buffer(Sharded(element=int8, shape=["N"], axis=1))]), Buffer(int8)
 assert all(tool.loads(tool.dumps(part)) is part for part in value)
 assert parse("Buffer[i8]") is Buffer(int8)

@@ -9,7 +9,7 @@ from typeir._support.errors import InvalidTypeError, one_of
 from typeir._support.writer import brief
 from typeir._types import number_table as n
 from typeir._types.base import Object, Type, require_type
-from typeir._types.declaration import BUILTIN_CLASSES
+from typeir._types.declaration import CLASS_OF_ID
 from typeir._types.ids import TypeId
 from typeir._types.numbers import Number
 
@@ -65,7 +65,7 @@ def _as_id(type_id: SupportsIndex) -> int:
 
 
 def _find(number: int) -> Type | None:
-    return _NUMBERS.get(number) or next((c() for c in BUILTIN_CLASSES if c._id == number), None)
+    return _NUMBERS.get(number) or (CLASS_OF_ID[number]() if number in CLASS_OF_ID else None)
 
 
 def type_from_id(type_id: SupportsIndex) -> Type:

@@ -27,7 +27,7 @@ from typeir._support.errors import one_of
 from typeir._support.limits import MAX_RANK
 from typeir._support.writer import brief
 from typeir._types.affine import scales_shape
-from typeir._types.declaration import BUILTIN_CLASSES
+from typeir._types.declaration import CLASS_OF_ID
 from typeir._types.number_table import WEAK_TYPES
 from typeir._types.numbers import MAX_WIDTH, is_built_in, require_concrete
 from typeir.buffers import decode
@@ -147,7 +147,7 @@ def types(
         raise ti.InvalidTypeError(
             f"leaves must be a strategy, such as sampled_from([int8]), got {brief(leaves)}"
         )
-    generics = st.sampled_from([cls() for cls in BUILTIN_CLASSES])
+    generics = st.sampled_from([cls() for cls in CLASS_OF_ID.values()])
     simple = number_types([*ti.NUMBER_TYPES, *WEAK_TYPES]) | generics
     extend = functools.partial(_compounds, subpackages=tuple(sorted(set(names))))
     return st.recursive(simple if leaves is None else simple | leaves, extend, max_leaves=8)

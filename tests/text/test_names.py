@@ -2,18 +2,16 @@
 
 import copy
 import enum
-import importlib
 import pickle
+import subprocess
 import sys
 import types
-from pathlib import Path
 
 import pytest
 
 import typeir as ti
-from typeir import InvalidTypeError, ParseError, float32, int8, parse
+from typeir import InvalidTypeError, ParseError, float32, int8, kernel, parse
 from typeir._types import vocabulary
-from typeir._types.declaration import BUILTIN_CLASSES
 from typeir.inference import Signature
 
 BUFFER = """
@@ -24,25 +22,9 @@ class Buffer(Object):
 
 
 @pytest.fixture(autouse=True)
-def mock_subpackage(monkeypatch):
-    """Start with no user's class, and with `typeir.gadgets` listed but not loaded."""
-    monkeypatch.setattr(
-        ti, "__path__", [*ti.__path__, f"{Path(__file__).parents[1]}/data/subpackages"]
-    )
-    monkeypatch.setattr(vocabulary, "_USER_WORDS", {})
-    monkeypatch.setattr(vocabulary, "_USER_NAMESPACES", set())
-    vocabulary.SUBPACKAGES.insert(0, "gadgets")
-    yield
-    vocabulary.SUBPACKAGES.remove("gadgets")
-    sys.modules.pop("typeir.gadgets", None)
-    vars(ti).pop("gadgets", None)
-    for word in [word for word in vocabulary.WORDS if word.startswith("gadgets.")]:
-        del vocabulary.WORDS[word]
-
-
-@pytest.fixture
-def gadgets():
-    return importlib.import_module("typeir.gadgets")
+def _no_user_classes():
+    """`conftest.py` puts them back."""
+    vocabulary._USER_WORDS.clear()
 
 
 @pytest.fixture
@@ -122,56 +104,42 @@ def test_a_replaced_class_goes_on_working(run, monkeypatch, arguments, protocol)
     assert pickle.loads(stored) is new
 
 
-@pytest.mark.parametrize(
-    "text", ["gadgets.Pointer[Float32]", "GADGETS.pointer[f32]", "Pointer[f32]"]
-)
+@pytest.mark.parametrize("text", ["KERNEL.pointer[f32]", "Pointer[f32]"])
 def test_parse_loads_a_subpackage_when_it_meets_the_name(text):
-    parse("Tensor[f32]")
-    assert "typeir.gadgets" not in sys.modules
-    assert parse(text) is sys.modules["typeir.gadgets"].Pointer(float32)
+    program = f"import typeir; print(typeir.parse({text!r}))"
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed == "kernel.Pointer[Float32]\n"
 
 
-def test_a_subpackage_is_in_the_text(gadgets):
-    t = ti.Tuple([gadgets.Pointer(gadgets.Index(), "shared"), gadgets.Literal(3)])
-    assert str(t) == "Tuple[gadgets.Pointer[gadgets.Index,shared],gadgets.Literal[3]]"
+def test_a_subpackage_is_in_the_text():
+    t = ti.Tuple([kernel.Pointer(kernel.Index(), "shared"), kernel.Literal(3)])
+    assert str(t) == "Tuple[kernel.Pointer[kernel.Index,shared],kernel.Literal[3]]"
     assert parse(str(t)) is eval(repr(t), vars(ti)) is pickle.loads(pickle.dumps(t)) is t
-    assert Signature.parse("(gadgets.Pointer[T]) -> Pointer[T]").infer(
-        gadgets.Pointer(int8)
-    ) is gadgets.Pointer(int8)
+    assert Signature.parse("(kernel.Pointer[T]) -> Pointer[T]").infer(
+        kernel.Pointer(int8)
+    ) is kernel.Pointer(int8)
 
 
-@pytest.mark.parametrize("text", ["gadgets.Pointr[f32]", "Pointr[f32]"])
+@pytest.mark.parametrize("text", ["kernel.Pointr[f32]", "Pointr[f32]"])
 def test_a_misspelled_class_of_a_subpackage(text):
     with pytest.raises(ParseError, match=r"Pointr'; did you mean \w+\.Pointer\?"):
         parse(text)
 
 
 @pytest.mark.parametrize("arguments", ["", "namespace='mylib'"])
-def test_a_user_s_class_takes_the_bare_name(run, gadgets, arguments):
+def test_a_user_s_class_takes_the_bare_name(run, arguments):
     module = run("first", BUFFER.format(arguments).replace("Buffer", "Pointer"))
-    assert parse("Pointer[gadgets.Pointer[i8]]") is module.Pointer(gadgets.Pointer(int8))
+    assert parse("Pointer[kernel.Pointer[i8]]") is module.Pointer(kernel.Pointer(int8))
 
 
-def test_a_user_s_namespace_keeps_its_text_when_a_subpackage_takes_that_name(run, gadgets):
-    module = run("first", BUFFER.format("namespace='gadgets'").replace("Buffer", "Pointer"))
-    assert parse("gadgets.Pointer[gadgets.Index]") is module.Pointer(gadgets.Index())
-
-
-@pytest.mark.parametrize("name", ["gadgets", "Gadgets"])
-def test_in_a_user_s_field_an_enum_wins(run, gadgets, name):
+@pytest.mark.parametrize("name", ["kernel", "Kernel"])
+def test_in_a_user_s_field_an_enum_wins(run, name):
     box, members = run("first", BUFFER.format("")).Buffer, enum.Enum(name, ["Index", "Pointer"])
-    t = box((members.Index, members.Pointer, gadgets.Pointer(int8), gadgets.Literal(1)))
+    t = box((members.Index, members.Pointer, kernel.Pointer(int8), kernel.Literal(1)))
     assert parse(str(t)) is t
-    assert parse("Buffer[gadgets.Index]") is box(members.Index)
-    assert parse("Buffer[Index]") is box(gadgets.Index())
-    assert parse("gadgets.Index") is gadgets.Index()
-
-
-def test_the_classes_of_subpackages_stay_out_of_the_scans(gadgets):
-    # Any other class would take a bare name, and appear in strategies.types().
-    assert {cls.__name__ for cls in BUILTIN_CLASSES} <= set(ti.__all__)
-    with pytest.raises(InvalidTypeError, match="abstract"):
-        ti.type_from_id(gadgets.Index().type_id)
+    assert parse("Buffer[kernel.Index]") is box(members.Index)
+    assert parse("Buffer[Index]") is box(kernel.Index())
+    assert parse("kernel.Index") is kernel.Index()
 
 
 @pytest.mark.parametrize("namespace", ["kernel", "Quant"])

@@ -13,7 +13,6 @@ from typeir._support.errors import UnsupportedTypeError
 from typeir._support.writer import brief
 from typeir._types.base import Type
 from typeir._types.containers import Dictionary, List, Slice, Tuple
-from typeir._types.declaration import BUILTIN_CLASSES
 from typeir._types.meta_types import AnyType, Never, NoneType, TypeType, TypeVar
 from typeir._types.numbers import Complex, Float, Int, Number, UInt
 from typeir._types.objects import Function, String
@@ -85,9 +84,8 @@ def _plain(annotation: Any, walk: Walk) -> Type:
     if isinstance(annotation, type):
         if annotation in SCALARS:
             return SCALARS[annotation]
-        if annotation in BUILTIN_CLASSES or annotation in loaded("typeir.kernel.Index"):
-            generic: Type = annotation()
-            return generic
+        if issubclass(annotation, Type) and frozenset() in annotation._schema.forms:
+            return annotation()  # Its generic, which has no fields.
         if issubclass(annotation, loaded("numpy.ndarray", "torch.Tensor", "jax.Array")):
             return Tensor()
         if issubclass(annotation, loaded("jaxtyping.AbstractArray")):

@@ -6,13 +6,13 @@ from typing import NoReturn
 
 from typeir._support import limits
 from typeir._support.errors import ParseError, one_of
-from typeir._support.long_lists import STRING, overlong_list
 from typeir._support.writer import brief, printable
 
+_STRING = r"""(?:'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+")"""
 # The loops are possessive, so no text makes the match backtrack. The empty token is the end.
 _TOKEN = re.compile(
     rf"""\s*+(
-        (?P<string>b?{STRING})
+        (?P<string>b?{_STRING})
       | (?P<word>[^\W\d]\w*+)
       | (?P<number>[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+)
       | // | \S | \Z
@@ -35,8 +35,6 @@ class Lexer:
         self.text = text
         if len(text) > limits.MAX_TEXT:
             self.fail(limits.TOO_MUCH_TEXT, limits.MAX_TEXT)
-        if len(text) >= limits.MAX_ELEMENTS and (fault := overlong_list(text)):
-            self.fail(*fault)
         self.seek(0)
 
     def seek(self, position: int) -> None:

@@ -4,7 +4,7 @@ import operator
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 USER_CLASSES: dict[bytes, Any] = {}
 """By token."""
@@ -33,8 +33,6 @@ class PicklableClass(type):
     _schema: Any
     _blank_schema: Callable[[], object]
     """Gives the schema of a class that is not declared yet."""
-    _declare_copy: ClassVar[Callable[[Any, bytes], None]]
-    """Gives an unpickled class its schema. The module of `define_type` sets this."""
 
     def __new__(
         mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any], /, **kwargs: Any
@@ -54,7 +52,9 @@ class PicklableClass(type):
         if name != "_schema" or not isinstance(value, bytes):
             super().__setattr__(name, value)
         elif value != cls._schema.token:
-            PicklableClass._declare_copy(cls, value)
+            from typeir._types.user_types import declare  # It needs the classes above this one.
+
+            declare(cls, value)
 
     @classmethod
     def _recall(mcs, token: bytes, successor: type) -> Any:

@@ -12,8 +12,8 @@ from typeir._types.base import Schema, T, Type, require_type
 from typeir._types.notation import compile_form, fields_of, qualified
 from typeir._types.vocabulary import NAMESPACES, add_forms
 
-BUILTIN_CLASSES: list[type[Type]] = []
-"""The classes of the top-level package. Loading a subpackage adds none."""
+CLASS_OF_ID: dict[int, type[Type]] = {}
+"""The classes that have an id of their own."""
 
 
 def freeze(cls: type[T], *, kw_only: bool = False) -> type[T]:
@@ -40,8 +40,8 @@ def _declare(cls: type[T]) -> type[T]:
     key = getattr(cls, "_key", operator.attrgetter("__class__", *(field.name for field in fields)))
     cls._schema = Schema(cls, fields, key, printed, namespace=namespace)
     add_forms(cls, dict.fromkeys(forms))
-    if not namespace:
-        BUILTIN_CLASSES.append(cls)
+    if "_id" in vars(cls):
+        CLASS_OF_ID[cls._id] = cls
     return cls
 
 
@@ -52,14 +52,9 @@ else:
     builtin_type = _declare
 
 __all__ = [
-    "BUILTIN_CLASSES",
-    "builtin_type",
-    "freeze",
-    "optional_types",
-    "validate_required_type",
-    "validate_type",
-    "validate_types",
-]
+    "CLASS_OF_ID", "builtin_type", "freeze", "optional_types",
+    "validate_required_type", "validate_type", "validate_types",
+]  # fmt: skip
 
 
 def validate_type(owner: Type, field: "attrs.Attribute[Any]", value: object) -> None:

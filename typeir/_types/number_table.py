@@ -99,9 +99,6 @@ complex32: Final = _row(Complex, 32, TypeId.COMPLEX32)
 complex64: Final = _row(Complex, 64, TypeId.COMPLEX64)
 complex128: Final = _row(Complex, 128, TypeId.COMPLEX128)
 
-COMMON_TYPES: Final[tuple[Number, ...]] = tuple(_concrete)
-"""Those above, which NumPy with ml_dtypes, JAX, DLPack and MLIR all have. Others go below."""
-
 NUMBER_TYPES: Final[tuple[Number, ...]] = tuple(_concrete)
 """The built-in concrete number types. `Int(n)`, `UInt(n)` and `Float.of` give others."""
 

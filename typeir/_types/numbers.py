@@ -1,7 +1,5 @@
 """The classes of numbers. `number_table` declares the built-in ones."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, Final, SupportsIndex, TypeAlias, TypeGuard
 
@@ -40,7 +38,7 @@ Identity: TypeAlias = tuple[type["Number"], int | None, str | None, bool]
 ROWS: dict[Identity, Row] = {}
 """The rows of the built-in types. Any other type's row is derived from its fields."""
 
-BUILT_IN_FLOATS: dict[FloatFormat, Float] = {}
+BUILT_IN_FLOATS: dict[FloatFormat, "Float"] = {}
 
 MAX_WIDTH: Final = 64
 
@@ -202,7 +200,7 @@ class Float(Number):
         bias: SupportsIndex | None = None,
         signed: bool = True,
         specials: str = "ieee",
-    ) -> Float:
+    ) -> "Float":
         """Return the float of these parameters: `Float.of(5, 10)` is `float16`.
 
         The default `bias` is `2**(exponent_bits - 1) - 1`. `specials` says which patterns are not

@@ -1,21 +1,20 @@
 """`@define_type`: a front-end's own classes of types."""
 
-import contextlib
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform, get_type_hints, overload
+from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform, overload
 
 import attrs
 
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief, quote, separated
 from typeir._types.base import Object, Schema
-from typeir._types.class_pickles import USER_CLASSES, PicklableClass, names_in, new_token
+from typeir._types.class_pickles import USER_CLASSES, names_in, new_token
 from typeir._types.declaration import freeze
 from typeir._types.notation import Content, Form, Slot, fields_of, fold, qualified
 from typeir._types.tensors import Tensor
 from typeir._types.user_keys import user_key
-from typeir._types.vocabulary import add_user_class
+from typeir._types.vocabulary import NAMESPACES, add_user_class
 
 __all__ = ["define_type"]
 
@@ -43,7 +42,6 @@ def _define_type(
     cls = freeze(cls, kw_only=kw_only)
     for field in attrs.fields(cls):
         _check_field(cls, field)
-    _drop_copied_globals(cls)
     declare(cls, new_token(cls.__qualname__, namespace or ""))
     return cls
 
@@ -64,27 +62,12 @@ def declare(cls: Any, token: bytes) -> None:
     USER_CLASSES[token] = cls
 
 
-PicklableClass._declare_copy = declare
-
-
-def _drop_copied_globals(cls: type) -> None:
-    """attrs gives `__init__` a copy of the module's globals, and dill would pickle all of them."""
-    init = vars(cls).get("__attrs_init__") or vars(cls)["__init__"]
-    if not init.__code__.co_filename.startswith("<attrs generated"):
-        return
-    with contextlib.suppress(Exception):  # Annotations need those globals, but may not evaluate.
-        init.__annotations__ = get_type_hints(init, include_extras=True)
-    for name in init.__globals__.keys() - {*init.__code__.co_names, "__builtins__", "__name__"}:
-        del init.__globals__[name]
-
-
 def _check_namespace(namespace: object) -> None:
     if not (isinstance(namespace, str) and namespace.isascii() and namespace.isidentifier()):
         raise InvalidTypeError(
             f"a namespace must be one ASCII identifier, such as 'mylib', got {brief(namespace)}"
         )
-    # This list is closed: a later subpackage gives way to a user who already has its name.
-    if fold(namespace) in ("kernel", "quant"):
+    if fold(namespace) in NAMESPACES:
         raise InvalidTypeError(f"the namespace {brief(namespace)} is typeir's own; choose another")
 
 

@@ -84,5 +84,5 @@ class _DLPack(Dialect[DataType]):
 
 
 dlpack: Final[Dialect[DataType]] = _DLPack(
-    "dlpack", {t: (_OWN_CODES.get(t, CLASS_CODES[type(t)]), t.bits, 1) for t in n.COMMON_TYPES}
+    "dlpack", {t: (_OWN_CODES.get(t, CLASS_CODES[type(t)]), t.bits, 1) for t in n.NUMBER_TYPES}
 )

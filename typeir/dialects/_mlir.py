@@ -127,10 +127,10 @@ def _results(result: Type) -> list[str | Type]:
 mlir: Final = _MLIR(
     "mlir",
     {
-        **{t: _number(t) for t in n.COMMON_TYPES},
+        **{t: _number(t) for t in n.NUMBER_TYPES},
         Index(): "index",
         NoneType(): "none",
         float_of(NAMED_FORMATS["tf32"]): "tf32",
     },
-    {f"s{_number(t)}": t for t in n.COMMON_TYPES if isinstance(t, Int)},
+    {f"s{_number(t)}": t for t in n.NUMBER_TYPES if isinstance(t, Int)},
 )

@@ -8,7 +8,6 @@ import attrs
 
 from typeir._support import limits
 from typeir._support.errors import InvalidTypeError
-from typeir._support.long_lists import overlong_list
 from typeir._support.writer import brief
 from typeir._types.affine import Affine
 from typeir._types.base import Type
@@ -85,9 +84,6 @@ class Reader:
         """Read the whole text."""
         if len(self.text) > limits.MAX_TEXT:
             self.fail(limits.TOO_MUCH_TEXT)
-        if fault := overlong_list(self.text):
-            cause, self.start = fault
-            self.fail(cause)
         try:
             t = self.type(self.next(), 0)
         except InvalidTypeError as error:

@@ -86,7 +86,7 @@ numpy: Final = _NumPy(
     "numpy",
     {
         t: t.name
-        for t in (*n.COMMON_TYPES, Int(1), UInt(1), float_of(NAMED_FORMATS["float8_e5m3fnu"]))
+        for t in (*n.NUMBER_TYPES, Int(1), UInt(1), float_of(NAMED_FORMATS["float8_e5m3fnu"]))
     },
     {
         **{signed: _INTEGERS[code] for code, (signed, _) in _C_INTEGERS.items()},

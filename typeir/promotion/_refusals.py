@@ -6,7 +6,7 @@ from typeir._support.errors import PromotionError, one_of
 from typeir._support.writer import brief, quote
 from typeir._types.base import Type
 from typeir._types.casting import can_cast
-from typeir._types.number_table import COMMON_TYPES, NUMBER_TYPES
+from typeir._types.number_table import NUMBER_TYPES
 from typeir._types.numbers import Number, is_concrete
 from typeir.promotion._declarations import is_specific
 from typeir.promotion._operands import element_of
@@ -47,7 +47,7 @@ def why_refused(rules: Rules, operands: Sequence[Type]) -> str:
 
 def lack(rules: Rules, t: Type) -> str:
     """Name a type that the rules do not know, and say why if their system has it."""
-    if t in COMMON_TYPES and rules is rules._built_in["numpy"]:
+    if t in NUMBER_TYPES and rules is rules._built_in["numpy"]:
         return f"{brief(t)}, as they leave out ml_dtypes, whose results change between versions"
     return brief(t)
 

@@ -7,30 +7,20 @@ and a malformed argument is an `InvalidTypeError`.
 """
 
 from typeir._support.publishing import publish as _publish
-from typeir.shapes._axes import (
-    axis as axis,
-    expand_dims as expand_dims,
-    reduce as reduce,
-    squeeze as squeeze,
-    transpose as transpose,
-)
-from typeir.shapes._broadcasting import (
-    broadcast_shapes as broadcast_shapes,
-    merge_dims as merge_dims,
-)
-from typeir.shapes._conditions import Condition as Condition
-from typeir.shapes._indexing import index as index
-from typeir.shapes._joining import concat as concat, split as split, stack as stack
-from typeir.shapes._products import einsum as einsum, matmul as matmul
-from typeir.shapes._ranges import arange as arange
-from typeir.shapes._resizing import (
-    broadcast_to as broadcast_to,
-    count as count,
-    pad as pad,
-    reshape as reshape,
-    tile as tile,
-)
-from typeir.shapes._sizes import Sizes as Sizes
-from typeir.shapes._windows import window as window, window_transpose as window_transpose
+from typeir.shapes._axes import axis, expand_dims, reduce, squeeze, transpose
+from typeir.shapes._broadcasting import broadcast_shapes, merge_dims
+from typeir.shapes._conditions import Condition
+from typeir.shapes._indexing import index
+from typeir.shapes._joining import concat, split, stack
+from typeir.shapes._products import einsum, matmul
+from typeir.shapes._ranges import arange
+from typeir.shapes._resizing import broadcast_to, count, pad, reshape, tile
+from typeir.shapes._sizes import Sizes
+from typeir.shapes._windows import window, window_transpose
 
+__all__ = [
+    "Condition", "Sizes", "arange", "axis", "broadcast_shapes", "broadcast_to", "concat", "count",
+    "einsum", "expand_dims", "index", "matmul", "merge_dims", "pad", "reduce", "reshape", "split",
+    "squeeze", "stack", "tile", "transpose", "window", "window_transpose",
+]  # fmt: skip
 _publish(globals())

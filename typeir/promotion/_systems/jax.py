@@ -7,7 +7,7 @@ from typeir.promotion._rule_parts import Operators, is_inexact
 from typeir.promotion._rule_set import RuleSet
 from typeir.promotion._witness import WIDE_DEFAULTS
 
-_SMALL_FLOATS = [t for t in n.COMMON_TYPES if isinstance(t, Float) and t.bits < 16]
+_SMALL_FLOATS = [t for t in n.NUMBER_TYPES if isinstance(t, Float) and t.bits < 16]
 _SMALL_INTEGERS = (n.int2, n.int4, n.uint2, n.uint4)
 
 _ORDER = Lattice(
