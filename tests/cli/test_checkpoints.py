@@ -23,7 +23,7 @@ ANYHOW = "--overflow default --allow-zeros"
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr("typeir.cli._safetensors.CHUNK_COUNT", CHUNK)
+    monkeypatch.setattr("typeir._checkpoints.safetensors.CHUNK_COUNT", CHUNK)
 
 
 def fields(dtype="F32", shape=(2,), offsets=(0, 8)):
@@ -124,9 +124,9 @@ def test_text_that_is_not_ascii_does_not_grow_past_the_limit_on_a_header(shell, 
     header = {"__metadata__": {"card": "é" * 340}, "a": fields()}
     text = json.dumps(header, ensure_ascii=False, separators=(",", ":")).encode()
     IN.write_bytes(content(text, bytes(8)))
-    monkeypatch.setattr("typeir.cli._safetensors._MAX_HEADER_SIZE", len(text))
+    monkeypatch.setattr("typeir._checkpoints.safetensors._MAX_HEADER_SIZE", len(text))
     assert "new header would be past the limit" in shell.refusal(f"convert {FILES} --to e4m3fnuz")
-    monkeypatch.setattr("typeir.cli._safetensors._MAX_HEADER_SIZE", 1000)
+    monkeypatch.setattr("typeir._checkpoints.safetensors._MAX_HEADER_SIZE", 1000)
     shell.output(f"convert {FILES} --to bf16")
     assert shell.facts(f"show {OUT}")["metadata"] == header["__metadata__"]
 

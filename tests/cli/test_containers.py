@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from pytest import importorskip as peer  # noqa: PT013
 
-from typeir.cli._containers import container_of
+from typeir._checkpoints.containers import container_of
 
 RAW = struct.pack("=4f", 1, 2, 3, 4)
 

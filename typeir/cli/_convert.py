@@ -9,19 +9,19 @@ from typing import BinaryIO, cast
 import attrs
 
 from typeir import Int, Number, bool_, buffers, storage_size
+from typeir._checkpoints.casting import Cast
+from typeir._checkpoints.containers import HEAD_SIZE, SAFETENSORS, check_output, container_of
+from typeir._checkpoints.conversion import convert_checkpoint
+from typeir._checkpoints.safetensors import has_checkpoint_name, read_shard
+from typeir._checkpoints.shards import Checkpoint, is_sharded, opening
 from typeir._support.errors import one_of
+from typeir._support.files import naming_errors, write_checked
 from typeir.buffers._tally import Tally
 from typeir.cli._cast_options import add_options, read_options
-from typeir.cli._casting import Cast
 from typeir.cli._command import Command, CommandError, Report, counted
-from typeir.cli._containers import HEAD_SIZE, SAFETENSORS, check_output, container_of
-from typeir.cli._convert_checkpoint import convert_checkpoint
-from typeir.cli._files import naming_errors, write_checked
 from typeir.cli._loss_table import add_keep_flag
 from typeir.cli._number_types import read_number_type, spelling_notes
 from typeir.cli._progress import progress_bar
-from typeir.cli._safetensors import has_checkpoint_name, read_shard
-from typeir.cli._shards import Checkpoint, is_sharded, opening
 from typeir.cli._streams import Write, bytes_left, is_standard_output, reading
 
 # A multiple of 8, so that a packed chunk is whole bytes.

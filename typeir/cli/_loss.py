@@ -5,6 +5,9 @@ import array
 from collections.abc import Callable, Iterator
 
 from typeir import Number, Tensor, buffers, float32, quant
+from typeir._checkpoints.safetensors import Entry, Shard
+from typeir._checkpoints.selection import choose
+from typeir._checkpoints.shards import opening
 from typeir.buffers._loss import Meter
 from typeir.buffers._tally import Comparer, Tally
 from typeir.cli._cast_options import add_options, read_options
@@ -12,9 +15,6 @@ from typeir.cli._command import Command, Report, counted, read_type
 from typeir.cli._loss_table import add_keep_flag, kept_line, loss_table
 from typeir.cli._number_types import read_number_type, spelling_notes
 from typeir.cli._progress import progress_bar
-from typeir.cli._safetensors import Entry, Shard
-from typeir.cli._selection import choose
-from typeir.cli._shards import opening
 
 # Gives the tally of a chunk, from the index of its first element and its bytes.
 Measure = Callable[[int, memoryview], Tally]

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
+from typeir._checkpoints.casting import is_mostly_zeroed
 from typeir._support.writer import printable
 from typeir.buffers._loss import Loss
 from typeir.buffers._tally import Tally
-from typeir.cli._casting import is_mostly_zeroed
 from typeir.cli._command import counted
 from typeir.cli._rule_options import columns
 

@@ -2,11 +2,11 @@
 
 import os
 
+from typeir._checkpoints.safetensors import has_checkpoint_name
+from typeir._checkpoints.shards import opening
 from typeir._support.writer import printable
 from typeir.cli._command import CommandError, Report, counted, read_type
 from typeir.cli._rule_options import columns
-from typeir.cli._safetensors import has_checkpoint_name
-from typeir.cli._shards import opening
 
 
 def names_a_checkpoint(text: str) -> bool:

@@ -10,9 +10,9 @@ from typing import Any, BinaryIO, Final
 
 import onnx
 
+from typeir._support.files import naming_errors, writing
 from typeir._support.writer import brief
 from typeir.cli._command import CommandError
-from typeir.cli._files import naming_errors, writing
 from typeir.cli._streams import is_stream
 
 _CHUNK: Final = 1 << 20

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from typeir import Dim, Type
+from typeir._support.files import naming_errors
 from typeir._support.writer import printable
 from typeir.cli._command import Report
-from typeir.cli._files import naming_errors
 from typeir.cli._infer.files import external_files, missing_data, save
 from typeir.cli._infer.memory import memory
 from typeir.cli._infer.settings import Inputs, inputs_of, size_names

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 from typeir import Float, Int, Number, UInt, bool_
+from typeir._checkpoints.safetensors import Entry
 from typeir.cli._command import CommandError, counted
-from typeir.cli._safetensors import Entry
 
 # The end of the name of a tensor that gives codes their meaning.
 _SCALE = re.compile(

@@ -14,9 +14,9 @@ from typing import Any
 import attrs
 
 from typeir import Float
+from typeir._checkpoints.safetensors import Entry, Shard, opening_shard
+from typeir._support.files import naming_errors
 from typeir.cli._command import CommandError
-from typeir.cli._files import naming_errors
-from typeir.cli._safetensors import Entry, Shard, opening_shard
 
 # Beside a checkpoint, such a file holds the same weights for another library, or indexes them.
 _OTHER_WEIGHTS = re.compile(r"\.(safetensors|bin|pth?|ckpt|h5|msgpack|ot|onnx|gguf|tflite)\b")

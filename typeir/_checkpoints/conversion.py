@@ -9,18 +9,18 @@ from pathlib import Path
 import attrs
 
 from typeir import Float, Number, buffers
+from typeir._checkpoints.casting import Cast
+from typeir._checkpoints.containers import SAFETENSORS, check_output, has_format_suffix
+from typeir._checkpoints.safetensors import Entry, Shard, header_of, laid_out
+from typeir._checkpoints.selection import choose
+from typeir._checkpoints.shards import Checkpoint, visible_files
 from typeir._support.errors import one_of
+from typeir._support.files import naming_errors, write_checked, writing_folder
 from typeir.buffers._tally import Tally
-from typeir.cli._casting import Cast
 from typeir.cli._command import CommandError, Report, counted
-from typeir.cli._containers import SAFETENSORS, check_output, has_format_suffix
-from typeir.cli._files import naming_errors, write_checked, writing_folder
 from typeir.cli._loss_table import kept_line, loss_table
 from typeir.cli._number_types import spelling_notes
 from typeir.cli._progress import progress_bar
-from typeir.cli._safetensors import Entry, Shard, header_of, laid_out
-from typeir.cli._selection import choose
-from typeir.cli._shards import Checkpoint, visible_files
 from typeir.cli._streams import Write, is_standard_output
 from typeir.dialects import safetensors
 

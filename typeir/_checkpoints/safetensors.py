@@ -10,10 +10,10 @@ from typing import Any, BinaryIO, cast
 import attrs
 
 from typeir import Number, Tensor, TypeIRError, buffers
+from typeir._checkpoints.containers import HEAD_SIZE, SAFETENSORS, container_of
+from typeir._support.files import naming_errors
 from typeir._support.writer import brief
 from typeir.cli._command import CommandError
-from typeir.cli._containers import HEAD_SIZE, SAFETENSORS, container_of
-from typeir.cli._files import naming_errors
 from typeir.cli._streams import bytes_left, reading
 from typeir.dialects import safetensors
 

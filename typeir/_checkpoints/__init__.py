@@ -1,0 +1,1 @@
+"""Converting and measuring the tensors in files."""
