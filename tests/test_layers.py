@@ -21,7 +21,7 @@ LAYERS = [
     ["promotion"],
     ["_reflect", "buffers", "codegen", "inference"],
     ["__init__"],
-    ["passes", "strategies"],
+    ["_checkpoints", "passes", "strategies"],
     ["cli"],
     ["__main__"],
 ]

@@ -215,7 +215,7 @@ def test_progress_on_a_terminal():
 
 
 def test_stochastic_rounding_does_not_depend_on_the_chunks(shell, monkeypatch):
-    monkeypatch.setattr("typeir.cli._convert._CHUNK_COUNT", 1024)
+    monkeypatch.setattr("typeir._checkpoints.raw._CHUNK_COUNT", 1024)
     values = array.array("f", [0.5] * 2500)
     Path("in").write_bytes(values)
     for flag, seed in (("", 0), ("--seed 7", 7)):

@@ -248,7 +248,7 @@ class TestExternalData:
         replace = os.replace
 
         def fail_on_the_model(draft, path):
-            if path.endswith(".onnx"):
+            if str(path).endswith(".onnx"):
                 raise OSError(28, "No space left on device")
             replace(draft, path)
 

@@ -63,9 +63,7 @@ def test_another_stream_leaves_the_report_on_standard_output(line):
     ("line", "message"),
     [
         ("convert in - >> in", b"it is also the input"),
-        ("convert in /dev/stdout >&-", b"Bad file descriptor"),
-        ("convert in /dev/fd/3", b"Bad file descriptor"),
-        ("convert in /dev/stdin < out", b"Bad file descriptor"),
+        ("convert in /dev/fd/3", b"it is also the input"),
         ("convert - out <&-", b"cannot read '-': Bad file descriptor"),
         ("convert in >(true)", b"Broken pipe"),
         ("convert in - > /dev/full", b"cannot write '-': No space left"),

@@ -1,14 +1,11 @@
 """Telling a file with a header from raw elements, by its first bytes."""
 
-import contextlib
 import os
 import re
 
-from typeir.cli._command import CommandError
-from typeir.cli._streams import is_stream
+from typeir._support.files import FileError, is_regular, is_stream, naming_errors, reading
 
 HEAD_SIZE = 4096
-"""How many bytes `container_of` needs."""
 SAFETENSORS = "a safetensors file"
 
 # A pattern goes past the magic number where the format allows, so that raw data does not fit it.
@@ -39,8 +36,23 @@ _SUFFIX = re.compile(
 
 def container_of(head: bytes) -> str | None:
     """Return what kind of file starts with these bytes, or None if they may be raw elements."""
-    kinds = (kind for kind, pattern in _CONTAINERS.items() if re.match(pattern, head, re.DOTALL))
-    return next(kinds, None)
+    head = head[:HEAD_SIZE]
+    return next((kind for kind, start in _CONTAINERS.items() if re.match(start, head, re.S)), None)
+
+
+def container_at(path: str) -> str | None:
+    """Return the same of a regular file, which is left unread if it is standard input."""
+    if not is_regular(path):
+        return None
+    with reading(path) as file, naming_errors("read", path):
+        head = os.read(file.fileno(), HEAD_SIZE)
+        os.lseek(file.fileno(), -len(head), os.SEEK_CUR)
+    return container_of(head)
+
+
+def has_checkpoint_name(path: str) -> bool:
+    """Whether a file is named as a safetensors file is."""
+    return path.lower().endswith(".safetensors")
 
 
 def has_format_suffix(path: str) -> bool:
@@ -50,15 +62,11 @@ def has_format_suffix(path: str) -> bool:
 
 def check_output(path: str, kind: str | None) -> None:
     """Refuse to write `kind`, or raw elements for None, where another format is expected."""
-    held = None
-    with contextlib.suppress(OSError):  # Writing will say what is wrong with it.
-        if os.path.isfile(path) and not is_stream(path):
-            with open(path, "rb") as file:
-                held = container_of(file.read(HEAD_SIZE))
-    if kind and (held == kind or (not held and path.lower().endswith(".safetensors"))):
+    held = None if is_stream(path) else container_at(path)
+    if kind and (held == kind or (not held and has_checkpoint_name(path))):
         return
     if held or has_format_suffix(path):
-        raise CommandError(
+        raise FileError(
             f"{path!r} is {held or 'named as another format'}, and would not load, as the result "
             f"is {kind or 'raw elements'}; name another OUT{'' if kind else ', or pass --raw'}"
         )

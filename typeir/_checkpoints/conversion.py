@@ -1,61 +1,55 @@
-"""`typeir convert` on a checkpoint."""
+"""Writing a checkpoint again, with some of its tensors converted."""
 
-import argparse
-import functools
 import os
-from collections.abc import Callable
+import re
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import attrs
 
-from typeir import Float, Number, buffers
-from typeir._checkpoints.casting import Cast
+from typeir import Float
+from typeir._checkpoints.casting import Cast, Progress
 from typeir._checkpoints.containers import SAFETENSORS, check_output, has_format_suffix
 from typeir._checkpoints.safetensors import Entry, Shard, header_of, laid_out
-from typeir._checkpoints.selection import choose
 from typeir._checkpoints.shards import Checkpoint, visible_files
 from typeir._support.errors import one_of
-from typeir._support.files import naming_errors, write_checked, writing_folder
+from typeir._support.files import FileError, Write, naming_errors, write_checked, writing_folder
 from typeir.buffers._tally import Tally
-from typeir.cli._command import CommandError, Report, counted
-from typeir.cli._loss_table import kept_line, loss_table
-from typeir.cli._number_types import spelling_notes
-from typeir.cli._progress import progress_bar
-from typeir.cli._streams import Write, is_standard_output
 from typeir.dialects import safetensors
 
 _HINT = ", or leave the tensor with --keep; typeir loss lists all such tensors"
+# Beside a checkpoint, such a file holds the same weights for another library, or indexes them.
+_OTHER_WEIGHTS = re.compile(r"\.(safetensors|bin|pth?|ckpt|h5|msgpack|ot|onnx|gguf|tflite)\b")
+_CONFIG_DTYPE = re.compile(rb'("(?:torch_)?dtype"\s*:\s*)"b?float(16|32|64)"')
+
+
+@attrs.frozen
+class Converted:
+    """What each converted tensor lost, the bytes of the new shards, and the weights not copied."""
+
+    tallies: dict[str, Tally]
+    size: int
+    left_out: list[str]
 
 
 def convert_checkpoint(
-    source: Checkpoint, only: Number | None, cast: Cast, arguments: argparse.Namespace
-) -> Report:
-    """Write the checkpoint again, with the tensors that the arguments choose converted."""
-    to_type, output = cast.to_type, arguments.output
-    if arguments.from_packed or arguments.to_packed or arguments.count is not None:
-        raise CommandError("--from-packed, --to-packed and --count are for raw files")
-    if to_type not in safetensors.types:
+    source: Checkpoint, chosen: Sequence[Entry], output: str, cast: Cast, progress: Progress
+) -> Converted:
+    """Write `output` whole or not at all: a file for a file, and a folder for a folder."""
+    if cast.to_type not in safetensors.types:
         floats = one_of(t.name for t in safetensors.types if isinstance(t, Float))
-        raise CommandError(f"safetensors has no {to_type.name}; its floats are {floats}")
-    chosen, kept, notes = choose(source.entries, only, arguments.keep)
+        raise FileError(f"safetensors has no {cast.to_type.name}; its floats are {floats}")
     tallies = {entry.name: Tally() for entry in chosen}
-    layouts = [
-        laid_out([attrs.evolve(e, element=to_type) if e.name in tallies else e for e in s.entries])
-        for s in source.shards
-    ]
-    plans = [(s, r, header_of(r, s.metadata)) for s, r in zip(source.shards, layouts, strict=True)]
-    results = [entry for layout in layouts for entry in layout]
-    total = sum(entry.size for entry in source.entries)
+    layouts = {shard: laid_out(shard.entries, tallies, cast.to_type) for shard in source.shards}
+    headers = {shard: header_of(layouts[shard], shard.metadata) for shard in source.shards}
+    results = [entry for layout in layouts.values() for entry in layout]
 
-    def produce(
-        shard: Shard,
-        layout: list[Entry],
-        header: bytes,
-        advance: Callable[[int], None],
-        write: Write,
-    ) -> None:
-        write(memoryview(header))
-        for entry, _ in sorted(zip(shard.entries, layout, strict=True), key=lambda p: p[1].start):
+    def produce(shard: Shard, write: Write) -> None:
+        write(memoryview(headers[shard]))
+        for entry, _ in sorted(
+            zip(shard.entries, layouts[shard], strict=True), key=lambda p: p[1].start
+        ):
             if entry.name in tallies:
                 chunks = shard.chunks(entry, advance)
                 tallies[entry.name] = cast.run(entry.name, entry.element, chunks, write, _HINT)
@@ -63,63 +57,54 @@ def convert_checkpoint(
                 for data in shard.raw_chunks(entry, advance):
                     write(data)
 
-    with progress_bar(total) as advance:
+    left_out: list[str] = []
+    with progress(sum(entry.size for entry in source.entries)) as advance:
         if source.folder is None:
             check_output(output, SAFETENSORS)
-            write_checked(
-                output, source.shards[0].file, functools.partial(produce, *plans[0], advance)
-            )
+            (shard,) = source.shards
+            write_checked(output, shard.file, lambda write: produce(shard, write))
         else:
-            folder, copies, left_out = _output_folder(source, output)
+            folder, copies, left_out = _plan_folder(source, source.folder, output)
             with writing_folder(folder) as draft:
-                for plan in plans:
-                    with (draft / Path(plan[0].path).name).open("wb") as file:
-                        produce(*plan, advance, file.write)
-                source.copy(copies, draft)
-                source.describe(results, draft)
-            if left_out:
-                notes.append(f"other weights are not converted or copied: {', '.join(left_out)}")
-
-    read = total + sum(shard.data_start for shard in source.shards)
-    written = sum(e.size for e in results) + sum(len(header) for _, _, header in plans)
-    text = (
-        f"converted {len(chosen):,} of {counted(len(results), 'tensor')} to {to_type.name}: "
-        f"{read:,} bytes to {written:,} ({buffers.backend()} backend){kept_line(kept)}"
-    )
-    warnings = [line for name, tally in tallies.items() for line in cast.warnings(name, tally)]
-    facts = {
-        "to": to_type,
-        "tensors": len(results),
-        "converted": len(chosen),
-        "quantized": kept,
-        "elements": sum(entry.count for entry in chosen),
-        "bytes_read": read,
-        "bytes_written": written,
-        "backend": buffers.backend(),
-        "warnings": warnings,
-    }
-    if arguments.report:
-        losses = {name: {to_type.name: tally} for name, tally in tallies.items()}
-        table, table_facts = loss_table(losses, [to_type.name])
-        text, facts = f"{table}\n\n{text}", facts | table_facts
-    notes += [*spelling_notes(*filter(None, (arguments.from_, arguments.to))), *warnings]
-    return Report(text, facts, notes, on_stderr=is_standard_output(output))
+                for shard in source.shards:
+                    with (draft / shard.name).open("wb") as file:
+                        produce(shard, file.write)
+                _copy(copies, source.folder, draft)
+                _rewrite_config(source.folder / "config.json", results, draft)
+                if source.index:
+                    (draft / source.index).write_text(source.index_for(results))
+    size = sum(entry.size for entry in results) + sum(map(len, headers.values()))
+    return Converted(tallies, size, left_out)
 
 
-def _output_folder(source: Checkpoint, output: str) -> tuple[Path, list[Path], list[str]]:
+def _plan_folder(source: Checkpoint, home: Path, output: str) -> tuple[Path, list[Path], list[str]]:
     """Return the folder to write, the files to copy into it, and the weights that are left out."""
-    assert source.folder
-    folder, (copies, left_out) = Path(output), source.other_files()
-    if source.index and folder.name == source.index.name:
-        folder = folder.parent
+    folder = Path(output).parent if Path(output).name == source.index else Path(output)
+    own = {Path(name) for name in (source.index, *(s.name for s in source.shards)) if name}
+    others = [file for file in visible_files(home) if file not in own]
+    left_out = [f.name for f in others if len(f.parts) == 1 and _OTHER_WEIGHTS.search(f.name)]
+    copies = [file for file in others if str(file) not in left_out]
     with naming_errors("write", output):
         if not folder.is_dir():
             if output == "-" or os.path.lexists(folder) or has_format_suffix(folder.name):
                 raise OSError("IN is a folder, so OUT must be one too")
-            return folder, copies, left_out
-        if folder.samefile(source.folder):
-            return folder, [], left_out
-        own = [source.index or "", *(shard.path for shard in source.shards)]
-        if strays := set(visible_files(folder)) - {*copies, *(Path(Path(p).name) for p in own)}:
+        elif folder.samefile(home):
+            copies = []
+        elif strays := set(visible_files(folder)) - {*copies, *own}:
             raise OSError(f"it holds {str(min(strays))!r}, which IN lacks; name a new folder")
     return folder, copies, left_out
+
+
+def _copy(files: Sequence[Path], home: Path, draft: Path) -> None:
+    for file in files:
+        (draft / file).parent.mkdir(parents=True, exist_ok=True)
+        with naming_errors("copy", str(home / file)):
+            shutil.copyfile(home / file, draft / file)
+
+
+def _rewrite_config(config: Path, results: Sequence[Entry], draft: Path) -> None:
+    """The transformers library casts every tensor to the config's dtype as it loads them."""
+    floats = {entry.element for entry in results if isinstance(entry.element, Float)}
+    if len(floats) == 1 and (t := floats.pop()).bits >= 16 and config.exists():
+        text = _CONFIG_DTYPE.sub(rb'\1"%s"' % t.name.encode(), config.read_bytes())
+        (draft / config.name).write_bytes(text)

@@ -1,20 +1,19 @@
 """Reading and writing safetensors files: a length, a header of JSON, and the tensors' bytes."""
 
-import contextlib
 import json
 import math
+import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, BinaryIO, cast
 
 import attrs
 
 from typeir import Number, Tensor, TypeIRError, buffers
+from typeir._checkpoints.casting import Advance
 from typeir._checkpoints.containers import HEAD_SIZE, SAFETENSORS, container_of
-from typeir._support.files import naming_errors
+from typeir._support.files import FileError, bytes_left, naming_errors
 from typeir._support.writer import brief
-from typeir.cli._command import CommandError
-from typeir.cli._streams import bytes_left, reading
 from typeir.dialects import safetensors
 
 CHUNK_COUNT = 1 << 17
@@ -47,16 +46,11 @@ class Entry:
 
     @property
     def size(self) -> int:
-        """The number of bytes. Values of under 8 bits are packed, and must fill their last byte."""
-        size, spare_bits = divmod(self.count * self.element.bits, 8)
-        if spare_bits:
-            raise CommandError(
-                f"{self.name!r} would end within a byte as {self.type}, which safetensors forbids"
-            )
-        return size
+        """The number of bytes. Values of under 8 bits are packed."""
+        return self.count * self.element.bits // 8
 
 
-@attrs.frozen
+@attrs.frozen(eq=False)
 class Shard:
     """An open file whose header has been checked against its size."""
 
@@ -66,7 +60,12 @@ class Shard:
     entries: Sequence[Entry]
     metadata: dict[str, str] | None
 
-    def raw_chunks(self, entry: Entry, advance: Callable[[int], object]) -> Iterator[memoryview]:
+    @property
+    def name(self) -> str:
+        """The file's name in its folder."""
+        return os.path.basename(self.path)
+
+    def raw_chunks(self, entry: Entry, advance: Advance) -> Iterator[memoryview]:
         """Yield a tensor's bytes, and tell `advance` how many. The next chunk overwrites them."""
         bits, count = entry.element.bits, entry.count
         room = memoryview(bytearray(min(count, CHUNK_COUNT) * bits // 8))
@@ -79,7 +78,7 @@ class Shard:
             yield chunk
             advance(len(chunk))
 
-    def chunks(self, entry: Entry, advance: Callable[[int], object]) -> Iterator[memoryview]:
+    def chunks(self, entry: Entry, advance: Advance) -> Iterator[memoryview]:
         """Yield the same, but unpacked, as `convert` takes elements."""
         t = entry.element
         for chunk in self.raw_chunks(entry, advance):
@@ -87,58 +86,43 @@ class Shard:
             yield memoryview(buffers.unpack(chunk, t, count)) if t.bits < 8 else chunk
 
 
-def has_checkpoint_name(path: str) -> bool:
-    """Whether a file is named as a safetensors file is."""
-    return path.lower().endswith(".safetensors")
-
-
-@contextlib.contextmanager
-def opening_shard(path: str) -> Iterator[Shard]:
-    """Open a file, or standard input for `-`, and read its header."""
-    with contextlib.ExitStack() as opened:
-        with naming_errors("read", path):
-            file = opened.enter_context(reading(path))
-        yield read_shard(path, file, b"")
-
-
-def read_shard(path: str, file: BinaryIO, head: bytes) -> Shard:
-    """Read the header of an open file, of which `head` has been read already."""
+def read_shard(path: str, file: BinaryIO) -> Shard:
+    """Read the header of an open file."""
     with naming_errors("read", path):
         if sys.byteorder != "little":
             raise OSError("safetensors is little-endian, and this machine is not")
         if not file.seekable():
-            raise OSError("a checkpoint must be a file, not a pipe")
-        file.seek(file.tell() - len(head))
+            raise OSError("a checkpoint must be a file, not a pipe; raw elements need --from")
         try:
             return Shard(path, file, *parse_header(file, bytes_left(file)))
         except TypeIRError as error:
-            raise CommandError(f"cannot read {path!r} as safetensors: {error}") from None
+            raise FileError(f"cannot read {path!r} as safetensors: {error}") from None
 
 
 def parse_header(file: BinaryIO, size: int) -> tuple[int, list[Entry], dict[str, str] | None]:
     """Return where the data starts, the tensors and the metadata of a file of `size` bytes."""
     start, head = file.tell(), file.read(HEAD_SIZE)
     if (kind := container_of(head)) not in (None, SAFETENSORS):
-        raise CommandError(f"it is {kind}")
+        raise FileError(f"it is {kind}")
     length = int.from_bytes(head[:_LENGTH_SIZE], "little")
     if length > _MAX_HEADER_SIZE:
-        raise CommandError(f"its header would be past the limit of {_MAX_HEADER_SIZE:,} bytes")
+        raise FileError(f"its header would be past the limit of {_MAX_HEADER_SIZE:,} bytes")
     if (data_size := size - _LENGTH_SIZE - length) < 0:
-        raise CommandError(f"it is truncated, and its {size:,} bytes end within the header")
+        raise FileError(f"it is truncated, and its {size:,} bytes end within the header")
     file.seek(start + _LENGTH_SIZE)
     try:
         header = json.loads(file.read(length).decode(), object_pairs_hook=_without_repeats)
-    except CommandError:
+    except FileError:
         raise
     except (ValueError, RecursionError) as error:
-        raise CommandError(f"its header is not JSON ({error})") from None
+        raise FileError(f"its header is not JSON ({error})") from None
     if not isinstance(header, dict):
-        raise CommandError(f"its header must be a JSON object, got {brief(header)}")
+        raise FileError(f"its header must be a JSON object, got {brief(header)}")
     metadata = header.pop(_METADATA, None)
     if metadata is not None and not (
         isinstance(metadata, dict) and all(isinstance(text, str) for text in metadata.values())
     ):
-        raise CommandError(f"{_METADATA} must map text to text, got {brief(metadata)}")
+        raise FileError(f"{_METADATA} must map text to text, got {brief(metadata)}")
     entries = [_entry(name, fields) for name, fields in header.items()]
     _check_layout(entries, data_size)
     return start + _LENGTH_SIZE + length, entries, metadata
@@ -148,7 +132,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key, value in pairs:
         if key in fields:
-            raise CommandError(f"its header has {brief(key)} twice")
+            raise FileError(f"its header has {brief(key)} twice")
         fields[key] = value
     return fields
 
@@ -159,16 +143,18 @@ def _entry(name: str, fields: object) -> Entry:
             type(n) is int and 0 <= n < 2**64 for n in (*shape, start, stop)
         ):
             if dtype not in _DTYPES:
-                raise CommandError(f"{name!r} has the unknown dtype {brief(dtype)}")
+                raise FileError(f"{name!r} has the unknown dtype {brief(dtype)}")
             entry = Entry(name, _DTYPES[dtype], tuple(shape), start)
             t = entry.type  # Refuses a shape that is past the limits, before it is multiplied out.
+            if entry.count * entry.element.bits % 8:
+                raise FileError(f"{name!r} ends within a byte as {brief(t)}")
             if stop - start != entry.size:
-                raise CommandError(
+                raise FileError(
                     f"{name!r} has the offsets {start:,} to {stop:,}, "
                     f"but {brief(t)} takes {brief(entry.size)} bytes"
                 )
             return entry
-    raise CommandError(
+    raise FileError(
         f"{name!r} must have a dtype, a shape and two data_offsets, got {brief(fields)}"
     )
 
@@ -178,22 +164,23 @@ def _check_layout(entries: Sequence[Entry], data_size: int) -> None:
     end, last = 0, ""
     for entry in sorted(entries, key=lambda entry: (entry.start, entry.size)):
         if entry.start < end:
-            raise CommandError(f"the offsets of {last!r} and {entry.name!r} overlap")
+            raise FileError(f"the offsets of {last!r} and {entry.name!r} overlap")
         if entry.start > end:
-            raise CommandError(f"the offsets leave a gap before {entry.name!r}")
+            raise FileError(f"the offsets leave a gap before {entry.name!r}")
         end, last = entry.start + entry.size, entry.name
     if end != data_size:
         fault = "is truncated" if end > data_size else "goes on past its last tensor"
-        raise CommandError(f"it {fault}: the tensors take {end:,} bytes, and it has {data_size:,}")
+        raise FileError(f"it {fault}: the tensors take {end:,} bytes, and it has {data_size:,}")
 
 
-def laid_out(entries: Sequence[Entry]) -> list[Entry]:
-    """Give each tensor a new start. The widest elements come first, so that all are aligned."""
+def laid_out(entries: Sequence[Entry], names: Container[str], t: Number) -> list[Entry]:
+    """Give the named tensors the type `t`. The widest elements start first, so all are aligned."""
+    entries = [attrs.evolve(e, element=t) if e.name in names else e for e in entries]
     starts, end = {}, 0
     for entry in sorted(entries, key=lambda entry: (-entry.element.bits, entry.start)):
         bits = entry.element.bits
         if entry.count * bits % 8 or (bits == 4 and entry.shape[-1] % 2):  # PyTorch has pairs.
-            raise CommandError(
+            raise FileError(
                 f"a row of {entry.name!r} would end within a byte as {entry.type}, which "
                 "safetensors cannot load; leave it with --keep"
             )
@@ -206,7 +193,7 @@ def header_of(entries: Sequence[Entry], metadata: dict[str, str] | None) -> byte
     header: dict[str, object] = {} if metadata is None else {_METADATA: metadata}
     for entry in entries:
         if math.prod(filter(None, entry.shape)) >= 2**64:
-            raise CommandError(f"safetensors cannot count the sizes of {brief(entry.type)}")
+            raise FileError(f"safetensors cannot count the sizes of {brief(entry.type)}")
         header[entry.name] = {
             "dtype": safetensors.spell(entry.element),
             "shape": entry.shape,
@@ -215,8 +202,8 @@ def header_of(entries: Sequence[Entry], metadata: dict[str, str] | None) -> byte
     try:
         text = json.dumps(header, separators=(",", ":"), ensure_ascii=False).encode()
     except UnicodeEncodeError:
-        raise CommandError("safetensors cannot load the lone surrogate in the header") from None
+        raise FileError("safetensors cannot load the lone surrogate in the header") from None
     text += b" " * (-len(text) % 8)
     if len(text) > _MAX_HEADER_SIZE:
-        raise CommandError(f"the new header would be past the limit of {_MAX_HEADER_SIZE:,} bytes")
+        raise FileError(f"the new header would be past the limit of {_MAX_HEADER_SIZE:,} bytes")
     return len(text).to_bytes(_LENGTH_SIZE, "little") + text

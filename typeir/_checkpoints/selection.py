@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from typeir import Float, Int, Number, UInt, bool_
 from typeir._checkpoints.safetensors import Entry
-from typeir.cli._command import CommandError, counted
+from typeir._support.errors import counted
+from typeir._support.files import FileError
 
 # The end of the name of a tensor that gives codes their meaning.
 _SCALE = re.compile(
@@ -21,7 +22,7 @@ _SCALE = re.compile(
 )
 
 
-def choose(
+def select(
     entries: Sequence[Entry], only: Number | None, keep: Sequence[str]
 ) -> tuple[list[Entry], list[str], list[str]]:
     """Return the tensors to convert, the names of the codes and scales that stay, and notes.
@@ -37,7 +38,7 @@ def choose(
         matches = {e.name for e in entries if e.name == glob or fnmatch.fnmatchcase(e.name, glob)}
         if not matches:
             hint = f"; did you mean '*{glob}*'?" if any(glob in e.name for e in entries) else ""
-            raise CommandError(f"--keep {glob!r} matches no tensor's whole name{hint}")
+            raise FileError(f"--keep {glob!r} matches no tensor's whole name{hint}")
         kept |= matches
     chosen = [entry for entry in chosen if entry.name not in kept]
     if taken := quantized & {entry.name for entry in chosen}:

@@ -5,22 +5,14 @@ import contextlib
 import fnmatch
 import json
 import os
-import re
-import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from typeir import Float
-from typeir._checkpoints.safetensors import Entry, Shard, opening_shard
-from typeir._support.files import naming_errors
-from typeir.cli._command import CommandError
-
-# Beside a checkpoint, such a file holds the same weights for another library, or indexes them.
-_OTHER_WEIGHTS = re.compile(r"\.(safetensors|bin|pth?|ckpt|h5|msgpack|ot|onnx|gguf|tflite)\b")
-_CONFIG_DTYPE = re.compile(rb'("(?:torch_)?dtype"\s*:\s*)"b?float(16|32|64)"')
+from typeir._checkpoints.safetensors import Entry, Shard, read_shard
+from typeir._support.files import FileError, naming_errors, reading
 
 
 @attrs.frozen
@@ -29,44 +21,25 @@ class Checkpoint:
 
     shards: Sequence[Shard]
     folder: Path | None = None
-    index: Path | None = None
-    index_fields: dict[str, Any] = attrs.field(factory=dict)
+    index: str | None = None
+    _fields: dict[str, Any] = attrs.field(factory=dict)  # Those of the index.
 
     @property
     def entries(self) -> list[Entry]:
         """The tensors of all shards."""
         return [entry for shard in self.shards for entry in shard.entries]
 
-    def other_files(self) -> tuple[list[Path], list[str]]:
-        """Return the folder's files that belong in a copy, and the names of other weights."""
-        assert self.folder
-        own = {self.index, *(Path(shard.path) for shard in self.shards)}
-        files = [file for file in visible_files(self.folder) if self.folder / file not in own]
-        weights = [f.name for f in files if len(f.parts) == 1 and _OTHER_WEIGHTS.search(f.name)]
-        return [file for file in files if str(file) not in weights], weights
+    @property
+    def size(self) -> int:
+        """The bytes of all shards, with their headers."""
+        return sum(s.data_start for s in self.shards) + sum(entry.size for entry in self.entries)
 
-    def describe(self, results: Sequence[Entry], draft: Path) -> None:
-        """Write the index, and any `config.json` whose dtype changes, for the converted tensors."""
-        assert self.folder
-        if self.index:
-            names = {e.name: Path(shard.path).name for shard in self.shards for e in shard.entries}
-            size = {"total_size": sum(entry.size for entry in results)}
-            metadata = (self.index_fields.get("metadata") or {}) | size
-            fields = self.index_fields | {"metadata": metadata, "weight_map": names}
-            (draft / self.index.name).write_text(json.dumps(fields, indent=2) + "\n")
-        # The transformers library casts every tensor to this dtype as it loads them.
-        floats, config = {e.element for e in results if isinstance(e.element, Float)}, "config.json"
-        if len(floats) == 1 and (t := floats.pop()).bits >= 16 and (self.folder / config).exists():
-            text = (self.folder / config).read_bytes()
-            (draft / config).write_bytes(_CONFIG_DTYPE.sub(rb'\1"%s"' % t.name.encode(), text))
-
-    def copy(self, files: Sequence[Path], draft: Path) -> None:
-        """Copy some of the folder's files, or what they link to."""
-        assert self.folder
-        for file in files:
-            (draft / file).parent.mkdir(parents=True, exist_ok=True)
-            with naming_errors("copy", str(self.folder / file)):
-                shutil.copyfile(self.folder / file, draft / file)
+    def index_for(self, results: Sequence[Entry]) -> str:
+        """Return the text of the index, once the tensors have become these."""
+        size = {"total_size": sum(entry.size for entry in results)}
+        homes = {entry.name: shard.name for shard in self.shards for entry in shard.entries}
+        changes = {"metadata": (self._fields.get("metadata") or {}) | size, "weight_map": homes}
+        return json.dumps(self._fields | changes, indent=2) + "\n"
 
 
 def visible_files(folder: Path) -> Iterator[Path]:
@@ -85,24 +58,25 @@ def is_sharded(path: str) -> bool:
 def opening(path: str) -> Iterator[Checkpoint]:
     """Open a file, `-` for standard input, a folder or an index, and read every header."""
     if not is_sharded(path):
-        with opening_shard(path) as shard:
-            yield Checkpoint([shard])
+        with reading(path) as alone:
+            yield Checkpoint([read_shard(path, alone)])
         return
     file = _main_file(Path(path)) if os.path.isdir(path) else Path(path)
-    index, fields = (file, _read_index(file)) if file.suffix == ".json" else (None, {})
+    index, fields = (file.name, _read_index(file)) if file.suffix == ".json" else (None, {})
     homes: dict[str, str] = fields.get("weight_map", {})
     with contextlib.ExitStack() as opened:
-        shards = {
-            name: opened.enter_context(opening_shard(str(file.parent / name)))
-            for name in (sorted(set(homes.values())) if index else [file.name])
-        }
-        held = [(entry.name, home) for home, shard in shards.items() for entry in shard.entries]
+        paths = [
+            str(file.parent / name)
+            for name in (sorted({*homes.values()}) if index else [file.name])
+        ]
+        shards = [read_shard(each, opened.enter_context(reading(each))) for each in paths]
+        held = [(entry.name, shard.name) for shard in shards for entry in shard.entries]
         for name, home in sorted(homes.items() - held):
-            raise CommandError(f"{str(file)!r} puts {name!r} in {home!r}, which does not hold it")
+            raise FileError(f"{str(file)!r} puts {name!r} in {home!r}, which does not hold it")
         for name, count in collections.Counter(name for name, _ in held).items():
             if count > 1:
-                raise CommandError(f"{name!r} is in {count} of the shards of {str(file)!r}")
-        yield Checkpoint(list(shards.values()), file.parent, index, fields)
+                raise FileError(f"{name!r} is in {count} of the shards of {str(file)!r}")
+        yield Checkpoint(shards, file.parent, index, fields)
 
 
 def _main_file(folder: Path) -> Path:
@@ -110,9 +84,9 @@ def _main_file(folder: Path) -> Path:
     indexes = sorted(folder.glob("[!.]*.safetensors.index*.json"))
     files = indexes or sorted(folder.glob("[!.]*.safetensors"))
     if not files:
-        raise CommandError(f"the folder {str(folder)!r} has no .safetensors file")
+        raise FileError(f"the folder {str(folder)!r} has no .safetensors file")
     if len(files) > 1:
-        raise CommandError(
+        raise FileError(
             f"the folder {str(folder)!r} has {files[0].name!r} and {files[1].name!r}"
             f"{'' if indexes else ', and no index'}; name one file"
         )

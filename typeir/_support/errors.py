@@ -61,6 +61,11 @@ def one_of(choices: Iterable[object]) -> str:
     return f"{', '.join(rest)} or {last}" if rest else last
 
 
+def counted(count: int, noun: str) -> str:
+    """Return a phrase such as `1 tensor` or `1,000 tensors`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def suggestion(word: str, known: Mapping[str, str]) -> str:
     """Return `; did you mean X?` for the key of `known` nearest to `word`, or nothing."""
     import difflib  # Slow to import, and needed only for errors.

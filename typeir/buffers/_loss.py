@@ -2,15 +2,12 @@
 
 import attrs
 
-from typeir._types.number_table import bool_
 from typeir._types.numbers import Number
 from typeir.buffers._conversion import conversion_for
-from typeir.buffers._convert import convert
 from typeir.buffers._memory import count_elements
 from typeir.buffers._options import checked_random
-from typeir.buffers._random import Random, random_from
 from typeir.buffers._sources import readable_bytes
-from typeir.buffers._tally import CHUNK_COUNT, Comparer, Tally
+from typeir.buffers._tally import Comparer, Tally, chunks_of, tallied
 
 
 @attrs.frozen
@@ -63,39 +60,6 @@ def loss(
     with readable_bytes(source, conversion.source, "source") as data:
         count = count_elements(len(data), conversion.source, "source")
         with checked_random(random, conversion.rounding, count) as bits:
-            return Loss._of(Meter(from_type, to_type, rounding, overflow).measure(data, bits))
-
-
-class Meter:
-    """A conversion that tallies what it loses."""
-
-    def __init__(
-        self, from_type: Number, to_type: Number, rounding: str | None, overflow: str
-    ) -> None:
-        self._to_type = to_type
-        self.conversion = conversion_for(from_type, to_type, rounding, overflow)
-        self._comparer = Comparer(from_type, to_type)
-
-    def measure(self, data: memoryview, random: Random, out: memoryview | None = None) -> Tally:
-        """Convert flat bytes, and keep the results only if there is an `out`."""
-        conversion, tally = self.conversion, Tally()
-        from_size, to_size = conversion.source.size, conversion.target.size
-        room = memoryview(bytearray(min(len(data) // from_size, CHUNK_COUNT) * to_size))
-        for start in range(0, len(data) // from_size, CHUNK_COUNT):
-            with data[start * from_size :][: CHUNK_COUNT * from_size] as chunk:
-                size = len(chunk) // from_size * to_size
-                results = (room if out is None else out[start * to_size :])[:size]
-                conversion.run(chunk, results, random_from(random, start))
-                tally += self._comparer.compare(chunk, results)
-        return attrs.evolve(tally, overflowed=conversion.kernel.count_out_of_range(data, random))
-
-    def screen(self, data: memoryview, random: Random, out: memoryview) -> Tally:
-        """Do the same several times faster, but be sure only of the overflows and the zeros."""
-        self.conversion.run(data, out, random)
-        count = len(out) // self.conversion.target.size
-        if 0 in convert(out, self._to_type, bool_, out=bytearray(count)):
-            tally = self._comparer.compare(data, out)
-        else:
-            tally = Tally(count, nonzero=count)
-        overflowed = self.conversion.kernel.count_out_of_range(data, random)
-        return attrs.evolve(tally, overflowed=overflowed)
+            compare = Comparer(from_type, to_type).compare
+            pieces = tallied(chunks_of(data, from_type), conversion, bits, compare)
+            return Loss._of(sum((tally for *_, tally in pieces), Tally()))

@@ -1,23 +1,22 @@
 """How results differ from the values that they were made from, in a form that adds up."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
 import attrs
 
-from typeir._formats.encodings import Kind
 from typeir._types.number_table import float64
-from typeir._types.numbers import Complex, Int, Number, real_part
+from typeir._types.numbers import Complex, Float, Int, Number
 from typeir.buffers._backends import backend
-from typeir.buffers._conversion import conversion_for
+from typeir.buffers._conversion import Conversion, conversion_for
 from typeir.buffers._convert import decode
+from typeir.buffers._random import Random, random_from
 from typeir.buffers._storage import storage_of
 
-CHUNK_COUNT = 1 << 15
-"""How many elements to compare at a time, so that their float64s stay in the cache."""
-
+# How many elements to compare at a time, so that their float64s stay in the cache.
+_CHUNK_COUNT = 1 << 15
 _WHOLE_FLOAT64 = Int(54)
 # The squares of numbers between these can be summed in a float64.
 _TINY, _HUGE = 1e-100, 1e100
@@ -42,6 +41,11 @@ class Tally:
         """The root mean square of the errors over that of the values."""
         return self.error_rms and (self.error_rms / self.rms if self.rms else math.inf)
 
+    @property
+    def is_mostly_zeroed(self) -> bool:
+        """Whether over half of the values that were not zero become zero."""
+        return 2 * self.zeroed > self.nonzero
+
     def __add__(self, other: "Tally") -> "Tally":
         if not (self.count and other.count):
             return self if self.count else other
@@ -60,58 +64,69 @@ class Tally:
         )
 
 
+def tallied(
+    chunks: Iterable[memoryview],
+    conversion: Conversion,
+    random: Random,
+    compare: Callable[[memoryview, memoryview], Tally],
+) -> Iterator[tuple[memoryview, Random, memoryview, Tally]]:
+    """Yield each chunk, its random bits, its results, which the next overwrite, and their tally."""
+    room = bytearray()
+    for data in chunks:
+        count = len(data) // conversion.source.size
+        room = room or bytearray(count * conversion.target.size)  # The first chunk is the longest.
+        out = memoryview(room)[: count * conversion.target.size]
+        conversion.run(data, out, random)
+        overflowed = conversion.kernel.count_out_of_range(data, random)
+        yield data, random, out, attrs.evolve(compare(data, out), overflowed=overflowed)
+        random = random_from(random, count)
+
+
+def chunks_of(data: memoryview, t: Number) -> Iterator[memoryview]:
+    """Yield flat bytes of type `t` in pieces that are quick to compare."""
+    step = _CHUNK_COUNT * storage_of(t, "t").size
+    for start in range(0, len(data), step):
+        with data[start : start + step] as chunk:
+            yield chunk
+
+
 class Comparer:
-    """Compares values with their results, `CHUNK_COUNT` at a time."""
+    """Compares values with their results: in C if float64s hold them, or else in Python."""
 
     def __init__(self, from_type: Number, to_type: Number) -> None:
-        self._values, self._results = _Widener(from_type), _Widener(to_type)
+        self._from, self._to = from_type, to_type
+        self._rooms = bytearray(), bytearray()
 
     def compare(self, data: memoryview, results: memoryview) -> Tally:
         """Tally the flat bytes of values, and of as many results."""
-        pieces = map(self._compare_chunk, self._values.chunks(data), self._results.chunks(results))
+        pieces = map(self._compare_chunk, chunks_of(data, self._from), chunks_of(results, self._to))
         return sum(pieces, Tally())
 
     def _compare_chunk(self, data: memoryview, results: memoryview) -> Tally:
-        if (before := self._values.widen(data)) and (after := self._results.widen(results)):
-            kernel: Any = self._values.conversion.kernel
-            inexact, nonzero, zeroed, *extremes, squared_errors, squares = kernel.compare(
-                before, after
-            )
-            if all(_TINY < x < _HUGE or x in (0, math.inf) for x in extremes):
-                count, (max_error, largest) = len(before) // 8, extremes
-                error_rms, rms = math.sqrt(squared_errors / count), math.sqrt(squares / count)
+        before, after = map(_widened, (data, results), (self._from, self._to), self._rooms)
+        if before and after:
+            kernel: Any = conversion_for(float64, float64, None, "default").kernel
+            inexact, nonzero, zeroed, max_error, largest, *sums = kernel.compare(before, after)
+            if all(_TINY < x < _HUGE or x in (0, math.inf) for x in (max_error, largest)):
+                count = len(before) // 8
+                error_rms, rms = (math.sqrt(squares / count) for squares in sums)
                 return Tally(count, inexact, nonzero, zeroed, max_error, largest, error_rms, rms)
-        return _compare_numbers(
-            decode(data, self._values.type), decode(results, self._results.type)
-        )
+        return _compare_numbers(decode(data, self._from), decode(results, self._to))
 
 
-class _Widener:
-    def __init__(self, t: Number) -> None:
-        self.type = t
-        self.conversion = conversion_for(real_part(t), float64, None, "default")
-        self._room = bytearray()
-
-    def chunks(self, data: memoryview) -> Iterator[memoryview]:
-        step = CHUNK_COUNT * storage_of(self.type, "type").size
-        for start in range(0, len(data), step):
-            with data[start : start + step] as chunk:
-                yield chunk
-
-    def widen(self, data: memoryview) -> memoryview | None:
-        """Return the values as float64s, if the C module is there and they are exactly such."""
-        stored = self.conversion.source
-        if backend() != "native" or isinstance(self.type, Complex):
+def _widened(data: memoryview, t: Number, room: bytearray) -> memoryview | None:
+    """Return the values as float64s, if the C module is there and they are exactly such."""
+    if backend() != "native" or isinstance(t, Complex):
+        return None
+    if t.bits > 53 and not isinstance(t, Float):
+        narrowing = conversion_for(t, _WHOLE_FLOAT64, None, "default")
+        if narrowing.kernel.find_out_of_range(data) is not None:
             return None
-        if stored.encoding.kind is Kind.INTEGER and stored.size == 8:
-            narrowing = conversion_for(self.type, _WHOLE_FLOAT64, None, "default")
-            if narrowing.kernel.find_out_of_range(data) is not None:
-                return None
-        if len(self._room) < (size := len(data) // stored.size * 8):
-            self._room = bytearray(size)
-        doubles = memoryview(self._room)[:size]
-        self.conversion.run(data, doubles)
-        return doubles
+    conversion = conversion_for(t, float64, None, "default")
+    size = len(data) // conversion.source.size * 8
+    room += bytes(max(size - len(room), 0))
+    conversion.run(data, doubles := memoryview(room)[:size])
+    return doubles
 
 
 def _compare_numbers(values: Sequence[complex], results: Sequence[complex]) -> Tally:

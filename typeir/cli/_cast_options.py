@@ -1,20 +1,22 @@
-"""`--rounding`, `--seed` and `--overflow`, which the commands that convert share."""
+"""The flags that `cast`, `convert` and `loss` share."""
 
 import argparse
 from typing import Any
 
+from typeir import Number, buffers
+from typeir._checkpoints import Cast
 from typeir._support.errors import one_of
-from typeir.buffers._options import OVERFLOWS, ROUNDINGS, checked_overflow
-from typeir.buffers._random import MAX_SEED, random_from
+from typeir.buffers._options import OVERFLOWS, ROUNDINGS
 from typeir.cli._command import CommandError
+from typeir.cli._number_types import read_number_type
 
 
 def add_options(parser: argparse.ArgumentParser, overflow: str = "default") -> None:
-    """Add the three flags."""
+    """Add `--rounding`, `--seed` and `--overflow`."""
     parser.add_argument(
         "--rounding",
         metavar="MODE",
-        type=lambda mode: mode.replace("-", "_"),
+        type=lambda mode: mode.strip().lower().replace("-", "_"),
         help=f"{one_of(ROUNDINGS)} (default: nearest_even to a float, toward_zero to an integer)",
     )
     parser.add_argument(
@@ -23,6 +25,7 @@ def add_options(parser: argparse.ArgumentParser, overflow: str = "default") -> N
     parser.add_argument(
         "--overflow",
         metavar="POLICY",
+        type=lambda policy: policy.strip().lower(),
         default=overflow,
         help=f"{one_of(OVERFLOWS)}. For a value that does not fit, saturate clamps and error "
         "refuses; default wraps an integer to an integer, clamps a float to an integer, and gives "
@@ -31,13 +34,39 @@ def add_options(parser: argparse.ArgumentParser, overflow: str = "default") -> N
     )
 
 
-def read_options(arguments: argparse.Namespace, start: int = 0) -> dict[str, Any]:
-    """Return the keywords for `convert` or `encode`, for the elements from index `start` on."""
-    is_stochastic = (arguments.rounding or "").strip().lower() == "stochastic"
-    if arguments.seed is not None and not (is_stochastic and 0 <= arguments.seed <= MAX_SEED):
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    """Add `--from` and `--keep`."""
+    parser.add_argument(
+        "--from",
+        metavar="TYPE",
+        dest="from_",
+        help="the type of a raw file, or of the tensors to take from a checkpoint "
+        "(default: every float but quantized codes and their scales)",
+    )
+    parser.add_argument(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="leave a checkpoint's tensors of such names as they are, as in '*.bias'; may repeat",
+    )
+
+
+def read_from(arguments: argparse.Namespace) -> Number | None:
+    """Return the type of `--from`, if it is given."""
+    return None if arguments.from_ is None else read_number_type(arguments.from_, "--from")
+
+
+def read_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the keywords for `convert` or `encode`."""
+    is_stochastic = arguments.rounding == "stochastic"
+    if arguments.seed is not None and not (is_stochastic and 0 <= arguments.seed < 2**64):
         raise CommandError("--seed goes with --rounding stochastic, and is from 0 to 2**64 - 1")
-    return {
-        "rounding": arguments.rounding,
-        "overflow": checked_overflow(arguments.overflow),
-        "random": random_from(arguments.seed or 0, start) if is_stochastic else None,
-    }
+    random = (arguments.seed or 0) if is_stochastic else None
+    return {"rounding": arguments.rounding, "overflow": arguments.overflow, "random": random}
+
+
+def read_cast(arguments: argparse.Namespace, from_type: Number, to_type: Number) -> Cast:
+    """Return how to convert. Wrong flags are refused at once, even if there is nothing to do."""
+    buffers.convert(b"", from_type, to_type, **read_options(arguments))
+    return Cast(to_type, arguments.rounding, arguments.overflow, arguments.seed or 0)

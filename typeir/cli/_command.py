@@ -3,7 +3,7 @@
 import argparse
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import attrs
 
@@ -67,9 +67,12 @@ def aligned(rows: Mapping[str, object]) -> str:
     )
 
 
-def counted(count: int, noun: str) -> str:
-    """Return a phrase such as `1 tensor` or `1,000 tensors`."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def columns(rows: Iterable[Sequence[str]], gap: int = 2) -> str:
+    """Return rows of cells with their columns lined up."""
+    rows = list(rows)
+    # One very long cell, as a file may have for a name, does not pad every row.
+    widths = [min(max(map(len, column)), 200) for column in zip(*rows, strict=True)]
+    return "\n".join((" " * gap).join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def read_type(text: str) -> Type:

@@ -3,8 +3,8 @@
 import argparse
 
 from typeir._support.writer import quote
-from typeir.cli._command import Command, Report
-from typeir.cli._rule_options import RULES_HELP, columns, position, read_rules, result_text
+from typeir.cli._command import Command, Report, columns
+from typeir.cli._rule_options import RULES_HELP, position, read_rules, result_text
 from typeir.promotion import diff_rules
 from typeir.promotion._laws import rank_0_differences, shared_types
 

@@ -1,30 +1,17 @@
-"""What `loss` and `convert` share on a checkpoint: `--keep`, and reporting their loss."""
+"""The table of each tensor's loss, which `loss` and `convert --report` print."""
 
-import argparse
 from collections.abc import Mapping, Sequence
 
 import attrs
 
-from typeir._checkpoints.casting import is_mostly_zeroed
+from typeir._support.errors import counted
 from typeir._support.writer import printable
 from typeir.buffers._loss import Loss
 from typeir.buffers._tally import Tally
-from typeir.cli._command import counted
-from typeir.cli._rule_options import columns
+from typeir.cli._command import columns
 
 Losses = Mapping[str, Mapping[str, Tally]]
 """By tensor, and then by target. A target that a tensor cannot take is absent."""
-
-
-def add_keep_flag(parser: argparse.ArgumentParser) -> None:
-    """Add `--keep`."""
-    parser.add_argument(
-        "--keep",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="leave a checkpoint's tensors of such names as they are, as in '*.bias'; may repeat",
-    )
 
 
 def kept_line(kept: Sequence[str]) -> str:
@@ -60,6 +47,6 @@ def _cell(tally: Tally | None) -> str:
     cell = f"{100 * tally.relative_rms:.3g}%".replace("inf%", "inf")
     if tally.overflowed:
         cell += f", {tally.overflowed:,} out of range"
-    if is_mostly_zeroed(tally):
+    if tally.is_mostly_zeroed:
         cell += f", {tally.zeroed / tally.nonzero:.0%} zeroed"
     return cell

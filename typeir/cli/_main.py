@@ -1,12 +1,14 @@
 """Arguments in; a report, or one line of refusal, out."""
 
 import argparse
+import contextlib
 import io
 import os
 import re
 import signal
 import sys
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
 from typeir import TypeIRError, __version__
@@ -20,6 +22,7 @@ COMMANDS = [
 
 _REFUSED = 1
 _INTERRUPTED = 128 + signal.SIGINT
+_KILLS = [kill for kill in signal.Signals if kill.name in ("SIGTERM", "SIGHUP")]
 _NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
 
 
@@ -39,7 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _parse(_shield_negatives(sys.argv[1:] if argv is None else argv))
-        report = arguments.run(arguments)
+        with _interrupted_by_kills():
+            report = arguments.run(arguments)
         for note in report.notes:
             _tell(note)
         if stream := sys.stderr if report.on_stderr else sys.stdout:
@@ -56,6 +60,17 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _REFUSED
         return _refuse(f"the work is done, but its report cannot be written: {error.strerror}")
     return 0
+
+
+@contextlib.contextmanager
+def _interrupted_by_kills() -> Iterator[None]:
+    """A polite kill or a closed terminal would otherwise leave half a result behind."""
+    with contextlib.ExitStack() as cleanup:
+        for kill in _KILLS if threading.current_thread() is threading.main_thread() else ():
+            if signal.getsignal(kill) is signal.SIG_DFL:  # Under nohup, it stays ignored.
+                signal.signal(kill, signal.default_int_handler)
+                cleanup.callback(signal.signal, kill, signal.SIG_DFL)
+        yield
 
 
 def _tell(line: str) -> None:

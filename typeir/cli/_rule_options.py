@@ -3,7 +3,6 @@
 import argparse
 import pkgutil
 import sys
-from collections.abc import Iterable, Sequence
 
 from typeir._support.writer import brief
 from typeir._types.number_table import NUMBER_TYPES, WEAK_TYPES
@@ -43,11 +42,3 @@ def position(t: Number) -> int:
 def result_text(t: Number | None) -> str:
     """Return the text of a result, which may be a refusal."""
     return "refused" if t is None else str(t)
-
-
-def columns(rows: Iterable[Sequence[str]], gap: int = 2) -> str:
-    """Return rows of cells with their columns lined up."""
-    rows = list(rows)
-    # One very long cell, as a file may have for a name, does not pad every row.
-    widths = [min(max(map(len, column)), 200) for column in zip(*rows, strict=True)]
-    return "\n".join((" " * gap).join(map(str.ljust, row, widths)).rstrip() for row in rows)

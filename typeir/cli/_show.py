@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import re
 from typing import Any
 
@@ -20,12 +21,12 @@ from typeir import (
     pretty,
     storage_size,
 )
-from typeir._support.errors import one_of, suggestion
+from typeir._checkpoints import has_checkpoint_name, is_sharded, opening
+from typeir._support.errors import counted, one_of, suggestion
 from typeir._support.writer import brief, printable
 from typeir._text.pretty import abridged
 from typeir._types.numbers import is_concrete
-from typeir.cli._command import Command, CommandError, Report, aligned, read_type
-from typeir.cli._show_checkpoint import names_a_checkpoint, show_checkpoint
+from typeir.cli._command import Command, CommandError, Report, aligned, columns, read_type
 from typeir.cli._struct_drawing import draw
 from typeir.dialects import DIALECTS, mlir
 from typeir.kernel import Struct
@@ -47,9 +48,32 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _run(arguments: argparse.Namespace) -> Report:
     text, dialect = arguments.type, arguments.dialect
-    if dialect is None and names_a_checkpoint(text):
-        return show_checkpoint(text)
-    t = read_type(text) if dialect is None else _read_spelling(text, dialect)
+    if dialect is not None:
+        return _show_type(_read_spelling(text, dialect))
+    try:
+        t = read_type(text)  # First, so that a folder named bf16 does not hide the type.
+    except CommandError:
+        if os.path.exists(text) or has_checkpoint_name(text) or is_sharded(text):
+            return _show_checkpoint(text)
+        raise
+    return _show_type(t)
+
+
+def _show_checkpoint(path: str) -> Report:
+    with opening(path) as checkpoint:
+        entries = checkpoint.entries
+    count, size = sum(e.count for e in entries), sum(e.size for e in entries)
+    width = len(f"{max((e.size for e in entries), default=0):,}")
+    rows = [[printable(e.name), str(e.type), f"{e.size:>{width},} bytes"] for e in entries]
+    amounts = map(counted, (len(entries), count, size), ("tensor", "element", "byte"))
+    tensors = [{"name": e.name, "type": e.type, "size": e.size} for e in entries]
+    notes = [shard.metadata for shard in checkpoint.shards if shard.metadata is not None]
+    metadata = {key: text for each in notes for key, text in each.items()} if notes else None
+    facts = {"tensors": tensors, "elements": count, "size": size, "metadata": metadata}
+    return Report("\n\n".join(filter(None, [columns(rows), ", ".join(amounts)])), facts)
+
+
+def _show_type(t: Type) -> Report:
     size, packed = _size(t, packed=False), _size(t, packed=True)
     limits = _limits(t)
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from typeir._support.writer import brief, quote
 from typeir._types.numbers import Number, row_of
-from typeir.cli._command import Command, CommandError, Report, read_type
-from typeir.cli._rule_options import add_rules_flag, columns, position, read_rules
+from typeir.cli._command import Command, CommandError, Report, columns, read_type
+from typeir.cli._rule_options import add_rules_flag, position, read_rules
 from typeir.promotion import RULE_SETS, RuleSet
 from typeir.promotion._declarations import fold_name
 from typeir.promotion._laws import is_lossy, pair_table

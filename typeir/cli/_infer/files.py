@@ -10,10 +10,9 @@ from typing import Any, BinaryIO, Final
 
 import onnx
 
-from typeir._support.files import naming_errors, writing
+from typeir._support.files import is_stream, naming_errors, writing
 from typeir._support.writer import brief
 from typeir.cli._command import CommandError
-from typeir.cli._streams import is_stream
 
 _CHUNK: Final = 1 << 20
 
