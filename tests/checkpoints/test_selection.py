@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from tests.cli.test_checkpoints import FILES, IN, floats, load, outputs, save
+from tests.checkpoints.test_safetensors import FILES, IN, floats, load, outputs, save
 
 SIZES = {"F32": 4, "I32": 4, "U32": 4, "I64": 8, "F16": 2, "BF16": 2, "I16": 2}
 SCHEMES = {

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from pytest import importorskip as peer  # noqa: PT013
 
-from tests.cli.test_checkpoints import floats, load, outputs, save
+from tests.checkpoints.test_safetensors import floats, load, outputs, save
 from typeir.cli import main
 
 INDEX = Path("m/model.safetensors.index.json")

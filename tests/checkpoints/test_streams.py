@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.test_convert import COMMAND, FLOATS, HALVES
+from tests.checkpoints.test_raw import COMMAND, FLOATS, HALVES
 
 pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 
