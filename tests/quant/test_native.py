@@ -17,10 +17,17 @@ from typeir._formats.rounding import Rounding
 from typeir._types.affine import scales_shape
 from typeir._types.number_encodings import encoding_of
 from typeir.buffers import TensorView, _reference, convert
-from typeir.buffers._quantizing import codecs, quantized
-from typeir.buffers._reference import scaling
-from typeir.buffers._scaling import Blocks, Coding, Formula, Grid, Recipe
-from typeir.quant import Affine, Blocked, Quantized, dequantize, quantize
+from typeir.quant import (
+    Affine,
+    Blocked,
+    Quantized,
+    _codecs as codecs,
+    _quantized as quantized,
+    _reference as scaling,
+    dequantize,
+    quantize,
+)
+from typeir.quant._scaling import Blocks, Coding, Formula, Grid, Recipe
 
 SPECIALS = [0.0, -0.0, math.inf, -math.inf, math.nan, -math.nan, 1e-45, 2**-127, 3.4e38, -3e9]
 BLOCKED = [t for t in vars(quant).values() if isinstance(t, Blocked)]

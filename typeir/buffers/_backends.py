@@ -10,8 +10,8 @@ from typeir._support.errors import ConversionError
 from typeir._support.writer import brief
 from typeir.buffers import _reference
 from typeir.buffers._interface import Backend
-from typeir.buffers._scaling import Scaler
 from typeir.buffers._self_check import first_wrong_case
+from typeir.quant._scaling import Scaler
 
 _LARGE_COUNT = 1 << 16
 _slow_conversions = itertools.count()  # Counts atomically, with no lock for a fork to copy.
@@ -49,7 +49,7 @@ def active_scaler() -> Scaler:
         import typeir.buffers._native as native
 
         return native
-    from typeir.buffers._reference import scaling  # Late, as most programs do not quantize.
+    from typeir.quant import _reference as scaling  # Late, as most programs do not quantize.
 
     return scaling
 

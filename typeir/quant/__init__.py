@@ -23,8 +23,8 @@ __all__ = [
 ]  # fmt: skip
 
 if _typing.TYPE_CHECKING:  # PyInstaller reads these imports too.
-    from typeir.buffers._quantizing.codecs import dequantize, quantize
-    from typeir.buffers._quantizing.quantized import Quantized
+    from typeir.quant._codecs import dequantize, quantize
+    from typeir.quant._quantized import Quantized
 else:
     # These need `typeir.buffers`, so they load only when they are used.
     _CODECS = ("Quantized", "dequantize", "quantize")
@@ -32,7 +32,7 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _CODECS:
             raise AttributeError(f"module 'typeir.quant' has no attribute {name!r}")
-        from typeir.buffers._quantizing import codecs
+        from typeir.quant import _codecs as codecs
 
         globals().update({codec: getattr(codecs, codec) for codec in _CODECS})
         _publish(globals())

@@ -18,8 +18,11 @@ from typeir.buffers._conversion import conversion_for
 from typeir.buffers._convert import convert, decode
 from typeir.buffers._dlpack.protocol import needs_dlpack
 from typeir.buffers._memory import element_and_shape, writable_bytes
-from typeir.buffers._quantizing import systems
-from typeir.buffers._quantizing.quantized import (
+from typeir.buffers._reference.kernel import overlap
+from typeir.buffers._sources import readable_bytes, resolved_view
+from typeir.buffers._storage import storage_of
+from typeir.quant import _systems as systems
+from typeir.quant._quantized import (
     Quantized,
     assembled,
     checked_parts,
@@ -28,10 +31,7 @@ from typeir.buffers._quantizing.quantized import (
     flat,
     with_scales,
 )
-from typeir.buffers._reference.kernel import overlap
-from typeir.buffers._scaling import Coding, Formula, Kernel
-from typeir.buffers._sources import readable_bytes, resolved_view
-from typeir.buffers._storage import storage_of
+from typeir.quant._scaling import Coding, Formula, Kernel
 
 Out = TypeVar("Out")
 

@@ -1,1 +1,0 @@
-"""The codecs of `typeir.quant`: scaling, as a stage around a conversion."""
