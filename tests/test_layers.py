@@ -16,10 +16,11 @@ LAYERS = [
     ["_support"],
     ["_formats", "_sizes"],
     ["_types"],
-    ["_mindspore", "_text", "kernel", "quant"],
+    ["_mindspore", "_text", "kernel"],
     ["dialects", "shapes"],
     ["promotion"],
     ["_reflect", "buffers", "codegen", "inference"],
+    ["quant"],
     ["__init__"],
     ["_checkpoints", "passes", "strategies"],
     ["cli"],
@@ -36,8 +37,6 @@ LATE = {
     "base.py": {"typeir._text.printing", "typeir._text.reprs", "typeir._types.values"},
     "class_pickles.py": {"typeir._types.user_types"},
 }
-# `typeir.quant` gives these their public names, and loads them when they are used.
-CODECS = "typeir.buffers._quantizing"
 
 
 def imported_modules(path):
@@ -48,7 +47,6 @@ def imported_modules(path):
         elif isinstance(node, ast.ImportFrom):
             assert node.level == 0, "a relative import would escape this check"
             is_exempt = node.module in LATE.get(path.name, ())
-            is_exempt |= path == MODULES["typeir.quant"] and node.module.startswith(CODECS)
             if node.module.partition(".")[0] == "typeir" and not is_exempt:
                 names = (f"{node.module}.{alias.name}" for alias in node.names)
                 yield from (name if name in MODULES else node.module for name in names)
@@ -74,7 +72,7 @@ def test_there_is_no_import_circle():
 
 def test_the_architecture_page_has_these_layers():
     page = (PACKAGE.parent / "docs/architecture.md").read_text("utf-8")
-    rows = re.findall(r"^\| (\d) \| `(\w+)` \|", page, re.MULTILINE)
+    rows = re.findall(r"^\| (\d+) \| `(\w+)` \|", page, re.MULTILINE)
     rooms = {name: height for name, height in HEIGHT.items() if not name.startswith("__")}
     rank = sorted(set(rooms.values())).index
     assert {name: int(n) for n, name in rows} == {name: rank(h) + 1 for name, h in rooms.items()}

@@ -45,7 +45,7 @@ def backend(name):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(codecs, "_kernel", kernel)
         for user in (codecs, quantized):
-            patch.setattr(user, "active_scaler", lambda: native if how else scaling)
+            patch.setattr(user, "scaler", lambda: native if how else scaling)
         yield
 
 

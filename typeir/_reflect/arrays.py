@@ -19,7 +19,7 @@ CTYPES = [
     for name in ("Structure", "Union", "Array", "_Pointer", "_CFuncPtr", "c_void_p", "c_char_p")
 ]
 """The classes of ctypes, but for its numbers. Their buffers do not say what they hold."""
-_TYPED = ("typeir.buffers.TensorView", "typeir.quant._quantized.Quantized")
+_TYPED = ("typeir.buffers.TensorView", "typeir.quant.Quantized")
 _WEAK: dict[type, Type] = {Int: weak_int, UInt: weak_int, Float: weak_float, Complex: weak_complex}
 _BUILT_IN_DTYPES: dict[int, Type] = {}
 """By identity. NumPy has one object for each of its own dtypes, and never frees it."""

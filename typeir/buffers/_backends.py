@@ -1,24 +1,23 @@
-"""The choice between the C module and the Python reference."""
+"""The choice between the C module and the Python reference, which have the same functions."""
 
 import functools
 import itertools
 import os
 import warnings
+from types import ModuleType
 from typing import Literal
 
 from typeir._support.errors import ConversionError
 from typeir._support.writer import brief
 from typeir.buffers import _reference
-from typeir.buffers._interface import Backend
 from typeir.buffers._self_check import first_wrong_case
-from typeir.quant._scaling import Scaler
 
 _LARGE_COUNT = 1 << 16
 _slow_conversions = itertools.count()  # Counts atomically, with no lock for a fork to copy.
 
 
 @functools.cache
-def _choice() -> tuple[Backend, str | None]:
+def _choice() -> tuple[ModuleType, str | None]:
     """Return the backend, and why the C module is not it, if the user did not ask for that."""
     wanted = os.environ.get("TYPEIR_BACKEND", "").strip().lower()
     if wanted not in ("", "native", "python"):
@@ -38,20 +37,9 @@ def _choice() -> tuple[Backend, str | None]:
     return _reference, fault
 
 
-def active_backend() -> Backend:
+def active_backend() -> ModuleType:
     """Return the backend of this process, which is chosen on first use."""
     return _choice()[0]
-
-
-def active_scaler() -> Scaler:
-    """Return the part of that backend that quantizes."""
-    if backend() == "native":
-        import typeir.buffers._native as native
-
-        return native
-    from typeir.quant import _reference as scaling  # Late, as most programs do not quantize.
-
-    return scaling
 
 
 def backend() -> Literal["native", "python"]:

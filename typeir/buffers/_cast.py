@@ -3,10 +3,8 @@
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
 from typeir.buffers._convert import convert
-from typeir.buffers._dlpack.protocol import needs_dlpack
 from typeir.buffers._dlpack.view import TensorView
-from typeir.buffers._memory import element_and_shape
-from typeir.buffers._sources import resolved_view
+from typeir.buffers._sources import described
 
 
 def cast(
@@ -27,11 +25,6 @@ def cast(
     >>> print(cast(array("f", [0.1, 2]), bfloat16).type)
     Tensor[BFloat16,(2)]
     """
-    if needs_dlpack(x):
-        x = resolved_view(x)
-        geometry = x._block.geometry
-        from_type, shape = geometry.number, geometry.shape_with_lanes
-    else:
-        from_type, shape = element_and_shape(x, "x")
+    from_type, shape = described(x, "x")
     result = convert(x, from_type, to_type, rounding=rounding, overflow=overflow, random=random)
     return TensorView(result, Tensor(to_type, shape), padded=True)

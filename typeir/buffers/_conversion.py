@@ -8,10 +8,10 @@ from typeir._formats.rounding import Rounding
 from typeir._support.caches import Cache, memoized
 from typeir._types.numbers import Number
 from typeir.buffers._backends import active_backend, backend, warn_if_slow
-from typeir.buffers._interface import Kernel
 from typeir.buffers._memory import plainly_holds
 from typeir.buffers._options import check_keeps_imaginary, checked_overflow, checked_rounding
 from typeir.buffers._random import Random
+from typeir.buffers._reference import Kernel
 from typeir.buffers._storage import STORAGES, Storage, storage_of
 
 ALL = -1
@@ -23,7 +23,7 @@ class Conversion:
 
     source: Storage
     target: Storage
-    kernel: Kernel
+    kernel: Kernel  # Or that of the C module.
     rounding: Rounding
     refuses_overflow: bool
     is_direct: bool  # The kernel can be handed the caller's own objects.

@@ -4,11 +4,10 @@ import array
 from typing import Any, TypeVar, overload
 
 from typeir._formats.encodings import Kind
-from typeir._support.errors import ConversionError
 from typeir._types.number_table import complex128, float64, int64, uint64
 from typeir._types.numbers import Number
 from typeir.buffers._conversion import ALL, conversion_for
-from typeir.buffers._memory import count_elements, writable_bytes
+from typeir.buffers._memory import check_count, count_elements, writable_bytes
 from typeir.buffers._options import checked_random, overflow_error
 from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import storage_of
@@ -77,11 +76,7 @@ def convert(
             checked_random(random, conversion.rounding, count) as bits,
             writable_bytes(result, target, "out") as room,
         ):
-            if len(room) != count * target.size:
-                raise ConversionError(
-                    f"out has {len(room)} bytes, but the result needs exactly "
-                    f"{count * target.size} ({count} of {target.name})"
-                )
+            check_count(room, count, target, "out", "the result")
             find = conversion.kernel.find_out_of_range
             if conversion.refuses_overflow and (index := find(data, bits)) is not None:
                 (value,) = decode(data[index * stored.size :][: stored.size], from_type)

@@ -88,6 +88,16 @@ def count_elements(size_in_bytes: int, storage: Storage, role: str) -> int:
     return count
 
 
+def check_count(data: memoryview, count: int, storage: Storage, role: str, owner: object) -> None:
+    """Refuse flat bytes that are not exactly the `count` elements that their `owner` needs."""
+    if len(data) != count * storage.size:
+        name = owner if isinstance(owner, str) else brief(owner)
+        raise ConversionError(
+            f"{role} has {len(data)} bytes, but {name} needs exactly "
+            f"{brief(count * storage.size)} ({brief(count)} of {storage.name})"
+        )
+
+
 def checked_amount(amount: SupportsIndex, role: str) -> int:
     """Return a count or a size as an int."""
     whole = amount if type(amount) is int else exact_int(amount)

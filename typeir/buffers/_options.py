@@ -26,12 +26,12 @@ def checked_rounding(rounding: str | None, target: Storage) -> Rounding:
     if rounding is None:
         to_float = target.encoding.kind is Kind.FLOAT
         return Rounding.NEAREST_EVEN if to_float else Rounding.TOWARD_ZERO
-    return ROUNDINGS[_choice(rounding, ROUNDINGS, "rounding")]
+    return ROUNDINGS[choice(rounding, ROUNDINGS, "rounding")]
 
 
 def checked_overflow(overflow: str) -> str:
     """Return the name of an overflow policy, as `OVERFLOWS` spells it."""
-    return _choice(overflow, OVERFLOWS, "overflow")
+    return choice(overflow, OVERFLOWS, "overflow")
 
 
 def checked_random(
@@ -59,7 +59,8 @@ def checked_random(
     return words
 
 
-def _choice(given: object, names: Collection[str], role: str) -> str:
+def choice(given: object, names: Collection[str], role: str) -> str:
+    """Return which of the `names` was given, in any letter case."""
     if isinstance(given, str) and (name := given.strip().lower()) in names:
         return name
     raise ConversionError(f"{role} must be {one_of(names)}, got {brief(given)}")

@@ -7,12 +7,7 @@ from typeir._support.writer import brief
 from typeir._types.number_table import float16, float32, float64, int16, int32, int64
 from typeir._types.numbers import Number
 from typeir.buffers._conversion import conversion_for
-from typeir.buffers._memory import (
-    check_length,
-    checked_amount,
-    count_elements,
-    writable_bytes,
-)
+from typeir.buffers._memory import check_length, checked_amount, count_elements, writable_bytes
 from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import STORAGES
 
@@ -20,66 +15,42 @@ _STORAGES_BY_ID = {int(number.type_id): storage for number, storage in STORAGES.
 
 
 def half_to_float(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from float16 to float32.
-
-    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
-    """
+    """Write `count` float16s of `src` to `dst` as float32s, or raise `ConversionError`."""
     _convert_start(dst, src, count, float16, float32)
 
 
 def float_to_half(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from float32 to float16, rounding to nearest even.
-
-    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
-    """
+    """Write `count` float32s of `src` to `dst` as float16s, or raise `ConversionError`."""
     _convert_start(dst, src, count, float32, float16)
 
 
 def double_to_float(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from float64 to float32, rounding to nearest even.
-
-    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
-    """
+    """Write `count` float64s of `src` to `dst` as float32s, or raise `ConversionError`."""
     _convert_start(dst, src, count, float64, float32)
 
 
 def float_to_double(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from float32 to float64.
-
-    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
-    """
+    """Write `count` float32s of `src` to `dst` as float64s, or raise `ConversionError`."""
     _convert_start(dst, src, count, float32, float64)
 
 
 def short_to_int(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from int16 to int32.
-
-    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
-    """
+    """Write `count` int16s of `src` to `dst` as int32s, or raise `ConversionError`."""
     _convert_start(dst, src, count, int16, int32)
 
 
 def int_to_short(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from int32 to int16, wrapping.
-
-    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
-    """
+    """Write `count` int32s of `src` to `dst` as int16s, or raise `ConversionError`."""
     _convert_start(dst, src, count, int32, int16)
 
 
 def long_to_int(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from int64 to int32, wrapping.
-
-    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
-    """
+    """Write `count` int64s of `src` to `dst` as int32s, or raise `ConversionError`."""
     _convert_start(dst, src, count, int64, int32)
 
 
 def int_to_long(dst: object, src: object, count: SupportsIndex) -> None:
-    """Convert `count` elements from int32 to int64.
-
-    It reads the start of `src` and writes that of `dst`. Raises `ConversionError` if one is short.
-    """
+    """Write `count` int32s of `src` to `dst` as int64s, or raise `ConversionError`."""
     _convert_start(dst, src, count, int32, int64)
 
 

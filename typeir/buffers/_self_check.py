@@ -1,40 +1,31 @@
 """A few hard cases, which catch a C module whose compiler took liberties with arithmetic."""
 
 import array
+from types import ModuleType
 
 from typeir._formats.encodings import Encoding
 from typeir._formats.rounding import Rounding
+from typeir._types import number_table as n
 from typeir._types.number_encodings import encoding_of
-from typeir._types.number_table import (
-    bfloat16,
-    float8_e4m3fn,
-    float8_e8m0fnu,
-    float16,
-    float32,
-    float64,
-    int32,
-    int64,
-)
 from typeir._types.numbers import Float
-from typeir.buffers._interface import Backend
 from typeir.buffers._reference.scalar import ScalarCast
 from typeir.buffers._storage import unsigned_typecode
 
 # One for each kind of loop that does floating-point arithmetic.
 _CASES = (
-    (float64, int32, Rounding.NEAREST_EVEN),
-    (float32, int64, Rounding.NEAREST_EVEN),
-    (float64, float16, Rounding.TOWARD_POSITIVE),
-    (float64, float8_e8m0fnu, Rounding.NEAREST_EVEN),
-    (float32, float8_e4m3fn, Rounding.NEAREST_EVEN),
-    (float8_e4m3fn, float32, Rounding.NEAREST_EVEN),
-    (bfloat16, float64, Rounding.NEAREST_EVEN),
-    (float32, Float.of(9, 6), Rounding.NEAREST_EVEN),
-    (Float.of(9, 6), float32, Rounding.NEAREST_EVEN),
+    (n.float64, n.int32, Rounding.NEAREST_EVEN),
+    (n.float32, n.int64, Rounding.NEAREST_EVEN),
+    (n.float64, n.float16, Rounding.TOWARD_POSITIVE),
+    (n.float64, n.float8_e8m0fnu, Rounding.NEAREST_EVEN),
+    (n.float32, n.float8_e4m3fn, Rounding.NEAREST_EVEN),
+    (n.float8_e4m3fn, n.float32, Rounding.NEAREST_EVEN),
+    (n.bfloat16, n.float64, Rounding.NEAREST_EVEN),
+    (n.float32, Float.of(9, 6), Rounding.NEAREST_EVEN),
+    (Float.of(9, 6), n.float32, Rounding.NEAREST_EVEN),
 )
 
 
-def first_wrong_case(backend: Backend) -> str | None:
+def first_wrong_case(backend: ModuleType) -> str | None:
     """Name a conversion in which the backend differs from the reference, if there is one."""
     for from_type, to_type, rounding in _CASES:
         cast = ScalarCast(encoding_of(from_type), encoding_of(to_type), rounding, False)

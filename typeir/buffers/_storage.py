@@ -79,6 +79,11 @@ def storage_of(number: Number, role: str) -> Storage:
     return _recent_storage(encoding.name, encoding, 1)
 
 
+def flat(items: Any) -> memoryview:
+    """View a contiguous buffer as flat bytes."""
+    return memoryview(items).cast("B")
+
+
 def as_codes(data: memoryview, encoding: Encoding) -> memoryview:
     """View flat bytes as the codes of an encoding."""
     return data.cast(unsigned_typecode(encoding))  # type: ignore[call-overload,no-any-return]

@@ -13,34 +13,20 @@ from typeir._types.blocked import Blocked
 from typeir._types.number_table import bfloat16, float16, float32, float64, uint8, uint16
 from typeir._types.numbers import Float, Number
 from typeir._types.tensors import Tensor
-from typeir.buffers._backends import active_scaler, warn_if_slow
+from typeir.buffers import convert, decode, encode
+from typeir.buffers._backends import warn_if_slow
 from typeir.buffers._conversion import conversion_for
-from typeir.buffers._convert import convert, decode
-from typeir.buffers._dlpack.protocol import needs_dlpack
-from typeir.buffers._memory import element_and_shape, writable_bytes
-from typeir.buffers._reference.kernel import overlap
-from typeir.buffers._sources import readable_bytes, resolved_view
-from typeir.buffers._storage import storage_of
+from typeir.buffers._memory import check_count, writable_bytes
+from typeir.buffers._reference.kernel import Kernel, overlap
+from typeir.buffers._sources import described, readable_bytes
+from typeir.buffers._storage import flat, storage_of
 from typeir.quant import _systems as systems
-from typeir.quant._quantized import (
-    Quantized,
-    assembled,
-    checked_parts,
-    checked_type,
-    code_type,
-    flat,
-    with_scales,
-)
-from typeir.quant._scaling import Coding, Formula, Kernel
+from typeir.quant._quantized import Quantized, checked_type, code_type, rechecked, scaler
+from typeir.quant._scaling import Coding, Formula
 
 Out = TypeVar("Out")
 
-_SOURCES: Final[dict[Number, Number]] = {
-    float32: float32,
-    float16: float16,
-    bfloat16: bfloat16,
-    uint8: float32,
-}
+_DIVISION: Final = Coding(Formula.QUOTIENT, -math.inf, math.inf)
 _LEAST_TENSOR_SCALE: Final = 2.0**-100
 
 
@@ -62,116 +48,39 @@ def quantize(
     array('b', [2, -2, 127])
     """
     element, shape = checked_type(to, "to")
-    number, count = _source_type(source), math.prod(shape)
-    storage = storage_of(number, "source")
-    with readable_bytes(source, storage, "source") as data:
-        if len(data) != count * storage.size:
-            raise ConversionError(
-                f"source has {len(data)} bytes, but {brief(to)} needs exactly "
-                f"{brief(count * storage.size)} ({brief(count)} of {storage.name})"
-            )
-        if isinstance(element, Blocked):
-            if rules is not None:
-                raise ConversionError(f"{brief(element)} has one definition, so it takes no rules")
-            return _to_blocks(_kernel(number, float32), data, to, element, count, scaling)
-        if scaling is not None:
-            raise ConversionError("only the MX formats take scaling, and an Affine is none")
-        return _to_affine(number, data, to, element, shape, rules)
-
-
-def _source_type(source: object) -> Number:
-    if needs_dlpack(source):
-        held = resolved_view(source)._block.geometry.number
-    else:
-        held, _ = element_and_shape(source, "source")
-    if held not in _SOURCES:
+    held, _ = described(source, "source")
+    if held not in (float32, float16, bfloat16, uint8):
         remedy = "pass a TensorView that names its type" if held is uint16 else "convert it first"
         raise ConversionError(
             f"source holds {held.name}, not float32, float16 or bfloat16; {remedy}"
         )
-    return _SOURCES[held]
+    number = float32 if held is uint8 else held
+    count, storage = math.prod(shape), storage_of(number, "source")
+    with readable_bytes(source, storage, "source") as data:
+        check_count(data, count, storage, "source", to)
+        warn_if_slow(count)
+        codes = storage_of(code_type(element), "to").zeros(count)
+        if isinstance(element, Blocked):
+            if rules is not None:
+                raise ConversionError(f"{brief(element)} has one definition, so it takes no rules")
+            return Quantized(to, codes, *_to_blocks(data, number, element, scaling, flat(codes)))
+        if scaling is not None:
+            raise ConversionError("only the MX formats take scaling, and an Affine is none")
+        coding, is_given = systems.affine_coding(element, rules), element.scale is not None
+        scales = (
+            _given_scales(element) if is_given else _choose_scales(data, number, element, shape)
+        )
+        if count:
+            _to_affine(data, number, element, shape, scales, coding, flat(codes))
+        return Quantized(to, codes, None if is_given else scales)
 
 
 def _kernel(from_type: Number, to_type: Number, overflow: str = "default") -> Kernel:
     return conversion_for(from_type, to_type, "nearest_even", overflow).kernel
 
 
-def _to_affine(
-    source: Number,
-    data: memoryview,
-    to: Tensor,
-    element: Affine,
-    shape: tuple[int, ...],
-    rules: str | None,
-) -> Quantized:
-    coding, number = systems.affine_coding(element, rules), code_type(element)
-    count, high = math.prod(shape), code_range(element)[1]
-    if element.scale is not None:
-        scales = _float32_scales(element)
-    elif number.min >= 0 or high <= 0 or element.zero_point != 0:
-        raise ConversionError(
-            f"cannot choose scales for {brief(element)}: the storage must be signed, the range "
-            "must reach above 0, and the zero point must be 0"
-        )
-    else:
-        scales = array.array("f", [not count]) * math.prod(scales_shape(element, shape))
-    codes = storage_of(number, "to").zeros(count)
-    if count:
-        warn_if_slow(count)
-        scaler, grid = active_scaler(), systems.grid_of(element, shape)
-        expressed: Any = element.expressed
-        if element.scale is None:
-            scaler.find_largest(_kernel(source, float32), data, grid, flat(scales))
-            scaler.choose_scales(flat(scales), _nearest(high), expressed.smallest_normal)
-            scales = convert(
-                convert(scales, float32, expressed, overflow="saturate"), expressed, float32
-            )
-        divisors, points = flat(scales), _zero_points(element.zero_point)
-        if expressed is not float32:  # ONNX divides in this type, and then only rounds.
-            values, data = (
-                flat(convert(data, source, expressed)),
-                flat(array.array("H", [0]) * count),
-            )
-            source, divide = expressed, Coding(Formula.QUOTIENT, -math.inf, math.inf)
-            reader, writer = _kernel(source, float32), _kernel(float32, source)
-            scaler.quantize_affine(reader, values, grid, divisors, points, divide, writer, data)
-            divisors = flat(array.array("f", [1]) * len(scales))
-        reader, writer = _kernel(source, float32), _kernel(float32, number, "saturate")
-        scaler.quantize_affine(reader, data, grid, divisors, points, coding, writer, flat(codes))
-    return assembled(with_scales(to, scales) if element.scale is None else to, codes)
-
-
-def _to_blocks(
-    reader: Kernel, data: memoryview, to: Tensor, element: Blocked, count: int, scaling: str | None
-) -> Quantized:
-    (blocks, coding), scaler = systems.block_coding(element, scaling), active_scaler()
-    warn_if_slow(count)
-    whole = None
-    if element._tensor_scale:
-        largest = array.array("f", [0])
-        scaler.find_largest(reader, data, systems.uniform(count or 1), flat(largest))
-        is_zero = not any(flat(largest))
-        scaler.choose_scales(flat(largest), element.scale.max * blocks.largest, _LEAST_TENSOR_SCALE)
-        whole = _LEAST_TENSOR_SCALE if is_zero else largest[0]
-        blocks = blocks._replace(tensor_scale=whole)
-    # GGUF's codes come from a scale that is not yet rounded to float16.
-    working = float32 if element.scale is float16 else element.scale
-    scales = storage_of(working, "to").zeros(count // element.block)
-    codes = storage_of(element.element, "to").zeros(count)
-    writer = _kernel(float32, element.element, "saturate")
-    scaler.quantize_blocks(reader, data, blocks, flat(scales), coding, writer, flat(codes))
-    if working is not element.scale:
-        scales = convert(scales, working, element.scale)
-    return assembled(to, codes, scales, whole)
-
-
-def _nearest(value: float) -> Any:
-    single = convert(array.array("d", [value]), float64, float32, overflow="saturate")
-    return max(decode(single, float32)[0], float32.smallest_subnormal)
-
-
-def _float32_scales(element: Affine) -> "array.array[Any]":
-    """Return the scales, rounded to the expressed type."""
+def _given_scales(element: Affine) -> "array.array[Any]":
+    """Return the scales as float32s, once they are rounded to the expressed type."""
     table, t = Table.of(element.scale, "d", "scale"), cast(Float, element.expressed)
     scales = convert(table.data, float64, t)
     if t is not float32 or not table.is_plainly_normal:
@@ -179,6 +88,68 @@ def _float32_scales(element: Affine) -> "array.array[Any]":
             if given and not 0 < abs(rounded) < math.inf:
                 raise ConversionError(f"the scale {given} would be {rounded} as a {t.name}")
     return scales if t is float32 else convert(scales, t, float32)
+
+
+def _choose_scales(
+    data: memoryview, number: Number, element: Affine, shape: tuple[int, ...]
+) -> "array.array[Any]":
+    high, t = code_range(element)[1], cast(Float, element.expressed)
+    if code_type(element).min >= 0 or high <= 0 or element.zero_point != 0:
+        raise ConversionError(
+            f"cannot choose scales for {brief(element)}: the storage must be signed, the range "
+            "must reach above 0, and the zero point must be 0"
+        )
+    scales = array.array("f", [not data]) * math.prod(scales_shape(element, shape))
+    if data:
+        (high,) = decode(encode([high], float32, overflow="saturate"), float32)
+        grid = systems.grid_of(element, shape)
+        scaler().find_largest(_kernel(number, float32), data, grid, flat(scales))
+        scaler().choose_scales(flat(scales), high or float32.smallest_subnormal, t.smallest_normal)
+    return convert(convert(scales, float32, t, overflow="saturate"), t, float32)
+
+
+def _to_affine(
+    data: memoryview,
+    number: Number,
+    element: Affine,
+    shape: tuple[int, ...],
+    scales: "array.array[Any]",
+    coding: Coding,
+    out: memoryview,
+) -> None:
+    grid, points = systems.grid_of(element, shape), _zero_points(element.zero_point)
+    if (t := cast(Float, element.expressed)) is not float32:  # ONNX divides in it, and then rounds.
+        values, data = flat(convert(data, number, t)), flat(bytearray(2 * math.prod(shape)))
+        reader, writer = _kernel(t, float32), _kernel(float32, t)
+        scaler().quantize_affine(
+            reader, values, grid, flat(scales), points, _DIVISION, writer, data
+        )
+        number, scales = t, array.array("f", [1]) * len(scales)
+    reader, writer = _kernel(number, float32), _kernel(float32, code_type(element), "saturate")
+    scaler().quantize_affine(reader, data, grid, flat(scales), points, coding, writer, out)
+
+
+def _to_blocks(
+    data: memoryview, number: Number, element: Blocked, scaling: str | None, out: memoryview
+) -> "tuple[array.array[Any], float | None]":
+    """Fill `out` with codes. Return the scales of the blocks, and any of the whole tensor."""
+    blocks, coding = systems.block_coding(element, scaling)
+    reader, writer = _kernel(number, float32), _kernel(float32, element.element, "saturate")
+    whole = None
+    if element._tensor_scale:
+        largest = array.array("f", [0])
+        scaler().find_largest(reader, data, systems.uniform(len(out) or 1), flat(largest))
+        is_zero = not any(flat(largest))
+        scaler().choose_scales(
+            flat(largest), element.scale.max * blocks.largest, _LEAST_TENSOR_SCALE
+        )
+        whole = _LEAST_TENSOR_SCALE if is_zero else largest[0]
+        blocks = blocks._replace(tensor_scale=whole)
+    # GGUF's codes come from a scale that is not yet rounded to float16.
+    working = float32 if element.scale is float16 else element.scale
+    scales = storage_of(working, "to").zeros(len(out) // element.block)
+    scaler().quantize_blocks(reader, data, blocks, flat(scales), coding, writer, out)
+    return scales if working is element.scale else convert(scales, working, element.scale), whole
 
 
 def _zero_points(points: object) -> memoryview:
@@ -204,38 +175,23 @@ def dequantize(q: Quantized, to_type: Float = float32, *, out: object = None) ->
     target = storage_of(to_type, "to_type")
     if not isinstance(to_type, Float):
         raise ConversionError(f"to_type must be a float, such as float32, got {brief(to_type)}")
-    element, shape = checked_parts(q)
-    count = len(q.codes)
-    result = target.zeros(count) if out is None else out
+    element, shape = rechecked(q)
+    result = target.zeros(len(q.codes)) if out is None else out
     with writable_bytes(result, target, "out") as room:
-        if len(room) != count * target.size:
-            raise ConversionError(
-                f"out has {len(room)} bytes, but the result needs exactly "
-                f"{count * target.size} ({count} of {target.name})"
-            )
-        if count:
-            _fill(room, q, element, shape, _kernel(float32, to_type), may_overlap=out is not None)
+        check_count(room, len(q.codes), target, "out", "the result")
+        if not room:
+            return result
+        warn_if_slow(len(q.codes))
+        if isinstance(element, Affine):
+            scales, points, factor = _given_scales(element), element.zero_point, 1.0
+        else:
+            scales = convert(q.scales, element.scale, float32)
+            points = systems.ZERO_POINTS.get(element, 0)
+            factor = q.tensor_scale or systems.UNITS.get(element, 1.0)
+        codes = flat(
+            bytes(q.codes) if out is not None and overlap(flat(q.codes), room) else q.codes
+        )
+        reader, writer = _kernel(code_type(element), float32), _kernel(float32, to_type)
+        arguments = systems.grid_of(element, shape), flat(scales), _zero_points(points), factor
+        scaler().dequantize(reader, codes, *arguments, writer, room)
     return result
-
-
-def _fill(
-    room: memoryview,
-    q: Quantized,
-    element: Affine | Blocked,
-    shape: tuple[int, ...],
-    writer: Kernel,
-    may_overlap: bool,
-) -> None:
-    warn_if_slow(len(q.codes))
-    if isinstance(element, Affine):
-        scales, points, factor = _float32_scales(element), element.zero_point, 1.0
-    else:
-        scales = convert(q.scales, element.scale, float32)
-        points = systems.ZERO_POINTS.get(element, 0)
-        factor = q.tensor_scale or systems.UNITS.get(element, 1.0)
-    codes = flat(q.codes)
-    if may_overlap and overlap(codes, room):
-        codes = memoryview(codes.tobytes())
-    reader, grid = _kernel(code_type(element), float32), systems.grid_of(element, shape)
-    arguments = flat(scales), _zero_points(points), factor
-    active_scaler().dequantize(reader, codes, grid, *arguments, writer, room)

@@ -3,6 +3,7 @@
 import array
 import contextlib
 import math
+from types import ModuleType
 from typing import Any, Self
 
 import attrs
@@ -17,11 +18,13 @@ from typeir._types.number_table import bfloat16, float16, float32, float64, uint
 from typeir._types.numbers import Number, is_concrete
 from typeir._types.storage import storage_size
 from typeir._types.tensors import Tensor
-from typeir.buffers._backends import active_scaler
+from typeir.buffers._backends import active_backend, backend
 from typeir.buffers._convert import convert, decode
+from typeir.buffers._memory import check_count
 from typeir.buffers._packing import pack, unpack
 from typeir.buffers._sources import readable_bytes
-from typeir.buffers._storage import storage_of
+from typeir.buffers._storage import flat, storage_of
+from typeir.quant import _reference
 
 _INTERLEAVED = (q8_0, q4_0)
 
@@ -52,34 +55,19 @@ def code_type(element: Affine | Blocked) -> Any:
     return element.storage if isinstance(element, Affine) else element.element
 
 
-def with_scales(t: Any, scales: object) -> Tensor:
-    """Return a tensor of an `Affine` with these float32 scales in its type."""
-    shape = scales_shape(t.element, t.shape)
-    if 0 in shape:
-        return attrs.evolve(t)  # type: ignore[no-any-return]
-    table = Table("d", shape, convert(scales, float32, float64).tobytes())
-    return attrs.evolve(t, element=attrs.evolve(t.element, scale=table))  # type: ignore[no-any-return]
-
-
-def flat(items: "array.array[Any]") -> memoryview:
-    """Return the bytes of an array."""
-    return memoryview(items).cast("B")
+def scaler() -> ModuleType:
+    """Return the backend's functions for quantizing."""
+    return active_backend() if backend() == "native" else _reference
 
 
 def _items(buffer: Any, t: Number, count: int, role: str) -> "array.array[Any]":
     """Return exactly `count` items as `convert` stores them. Any other buffer is copied."""
     storage = storage_of(t, role)
     with readable_bytes(buffer, storage, role) as data:
-        if len(data) != count * storage.size:
-            raise ConversionError(
-                f"{role} has {len(data)} bytes, but the type needs exactly "
-                f"{brief(count * storage.size)} ({brief(count)} of {storage.name})"
-            )
+        check_count(data, count, storage, role, "the type")
         if type(buffer) is array.array and buffer.typecode == storage.typecode:
             return buffer
-        items = array.array(storage.typecode)
-        items.frombytes(data)
-        return items
+        return array.array(storage.typecode, data.tobytes())
 
 
 def _tensor_scale(given: Any) -> float:
@@ -121,8 +109,10 @@ class Quantized:
         elif scales is not None:
             if element.scale is not None:
                 raise ConversionError(f"{brief(element)} has its scales, so pass no others")
-            given = _items(scales, float32, math.prod(scales_shape(element, shape)), "scales")
-            tensor_type, scales = with_scales(tensor_type, given), None
+            sizes = scales_shape(element, shape)
+            given = convert(_items(scales, float32, math.prod(sizes), "scales"), float32, float64)
+            table, scales = Table("d", sizes, given.tobytes()) if given else None, None
+            tensor_type = attrs.evolve(tensor_type, element=attrs.evolve(element, scale=table))
         elif element.scale is None and count:
             raise ConversionError(f"{brief(element)} lacks its scales; use the type that has them")
         if isinstance(element, Blocked) and element._tensor_scale:
@@ -142,13 +132,13 @@ class Quantized:
 
         `q8_0` and `q4_0` have GGUF's layout instead, with each scale before its block.
         """
-        element, _ = checked_parts(self)
+        element, _ = rechecked(self)
         if self.scales is None:
             return pack(self.codes, code_type(element))
         if element in _INTERLEAVED:
             stream = bytearray(_packed_size(self.type))
             parts = flat(self.codes), flat(self.scales)
-            active_scaler().interleave(memoryview(stream), *parts, code_type(element).bits, True)
+            scaler().interleave(memoryview(stream), *parts, code_type(element).bits, True)
             return bytes(stream)
         whole = array.array("d", [self.tensor_scale] if self.tensor_scale else [])
         return b"".join(
@@ -159,41 +149,24 @@ class Quantized:
     def frombytes(cls, data: object, tensor_type: Tensor) -> Self:
         """Read what `tobytes` gives. Raises `ConversionError` if `data` has another length."""
         element, shape = checked_type(tensor_type, "tensor_type")
-        count, number, size = math.prod(shape), code_type(element), _packed_size(tensor_type)
-        with readable_bytes(data, storage_of(uint8, "data"), "data") as stream:
-            if len(stream) != size:
-                raise ConversionError(
-                    f"data has {len(stream)} bytes, but {brief(tensor_type)} needs exactly "
-                    f"{brief(size)}"
-                )
+        count, number, plain = math.prod(shape), code_type(element), storage_of(uint8, "data")
+        with readable_bytes(data, plain, "data") as stream:
+            check_count(stream, _packed_size(tensor_type), plain, "data", tensor_type)
             if isinstance(element, Affine):
                 return cls(tensor_type, unpack(stream, number, count))
             blocks = count // element.block
             if element in _INTERLEAVED:
                 codes = storage_of(number, "codes").zeros(count)
                 scales = storage_of(element.scale, "scales").zeros(blocks)
-                active_scaler().interleave(stream, flat(codes), flat(scales), number.bits, False)
+                scaler().interleave(stream, flat(codes), flat(scales), number.bits, False)
                 return cls(tensor_type, codes, scales)
             codes, rest = unpack(stream, number, count), bytes(stream[count * number.bits // 8 :])
         return cls(tensor_type, codes, rest[:blocks], *decode(rest[blocks:], float32))
 
 
-def assembled(t: Tensor, codes: object, scales: object = None, whole: object = None) -> Quantized:
-    """Return a `Quantized` of parts that are known to fit."""
-    q = object.__new__(Quantized)
-    q.__attrs_init__(t, codes, scales, whole)  # type: ignore[arg-type]
-    return q
-
-
-def checked_parts(q: Quantized) -> tuple[Affine | Blocked, tuple[int, ...]]:
+def rechecked(q: Quantized) -> tuple[Affine | Blocked, tuple[int, ...]]:
     """Return the element and the shape, unless an array has been resized since `q` was made."""
-    element, shape = checked_type(q.type, "type")
-    count = math.prod(shape)
-    if len(q.codes) != count or (
-        isinstance(element, Blocked) and len(q.scales or ()) * element.block != count
-    ):
-        Quantized(q.type, q.codes, q.scales)  # It words the refusal.
-    return element, shape
+    return checked_type(Quantized(q.type, q.codes, q.scales).type, "type")
 
 
 def _packed_size(t: Tensor) -> Any:

@@ -1,11 +1,12 @@
-"""Quantizing in plain Python: `_scaling.Scaler`, a chunk at a time.
+"""Quantizing in plain Python: the functions that the C module has too.
 
+All buffers are flat bytes, and lie apart. A `reader` is a kernel to float32, and a `writer` one
+from float32. Scales are float32, zero points are int32, and each step rounds to float32.
 A float64 holds a product of two float32s exactly, and a quotient closely enough to round again.
 So each step is done in Python's floats, and then rounded by a conversion.
 """
 
 import array
-import functools
 import itertools
 import math
 import operator
@@ -17,32 +18,31 @@ from typeir._formats.rounding import Rounding
 from typeir._types.number_encodings import encoding_of
 from typeir._types.number_table import float8_e4m3fn, float32, float64
 from typeir.buffers._reference.kernel import Kernel
-from typeir.buffers._storage import unsigned_typecode
+from typeir.buffers._storage import flat, unsigned_typecode
 from typeir.quant._scaling import Blocks, Coding, Formula, Grid, Recipe
 
 _CHUNK: Final = 1 << 14
 _GGUF_BLOCK: Final = 32
 _FLOAT32, _FLOAT64, _E4M3 = map(encoding_of, (float32, float64, float8_e4m3fn))
+_PLAINLY: Final = Rounding.NEAREST_EVEN, False, (1, 1)
 _E8M0_BIAS, _E8M0_NAN = 127, 255
 
 Floats = Sequence[float]
 
 
-def _converted(data: Any, source: Encoding, target: Encoding) -> memoryview:
-    data = memoryview(data).cast("B")
-    count = len(data) // source.size
-    out = memoryview(bytearray(count * target.size))
-    if count:
-        Kernel(source, target, Rounding.NEAREST_EVEN, False, (1, 1)).try_convert(data, out, count)
+def _run(kernel: Kernel, data: Any) -> memoryview:
+    count = len(flat(data)) // kernel.source.size
+    out = memoryview(bytearray(count * kernel.target.size))
+    kernel.try_convert(flat(data), out, count)
     return out
 
 
 def _read(data: Any, source: Encoding = _FLOAT32) -> list[Any]:
-    return _converted(data, source, _FLOAT64).cast("d").tolist()
+    return _run(Kernel(source, _FLOAT64, *_PLAINLY), data).cast("d").tolist()
 
 
 def _written(values: Iterable[float], target: Encoding = _FLOAT32) -> memoryview:
-    return _converted(array.array("d", values), _FLOAT64, target)
+    return _run(Kernel(_FLOAT64, target, *_PLAINLY), array.array("d", values))
 
 
 def _rounded(values: Iterable[float]) -> list[float]:
@@ -97,7 +97,7 @@ def quantize_affine(
     out: memoryview,
     /,
 ) -> None:
-    """Fill `out` with codes."""
+    """Fill `out` with codes. There is one zero point, or one for each scale."""
     factors = _read(scales)
     if not coding.formula.divides:
         factors = _rounded(_divide(1, scale) for scale in factors)
@@ -115,13 +115,6 @@ def _put(out: memoryview, start: int, writer: Kernel, data: memoryview) -> None:
     out[start * writer.target.size :][: len(data)] = data
 
 
-def _through(writer: Kernel, values: Iterable[float]) -> memoryview:
-    floats = _written(values)
-    out = memoryview(bytearray(len(floats) // 4 * writer.target.size))
-    writer.try_convert(floats, out, len(floats) // 4)
-    return out
-
-
 def _codes(
     xs: Floats, factors: Floats, zs: list[int], coding: Coding, writer: Kernel
 ) -> memoryview:
@@ -130,7 +123,7 @@ def _codes(
     if writer.target.kind is Kind.FLOAT:
         if formula is Formula.PRODUCT:
             exact = [x if x == x else 0 for x in exact]
-        return _through(writer, (low if x < low else high if x > high else x for x in exact))
+        return _run(writer, _written(low if x < low else high if x > high else x for x in exact))
 
     values, added = _rounded(exact), zs
     if formula is Formula.FUSED_SUM_EVEN:
@@ -141,20 +134,20 @@ def _codes(
         values, added = _rounded(sums), [0] * len(zs)
     elif formula is Formula.SIXTY_FOURTHS:
         values = [64 * x for x in values]
-    whole = _WHOLE.get(formula, round)
+    whole = _TO_INTEGER.get(formula, round)
     mask, least, most = (1 << writer.target.bits) - 1, int(low), int(high)
     codes = [
         (z if x != x else least if x + a < least else most if x + a > most else whole(x) + a) & mask
         for x, z, a in zip(values, zs, added, strict=True)
     ]
-    return memoryview(array.array(unsigned_typecode(writer.target), codes)).cast("B")
+    return flat(array.array(unsigned_typecode(writer.target), codes))
 
 
 def _away(x: float) -> int:
     return math.trunc(x + math.copysign(0.5, x))
 
 
-_WHOLE: Final[dict[Formula, Any]] = {
+_TO_INTEGER: Final[dict[Formula, Any]] = {
     Formula.QUOTIENT_AWAY: _away,
     Formula.PRODUCT_AWAY: _away,
     Formula.SUM_HALF_UP: math.trunc,
@@ -180,7 +173,7 @@ def quantize_blocks(
     out: memoryview,
     /,
 ) -> None:
-    """Fill `out` with codes, and `scales` with the blocks' scales."""
+    """Fill `out` with codes, and `scales` with e8m0 or e4m3fn codes, or GGUF's float32s."""
     size, done = blocks.size, 0
     for start, values in _chunks(reader, source):
         peaks = [_peak(values[at : at + size]) for at in range(0, len(values), size)]
@@ -231,18 +224,14 @@ def _nvfp4_scales(peaks: Floats, blocks: Blocks) -> tuple[Any, Floats]:
     return codes, _rounded(inverse / scale for scale in _read(codes, _E4M3))
 
 
-def _gguf_scales(peaks: Floats, blocks: Blocks, keeps_sign: bool) -> tuple[Any, Floats]:
-    signed = (-peak if keeps_sign else abs(peak) for peak in peaks)
+def _gguf_scales(peaks: Floats, blocks: Blocks) -> tuple[Any, Floats]:
+    signed = (-peak if blocks.recipe is Recipe.Q4_0 else abs(peak) for peak in peaks)
     scales = _rounded(x / blocks.largest if x == x else math.nan for x in signed)
     reciprocals = _rounded(1 / scale if scale else 0 for scale in scales)
     return _written(scales), [0 if math.isinf(r) else r for r in reciprocals]
 
 
-_SCALES: Final[dict[Recipe, Any]] = {
-    Recipe.NVFP4: _nvfp4_scales,
-    Recipe.Q8_0: functools.partial(_gguf_scales, keeps_sign=False),
-    Recipe.Q4_0: functools.partial(_gguf_scales, keeps_sign=True),
-}
+_SCALES: Final = {Recipe.NVFP4: _nvfp4_scales, Recipe.Q8_0: _gguf_scales, Recipe.Q4_0: _gguf_scales}
 
 
 def dequantize(
@@ -256,7 +245,7 @@ def dequantize(
     out: memoryview,
     /,
 ) -> None:
-    """Fill `out` with the values of codes."""
+    """Fill `out` with `(code - zero point) * (scale * factor)`. Every NaN is the same."""
     factors = _rounded(scale * factor for scale in _read(scales))
     for start, codes in _chunks(reader, source):
         indices = _indices(grid, len(factors), start, len(codes))
@@ -264,7 +253,7 @@ def dequantize(
         # Under a directed rounding mode, x - x would be -0.
         steps = _rounded((x - z or 0) if z else x for x, z in zip(codes, points, strict=True))
         values = map(operator.mul, steps, _picked(factors, indices))
-        _put(out, start, writer, _through(writer, (x if x == x else math.nan for x in values)))
+        _put(out, start, writer, _run(writer, _written(x if x == x else math.nan for x in values)))
 
 
 def interleave(

@@ -1,13 +1,10 @@
-"""What a backend provides for quantizing, and the terms that it is asked in.
+"""The terms in which a backend is asked to quantize. `_reference.py` has its functions.
 
-`_c/scaling.h` mirrors these numbers and tuples. A `reader` is a kernel to float32, and a `writer`
-one from float32. Scales are float32, zero points are int32, and each step rounds to float32.
+`buffers/_c/scaling.h` mirrors these numbers and tuples.
 """
 
 import enum
-from typing import Any, NamedTuple, Protocol, TypeAlias
-
-Kernel: TypeAlias = Any  # One that the same backend made.
+from typing import NamedTuple
 
 
 class Formula(enum.IntEnum):
@@ -70,61 +67,3 @@ class Blocks(NamedTuple):
     largest: float
     mantissa_bits: int
     tensor_scale: float = 1.0
-
-
-class Scaler(Protocol):
-    """The part of a backend that quantizes. All buffers are flat bytes, and lie apart."""
-
-    def find_largest(
-        self, reader: Kernel, source: memoryview, grid: Grid, out: memoryview, /
-    ) -> None:
-        """Raise each float32 of `out` to the largest finite magnitude that its scale serves."""
-
-    def choose_scales(self, scales: memoryview, high: float, least: float, /) -> None:
-        """Divide each by `high`, to no less than `least`."""
-
-    def quantize_affine(
-        self,
-        reader: Kernel,
-        source: memoryview,
-        grid: Grid,
-        scales: memoryview,
-        zero_points: memoryview,
-        coding: Coding,
-        writer: Kernel,
-        out: memoryview,
-        /,
-    ) -> None:
-        """Fill `out` with codes. There is one zero point, or one for each scale."""
-
-    def quantize_blocks(
-        self,
-        reader: Kernel,
-        source: memoryview,
-        blocks: Blocks,
-        scales: memoryview,
-        coding: Coding,
-        writer: Kernel,
-        out: memoryview,
-        /,
-    ) -> None:
-        """Fill `out` with codes, and `scales` with e8m0 or e4m3fn codes, or GGUF's float32s."""
-
-    def dequantize(
-        self,
-        reader: Kernel,
-        source: memoryview,
-        grid: Grid,
-        scales: memoryview,
-        zero_points: memoryview,
-        factor: float,
-        writer: Kernel,
-        out: memoryview,
-        /,
-    ) -> None:
-        """Fill `out` with `(code - zero point) * (scale * factor)`. Every NaN is the same."""
-
-    def interleave(
-        self, stream: memoryview, codes: memoryview, scales: memoryview, bits: int, packs: bool, /
-    ) -> None:
-        """Fill GGUF's `stream` from codes of 8 or 4 bits and their scales, or else the reverse."""

@@ -1,18 +1,17 @@
 """Each system's and each block format's arithmetic, in the terms of `_scaling`."""
 
 import math
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
-from typeir._support.errors import ConversionError, one_of
+from typeir._support.errors import ConversionError
 from typeir._support.writer import brief
 from typeir._types.affine import Affine, code_range
 from typeir._types.base import Type
 from typeir._types.blocked import Blocked, mxint8, nvfp4, q4_0, q8_0
 from typeir._types.number_table import float32, int32, uint2, uint4
 from typeir._types.numbers import Float
+from typeir.buffers._options import choice
 from typeir.quant._scaling import Blocks, Coding, Formula, Grid, Recipe
-
-Choice = TypeVar("Choice")
 
 # With one scale, and with an axis. XNNPACK has no kernel for an axis, so LiteRT uses its own.
 _RULES: Final = {
@@ -27,9 +26,7 @@ _TORCH_EXCEPTIONS: Final[dict[Type, Formula]] = {
     uint4: Formula.PRODUCT_EVEN,
     uint2: Formula.PRODUCT_EVEN,
 }
-_MX_SCALINGS: Final = {
-    recipe.name.lower(): recipe for recipe in (Recipe.FLOOR, Recipe.CEIL, Recipe.RCEIL, Recipe.EVEN)
-}
+_MX_SCALINGS: Final = {recipe.name.lower(): recipe for recipe in Recipe if recipe < Recipe.NVFP4}
 _OWN_RECIPES: Final = {nvfp4: Recipe.NVFP4, q8_0: Recipe.Q8_0, q4_0: Recipe.Q4_0}
 # The formula, and the largest value and mantissa bits by which a scale is chosen.
 _INTEGER_BLOCKS: Final = {
@@ -41,15 +38,9 @@ ZERO_POINTS: Final = {q4_0: 8}
 UNITS: Final = {mxint8: 1 / 64}
 
 
-def _chosen(name: object, choices: dict[str, Choice], role: str) -> Choice:
-    if isinstance(name, str) and name.strip().lower() in choices:
-        return choices[name.strip().lower()]
-    raise ConversionError(f"{role} must be {one_of(choices)}, got {brief(name)}")
-
-
 def affine_coding(t: Affine, rules: str | None) -> Coding:
     """Return how a system makes the codes of an `Affine`, or refuse."""
-    formulas = _chosen(rules, _RULES, "no two systems quantize alike, so rules")
+    formulas = _RULES[choice(rules, _RULES, "no two systems quantize alike, so rules")]
     is_float = isinstance(t.storage, Float)
     if (is_float or t.block or t.expressed is not float32) and formulas is not _RULES["onnx"]:
         what = "float storage" if is_float else "blocks" if t.block else "scales of 16 bits"
@@ -66,9 +57,8 @@ def block_coding(t: Blocked, scaling: str | None) -> tuple[Blocks, Coding]:
     """Return how a block format's scales and codes are made, or refuse."""
     if t in _OWN_RECIPES and scaling is not None:
         raise ConversionError(f"only the MX formats take scaling, and {brief(t)} is none")
-    recipe = _OWN_RECIPES.get(t) or _chosen(
-        "floor" if scaling is None else scaling, _MX_SCALINGS, "scaling"
-    )
+    name = "floor" if scaling is None else choice(scaling, _MX_SCALINGS, "scaling")
+    recipe = _OWN_RECIPES.get(t) or _MX_SCALINGS[name]
     element: Any = t.element
     coding, largest, mantissa_bits = _INTEGER_BLOCKS.get(t) or (
         Coding(Formula.PRODUCT, -math.inf, math.inf),

@@ -67,7 +67,7 @@ def repack(
     source: ReadableBuffer, from_bits: int, out: WriteableBuffer, to_bits: int, /
 ) -> None: ...
 
-# These are `Scaler`. They raise ValueError unless the parameters and the lengths fit together.
+# These are as in `quant/_reference.py`. They raise ValueError unless the arguments fit together.
 def find_largest(
     reader: Kernel, source: ReadableBuffer, grid: Grid, out: WriteableBuffer, /
 ) -> None: ...

@@ -1,4 +1,4 @@
-/* The functions of `Scaler` in `_scaling.py`. They check a task, and `scaling.c` does it. */
+/* The functions of `quant/_reference.py`. They check a task, and `scaling.c` does it. */
 #include "module.h"
 
 #include <string.h>
