@@ -7,9 +7,9 @@ import pytest
 def test_promote(shell):
     assert shell.output("promote i8 'tensor[F16, (N)]' WeakFloat") == "Tensor[Float16,(N)]\n"
     assert shell.facts("promote i8 u8") == {
-        "rules": "priority",
+        "rules": "widening",
         "operands": ["Int8", "UInt8"],
-        "result": "Int8",
+        "result": "Int16",
     }
 
 
@@ -25,7 +25,7 @@ def test_rules_from_the_current_directory(shell, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("i8 u64", "under the priority rules"),
+        ("i8 u64", "under the widening rules"),
         ("i8 flaot32", "in 'flaot32', column 1: unknown type 'flaot32'; did you mean Float32?"),
         ("i8 --rules priorty", "did you mean priority?"),
         ("i8 --rules no_such_module:X", "cannot load 'no_such_module:X': ModuleNotFoundError"),

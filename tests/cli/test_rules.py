@@ -23,10 +23,10 @@ def test_table(shell):
         "i16 -    i16  f16!",
         "f16 f16! f16! f16",
     ]
-    facts = shell.facts("table u8 i8")
+    facts = shell.facts("table u8 i8 --rules priority")
     assert facts["table"]["UInt8"] == {"UInt8": "UInt8", "Int8": "Int8"}
     assert facts["lossy"] == [["UInt8", "Int8"], ["Int8", "UInt8"]]
-    assert "the priority rules lack UInt16" in shell.refusal("table u16")
+    assert "the widening rules lack UInt16" in shell.refusal("table u16")
     assert "leave out ml_dtypes" in shell.refusal("table bf16 --rules numpy")
 
 
@@ -42,7 +42,7 @@ def test_a_table_keeps_to_the_width_and_loses_no_cell(shell, monkeypatch, width)
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
 def test_colour_on_a_terminal(no_color, coloured):
     screen, terminal = os.openpty()
-    command = [sys.executable, "-m", "typeir", "table", "u8", "i8"]
+    command = [sys.executable, "-m", "typeir", "table", "i64", "f16"]
     subprocess.run(command, stdout=terminal, env=os.environ | {"NO_COLOR": no_color}, check=True)
     os.close(terminal)
     assert (b"\x1b[" in os.read(screen, 1000)) is coloured
@@ -51,7 +51,7 @@ def test_colour_on_a_terminal(no_color, coloured):
 
 def test_the_graph_of_an_order_is_a_chain(shell):
     order = "Bool WeakInt UInt8 Int8 Int16 Int32 Int64 WeakFloat Float16 Float32 Float64 BFloat16"
-    facts, chain = shell.facts("graph"), order.split()
+    facts, chain = shell.facts("graph --rules priority"), order.split()
     assert sorted(facts["edges"]) == sorted(map(list, itertools.pairwise(chain)))
     assert ["Float64", "BFloat16"] in facts["lossy"]
 

@@ -13,6 +13,7 @@ from typeir.promotion import RULE_SETS, RuleSet, check_laws, diff_rules, get_rul
 from typeir.strategies import number_types, promotable
 
 BROKEN = {
+    "widening": {"lossless": "i64 f16"},
     "priority": {"lossless": "f64 bf16"},
     "mindspore": {"associative": "bool WeakInt u8", "total": "u16 i8", "lossless": "i16 f16"},
     "numpy": {"associative": "u16 i8 f32", "lossless": "i64 f64"},
@@ -64,7 +65,12 @@ def test_a_law_that_fails(name, law):
 
 
 def test_ok_covers_the_three_algebraic_laws():
-    assert [name for name in RULE_SETS if report_of(name).ok] == ["priority", "jax", "array_api"]
+    assert [name for name in RULE_SETS if report_of(name).ok] == [
+        "widening",
+        "priority",
+        "jax",
+        "array_api",
+    ]
 
 
 def test_numpy_is_not_associative():

@@ -92,7 +92,7 @@ def test_can_store():
         result_type("inplace", int32, float64, rules=rules)
 
 
-@pytest.mark.parametrize("name", ["priority", "jax", "jax32", "array_api", "c"])
+@pytest.mark.parametrize("name", ["widening", "priority", "jax", "jax32", "array_api", "c"])
 def test_a_type_under_float32_changes_no_other_result(name):
     base = get_rules(name)
     rules = base.extend("more", {TF32: [float32]})

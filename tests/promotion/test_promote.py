@@ -7,17 +7,47 @@ import pytest
 import typeir as ti
 from tests.reference import SOURCE_TABLES
 from typeir import PromotionError, float32, int8, parse, promote, weak_float, weak_int
-from typeir.promotion import get_rules
+from typeir.promotion import diff_rules, explain, get_rules
 
 RANKS = {ti.parse(name): rank for name, rank in SOURCE_TABLES["mindspore"]["TYPE_PRIORITY"].items()}
 RANKS |= {weak_int: RANKS[ti.bool_] + 0.5, weak_float: RANKS[ti.int64] + 0.5}
 
 
 @pytest.mark.parametrize("count", [1, 2, 3])
-def test_the_highest_operand_wins(count):
+def test_under_priority_the_highest_operand_wins(count):
     for operands in itertools.product(RANKS, repeat=count):
         # The second time, a pair comes from the cache.
-        assert promote(*operands) is promote(*operands) is max(operands, key=RANKS.get)
+        results = [promote(*operands, rules="priority") for _ in range(2)]
+        assert results == [max(operands, key=RANKS.get)] * 2
+
+
+def test_by_default_the_result_is_the_first_type_that_holds_the_operands_of_its_kind():
+    np, _ = pytest.importorskip("numpy"), pytest.importorskip("ml_dtypes")
+
+    def holds(t, operand):
+        if operand.weak or isinstance(t, ti.Float) != isinstance(operand, ti.Float):
+            return True
+        return not t.weak and np.can_cast(operand.name, t.name)
+
+    for operands in itertools.product(RANKS, repeat=3):
+        winner = max(operands, key=RANKS.get)
+        kind = [t for t in sorted(RANKS, key=RANKS.get) if type(t) in type(winner).__mro__]
+        choices = (t for t in [winner, *kind] if all(holds(t, x) for x in operands))
+        assert (
+            promote(*operands)
+            is explain(*operands).result
+            is (winner if winner.weak else next(choices))
+        )
+
+
+def test_the_default_differs_from_priority_in_eight_ordered_pairs():
+    results = {"u8 i8": "i16", "bf16 f16": "f32", "bf16 f32": "f32", "bf16 f64": "f64"}
+    pairs = {tuple(map(parse, pair.split())): parse(result) for pair, result in results.items()}
+    differences = diff_rules("widening", "priority")
+    assert {pair: ours for pair, (ours, _) in differences.items()} == {
+        order: result for pair, result in pairs.items() for order in (pair, pair[::-1])
+    }
+    assert get_rules("widening").types == get_rules("priority").types
 
 
 @pytest.mark.parametrize(
@@ -25,7 +55,7 @@ def test_the_highest_operand_wins(count):
 )
 def test_every_other_number_is_refused(t):
     assert get_rules("priority").try_promote(t, t) is None
-    with pytest.raises(PromotionError, match=f"{t}, Int8 under the priority rules: .*lack {t};"):
+    with pytest.raises(PromotionError, match=f"{t}, Int8 under the widening rules: .*lack {t};"):
         promote(t, int8)
 
 
@@ -50,7 +80,8 @@ def test_tensors_and_vectors(operands, result):
 
 def test_defaults():
     t = ti.Tuple([weak_int, ti.Tensor(weak_float), int8])
-    assert get_rules("priority").concrete(t) is ti.Tuple([ti.int64, ti.Tensor(float32), int8])
+    for rules in map(get_rules, ["widening", "priority"]):
+        assert rules.concrete(t) is ti.Tuple([ti.int64, ti.Tensor(float32), int8])
 
 
 @pytest.mark.parametrize(

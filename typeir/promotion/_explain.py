@@ -47,7 +47,7 @@ class Explanation:
         return "\n  ".join(map(str, [self.result, *self.casts]))
 
 
-def explain(*types: Type, rules: str | RuleSet = "priority") -> Explanation:
+def explain(*types: Type, rules: str | RuleSet = "widening") -> Explanation:
     """Promote, and say which casts that takes and whether each can change a value.
 
     A weak type has the values of its default under the rules. It takes and raises what `promote`

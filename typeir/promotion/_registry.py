@@ -86,7 +86,7 @@ def promote(*types: Tensor, rules: str | RuleSet = ..., sizes: Sizes | None = ..
 @overload
 def promote(*types: Type, rules: str | RuleSet = ..., sizes: Sizes | None = ...) -> Promoted: ...
 def promote(
-    *types: Type, rules: str | RuleSet = "priority", sizes: Sizes | None = None
+    *types: Type, rules: str | RuleSet = "widening", sizes: Sizes | None = None
 ) -> Promoted:
     """Return the type in which an operation on these numbers, tensors or vectors is computed.
 

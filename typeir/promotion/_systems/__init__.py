@@ -2,10 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-ADVISED = ("priority", "mindspore", "numpy", "torch", "jax", "jax32", "array_api", "c", "exact")
-"""Those that an error may suggest. A kernel language's rules are of no use outside it."""
 # Tables name the rule sets in this order.
-NAMES = (*ADVISED, "triton")
+NAMES = (
+    *("widening", "priority", "mindspore", "numpy", "torch", "jax", "jax32"),
+    *("array_api", "c", "exact", "triton"),
+)
+ADVISED = tuple(name for name in NAMES if name not in ("priority", "triton"))
+"""Those that an error may suggest. One loses precision, and one serves only its own language."""
 
 # A tool that freezes a program, such as PyInstaller, takes only the modules that it sees imported.
 if TYPE_CHECKING:
@@ -20,4 +23,5 @@ if TYPE_CHECKING:
         priority,
         torch,
         triton,
+        widening,
     )

@@ -1,4 +1,4 @@
-"""typeir's own rules: the highest operand wins."""
+"""The order of MindSpore's `type_priority_map`: the highest operand wins."""
 
 from typeir._mindspore import PRIORITY_ORDER
 from typeir._types.number_table import float32, int64, weak_float, weak_int
