@@ -284,6 +284,8 @@ def values(number_type: ti.Number) -> st.SearchStrategy[Any]:
             return st.floats()
         case ti.float32:
             return st.floats(width=32)
+        case kernel.Index():
+            return values(ti.int64)
         case ti.bool_:
             return st.booleans()
     t: Any = require_concrete(number_type, "the argument of values")

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from typeir import float8_e4m3, parse
-from typeir.cli import main
-
 CODES = bytes([0x38, 0x78, 0x7E])  # 1, 256 and 448 in float8_e4m3fn.
-LINES = ["convert in out --from {} --to f32", "convert in out --from u8 --to {}", "cast 1 --to {}"]
+LINES = [
+    "convert in out --from {} --to f32",
+    "convert in out --from u8 --to {}",
+    "cast 1 --to {}",
+    "show {}",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -18,22 +20,12 @@ def _files(shell):
 
 
 @pytest.mark.parametrize("line", LINES)
-@pytest.mark.parametrize("spelling", ["F8_E4M3", "' f8_e4m3 '"])
-def test_the_spelling_of_safetensors_is_refused(shell, line, spelling):
+@pytest.mark.parametrize("spelling", ["F8_E4M3", "' f8_e4m3 '", "e4m3", "FP8_E4M3"])
+def test_a_short_spelling_without_fn_is_refused(shell, line, spelling):
     refusal = shell.refusal(line.format(spelling))
     assert "float8_e4m3fn (largest value 448)" in refusal
     assert "float8_e4m3 (largest value 240)" in refusal
     assert not Path("out").exists()
-    assert parse("F8_E4M3") is float8_e4m3
-
-
-@pytest.mark.parametrize("line", LINES)
-@pytest.mark.parametrize("spelling", ["e4m3", "FP8_E4M3", "f8E4M3"])
-def test_other_short_spellings_are_noted(shell, capsys, line, spelling):
-    assert main(line.format(spelling).split()) == 0
-    out, err = capsys.readouterr()
-    assert err.startswith(f"typeir: took '{spelling}' as float8_e4m3 (")
-    assert out == shell.output(line.format("float8_e4m3"))
 
 
 @pytest.mark.parametrize("spelling", ["Float8E4M3", "F8_E4M3FNUZ", "F8_E5M2", "BF16"])

@@ -18,7 +18,9 @@ def test_gcc_agrees(tmp_path):
     header = f"{C_HEADERS}#include <stddef.h>\n{program.declarations}"
     assert compile_text(GCC, header + assertions(program.conditions), tmp_path, ".c") == ""
     # The check can fail: the unpadded size is not the compiler's.
-    wrong = [f"sizeof({name}) == {ti.storage_size(t)}" for t, name in program.names.items()]
+    wrong = [
+        f"sizeof({name}) == {ti.storage_size(t, packed=True)}" for t, name in program.names.items()
+    ]
     assert "static assertion failed" in compile_text(
         GCC, header + assertions(wrong), tmp_path, ".c"
     )
@@ -108,3 +110,37 @@ def test_what_the_system_lacks_has_no_layout_but_can_be_pointed_to(dialect, t):
     with pytest.raises(UnsupportedTypeError, match=f"{dialect.name} has no type for"):
         dialect.layout(Struct({"a": t}))
     assert dialect.layout(Pointer(t)) == MemoryLayout(8, 8)
+
+
+def test_storage_size_is_what_numpy_allocates_for_structs():
+    np = pytest.importorskip("numpy")
+    particles = np.zeros(100, np.dtype([("alive", "?"), ("mass", "f8")], align=True))
+    assert ti.storage_size(ti.type_of(particles)) == particles.nbytes == 1600
+    assert ti.storage_size(ti.type_of(particles), packed=True) == 900
+    reals = [t for t in c.types if not isinstance(t, ti.Complex)]
+    for t in random_structs(reals, 200):
+        if "Struct[()" not in str(t):
+            assert ti.storage_size(Tensor(t, (3,))) == np.zeros(3, as_dtype(np, t)).nbytes
+
+
+def test_storage_size_pads_an_array_of_symbolic_length():
+    size = ti.storage_size(Struct({"name": Tensor(int8, ("N",)), "x": float32}))
+    for n in range(9):
+        fixed = Struct({"name": Tensor(int8, (n,)), "x": float32})
+        assert ti.substitute(size, {"N": n}) == c.layout(fixed).size
+
+
+@pytest.mark.parametrize(
+    ("t", "other"),
+    [
+        (Struct({"v": Vector(float32, 3)}), opencl),
+        (Struct({"a": int8, "v": Vector(ti.float64, 4)}), opencl),
+        (Struct({"a": int8, "z": ti.complex64}), c),
+        (Struct({"inner": Struct({})}), c),
+    ],
+    ids=str,
+)
+def test_storage_size_refuses_where_systems_disagree(t, other):
+    sizes = f"takes {other.layout(t).size} bytes in some systems and {cuda.layout(t).size} in"
+    with pytest.raises(InvalidTypeError, match=f"{sizes} others; use layout"):
+        ti.storage_size(Tensor(t, (2,)))

@@ -120,7 +120,8 @@ def test_refusals(build, message):
 
 def test_storage_has_no_padding():
     node = Struct({"tag": int8, "next": Pointer(ti.Unknown()), "at": Index(), "point": POINT})
-    assert ti.storage_size(Tensor(node, [N])) == (1 + 8 + 8 + 4 + 3) * N
+    assert ti.storage_size(Tensor(node, [N])) == (8 + 8 + 8 + 8) * N
+    assert ti.storage_size(Tensor(node, [N]), packed=True) == (1 + 8 + 8 + 4 + 3) * N
 
 
 def test_an_index_has_the_values_of_int64():
@@ -135,3 +136,10 @@ def test_promotion():
     assert ti.promote(Index(), int8, rules="numpy") is ti.int64
     assert ti.promote(Literal(3), Tensor(int8, (2,)), rules="torch") is Tensor(int8, (2,))
     assert ti.promote(Literal(3), Literal(0.5), rules="jax") is ti.weak_float
+
+
+def test_an_index_casts_as_int64():
+    assert ti.can_cast(Index(), ti.int64)
+    assert ti.can_cast(ti.uint32, Index())
+    assert not ti.can_cast(Index(), ti.float64)
+    assert not ti.can_cast(ti.uint64, Index())

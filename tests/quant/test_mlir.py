@@ -99,9 +99,32 @@ def test_what_mlir_lacks(t, cause):
         (uniform("i8:i8, 1.0"), "must be a float"),
         (uniform("f8E4M3FN:f32, 1.0"), "expected an integer"),
         (f"tensor<3x{uniform('i8:f32:0, {1.0}')}>", "needs 3 scales"),
+        (f"tensor<1x3x{uniform('i8:f32:{0:1, 1:2}, {{1.0, 2.0}}')}>", "multiple of the block"),
+        (f"tensor<*x{uniform('i8:f32:{0:2}, {1.0, 2.0}')}>", "needs a known rank"),
     ],
 )
 def test_what_is_only_carried(text, cause):
     with pytest.raises(UnsupportedTypeError, match=cause):
         mlir.read(text)
     assert mlir.read(text, opaque=True) is Opaque("mlir", text)
+
+
+@pytest.mark.parametrize(
+    ("scale", "axis", "shape"),
+    [([[1, 2]], 1, (1, 3)), ([[1], [2]], -2, (2 * ti.Dim("N") + 1, 1)), ([1, 2], 0, None)],
+)
+def test_a_tensor_is_made_of_whole_blocks(scale, axis, shape):
+    """As `verifySubChannelQuantization` has it, in MLIR's QuantOps.cpp."""
+    t = Tensor(Affine(int8, scale=scale, axis=axis, block=2), shape)
+    with pytest.raises(UnsupportedTypeError, match=r"multiple of the block, 2|known rank"):
+        mlir.spell(ti.Function([t], int8))
+
+
+@pytest.mark.parametrize(
+    ("blocks", "scales", "axis"),
+    [("1:2,0:1", "{{1.0, 2.0}}", 1), ("0:1, 2:1, 1:2", "{{{1.0}}}", 1)],
+)
+def test_blocks_in_another_order_are_written_back_in_it(blocks, scales, axis):
+    text = uniform(f"i8:f32:{{{blocks}}}, {scales}")
+    assert (mlir.read(text).axis, mlir.read(text).block) == (axis, 2)
+    assert mlir.spell(mlir.read(text, opaque=True)) == text

@@ -48,3 +48,15 @@ def test_the_type_holds_each_array_that_jaxtyping_accepts():
         accepted = [type_of(array) for array in arrays if isinstance(array, annotation)]
         assert accepted
         assert all(is_subtype(t, from_annotation(annotation)) for t in accepted)
+
+
+@pytest.mark.parametrize(("axes", "shape"), [("_ 3", (None, 3)), ("n _m", ("n", None))])
+def test_an_anonymous_axis_as_jaxtyping_0_3_2_and_0_3_7_have_it(axes, shape):
+    class Old(jaxtyping.AbstractArray):
+        dtypes, index_variadic = ("float32",), None
+        dims = tuple(
+            object() if axis.startswith("_") else jaxtyping.Float32[np.ndarray, axis].dims[0]
+            for axis in axes.split()
+        )
+
+    assert from_annotation(Old) is Tensor(parse("f32"), shape)

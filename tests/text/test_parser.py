@@ -120,3 +120,19 @@ def test_damaged_text_is_a_type_or_a_parse_error(t, data):
     with contextlib.suppress(ParseError):
         other = parse(text[:start] + patch + text[end:])
         assert parse(str(other)) is other
+
+
+@pytest.mark.parametrize("text", ["F8_E4M3", "e4m3", "Tensor[fp8_e4m3,(2)]", "Tuple[i8, f8E4M3]"])
+def test_e4m3_is_ambiguous(text):
+    with pytest.raises(ti.ParseError, match=r"ambiguous: write float8_e4m3fn .* or float8_e4m3 "):
+        parse(text)
+
+
+def test_no_other_word_means_one_type_here_and_another_in_a_model_file_or_in_cuda():
+    words = {ti.dialects.safetensors.spell(t): t for t in ti.dialects.safetensors.types}
+    words |= {ti.dialects.cuda.spell(t).removeprefix("__nv_"): t for t in ti.dialects.cuda.types}
+    for word, t in words.items():
+        if word.isidentifier() and isinstance(t, ti.Float) and t.bits <= 16:
+            with contextlib.suppress(ti.ParseError):
+                assert parse(word) is t
+    assert parse("float8_e4m3") is parse("Float8E4M3") is ti.float8_e4m3

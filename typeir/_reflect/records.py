@@ -13,8 +13,8 @@ from typeir._types.objects import Function
 from typeir._types.struct_codes import is_swapped, item_type
 from typeir._types.tensors import Tensor
 from typeir.dialects import numpy
-from typeir.dialects._layout import Layouts
 from typeir.kernel import Pointer, Struct
+from typeir.kernel._structs import Layouts
 
 # By ctypes' codes for `void*` and `char*`. A `char` is a byte, as it is in a buffer.
 _POINTERS = {"P": Pointer(AnyType()), "z": Pointer(uint8)}

@@ -35,7 +35,7 @@ def _element(names: object) -> Type:
 
 
 def _size(axis: Any) -> DimensionLike:
-    fields = vars(axis)
+    fields = getattr(axis, "__dict__", {})  # In older versions, "_" is a bare `object()`.
     # "#n" may also be 1, and "?n" may differ between the leaves of a tree.
     if fields.get("broadcastable") or fields.get("treepath"):
         return 1 if fields.get("size") == 1 else None

@@ -3,8 +3,9 @@
 import re
 
 from typeir._support.errors import one_of, suggestion
-from typeir._support.writer import printable
+from typeir._support.writer import brief, printable
 from typeir._types.notation import fold
+from typeir._types.number_table import float8_e4m3, float8_e4m3fn
 from typeir._types.numbers import MAX_WIDTH, Number
 from typeir._types.vocabulary import WORDS, Word, known_spellings
 
@@ -70,8 +71,15 @@ def why_ambiguous(name: str, rivals: list[Word]) -> str:
     return printable(f"{name} may be the class {classes}; {remedy}")
 
 
-def hint_for(unknown: str) -> str:
-    """Return the end of the error message for a folded word that is not in the vocabulary."""
+def why_unknown(word: str, text: str, end: int) -> str:
+    """Return the error message for a word that is not in the vocabulary, and ends at `end`."""
+    if fold(word) in ("e4m3", "f8e4m3", "fp8e4m3"):
+        choices = (f"{t.name} (largest value {t.max:g})" for t in (float8_e4m3fn, float8_e4m3))
+        return f"{brief(word)} is ambiguous: write {one_of(choices)}; most tools mean the first"
+    return f"unknown type {brief(word)}{notation_hint(text, end) or _hint_for(fold(word))}"
+
+
+def _hint_for(unknown: str) -> str:
     if unknown == "i1":
         return "; in MLIR that is a bool, so write Bool or Int[1]"
     if re.fullmatch(r"(s?i|ui?|u?int)[0-9]+", unknown):

@@ -12,7 +12,7 @@ from typeir._support.writer import brief, printable
 from typeir._text.dimensions import PLAIN_SIZES, plain_shape, read_shape
 from typeir._text.field_values import read_value
 from typeir._text.grammar import start_state
-from typeir._text.hints import hint_for, notation_hint, why_ambiguous
+from typeir._text.hints import why_ambiguous, why_unknown
 from typeir._text.lexer import Lexer
 from typeir._text.number_formats import OPEN_CLASSES, number_named, read_format
 from typeir._types.base import Type
@@ -94,8 +94,7 @@ class Parser:
             return number
         meanings = meanings or subpackage_meanings(folded)
         if not meanings:
-            hint = notation_hint(lexer.text, lexer.position) or hint_for(folded)
-            lexer.fail(f"unknown type {brief(word)}{hint}", start)
+            lexer.fail(why_unknown(word, lexer.text, lexer.position), start)
         if len(meanings) > 1:
             lexer.fail(why_ambiguous(word, meanings), start)
         if (constant := meanings[0].constant) is not None:

@@ -108,6 +108,8 @@ class Sizer(Protocol):
     """What a class can ask, as it works out its own size."""
 
     packed: bool
+    memo: dict[type, Any]
+    """What a class keeps for the rest of this call."""
 
     def bytes_of(self, t: "Type", count: int | Dim) -> int | Dim:
         """Return the bytes of `count` values of a type, side by side."""

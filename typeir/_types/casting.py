@@ -34,14 +34,16 @@ class Reach(NamedTuple):
 def can_cast(from_type: Type, to_type: Type) -> bool:
     """Whether every value of `from_type` is a value of `to_type`: -0, infinities and NaN too.
 
-    Raises `InvalidTypeError` unless both are concrete numbers.
+    Raises `InvalidTypeError` unless both are concrete numbers. `kernel.Index()` counts as `int64`.
 
     >>> from typeir import float64, int32, int64
     >>> can_cast(int32, float64), can_cast(int64, float64)
     (True, False)
     """
-    source = require_concrete(from_type, "each argument of can_cast")
-    target = require_concrete(to_type, "each argument of can_cast")
+    source, target = (
+        require_concrete(t._operand() if isinstance(t, Number) else t, "each argument of can_cast")
+        for t in (from_type, to_type)
+    )
     return is_within(reach_of(source), reach_of(target))
 
 

@@ -43,6 +43,8 @@ def _row(cls: type[N], bits: int, type_id: TypeId, format: FloatFormat | None = 
     text = cls.__name__ + suffix.replace("_", "").upper()
     aliases = [variant] if variant else []
     aliases += [short + suffix for short in _SHORT_NAMES.get(cls, ())]
+    if f"{type_id.name}FN" in TypeId.__members__:
+        aliases = []  # Most tools mean the format with `fn` by these.
     ROWS[cls, bits, variant, False] = Row(name, text, [*aliases, name][0], type_id, format)
     facts: dict[str, Any] = {"bits": bits, "variant": variant, "weak": False}
     t = cls(**{field.name: facts[field.name] for field in cls._schema.fields})

@@ -1,5 +1,7 @@
 """`storage_size`, which adds up what each class says of its own size."""
 
+from typing import Any
+
 from typeir._sizes.dims import Dim
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief
@@ -7,13 +9,12 @@ from typeir._types.base import NoSizeError, Type, require_type
 
 
 def storage_size(t: Type, packed: bool = False) -> int | Dim:
-    """Return the bytes of a number, vector, pointer, tensor, struct, tuple or list, unpadded.
+    """Return the bytes of a number, vector, pointer, tensor, struct, tuple or list.
 
-    A value narrower than a byte takes a whole one, unless `packed`; then a tensor is rounded up
-    once. A symbolic shape gives a `Dim`. Raises `InvalidTypeError` where the size is not known.
-
-    Real systems pad structs and some vectors. To allocate for one, use `layout(t)` of
-    `dialects.c`, `cuda`, `opencl` or `metal`.
+    A struct has C's padding, and a value narrower than a byte takes a whole one. With `packed`,
+    neither is so, and a tensor is rounded up once. A symbolic shape gives a `Dim`. Raises
+    `InvalidTypeError` where the size is not known, as for a struct that C, CUDA, OpenCL and Metal
+    pad differently; their dialects have `layout(t)`.
 
     >>> from typeir import Tensor, float32
     >>> print(storage_size(Tensor(float32, ("N", 3))))
@@ -25,6 +26,7 @@ def storage_size(t: Type, packed: bool = False) -> int | Dim:
 class _Sizer:
     def __init__(self, root: Type, packed: bool) -> None:
         self.packed = packed
+        self.memo: dict[type, Any] = {}
         self._root = root
         self._known: dict[tuple[Type, int | Dim], int | Dim] = {}
 

@@ -11,9 +11,8 @@ from typeir import Complex, ConversionError, Float, Number, bool_, buffers
 from typeir._support.writer import brief
 from typeir.buffers._options import does_not_fit
 from typeir.cli._cast_options import add_options, read_options
-from typeir.cli._command import Command, CommandError, Report, aligned
+from typeir.cli._command import Command, CommandError, Report, aligned, read_number_type
 from typeir.cli._literals import Real, read_number
-from typeir.cli._number_types import read_number_type, spelling_notes
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +63,7 @@ def _run(arguments: argparse.Namespace) -> Report:
         rows["range"] = f"{remedy}, because {misfit}"
     facts = {"type": str(target), "value": value, "bits": " ".join(hexadecimal)}
     outcome = {"error": error, "exact": exact, "range": remedy}
-    return Report(aligned(rows), facts | outcome, spelling_notes(arguments.to))
+    return Report(aligned(rows), facts | outcome)
 
 
 def _remedy(result: float, value: Real, t: Number, options: dict[str, Any]) -> str | None:

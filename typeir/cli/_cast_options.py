@@ -7,8 +7,7 @@ from typeir import Number, buffers
 from typeir._checkpoints import Cast
 from typeir._support.errors import one_of
 from typeir.buffers._options import OVERFLOWS, ROUNDINGS
-from typeir.cli._command import CommandError
-from typeir.cli._number_types import read_number_type
+from typeir.cli._command import CommandError, read_number_type
 
 
 def add_options(parser: argparse.ArgumentParser, overflow: str = "default") -> None:

@@ -10,7 +10,7 @@ import attrs
 from typeir import ParseError, Type, TypeIRError, parse
 from typeir._support.writer import brief
 from typeir._types.number_table import WEAK_TYPES
-from typeir._types.numbers import row_of
+from typeir._types.numbers import Number, require_concrete, row_of
 
 # `table` labels the weak types so, and people type what they read.
 _WEAK_LABELS = {row.short_name: t for t in WEAK_TYPES if (row := row_of(t))}
@@ -81,3 +81,8 @@ def read_type(text: str) -> Type:
         return _WEAK_LABELS.get(text.strip().lower()) or parse(text)
     except ParseError as error:
         raise CommandError(f"in {brief(text)}, {str(error).splitlines()[0]}") from None
+
+
+def read_number_type(text: str, flag: str) -> Number:
+    """Parse the argument of `flag`, which must name a concrete number type."""
+    return require_concrete(read_type(text), flag, CommandError)

@@ -8,9 +8,8 @@ from typeir import Number, _checkpoints as checkpoints, buffers
 from typeir._support.errors import counted
 from typeir._support.files import is_regular, is_standard_output
 from typeir.cli._cast_options import add_options, add_selection, read_cast, read_from
-from typeir.cli._command import Command, CommandError, Report
+from typeir.cli._command import Command, CommandError, Report, read_number_type
 from typeir.cli._loss_table import kept_line, loss_table
-from typeir.cli._number_types import read_number_type, spelling_notes
 from typeir.cli._progress import progress_bar
 
 
@@ -60,8 +59,7 @@ def _run(arguments: argparse.Namespace) -> Report:
         arguments.bad_usage("a raw file needs --from, and takes neither --keep nor --report")
     else:
         report = _convert_raw(from_type, attrs.evolve(cast, packs=arguments.to_packed), arguments)
-    notes = [*spelling_notes(*filter(None, (arguments.from_, arguments.to))), *report.notes]
-    return attrs.evolve(report, notes=notes, on_stderr=is_standard_output(arguments.output))
+    return attrs.evolve(report, on_stderr=is_standard_output(arguments.output))
 
 
 def _is_checkpoint(arguments: argparse.Namespace) -> bool:

@@ -5,9 +5,8 @@ import argparse
 from typeir import Number, _checkpoints as checkpoints, float32, quant
 from typeir._support.errors import counted
 from typeir.cli._cast_options import add_options, add_selection, read_cast, read_from
-from typeir.cli._command import Command, Report, read_type
+from typeir.cli._command import Command, Report, read_number_type, read_type
 from typeir.cli._loss_table import kept_line, loss_table
-from typeir.cli._number_types import read_number_type, spelling_notes
 from typeir.cli._progress import progress_bar
 
 
@@ -27,8 +26,7 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> Report:
-    read = {text: _read_target(text) for text in arguments.to}
-    targets = {t.name: t for t in read.values()}
+    targets = {t.name: t for t in map(_read_target, arguments.to)}
     cast, only = read_cast(arguments, float32, float32), read_from(arguments)
     with checkpoints.opening(arguments.input) as source:
         chosen, kept, notes = checkpoints.select(source.entries, only, arguments.keep)
@@ -39,8 +37,6 @@ def _run(arguments: argparse.Namespace) -> Report:
                 f"{name} leaves out {counted(left, 'tensor')} whose last axis is "
                 f"no multiple of {t.block}"
             )
-    numbers = [text for text, t in read.items() if isinstance(t, Number)]
-    notes += spelling_notes(*filter(None, [arguments.from_, *numbers]))
     text, facts = loss_table(losses, list(targets))
     facts |= {"to": list(targets.values()), "quantized": kept}
     return Report(text + kept_line(kept), facts, notes)

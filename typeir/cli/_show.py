@@ -84,8 +84,6 @@ def _show_type(t: Type) -> Report:
     }
     if packed != size:
         rows["size"] = f"{rows['size']}, or {packed} packed"
-    if isinstance(t, Struct) and size is not None:
-        rows["size"] = f"{rows['size']}, without padding"
     if limits:
         rows["range"] = f"{limits['min']} to {limits['max']}"
         rows |= {name.replace("_", " "): limits[name] for name in _FLOAT_LIMITS if name in limits}

@@ -6,8 +6,8 @@ import attrs
 
 from typeir import InvalidTypeError, UnsupportedTypeError, dialects
 from typeir._support.writer import brief, quote
-from typeir.dialects._layout import Layouts
 from typeir.kernel import Struct
+from typeir.kernel._structs import Layouts
 
 _DIALECTS = (dialects.c, dialects.cuda, dialects.metal, dialects.opencl)
 _COLUMNS = 32

@@ -8,13 +8,13 @@ from typeir.dialects._c_family import c, cuda, metal, opencl
 from typeir.dialects._dialect import Dialect
 from typeir.dialects._dlpack import dlpack
 from typeir.dialects._jax import to_jax
-from typeir.dialects._layout import MemoryLayout
 from typeir.dialects._mlir import mlir
 from typeir.dialects._model_formats import mindspore, onnx, safetensors, tflite
 from typeir.dialects._numpy import numpy, to_numpy
 from typeir.dialects._oneflow import oneflow
 from typeir.dialects._onnx import from_onnx, to_onnx
 from typeir.dialects._torch import to_torch, torch
+from typeir.kernel._structs import MemoryLayout
 
 DIALECTS: _typing.Final[_typing.Mapping[str, Dialect[_typing.Any]]] = _types.MappingProxyType(
     {name: value for name, value in sorted(globals().items()) if isinstance(value, Dialect)}

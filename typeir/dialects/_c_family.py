@@ -9,11 +9,11 @@ from typeir._support.limits import MAX_DEPTH, TOO_DEEP
 from typeir._types import number_table as n
 from typeir._types.base import Type, require_type
 from typeir._types.meta_types import AnyType
-from typeir._types.numbers import MAX_WIDTH, Complex, Int, Number, UInt
+from typeir._types.numbers import MAX_WIDTH, Int, Number, UInt
 from typeir._types.tensors import Vector
 from typeir.dialects._dialect import Dialect, is_sized_integer
-from typeir.dialects._layout import Layouts, MemoryLayout, natural_layout
 from typeir.kernel import Index, Pointer
+from typeir.kernel._structs import Layouts, MemoryLayout
 
 _BIT_INT = re.compile(
     r"(?:(?P<before>signed|unsigned)\s+)?_bitint\s*\(\s*(?P<bits>0|[1-9][0-9]{0,8})\s*\)"
@@ -40,7 +40,6 @@ class _CLike(Dialect[str]):
     _space_words: ClassVar[Mapping[str, str | None]] = {}
     """The address space that each word is read as."""
     _empty_size: ClassVar[int] = 0
-    """The bytes of a struct without fields: none in GNU C, and one in C++."""
 
     def layout(self, t: Type) -> MemoryLayout:
         """Return the size, alignment and offsets of a number, vector, pointer, struct or tensor.
@@ -51,21 +50,7 @@ class _CLike(Dialect[str]):
         return self._layouts().of(require_type(t, "the argument of layout"))
 
     def _layouts(self) -> Layouts:
-        def of_number(t: Number | Vector) -> MemoryLayout:
-            self.spell(t)  # Refuses what the system lacks.
-            match t:
-                case Vector(Type() as element, int(lanes)):
-                    return self._vector_layout(element, lanes)
-            return self._scalar_layout(t)
-
-        return Layouts(of_number, self._empty_size)
-
-    def _scalar_layout(self, t: Type) -> MemoryLayout:
-        return natural_layout(t)
-
-    def _vector_layout(self, element: Type, lanes: int) -> MemoryLayout:
-        size = natural_layout(element).size * (4 if lanes == 3 else lanes)
-        return MemoryLayout(size, size)
+        return Layouts(self._empty_size, isinstance(self, _CUDA), self.spell)
 
     def _spell_other(self, t: Type) -> str:
         if t is Index():
@@ -157,14 +142,6 @@ class _CUDA(_CLike):
     # One kind of pointer reaches them all: `__shared__ float* p` would say where `p` is kept.
     _spaces: ClassVar = dict.fromkeys([None, "global", "shared", "constant", "local"], "")
     _empty_size = 1
-
-    def _scalar_layout(self, t: Type) -> MemoryLayout:
-        return self._vector_layout(t.component, 2) if isinstance(t, Complex) else natural_layout(t)
-
-    def _vector_layout(self, element: Type, lanes: int) -> MemoryLayout:
-        lane = natural_layout(element).size
-        size = lanes // 2 if element is n.float4_e2m1fn else lanes * lane
-        return MemoryLayout(size, lane if lanes == 3 else min(size, 16))
 
 
 class _OpenCL(_CLike):

@@ -1,8 +1,8 @@
 """MLIR's builtin types, as text."""
 
 import functools
-from collections.abc import Iterable, Iterator
-from typing import Final
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Final
 
 from typeir._formats.variants import NAMED_FORMATS
 from typeir._support.coercion import as_flag
@@ -17,7 +17,7 @@ from typeir._types.numbers import BFloat, Bool, Complex, Float, Int, Number, UIn
 from typeir._types.objects import Function
 from typeir._types.tensors import Ref, Tensor, Vector
 from typeir.dialects._dialect import Dialect, is_sized_integer
-from typeir.dialects._mlir_quant import spell_uniform, with_rank
+from typeir.dialects._mlir_quant import check_blocks, spell_uniform, with_rank
 from typeir.dialects._mlir_reader import Reader, holds, is_several_results
 from typeir.kernel import Index, Opaque
 
@@ -82,13 +82,11 @@ class _MLIR(Dialect[str]):
             case Opaque("mlir", text):
                 yield text
             case Affine():
-                try:
-                    yield spell_uniform(t, self.spell)
-                except InvalidTypeError as error:
-                    raise self._cannot_spell(t, f": {error}") from None
+                yield self._quantized(spell_uniform, t, self.spell)
             case Vector(Type() as element, int(lanes)) if holds("vector", element):
                 yield from (f"vector<{lanes}x", element, ">")
             case Tensor(Type() as element, shape) if holds(kind := _container(t), element):
+                self._quantized(check_blocks, t)
                 sizes = "*" if shape is None else [s if isinstance(s, int) else "?" for s in shape]
                 opening = f"{kind}<" + "".join(f"{size}x" for size in sizes)
                 yield from (opening, with_rank(element, t.rank), ">")
@@ -99,6 +97,12 @@ class _MLIR(Dialect[str]):
                 yield from _results(result)
             case _:
                 raise self._lacks(t, root)
+
+    def _quantized(self, function: Callable[..., Any], t: Type, *arguments: object) -> Any:
+        try:
+            return function(t, *arguments)
+        except InvalidTypeError as error:
+            raise self._cannot_spell(t, f": {error}") from None
 
     def _lacks(self, part: Type, root: Type) -> Exception:
         within = "" if part is root else f", in {brief(root)}"

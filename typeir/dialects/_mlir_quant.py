@@ -7,6 +7,7 @@ from typing import Any, Final
 
 import attrs
 
+from typeir._sizes.shapes import never_equal
 from typeir._support.errors import InvalidTypeError
 from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
 from typeir._support.tables import Table
@@ -14,6 +15,7 @@ from typeir._support.writer import brief
 from typeir._types.affine import Affine
 from typeir._types.base import Type
 from typeir._types.numbers import Int, UInt
+from typeir._types.tensors import Tensor
 
 _WHOLE: Final = r"-?[0-9]{1,19}"
 _HEAD: Final = re.compile(
@@ -34,6 +36,17 @@ def with_rank(t: Type, rank: int | None) -> Type:
     if type(t) is Affine and t.axis is not None and rank:
         return attrs.evolve(t, axis=t.axis % rank)
     return t
+
+
+def check_blocks(tensor: Tensor) -> None:
+    """Refuse a tensor that is not made of whole blocks, as each of MLIR's operations does."""
+    t, shape = tensor.element, tensor.shape
+    if not (isinstance(t, Affine) and t.block and t.axis is not None):
+        return
+    if shape is None:
+        raise InvalidTypeError("a tensor in blocks needs a known rank")
+    if (size := shape[t.axis]) is not None and never_equal(size % t.block, 0):
+        raise InvalidTypeError(f"its size {brief(size)} must be a multiple of the block, {t.block}")
 
 
 def spell_uniform(t: Any, spell: Callable[[Type], str]) -> str:
@@ -76,8 +89,11 @@ def _pair(scale: float, zero_point: int) -> str:
     return f"{digits}:{zero_point}" if zero_point else digits
 
 
-def read_uniform(body: str, words: Mapping[str, Type]) -> Affine:
-    """Return the type of the text between the angle brackets."""
+def read_uniform(body: str, words: Mapping[str, Type], exactly: bool) -> Affine:
+    """Return the type of the text between the angle brackets.
+
+    With `exactly`, refuse what would be written back as another type of MLIR.
+    """
     text = _SPACE_BY_PUNCTUATION.sub(r"\1\2", body.strip().lower())
     head = _HEAD.match(text)
     if not head or head["expressed"] not in words:
@@ -87,7 +103,7 @@ def read_uniform(body: str, words: Mapping[str, Type]) -> Affine:
     scales, points, rank = _read_pairs(text, head.end())
     axis, block = (int(head["axis"]) if head["axis"] else None), None
     if head["blocks"]:
-        axis, block = _read_blocks(head["blocks"], rank)
+        axis, block = _read_blocks(head["blocks"], rank, exactly)
     elif rank != (axis is not None):
         raise InvalidTypeError("scales are in braces exactly where there is an axis")
     t = Affine(
@@ -103,7 +119,7 @@ def read_uniform(body: str, words: Mapping[str, Type]) -> Affine:
     return t
 
 
-def _read_blocks(text: str, rank: int) -> tuple[int, int]:
+def _read_blocks(text: str, rank: int, exactly: bool) -> tuple[int, int]:
     """Return the one axis that has blocks, and their size."""
     pairs = [_BLOCK.fullmatch(pair) for pair in text.split(",")]
     sizes = {int(pair[1]): int(pair[2]) for pair in pairs if pair}
@@ -112,6 +128,8 @@ def _read_blocks(text: str, rank: int) -> tuple[int, int]:
     blocked = [axis for axis, size in sizes.items() if size != 1] or [rank - 1]
     if len(blocked) > 1 or len(sizes) < rank:  # An axis that is left out is one whole block.
         raise InvalidTypeError("an Affine has blocks along one axis, and not several")
+    if exactly and list(sizes) != sorted(sizes):
+        raise InvalidTypeError("an Affine does not keep the order of the axes")
     return blocked[0], sizes[blocked[0]]
 
 

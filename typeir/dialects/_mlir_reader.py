@@ -16,7 +16,7 @@ from typeir._types.number_table import NUMBER_TYPES
 from typeir._types.numbers import MAX_WIDTH, Complex, Int, Number, UInt
 from typeir._types.objects import Function
 from typeir._types.tensors import Ref, Tensor, Vector
-from typeir.dialects._mlir_quant import read_uniform
+from typeir.dialects._mlir_quant import check_blocks, read_uniform
 from typeir.kernel import Index, Opaque
 
 _SPACE = r"\s*+(?://[^\n\r]*+\s*+)*+"
@@ -139,7 +139,7 @@ class Reader:
         start, self.end = self.start, self.end + 1
         body = self.unparsed(has_comments=False)
         try:
-            return read_uniform(body, self.words)
+            return read_uniform(body, self.words, exactly=self.opaque)
         except InvalidTypeError as error:
             self.start = start
             return self.carry(self.text[start : self.end], str(error))
@@ -292,4 +292,5 @@ def _shaped(kind: str, sizes: list[str], element: Type) -> Type | None:
         is_plain = len(sizes) == 1 and sizes[0].isdigit() and isinstance(element, Number)
         return Vector(element, int(sizes[0])) if is_plain else None
     shape = None if sizes == ["*"] else [None if size == "?" else int(size) for size in sizes]
-    return (Ref if kind == "memref" else Tensor)(element, shape)
+    check_blocks(t := (Ref if kind == "memref" else Tensor)(element, shape))
+    return t
