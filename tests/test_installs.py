@@ -1,5 +1,6 @@
 """The package as a user gets it, in new environments outside the checkout."""
 
+import itertools
 import json
 import os
 import re
@@ -14,8 +15,16 @@ import pytest
 pytestmark = pytest.mark.installs
 
 ROOT = Path(__file__).parents[1]
-(ATTRS,) = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+(ATTRS,) = SETTINGS["project"]["dependencies"]
+REQUIREMENTS = itertools.chain(
+    [ATTRS],
+    SETTINGS["build-system"]["requires"],
+    *SETTINGS["project"]["optional-dependencies"].values(),
+)
+FLOORS = sorted({text.replace(">=", "==") for text in REQUIREMENTS if ">=" in text})
 OLDEST_ATTRS = ATTRS.replace(">=", "==")
+OLDEST_JAXTYPING = "jaxtyping==0.3.2"
 PYINSTALLER = "pyinstaller==6.22.3"
 TEST_TOOLS = ["hypothesis", "pytest"]
 NO_COMPILER = {"CC": "false"}
@@ -27,6 +36,14 @@ FREE_THREADED_TESTS = [
     "tests/support",
     "tests/types",
     "tests/reflect",
+]
+FLOOR_TESTS = [
+    *("tests/types", "tests/reflect", "tests/test_strategies.py"),
+    *(
+        "tests/dialects/test_packages.py",
+        "tests/dialects/test_onnx.py",
+        "tests/buffers/test_memory.py",
+    ),
 ]
 
 
@@ -95,9 +112,8 @@ def run_tests(user, checkout, *paths):
 @pytest.mark.parametrize(
     ("source", "version", "variables", "attrs", "backend"),
     [
-        ("sdist", "3.11", NO_COMPILER, OLDEST_ATTRS, "python"),
+        ("sdist", "3.11", NO_COMPILER, ATTRS, "python"),
         ("git", "3.13", {"CFLAGS": "-mfpmath=387"}, ATTRS, "python"),
-        ("wheel", "3.11", NO_COMPILER, ATTRS, "native"),
         ("wheel", "3.13", NO_COMPILER, OLDEST_ATTRS, "native"),
         ("wheel", "3.14", NO_COMPILER, ATTRS, "native"),
     ],
@@ -105,6 +121,13 @@ def run_tests(user, checkout, *paths):
 def test_the_main_job(sources, tmp_path, source, version, variables, attrs, backend):
     user = Environment(tmp_path, sources[source], attrs, python=interpreter(version), **variables)
     check_the_main_job(user, backend)
+
+
+def test_each_dependency_at_its_floor(sources, checkout, tmp_path):
+    user = Environment(tmp_path, *FLOORS, OLDEST_JAXTYPING)
+    user.run("pip", "install", "--no-build-isolation", "--no-deps", sources["sdist"])
+    check_the_main_job(user, "native")
+    run_tests(user, checkout, *FLOOR_TESTS, "-k", "not (reaches_every or on_request)")
 
 
 def test_typeir_infer_with_and_without_its_extra(sources, installed, tmp_path):
