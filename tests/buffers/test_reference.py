@@ -1,6 +1,5 @@
 """The Python backend, whichever is in use, and its ways for long buffers."""
 
-import functools
 import itertools
 
 import pytest
@@ -9,9 +8,7 @@ from tests.buffers.oracle import BITS, FLOATS, MODES, expected
 from tests.buffers.samples import TYPES, hard_codes, item_size, to_bytes, to_codes
 from typeir._formats.rounding import Rounding
 from typeir._types.number_encodings import encoding_of
-from typeir.buffers._reference import Kernel, repack, tables
-from typeir.buffers._reference.scalar import ScalarCast
-from typeir.buffers._reference.tables import look_up
+from typeir.buffers._reference import Kernel, repack
 
 TABLE_LENGTH = 2**16
 BYTE_FLOATS = [name for name in FLOATS if BITS[name] <= 8]
@@ -73,11 +70,3 @@ def test_repack():
     repack(memoryview(bytes([1, 2, 3, 4, 5])), 8, memoryview(stream), 6)
     repack(memoryview(stream), 6, memoryview(codes), 8)
     assert (stream.hex(" "), list(codes)) == ("81 30 10 05", [1, 2, 3, 4, 5])
-
-
-def test_many_short_buffers_earn_a_table(monkeypatch):
-    cast = ScalarCast(
-        encoding_of(TYPES["int4"]), encoding_of(TYPES["uint64"]), Rounding.TOWARD_ZERO, True
-    )
-    monkeypatch.setattr(tables, "_demand", functools.cache(tables._demand.__wrapped__))
-    assert [look_up(cast, 100) is not None for _ in range(4)] == [False, False, True, True]

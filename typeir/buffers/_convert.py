@@ -7,7 +7,7 @@ from typeir._formats.encodings import Kind
 from typeir._types.number_table import complex128, float64, int64, uint64
 from typeir._types.numbers import Number
 from typeir.buffers._conversion import ALL, conversion_for
-from typeir.buffers._memory import check_count, count_elements, writable_bytes
+from typeir.buffers._memory import check_count, count_elements, shared_bytes
 from typeir.buffers._options import checked_random, overflow_error
 from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import storage_of
@@ -74,7 +74,7 @@ def convert(
         result = target.zeros(count) if out is None else out
         with (
             checked_random(random, conversion.rounding, count) as bits,
-            writable_bytes(result, target, "out") as room,
+            shared_bytes(result, target, "out") as room,
         ):
             check_count(room, count, target, "out", "the result")
             find = conversion.kernel.find_out_of_range

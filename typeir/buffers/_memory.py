@@ -53,28 +53,16 @@ def flat_bytes(buffer: Any, storage: Storage, role: str) -> memoryview:
         return memoryview(view.tobytes())
 
 
-def writable_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
-    """Return the bytes of a buffer that is to receive elements of `storage`."""
+def shared_bytes(buffer: object, storage: Storage, role: str, writes: bool = True) -> memoryview:
+    """Return the bytes of a buffer of `storage` themselves, and never a copy."""
     with _checked_view(buffer, storage, role) as view:
-        if view.readonly:
+        if writes and view.readonly:
             raise ConversionError(
                 f"{role} is read-only; pass a writable buffer, such as a bytearray or an array"
             )
-        return _in_place(view, role)
-
-
-def shared_bytes(buffer: object, storage: Storage, role: str) -> memoryview:
-    """Return the bytes of a buffer of `storage` themselves, and never a copy."""
-    with _checked_view(buffer, storage, role) as view:
-        return _in_place(view, role)
-
-
-def _in_place(view: memoryview, role: str) -> memoryview:
-    if not view.nbytes:
-        return memoryview(bytearray())
-    if not view.c_contiguous:
-        raise ConversionError(f"{role} is strided; pass a C-contiguous buffer")
-    return view.cast("B")
+        if view.nbytes and not view.c_contiguous:
+            raise ConversionError(f"{role} is strided; pass a C-contiguous buffer")
+        return view.cast("B") if view.nbytes else memoryview(bytearray())
 
 
 def count_elements(size_in_bytes: int, storage: Storage, role: str) -> int:
@@ -126,15 +114,25 @@ def element_and_shape(buffer: object, role: str) -> tuple[Number, tuple[int, ...
 
 def _checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:
     view, held = _offered_view(buffer, role)
-    if fault := _item_fault(view, held, storage):
-        view.release()
-        raise ConversionError(f"{role} {fault}")
-    return view
+    if held not in storage.item_types:
+        accepted = ("plain bytes" if name == PLAIN_BYTES else name for name in storage.item_types)
+        fault = f"holds {held}, not {storage.name}; pass a buffer of {one_of(accepted)}"
+    elif is_swapped(view):
+        fault = f"is not {sys.byteorder}-endian, as this machine is; swap its bytes first"
+    else:
+        return view
+    view.release()
+    raise ConversionError(f"{role} {fault}")
 
 
 def _offered_view(buffer: Any, role: str) -> tuple[memoryview, str]:
+    """Return a view, and the name of its items' type."""
     try:
-        return _view_and_item_type(buffer)
+        if _is_from_numpy(buffer) and buffer.dtype.type.__module__ == "ml_dtypes":
+            # The buffer protocol has no format for these, so they come as unsigned integers.
+            codes = buffer.view(f"{buffer.dtype.byteorder}u{buffer.dtype.itemsize}")
+            return memoryview(codes), buffer.dtype.name
+        view = memoryview(buffer)
     except TypeError:
         hint = "; for a tensor's memory, pass from_dlpack(tensor).data"
         raise ConversionError(
@@ -145,31 +143,10 @@ def _offered_view(buffer: Any, role: str) -> tuple[memoryview, str]:
         raise ConversionError(
             f"{role} does not offer its memory ({error}); pass a view of its bytes"
         ) from None
+    held = item_type(view.format, view.itemsize)
+    return view, held.name if held else f"items of format {brief(view.format)}"
 
 
 def _is_from_numpy(buffer: object) -> bool:
     numpy = sys.modules.get("numpy")  # Without it, there are no arrays.
     return numpy is not None and isinstance(buffer, (numpy.ndarray, numpy.generic))
-
-
-def _view_and_item_type(buffer: Any) -> tuple[memoryview, str]:
-    if _is_from_numpy(buffer) and buffer.dtype.type.__module__ == "ml_dtypes":
-        # The buffer protocol has no format for these, so they come as unsigned integers.
-        codes = buffer.view(f"{buffer.dtype.byteorder}u{buffer.dtype.itemsize}")
-        return memoryview(codes), buffer.dtype.name
-    view = memoryview(buffer)
-    held = item_type(view.format, view.itemsize)
-    return view, held.name if held else f"items of format {brief(view.format)}"
-
-
-def _item_fault(view: memoryview, held: str, storage: Storage) -> str | None:
-    """Say why the items of a view, of the type named `held`, cannot be taken as `storage`."""
-    if held not in storage.item_types:
-        return f"holds {held}, not {storage.name}; pass a buffer of {_accepted(storage)}"
-    if is_swapped(view):
-        return f"is not {sys.byteorder}-endian, as this machine is; swap its bytes first"
-    return None
-
-
-def _accepted(storage: Storage) -> str:
-    return one_of("plain bytes" if name == PLAIN_BYTES else name for name in storage.item_types)

@@ -7,7 +7,7 @@ from typeir._support.writer import brief
 from typeir._types.number_table import float16, float32, float64, int16, int32, int64
 from typeir._types.numbers import Number
 from typeir.buffers._conversion import conversion_for
-from typeir.buffers._memory import check_length, checked_amount, count_elements, writable_bytes
+from typeir.buffers._memory import check_length, checked_amount, count_elements, shared_bytes
 from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import STORAGES
 
@@ -68,7 +68,7 @@ def convert_same_type(dst: object, src: object, size_in_bytes: SupportsIndex, ty
         )
     storage = _STORAGES_BY_ID[type_id]
     size = checked_amount(size_in_bytes, "size_in_bytes")
-    with readable_bytes(src, storage, "src") as data, writable_bytes(dst, storage, "dst") as room:
+    with readable_bytes(src, storage, "src") as data, shared_bytes(dst, storage, "dst") as room:
         check_length(data, size, "src")
         check_length(room, size, "dst")
         count_elements(size, storage, "size_in_bytes")
@@ -85,7 +85,7 @@ def _convert_start(
     if conversion.try_directly(src, dst, count):
         return
     stored, target = conversion.source, conversion.target
-    with readable_bytes(src, stored, "src") as data, writable_bytes(dst, target, "dst") as room:
+    with readable_bytes(src, stored, "src") as data, shared_bytes(dst, target, "dst") as room:
         check_length(data, count * stored.size, "src")
         check_length(room, count * target.size, "dst")
         conversion.run(data[: count * stored.size], room[: count * target.size])

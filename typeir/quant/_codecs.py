@@ -16,7 +16,7 @@ from typeir._types.tensors import Tensor
 from typeir.buffers import convert, decode, encode
 from typeir.buffers._backends import warn_if_slow
 from typeir.buffers._conversion import conversion_for
-from typeir.buffers._memory import check_count, writable_bytes
+from typeir.buffers._memory import check_count, shared_bytes
 from typeir.buffers._reference.kernel import Kernel, overlap
 from typeir.buffers._sources import described, readable_bytes
 from typeir.buffers._storage import flat, storage_of
@@ -177,7 +177,7 @@ def dequantize(q: Quantized, to_type: Float = float32, *, out: object = None) ->
         raise ConversionError(f"to_type must be a float, such as float32, got {brief(to_type)}")
     element, shape = rechecked(q)
     result = target.zeros(len(q.codes)) if out is None else out
-    with writable_bytes(result, target, "out") as room:
+    with shared_bytes(result, target, "out") as room:
         check_count(room, len(q.codes), target, "out", "the result")
         if not room:
             return result

@@ -14,7 +14,7 @@ from typeir._types.tensors import Tensor
 from typeir.buffers import _abi as abi
 from typeir.buffers._dlpack import protocol
 from typeir.buffers._dlpack.block import Block, Geometry
-from typeir.buffers._dlpack.protocol import Device, ExchangeError, is_exporter
+from typeir.buffers._dlpack.protocol import ExchangeError, is_exporter
 from typeir.dialects import dlpack
 
 # By a capsule's name: what it holds, and its name once that is taken.
@@ -104,8 +104,8 @@ def _take(capsule: object) -> Any:
 
 
 def _require_host(device_type: int) -> None:
-    if device_type not in protocol.HOST_DEVICES:
-        name = next((d.name for d in Device if d == device_type), f"type {brief(device_type)}")
+    name = protocol.DEVICES.get(device_type) or f"type {brief(device_type)}"
+    if not name.endswith(("CPU", "Host")):  # Pinned memory is the CPU's too.
         raise ExchangeError(f"this tensor is on a device ({name}); copy it to the CPU first")
 
 

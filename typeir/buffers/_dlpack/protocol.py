@@ -1,6 +1,5 @@
 """The constants of dlpack.h, and the errors that its Python protocol asks for."""
 
-import enum
 import sys
 from typing import Final
 
@@ -9,32 +8,13 @@ from typeir._support.errors import ConversionError, InvalidTypeError, Unsupporte
 VERSION: Final = (1, 3)
 
 
-class Device(enum.IntEnum):
-    """`DLDeviceType`, as of DLPack 1.4."""
-
-    CPU = 1
-    CUDA = 2
-    CUDAHost = 3
-    OpenCL = 4
-    Vulkan = 7
-    Metal = 8
-    VPI = 9
-    ROCM = 10
-    ROCMHost = 11
-    ExtDev = 12
-    CUDAManaged = 13
-    OneAPI = 14
-    WebGPU = 15
-    Hexagon = 16
-    MAIA = 17
-    Trn = 18
-    TPU = 19
-    TPUHost = 20
-    Ascend = 21
-
-
-# Pinned memory is the CPU's too.
-HOST_DEVICES: Final = (Device.CPU, Device.CUDAHost, Device.ROCMHost, Device.TPUHost)
+# `DLDeviceType`, as of DLPack 1.4.
+CPU: Final = 1
+DEVICES: Final = {
+    CPU: "CPU", 2: "CUDA", 3: "CUDAHost", 4: "OpenCL", 7: "Vulkan", 8: "Metal", 9: "VPI",
+    10: "ROCM", 11: "ROCMHost", 12: "ExtDev", 13: "CUDAManaged", 14: "OneAPI", 15: "WebGPU",
+    16: "Hexagon", 17: "MAIA", 18: "Trn", 19: "TPU", 20: "TPUHost", 21: "Ascend",
+}  # fmt: skip
 
 READ_ONLY: Final = 1
 IS_COPIED: Final = 2

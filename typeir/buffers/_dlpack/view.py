@@ -11,7 +11,7 @@ from typeir._types.tensors import Tensor, Vector
 from typeir.buffers._backends import backend
 from typeir.buffers._dlpack import protocol
 from typeir.buffers._dlpack.block import Block, Geometry
-from typeir.buffers._dlpack.protocol import Device, ExchangeError
+from typeir.buffers._dlpack.protocol import ExchangeError
 from typeir.buffers._memory import shared_bytes
 from typeir.buffers._storage import storage_of
 from typeir.dialects import dlpack, to_numpy
@@ -30,7 +30,7 @@ class TensorView:
     def __init__(self, buffer: object, tensor_type: Tensor, *, padded: bool = False) -> None:
         storage = storage_of(_number_in(tensor_type), "tensor_type")
         geometry = Geometry.of(tensor_type, None, bool(padded))
-        with shared_bytes(buffer, storage, "buffer") as memory:
+        with shared_bytes(buffer, storage, "buffer", writes=False) as memory:
             _require_size(len(memory), geometry)
             self._block = Block(geometry, memoryview(memory))
 
@@ -79,7 +79,7 @@ class TensorView:
 
     def __dlpack_device__(self) -> tuple[int, int]:
         """Return DLPack's name for the CPU."""
-        return Device.CPU.value, 0
+        return protocol.CPU, 0
 
     def __dlpack__(
         self,

@@ -11,10 +11,10 @@ from typing import Any
 
 from typeir._formats.encodings import Encoding, Kind
 from typeir._formats.rounding import Rounding
+from typeir._support.caches import memoized
 from typeir._types.number_encodings import encoding_of
 from typeir._types.number_table import bfloat16, float32
 from typeir.buffers._reference.scalar import ScalarCast
-from typeir.buffers._reference.tables import look_up
 from typeir.buffers._storage import STRUCT_CODES, unsigned_typecode
 
 Bulk = Callable[[bytes], bytes | None]
@@ -39,8 +39,8 @@ def bulk_for(cast: ScalarCast, count: int) -> Bulk | None:
         if target.size > source.size:
             return functools.partial(_extend, source=source, target=target)
         return functools.partial(_keep_part, source=source, target=target, which=_LOWEST)
-    if source.size <= 2 and (by_table := look_up(cast, count)):
-        return by_table
+    if source.size <= 2 and _earns_table(source, count):
+        return _table(cast)
     if source.name not in STRUCT_CODES or not _fpu_is_default():
         return None
     if target.kind is Kind.INTEGER:
@@ -50,13 +50,35 @@ def bulk_for(cast: ScalarCast, count: int) -> Bulk | None:
     nearest = rounding is Rounding.NEAREST_EVEN or target.size > source.size
     if target.kind is Kind.BOOL or (nearest and target.name in STRUCT_CODES):
         return functools.partial(_through_struct, cast=cast)
-    if nearest and target == _BFLOAT16:
-        return _through_odd_floats(source, _round_to_top_half)
-    if _is_coarser_than_bfloat16(target) and (
-        finish := look_up(cast._replace(source=_BFLOAT16), count)
-    ):
-        return _through_odd_floats(source, lambda floats: finish(_odd_top_halves(floats)))
+    if source == _FLOAT32 and nearest and target == _BFLOAT16:
+        return _round_to_top_half
+    if source == _FLOAT32 and _is_coarser_than_bfloat16(target) and _earns_table(_BFLOAT16, count):
+        finish = _table(cast._replace(source=_BFLOAT16))
+        return lambda floats: finish(_odd_top_halves(floats))
     return None
+
+
+def _earns_table(source: Encoding, count: int) -> bool:
+    """Whether the values are many enough to repay a table of every code, which is kept."""
+    return 8 * count >= 1 << 8 * source.size
+
+
+@memoized(count=16)
+def _table(cast: ScalarCast) -> Bulk:
+    size, typecode = cast.target.size, unsigned_typecode(cast.target)
+    table = array.array(typecode, (cast.apply(code)[0] for code in range(256**cast.source.size)))
+    if cast.source.size == 2:
+        return lambda block: _write([table[code] for code in array.array("H", block)], typecode)
+    planes = [table.tobytes()[byte::size] for byte in range(size)]
+    return lambda block: _interleaved([block.translate(plane) for plane in planes])
+
+
+def _interleaved(planes: Sequence[bytes]) -> bytes:
+    """Return items whose first bytes are the first plane, and so on."""
+    out = bytearray(len(planes) * len(planes[0]))
+    for byte, plane in enumerate(planes):
+        out[byte :: len(planes)] = plane
+    return bytes(out)
 
 
 def _is_coarser_than_bfloat16(target: Encoding) -> bool:
@@ -78,15 +100,10 @@ def _keep_part(block: bytes, source: Encoding, target: Encoding, which: int) -> 
 
 
 def _extend(block: bytes, source: Encoding, target: Encoding) -> bytes:
-    out = bytearray(len(block) // source.size * target.size)
-    if source.sign_bit:
-        signs = block[_HIGHEST % source.size :: source.size].translate(_SIGN_FILLS)
-        for byte in range(target.size):
-            out[byte :: target.size] = signs
-    start = _LOWEST * (source.size - target.size)
-    for byte in range(source.size):
-        out[start + byte :: target.size] = block[byte :: source.size]
-    return bytes(out)
+    planes = [block[byte :: source.size] for byte in range(source.size)]
+    signs = planes[_HIGHEST].translate(_SIGN_FILLS if source.sign_bit else bytes(256))
+    fill = [signs] * (target.size - source.size)
+    return _interleaved(planes + fill if sys.byteorder == "little" else fill + planes)
 
 
 def _read(block: bytes, source: Encoding) -> Sequence[Any]:
@@ -138,39 +155,25 @@ def _to_integers(block: bytes, cast: ScalarCast) -> bytes | None:
 # Below, a block is one long integer, and each operation works on all of its lanes at once.
 
 
-def _ones(block: bytes, lane_size: int) -> int:
-    """Return the integer with 1 in each lane."""
-    one = (1).to_bytes(lane_size, sys.byteorder)
-    return int.from_bytes(one * (len(block) // lane_size), sys.byteorder)
+def _lanes(floats: bytes) -> tuple[int, int]:
+    """Return the float32s, and the integer with 1 in each lane."""
+    ones = (1).to_bytes(4, sys.byteorder) * (len(floats) // 4)
+    return int.from_bytes(floats, sys.byteorder), int.from_bytes(ones, sys.byteorder)
 
 
-def _round_to_odd(block: bytes, lane_size: int, dropped: int) -> bytes:
-    """Clear low bits, and set the next if any was set. Rounding again is then rounding once."""
-    mask = (1 << dropped) - 1
-    lanes, low = int.from_bytes(block, sys.byteorder), _ones(block, lane_size) * mask
-    return ((lanes | (lanes & low) + low) & ~low).to_bytes(len(block), sys.byteorder)
-
-
-def _through_odd_floats(source: Encoding, finish: Bulk) -> Bulk:
-    def convert(block: bytes) -> bytes | None:
-        values = _read(block, source)
-        if not _are_finite_floats(values, source):
-            return None
-        dropped = sys.float_info.mant_dig - 1 - _FLOAT32.mantissa_bits
-        doubles = array.array("d", _round_to_odd(_write(values, "d"), 8, dropped)).tolist()
-        floats = array.array("f", doubles)
-        return finish(floats.tobytes()) if floats.tolist() == doubles else None
-
-    return finish if source == _FLOAT32 else convert
+def _top_halves(lanes: int, size: int) -> bytes:
+    return _keep_part(lanes.to_bytes(size, sys.byteorder), _FLOAT32, _BFLOAT16, _HIGHEST)
 
 
 def _odd_top_halves(floats: bytes) -> bytes:
-    return _keep_part(_round_to_odd(floats, 4, 16), _FLOAT32, _BFLOAT16, _HIGHEST)
+    """Round to odd: set the last bit if any below it is set. Rounding again is rounding once."""
+    lanes, ones = _lanes(floats)
+    low = ones * 0xFFFF
+    return _top_halves(lanes | (lanes & low) + low, len(floats))
 
 
 def _round_to_top_half(floats: bytes) -> bytes | None:
-    lanes, ones = int.from_bytes(floats, sys.byteorder), _ones(floats, 4)
+    lanes, ones = _lanes(floats)
     if (lanes & ones * 0x7F00_0000) + (ones << 24) & ones << 31:  # 2**127 or more, or NaN.
         return None
-    lanes += ones * 0x7FFF + (lanes >> 16 & ones)
-    return _keep_part(lanes.to_bytes(len(floats), sys.byteorder), _FLOAT32, _BFLOAT16, _HIGHEST)
+    return _top_halves(lanes + ones * 0x7FFF + (lanes >> 16 & ones), len(floats))

@@ -1,6 +1,7 @@
 """Whole buffers, a block at a time, so that memory stays bounded."""
 
 import array
+import functools
 import itertools
 from collections.abc import Iterator
 
@@ -18,7 +19,7 @@ _BLOCK_COUNT = 4096
 _PIECES = 16
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Kernel:
     """One conversion. `parts` is the number of values in a source element and in a result."""
 
@@ -27,10 +28,9 @@ class Kernel:
     rounding: Rounding
     saturate: bool
     parts: tuple[int, int]
-    _cast: ScalarCast = attrs.field(init=False)
 
-    @_cast.default
-    def _scalar_cast(self) -> ScalarCast:
+    @functools.cached_property
+    def _cast(self) -> ScalarCast:
         return ScalarCast(self.source, self.target, self.rounding, self.saturate)
 
     def try_convert(
@@ -42,7 +42,7 @@ class Kernel:
         is_stochastic = self.rounding is Rounding.STOCHASTIC
         bulk = None if is_stochastic else bulk_for(self._cast, count * self.parts[0])
         done = 0
-        for start, block in self._blocks(source):
+        for start, block in _split(as_codes(source, self.source), _BLOCK_COUNT):
             if is_stochastic:
                 codes = [code for code, _ in self._apply_randomly(block, start, random)]
                 results = array.array(unsigned_typecode(self.target), codes).tobytes()
@@ -63,7 +63,7 @@ class Kernel:
 
     def _misfits(self, source: memoryview, random: Random) -> Iterator[int]:
         """Yield an element's index for each of its parts that is out of range."""
-        for start, block in self._blocks(source):
+        for start, block in _split(as_codes(source, self.source), _BLOCK_COUNT):
             if not self._may_be_out_of_range(block):
                 continue
             if self.rounding is Rounding.STOCHASTIC:
@@ -84,9 +84,6 @@ class Kernel:
     def _can_overflow(self, code: int) -> bool:
         """Whether a value is out of range, with the random bits that round it farthest."""
         return self._cast.apply(code, 0xFFFF_FFFF)[1]
-
-    def _blocks(self, source: memoryview) -> Iterator[tuple[int, memoryview]]:
-        return _split(as_codes(source, self.source), _BLOCK_COUNT)
 
     def _convert(self, block: memoryview, bulk: Bulk | None) -> bytes:
         if bulk and (results := bulk(block.tobytes())):
