@@ -32,10 +32,11 @@ MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
     for path in PACKAGE.rglob("*.py")
 }
-# What `Type` and its metaclass import late: for `str`, `repr`, `t | None` and unpickling a class.
+# Imported at the time of a call: `str`, `repr`, `t | None`, unpickling a class, and a refusal.
 LATE = {
     "base.py": {"typeir._text.printing", "typeir._text.reprs", "typeir._types.values"},
     "class_pickles.py": {"typeir._types.user_types"},
+    "_rule_set.py": {"typeir.promotion._refusals"},
 }
 
 

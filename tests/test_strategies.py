@@ -111,10 +111,10 @@ def test_formats_keep_to_their_width(most, data):
     [
         ("number_types([])", "needs at least one number type"),
         ("number_types([ti.Int()])", "expected concrete or weak numbers"),
-        ("shapes(max_rank=65)", "max_rank must be from 0 to 64, got 65"),
+        ("shapes(max_rank=65)", "max_rank must be an integer from 0 to 64, got 65"),
         ("types(include='kernal')", "include takes .*kernel.*, got 'kernal'"),
         ("types(include=True)", "include takes .*, got True"),
-        ("promotable('numpy', 0)", "count must be from 1"),
+        ("promotable('numpy', 0)", "count must be an integer from 1"),
         ("promotable('nmupy')", "did you mean numpy"),
         ("values(ti.Complex())", "must be a concrete number type"),
     ],

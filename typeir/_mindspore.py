@@ -125,40 +125,25 @@ def _id_of_width(bits: SupportsIndex, kind: str, *members: Number) -> TypeId:
 
 
 def int_bits_to_type_id(bits: SupportsIndex) -> TypeId:
-    """Return the id of the signed integer of 4, 8, 16, 32 or 64 bits.
-
-    Raises `InvalidTypeError` for any other width.
-    """
+    """Return the id of the Int of 4, 8, 16, 32 or 64 bits, or raise `InvalidTypeError`."""
     return _id_of_width(bits, "an Int", n.int4, *_FAMILIES[TypeId.INT])
 
 
 def uint_bits_to_type_id(bits: SupportsIndex) -> TypeId:
-    """Return the id of the unsigned integer of 8, 16, 32 or 64 bits.
-
-    Raises `InvalidTypeError` for any other width.
-    """
+    """Return the id of the UInt of 8, 16, 32 or 64 bits, or raise `InvalidTypeError`."""
     return _id_of_width(bits, "a UInt", *_FAMILIES[TypeId.UINT])
 
 
 def float_bits_to_type_id(bits: SupportsIndex) -> TypeId:
-    """Return the id of the float of 16, 32 or 64 bits.
-
-    Raises `InvalidTypeError` for any other width.
-    """
+    """Return the id of the float of 16, 32 or 64 bits, or raise `InvalidTypeError`."""
     return _id_of_width(bits, "a Float", *_FAMILIES[TypeId.FLOAT])
 
 
 def bfloat_bits_to_type_id(bits: SupportsIndex) -> TypeId:
-    """Return the id of the brain float of 16 bits.
-
-    Raises `InvalidTypeError` for any other width.
-    """
+    """Return the id of the brain float of 16 bits, or raise `InvalidTypeError`."""
     return _id_of_width(bits, "a BFloat", n.bfloat16)
 
 
 def complex_bits_to_type_id(bits: SupportsIndex) -> TypeId:
-    """Return the id of the complex number of 64 or 128 bits.
-
-    Raises `InvalidTypeError` for any other width.
-    """
+    """Return the id of the complex number of 64 or 128 bits, or raise `InvalidTypeError`."""
     return _id_of_width(bits, "a Complex", *_FAMILIES[TypeId.COMPLEX])

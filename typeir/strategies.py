@@ -22,7 +22,7 @@ from typeir._formats.float_format import SPECIALS, biases_for, conflict_in
 from typeir._sizes.dims import Dimension
 from typeir._sizes.shapes import Shape
 from typeir._support.caches import memoized
-from typeir._support.coercion import exact_int
+from typeir._support.coercion import bounded_int
 from typeir._support.errors import one_of
 from typeir._support.limits import MAX_RANK
 from typeir._support.writer import brief
@@ -50,13 +50,6 @@ _DIM_NAMES = st.sampled_from("NMK")
 _NAMES = st.sampled_from("ab") | st.text(max_size=4)
 
 
-def _checked_count(value: int, role: str, low: int, high: int) -> int:
-    count = exact_int(value)
-    if count is None or not low <= count <= high:
-        raise ti.InvalidTypeError(f"{role} must be from {low} to {high}, got {brief(value)}")
-    return count
-
-
 def number_types(among: Iterable[ti.Number] = ti.NUMBER_TYPES) -> st.SearchStrategy[ti.Number]:
     """Generate one of these numbers, such as one of `rules.types`."""
     choices = sorted(checked_numbers(among), key=_complexity)
@@ -67,7 +60,7 @@ def number_types(among: Iterable[ti.Number] = ti.NUMBER_TYPES) -> st.SearchStrat
 
 def number_formats(*, max_bits: int = MAX_WIDTH) -> st.SearchStrategy[ti.Number]:
     """Generate an integer of any width or a float of any format, of at most `max_bits` bits."""
-    most = _checked_count(max_bits, "max_bits", 1, MAX_WIDTH)
+    most = bounded_int(max_bits, "max_bits", 1, MAX_WIDTH)
     widths = st.integers(1, most)
     return widths.map(ti.Int) | widths.map(ti.UInt) | _float_formats(most)
 
@@ -93,7 +86,7 @@ def _complexity(t: ti.Number) -> tuple[object, ...]:
 
 def shapes(*, max_rank: int = 4, symbolic: bool = True) -> st.SearchStrategy[Shape]:
     """Generate a shape of small sizes. If `symbolic`, it may hold `Dim`s and None too."""
-    rank = _checked_count(max_rank, "max_rank", 0, MAX_RANK)
+    rank = bounded_int(max_rank, "max_rank", 0, MAX_RANK)
     sizes: st.SearchStrategy[Dimension] = st.sampled_from([1, 2, 3, 0, 4, 7, 64])
     if symbolic:
         named = _DIM_NAMES.map(ti.Dim)
@@ -113,7 +106,7 @@ def broadcastable_shapes(
 
     `max_rank` and `symbolic` are as for `shapes`.
     """
-    count = _checked_count(count, "count", 1, MAX_RANK)
+    count = bounded_int(count, "count", 1, MAX_RANK)
 
     def parts_of(whole: Shape) -> st.SearchStrategy[tuple[Shape, ...]]:
         thinned = st.tuples(*(st.sampled_from([size, 1]) for size in whole))
@@ -257,7 +250,7 @@ _SUBPACKAGES: dict[str, Callable[..., st.SearchStrategy[ti.Type]]] = {
 
 def promotable(rules: str | RuleSet, count: int = 2) -> st.SearchStrategy[tuple[ti.Number, ...]]:
     """Generate `count` numbers, weak ones among them, that the rules accept together."""
-    return _promotable(get_rules(rules), _checked_count(count, "count", 1, MAX_RANK))
+    return _promotable(get_rules(rules), bounded_int(count, "count", 1, MAX_RANK))
 
 
 @st.composite

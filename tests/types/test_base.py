@@ -90,7 +90,7 @@ def test_the_order_of_a_dictionary_counts():
         ("Tensor(float32, (), 'NHCW')", "a layout must be NCHW, NHWC, "),
         ("Tensor(shape=(2,))", "Tensor takes (), (element), (element, shape), "),
         ("Tuple(int32)", "expected a sequence of types, such as [int32, float32], got Int32"),
-        ("Tuple([int32, None])", "elements[1] of a Tuple must be a type"),
+        ("Tuple([int32, None])", "item 1 must be a type"),
         ("List([int32], int32)", "List takes (), (elements) or (repeated), got (elements, rep"),
         ("Function([int32])", "Function takes () or (parameters, result), got (parameters)"),
         ("Vector(float32, 0)", "lanes of a Vector must be an integer from 1"),

@@ -21,7 +21,7 @@ def ieee_bias(exponent_bits: int) -> int:
     return (1 << (exponent_bits - 1)) - 1
 
 
-@attrs.frozen(match_args=False, repr=False)
+@attrs.frozen(match_args=False)
 class FloatFormat:
     """The layout of a binary float: sign bit, biased exponent, mantissa, from the top down.
 
@@ -38,12 +38,6 @@ class FloatFormat:
     @bias.default
     def _ieee_bias(self) -> int:
         return ieee_bias(self.exponent_bits)
-
-    def __repr__(self) -> str:
-        return (
-            f"FloatFormat(exponent_bits={self.exponent_bits}, mantissa_bits={self.mantissa_bits}, "
-            f"specials={self.specials!r}, bias={self.bias}, signed={self.signed})"
-        )
 
     @property
     def bits(self) -> int:

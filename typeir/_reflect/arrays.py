@@ -64,11 +64,16 @@ def read_record(record: object) -> Type:
 
 def read_dtype(dtype: object) -> Type:
     """Return the type of a dtype of NumPy, JAX or PyTorch, or of a NumPy scalar class."""
+    if t := _BUILT_IN_DTYPES.get(id(dtype)):
+        return t
     if is_structured(dtype):
         return read_record(dtype)
     import typeir.dialects as dialects  # Late, so that `import typeir` stays quick.
 
-    return (dialects.torch if is_a(dtype, "torch.dtype") else dialects.numpy).read(dtype)
+    t = (dialects.torch if is_a(dtype, "torch.dtype") else dialects.numpy).read(dtype)
+    if getattr(dtype, "isbuiltin", 0) == 1:
+        _BUILT_IN_DTYPES[id(dtype)] = t
+    return t
 
 
 def array_type(value: Any) -> Type | None:
@@ -90,10 +95,7 @@ def array_type(value: Any) -> Type | None:
 
 def dense_type(value: Any) -> Tensor:
     """Return the type of an array that its `dtype` and `shape` describe."""
-    dtype = value.dtype
-    element = _BUILT_IN_DTYPES.get(id(dtype)) or read_dtype(dtype)
-    if getattr(dtype, "isbuiltin", 0) == 1:
-        _BUILT_IN_DTYPES[id(dtype)] = element
+    element = read_dtype(value.dtype)
     if getattr(value, "weak_type", False):
         element = next((t for cls, t in _WEAK.items() if isinstance(element, cls)), element)
     return build_tensor(element, tuple(map(_dimension, value.shape)))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any, TypeVar
 
 from typeir._support.errors import InvalidTypeError
+from typeir._support.limits import MAX_DIMENSION
 from typeir._support.symbolic import constant_of, is_symbolic
 from typeir._support.writer import brief
 
@@ -24,6 +25,15 @@ def exact_int(value: Any) -> int | None:
         return int(operator.index(value))
     except (TypeError, RuntimeError):  # PyTorch raises the second for a tensor that has no data.
         return None
+
+
+def bounded_int(value: object, role: str, low: int, high: int = MAX_DIMENSION) -> int:
+    """Return an integer from `low` to `high`. `role` names it in the error."""
+    whole = exact_int(value)
+    if whole is None or not low <= whole <= high:
+        span = f"from {low} to {'2**63 - 1' if high == MAX_DIMENSION else high}"
+        raise InvalidTypeError(f"{role} must be an integer {span}, got {brief(value)}")
+    return whole
 
 
 def as_flag(value: bool, role: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typeir._sizes.dims import Dimension, accept_unknown, as_dimension, named, read_expression
 from typeir._support import limits
 from typeir._support.errors import InvalidTypeError
-from typeir._text.lexer import Lexer
+from typeir._support.lexer import Lexer
 from typeir._types.notation import Hole
 
 # Most shapes have only small integers and names, and can be read at once.

@@ -12,7 +12,7 @@ import typing
 from typeir._sizes.dims import read_expression
 from typeir._support.errors import one_of
 from typeir._support.writer import brief, quote
-from typeir._text.lexer import Lexer
+from typeir._text.hints import Lexer
 from typeir._types.base import Type
 from typeir._types.vocabulary import VALUE_CONSTANTS, is_namespace
 

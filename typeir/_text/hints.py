@@ -2,6 +2,7 @@
 
 import re
 
+from typeir._support import lexer
 from typeir._support.errors import one_of, suggestion
 from typeir._support.writer import brief, printable
 from typeir._types.notation import fold
@@ -30,7 +31,14 @@ _MLIR_WORDS = ("tensor", "vector", "complex", "tuple", "memref")
 _CONTEXT = 100
 
 
-def notation_hint(text: str, position: int) -> str:
+class Lexer(lexer.Lexer):
+    """The lexer of types, whose errors recognize other systems' notations."""
+
+    def hint(self) -> str:
+        return _notation_hint(self.text, self.position)
+
+
+def _notation_hint(text: str, position: int) -> str:
     """Return the end of the error message if another system's notation shows at `position`."""
     before = re.search(r"(\w+)\s*\Z", text[max(position - _CONTEXT, 0) : position])
     word, after = before[1] if before else "", text[position : position + _CONTEXT]
@@ -76,7 +84,7 @@ def why_unknown(word: str, text: str, end: int) -> str:
     if fold(word) in ("e4m3", "f8e4m3", "fp8e4m3"):
         choices = (f"{t.name} (largest value {t.max:g})" for t in (float8_e4m3fn, float8_e4m3))
         return f"{brief(word)} is ambiguous: write {one_of(choices)}; most tools mean the first"
-    return f"unknown type {brief(word)}{notation_hint(text, end) or _hint_for(fold(word))}"
+    return f"unknown type {brief(word)}{_notation_hint(text, end) or _hint_for(fold(word))}"
 
 
 def _hint_for(unknown: str) -> str:

@@ -5,7 +5,7 @@ from typing import Final
 
 from typeir._formats.variants import NAMED_FORMATS, VARIANT_SYNTAX, read_variant
 from typeir._support.errors import InvalidTypeError
-from typeir._text.lexer import Lexer
+from typeir._support.lexer import Lexer
 from typeir._types.base import Type
 from typeir._types.notation import fold
 from typeir._types.numbers import MAX_WIDTH, Float, Int, Number, UInt, float_of

@@ -12,8 +12,7 @@ from typeir._support.writer import brief, printable
 from typeir._text.dimensions import PLAIN_SIZES, plain_shape, read_shape
 from typeir._text.field_values import read_value
 from typeir._text.grammar import start_state
-from typeir._text.hints import why_ambiguous, why_unknown
-from typeir._text.lexer import Lexer
+from typeir._text.hints import Lexer, why_ambiguous, why_unknown
 from typeir._text.number_formats import OPEN_CLASSES, number_named, read_format
 from typeir._types.base import Type
 from typeir._types.layouts import Layout

@@ -10,13 +10,13 @@ import attrs
 
 from typeir._sizes.dims import Dim
 from typeir._sizes.shapes import Shape, brief_shape, never_equal
-from typeir._support.coercion import bounded_tuple, exact_int
+from typeir._support.coercion import bounded_int, bounded_tuple, exact_int
 from typeir._support.errors import InvalidTypeError
-from typeir._support.limits import MAX_DIMENSION, MAX_RANK
+from typeir._support.limits import MAX_RANK
 from typeir._support.tables import Table
 from typeir._support.writer import brief
 from typeir._types.base import Object, Sizer, Type, field_values
-from typeir._types.declaration import builtin_type, validate_required_type
+from typeir._types.declaration import builtin_type, validate_type
 from typeir._types.meta_types import TypeVar
 from typeir._types.number_table import float32, int32
 from typeir._types.numbers import Float, Int, UInt, is_concrete
@@ -48,21 +48,12 @@ def _zero_point(zero_point: object) -> Any:
     return table if table.shape else table.flat[0]
 
 
-def _bounded(value: SupportsIndex | None, role: str, low: int, high: int) -> int | None:
-    whole = exact_int(value)
-    if value is not None and (whole is None or not low <= whole <= high):
-        raise InvalidTypeError(
-            f"{role} must be an integer from {low} to {high}, got {brief(value)}"
-        )
-    return whole
-
-
 def _axis(axis: SupportsIndex | None) -> int | None:
-    return _bounded(axis, "an axis", -MAX_RANK, MAX_RANK - 1)
+    return None if axis is None else bounded_int(axis, "an axis", -MAX_RANK, MAX_RANK - 1)
 
 
 def _block(block: SupportsIndex | None) -> int | None:
-    return _bounded(block, "a block", 1, MAX_DIMENSION)
+    return None if block is None else bounded_int(block, "a block", 1)
 
 
 def _range(ends: Iterable[SupportsIndex] | None) -> tuple[int, int] | None:
@@ -104,8 +95,8 @@ class Affine(Object):
     }
     _is_quantized = True
 
-    storage: Type = attrs.field(validator=validate_required_type)
-    expressed: Type = attrs.field(default=float32, validator=validate_required_type)
+    storage: Type = attrs.field(validator=validate_type)
+    expressed: Type = attrs.field(default=float32, validator=validate_type)
     scale: Any = attrs.field(default=None, converter=_scale, kw_only=True)
     zero_point: Any = attrs.field(default=0, converter=_zero_point, kw_only=True)
     axis: int | None = attrs.field(default=None, converter=_axis, kw_only=True)

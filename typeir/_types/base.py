@@ -236,7 +236,7 @@ class Type(metaclass=_Interned):
     def _check(self) -> None:
         """Refuse a set of fields for which the class has no notation."""
         schema = self._schema
-        given = given_fields(self)
+        given = frozenset([f.name for f in schema.fields if getattr(self, f.name) is not f.default])
         if given not in schema.forms and not schema.user_defined:
             *accepted, got = (
                 f"({', '.join(field.name for field in schema.fields if field.name in names)})"
@@ -274,11 +274,6 @@ def require_type(
 def field_values(t: Type) -> list[Any]:
     """Return the value of each field."""
     return [getattr(t, field.name) for field in t._schema.fields]
-
-
-def given_fields(t: Type) -> frozenset[str]:
-    """Return the names of the fields that are not at their default."""
-    return frozenset([f.name for f in t._schema.fields if getattr(t, f.name) is not f.default])
 
 
 def constructor_arguments(

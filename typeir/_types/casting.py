@@ -86,5 +86,5 @@ def _float_reach(layout: FloatFormat) -> Reach:
     )
 
 
-# Only these are remembered, so that a format that is dropped is freed.
+# Only these are kept, so that a format that is dropped is freed.
 _BUILT_IN = {t: _derive(t) for t in NUMBER_TYPES}

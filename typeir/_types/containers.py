@@ -12,7 +12,7 @@ from typeir._support.errors import InvalidTypeError
 from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
 from typeir._support.writer import brief
 from typeir._types.base import NoSizeError, Object, Sizer, Type, require_type
-from typeir._types.declaration import builtin_type, optional_types, validate_type, validate_types
+from typeir._types.declaration import builtin_type, optional_types, validate_type
 from typeir._types.ids import TypeId
 from typeir._types.notation import Hole
 from typeir._types.roles import Role
@@ -44,9 +44,7 @@ class Tuple(Object):
     _roles: ClassVar = {"elements": Role.SEQUENCE}
     _bytes = _sequence_bytes
 
-    elements: tuple[Type, ...] | None = attrs.field(
-        default=None, converter=optional_types, validator=validate_types
-    )
+    elements: tuple[Type, ...] | None = attrs.field(default=None, converter=optional_types)
     repeated: Type | None = attrs.field(default=None, validator=validate_type)
 
 
@@ -62,9 +60,7 @@ class List(Object):
     _roles: ClassVar = {"elements": Role.SEQUENCE}
     _bytes = _sequence_bytes
 
-    elements: tuple[Type, ...] | None = attrs.field(
-        default=None, converter=optional_types, validator=validate_types
-    )
+    elements: tuple[Type, ...] | None = attrs.field(default=None, converter=optional_types)
     repeated: Type | None = attrs.field(default=None, validator=validate_type)
 
 

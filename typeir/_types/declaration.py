@@ -51,21 +51,13 @@ if TYPE_CHECKING:
 else:
     builtin_type = _declare
 
-__all__ = [
-    "CLASS_OF_ID", "builtin_type", "freeze", "optional_types",
-    "validate_required_type", "validate_type", "validate_types",
-]  # fmt: skip
+__all__ = ["CLASS_OF_ID", "builtin_type", "freeze", "optional_types", "validate_type"]
 
 
 def validate_type(owner: Type, field: "attrs.Attribute[Any]", value: object) -> None:
-    """Validate a field that holds a type or None."""
-    if value is not None and not isinstance(value, Type):
+    """Validate a field that holds a type, or else None if that is its default."""
+    if not isinstance(value, Type) and not (value is None is field.default):
         require_type(value, f"the {field.name} of a {type(owner).__name__}")
-
-
-def validate_required_type(owner: Type, field: "attrs.Attribute[Any]", value: object) -> None:
-    """Validate a field that always holds a type."""
-    require_type(value, f"the {field.name} of {type(owner).__name__}")
 
 
 def optional_types(types: Iterable[Type] | None) -> tuple[Type, ...] | None:
@@ -73,13 +65,8 @@ def optional_types(types: Iterable[Type] | None) -> tuple[Type, ...] | None:
     if types is None:
         return None
     wanted = "a sequence of types, such as [int32, float32]"
-    return bounded_tuple(types, wanted, MAX_ELEMENTS, TOO_MANY_ELEMENTS)
-
-
-def validate_types(
-    owner: Type, field: "attrs.Attribute[Any]", values: tuple[Type, ...] | None
-) -> None:
-    """Validate a field that `optional_types` converted."""
-    if values and not all(issubclass(cls, Type) for cls in set(map(type, values))):
-        for index, value in enumerate(values):
-            require_type(value, f"{field.name}[{index}] of a {type(owner).__name__}")
+    items = bounded_tuple(types, wanted, MAX_ELEMENTS, TOO_MANY_ELEMENTS)
+    if not all(issubclass(cls, Type) for cls in set(map(type, items))):
+        for index, item in enumerate(items):
+            require_type(item, f"item {index}")
+    return items

@@ -83,7 +83,7 @@ def _bound(bound: Type | Iterable[Type] | None) -> Type | tuple[Type, ...] | Non
         return None
     if isinstance(bound, str) or not isinstance(bound, Iterable):
         return require_type(bound, "the bound of a TypeVar")
-    choices = tuple(require_type(t, "each bound of a TypeVar") for t in optional_types(bound) or ())
+    choices = optional_types(bound)
     if not choices:
         raise InvalidTypeError("the bound of a TypeVar cannot be empty; for no bound, pass None")
     return choices if len(choices) > 1 else choices[0]

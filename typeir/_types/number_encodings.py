@@ -20,5 +20,5 @@ def _derive(number: Number) -> Encoding:
     return Encoding(number.name, kind, bytes_for(bits), bits, -int(number.min), int(number.max))
 
 
-# Only these are remembered, so that a format that is dropped is freed.
+# Only these are kept, so that a format that is dropped is freed.
 _BUILT_IN = {number: _derive(number) for number in NUMBER_TYPES}

@@ -6,7 +6,7 @@ import attrs
 
 from typeir._support.coercion import optional_name
 from typeir._types.base import Object, Type
-from typeir._types.declaration import builtin_type, optional_types, validate_type, validate_types
+from typeir._types.declaration import builtin_type, optional_types, validate_type
 from typeir._types.ids import TypeId
 from typeir._types.roles import Role
 
@@ -22,9 +22,7 @@ class Function(Object):
     _notation = ("Func", "Func[({parameters:types}), {result}]")
     _roles: ClassVar = {"parameters": Role.CONTRAVARIANT}
 
-    parameters: tuple[Type, ...] | None = attrs.field(
-        default=None, converter=optional_types, validator=validate_types
-    )
+    parameters: tuple[Type, ...] | None = attrs.field(default=None, converter=optional_types)
     result: Type | None = attrs.field(default=None, validator=validate_type)
 
 

@@ -1,7 +1,7 @@
 """Replacing parts of a type, at any depth."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, SupportsIndex, cast, overload
+from collections.abc import Mapping
+from typing import Any, SupportsIndex, overload
 
 from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension, substitute_dim
 from typeir._support.coercion import as_name
@@ -32,19 +32,6 @@ class Rewriter:
     def replace(self, part: Type | Dim) -> object:
         """Return what becomes of a part not met before. This one looks inside it."""
         return map_fields(part, self) if isinstance(part, Type) else part
-
-
-class LeafRewriter(Rewriter):
-    """Applies a function to each type that holds no other."""
-
-    def __init__(self, function: Callable[[Type], Type]) -> None:
-        super().__init__()
-        self._function = function
-
-    def replace(self, part: Type | Dim) -> object:
-        """Return what becomes of a part not met before."""
-        is_leaf = isinstance(part, Type) and not part._depth
-        return self._function(cast(Type, part)) if is_leaf else super().replace(part)
 
 
 class Substituter(Rewriter):

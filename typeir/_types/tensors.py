@@ -6,13 +6,12 @@ import attrs
 
 from typeir._sizes.dims import Dim, Dimension
 from typeir._sizes.shapes import Shape, element_count, optional_shape
-from typeir._support.coercion import exact_int
+from typeir._support.coercion import bounded_int
 from typeir._support.errors import InvalidTypeError
 from typeir._support.interning import find, intern, overflow
-from typeir._support.limits import MAX_DIMENSION
 from typeir._support.writer import brief
 from typeir._types.base import NoSizeError, Object, Sizer, Type
-from typeir._types.declaration import builtin_type, optional_types, validate_type, validate_types
+from typeir._types.declaration import builtin_type, optional_types, validate_type
 from typeir._types.ids import TypeId
 from typeir._types.layouts import Layout, optional_layout
 from typeir._types.numbers import Number
@@ -20,12 +19,7 @@ from typeir._types.roles import Role
 
 
 def _lanes(lanes: SupportsIndex | None) -> int | None:
-    count = exact_int(lanes)
-    if lanes is not None and (count is None or not 1 <= count <= MAX_DIMENSION):
-        raise InvalidTypeError(
-            f"the lanes of a Vector must be an integer from 1 to 2**63 - 1, got {brief(lanes)}"
-        )
-    return count
+    return None if lanes is None else bounded_int(lanes, "the lanes of a Vector", 1)
 
 
 @builtin_type
@@ -177,9 +171,7 @@ class COOTensor(Object):
     _id = TypeId.COO_TENSOR
     _notation = ("COOTensor", "COOTensor[{elements:terminated}]")
 
-    elements: tuple[Type, ...] | None = attrs.field(
-        default=None, converter=optional_types, validator=validate_types
-    )
+    elements: tuple[Type, ...] | None = attrs.field(default=None, converter=optional_types)
 
 
 @builtin_type
@@ -189,9 +181,7 @@ class CSRTensor(Object):
     _id = TypeId.CSR_TENSOR
     _notation = ("CSRTensor", "CSRTensor[{elements:terminated}]")
 
-    elements: tuple[Type, ...] | None = attrs.field(
-        default=None, converter=optional_types, validator=validate_types
-    )
+    elements: tuple[Type, ...] | None = attrs.field(default=None, converter=optional_types)
 
 
 @builtin_type

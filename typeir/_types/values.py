@@ -10,7 +10,7 @@ from typeir._support.errors import InvalidTypeError
 from typeir._support.symbolic import is_symbolic_size
 from typeir._support.writer import brief
 from typeir._types.base import Object, Type
-from typeir._types.declaration import builtin_type, validate_required_type
+from typeir._types.declaration import builtin_type, validate_type
 from typeir._types.meta_types import AnyType, Never, NoneType
 from typeir._types.number_table import bool_, weak_float, weak_int
 from typeir._types.objects import String
@@ -68,7 +68,7 @@ class Optional(Type):
     __module__ = "typeir.kernel"
     _notation = ("Optional[{element}]",)
 
-    element: Type = attrs.field(validator=validate_required_type)
+    element: Type = attrs.field(validator=validate_type)
 
     def _admit(self) -> Type | None:
         if isinstance(self.element, Optional | NoneType | AnyType):

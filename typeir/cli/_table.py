@@ -16,7 +16,6 @@ from typeir.promotion import RULE_SETS, RuleSet
 from typeir.promotion._declarations import fold_name
 from typeir.promotion._laws import is_lossy, pair_table
 from typeir.promotion._refusals import lack
-from typeir.promotion._rule_parts import knows
 
 _LEGEND = "! a concrete operand loses values, - refused, * the type of a literal"
 _RED = "\x1b[31m{}\x1b[0m"
@@ -57,7 +56,7 @@ def _known_number(text: str, rules: RuleSet) -> Number:
     if fold_name(text) in RULE_SETS:
         raise CommandError(f"{brief(text)} is a rule set; use --rules {fold_name(text)}")
     t = read_type(text)
-    if not isinstance(t, Number) or not knows(rules, t):
+    if not isinstance(t, Number) or not rules._knows(t):
         raise CommandError(
             f"the {quote(rules.name)} rules lack {lack(rules, t)}; name no types to see them all"
         )

@@ -33,60 +33,38 @@ class Target(enum.Enum):
     UNKNOWN = "kTargetUnknown"
 
 
-_ENUM_NAMES: dict[int, str] = {
-    TypeId.UNKNOWN: "kTypeUnknown",
-    TypeId.INT: "kNumberTypeInt",
-    TypeId.INT8: "kNumberTypeInt8",
-    TypeId.INT16: "kNumberTypeInt16",
-    TypeId.INT32: "kNumberTypeInt32",
-    TypeId.INT64: "kNumberTypeInt64",
-    TypeId.UINT: "kNumberTypeUInt",
-    TypeId.UINT8: "kNumberTypeUInt8",
-    TypeId.UINT16: "kNumberTypeUInt16",
-    TypeId.UINT32: "kNumberTypeUInt32",
-    TypeId.FLOAT: "kNumberTypeFloat32",
-    TypeId.FLOAT16: "kNumberTypeFloat16",
-    TypeId.FLOAT32: "kNumberTypeFloat32",
-    TypeId.FLOAT64: "kNumberTypeFloat64",
+# By id: the ends of the names after `kNumberType` and `DataType_DT_`, and the C type.
+_NAMES: dict[int, tuple[str, str, str]] = {
+    TypeId.INT: ("Int", "INT32", "int32_t "),
+    TypeId.INT8: ("Int8", "INT8", "int8_t "),
+    TypeId.INT16: ("Int16", "INT16", "int16_t "),
+    TypeId.INT32: ("Int32", "INT32", "int32_t "),
+    TypeId.INT64: ("Int64", "INT64", "int64_t "),
+    TypeId.UINT: ("UInt", "", ""),
+    TypeId.UINT8: ("UInt8", "UINT8", "uint8_t "),
+    TypeId.UINT16: ("UInt16", "UINT16", ""),
+    TypeId.UINT32: ("UInt32", "UINT32", "uint32_t "),
+    TypeId.FLOAT: ("Float32", "FLOAT", "float "),
+    TypeId.FLOAT16: ("Float16", "FLOAT16", ""),
+    TypeId.FLOAT32: ("Float32", "FLOAT", "float "),
+    TypeId.FLOAT64: ("Float64", "", ""),
 }
-_C_TYPES: dict[int, str] = {
-    TypeId.INT: "int32_t ",
-    TypeId.INT8: "int8_t ",
-    TypeId.INT16: "int16_t ",
-    TypeId.INT32: "int32_t ",
-    TypeId.INT64: "int64_t ",
-    TypeId.UINT8: "uint8_t ",
-    TypeId.UINT32: "uint32_t ",
-    TypeId.FLOAT: "float ",
-    TypeId.FLOAT32: "float ",
-}
-_TENSOR_ENUMS: dict[int, str] = {
-    TypeId.INT: "DataType_DT_INT32",
-    TypeId.INT8: "DataType_DT_INT8",
-    TypeId.INT16: "DataType_DT_INT16",
-    TypeId.INT32: "DataType_DT_INT32",
-    TypeId.INT64: "DataType_DT_INT64",
-    TypeId.UINT8: "DataType_DT_UINT8",
-    TypeId.UINT16: "DataType_DT_UINT16",
-    TypeId.UINT32: "DataType_DT_UINT32",
-    TypeId.FLOAT: "DataType_DT_FLOAT",
-    TypeId.FLOAT16: "DataType_DT_FLOAT16",
-    TypeId.FLOAT32: "DataType_DT_FLOAT",
-}
+_NO_NAMES = "", "", ""
 _FORMATS = ("NHWC", "NCHW", "HWKC", "HWCK", "KCHW", "CKHW", "NC4HW4")
 
 
 def enum_name_data_type(t: DataType) -> str:
     """Return a name such as `kNumberTypeInt8`, or else `unsupported`."""
-    return _ENUM_NAMES.get(id_of(t), "unsupported")
+    if name := _NAMES.get(id_of(t), _NO_NAMES)[0]:
+        return f"kNumberType{name}"
+    return "kTypeUnknown" if id_of(t) == TypeId.UNKNOWN else "unsupported"
 
 
 def tensor_data_type(t: DataType) -> str:
     """Return a C type with a space after it, or else log an error and return the empty string."""
-    type_id = id_of(t)
-    if type_id not in _C_TYPES:
+    if not (name := _NAMES.get(id_of(t), _NO_NAMES)[2]):
         _log.error("Micro has no C type for %s", label_of(t))
-    return _C_TYPES.get(type_id, "")
+    return name
 
 
 def enum_tensor_data_type(t: DataType) -> str:
@@ -94,10 +72,9 @@ def enum_tensor_data_type(t: DataType) -> str:
 
     That placeholder logs a warning, and so does float16.
     """
-    type_id = id_of(t)
-    if type_id not in _TENSOR_ENUMS or type_id == TypeId.FLOAT16:
+    if (name := _NAMES.get(id_of(t), _NO_NAMES)[1]) in ("", "FLOAT16"):
         _log.warning("Micro does not support tensors of %s", label_of(t))
-    return _TENSOR_ENUMS.get(type_id, "DataType_DT_UNDEFINED")
+    return f"DataType_DT_{name or 'UNDEFINED'}"
 
 
 def enum_tensor_format(layout: Layout | str | None) -> str:

@@ -6,7 +6,6 @@ Nothing is checked against OpenCL or Metal; `typeir.dialects` does that.
 from typeir._support.coercion import exact_int
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief
-from typeir._types import number_table as n
 from typeir._types.ids import TypeId
 from typeir._types.numbers import Number
 from typeir.codegen._data_types import DataType, id_of
@@ -14,13 +13,9 @@ from typeir.dialects import opencl
 
 __all__ = ["size_of", "to_cl_data_type", "to_metal_data_type", "to_string"]
 
+# They are those of OpenCL, but for bool.
 _NUMBERS: dict[int, Number] = {
-    t.type_id: t
-    for t in (
-        *(n.float16, n.float32, n.float64),
-        *(n.int8, n.int16, n.int32, n.int64),
-        *(n.uint8, n.uint16, n.uint32, n.uint64),
-    )
+    t.type_id: t for t in opencl.types if isinstance(t, Number) and t.type_id != TypeId.BOOL
 }
 
 

@@ -125,6 +125,13 @@ class Dialect(Generic[Spelling]):
         example = brief(next(iter(self._spellings.values())))
         raise self._cannot_read(spelling, f"; its spellings are like {example}")
 
+    def _read_object(self, dtype: object, name: str) -> Type:
+        """Read a package's own object by its name. There are few, and each is slow to name."""
+        if (t := self._readings[str].get(name)) is None:
+            raise self._cannot_read(dtype)
+        self._add(dtype, t)
+        return t
+
     def _read_text(self, text: str) -> Type:
         if t := self._readings.get(str, {}).get(text.strip()):
             return t

@@ -52,20 +52,13 @@ class _NumPy(Dialect[str]):
 
     def _read_other(self, spelling: Any) -> Type:
         if isinstance(spelling, type):
-            if spelling.__module__.partition(".")[0] not in _SCALAR_PACKAGES:
-                raise self._cannot_read(spelling)
-            name = spelling.__name__
-        elif is_dtype_of("numpy", spelling):
-            if not spelling.isnative:
-                raise self._cannot_read(spelling, _SWAPPED)
-            name = spelling.name
-        else:
+            is_scalar = spelling.__module__.partition(".")[0] in _SCALAR_PACKAGES
+            return self._read_object(spelling, spelling.__name__ if is_scalar else "")
+        if not is_dtype_of("numpy", spelling):
             return super()._read_other(spelling)
-        t = self._readings[str].get(name)
-        if t is None:
-            raise self._cannot_read(spelling)
-        self._add(spelling, t)  # There are few of these, and a dtype is slow to name itself.
-        return t
+        if not spelling.isnative:
+            raise self._cannot_read(spelling, _SWAPPED)
+        return self._read_object(spelling, spelling.name)
 
     def _read_text(self, text: str) -> Type:
         match = _CODE.fullmatch(text.strip())

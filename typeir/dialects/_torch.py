@@ -30,11 +30,7 @@ class _Torch(Dialect[str]):
     def _read_other(self, spelling: object) -> Type:
         if not is_dtype_of("torch", spelling):
             return super()._read_other(spelling)
-        t = self._readings[str].get(self._fold(str(spelling)))
-        if t is None:
-            raise self._cannot_read(spelling)
-        self._add(spelling, t)
-        return t
+        return self._read_object(spelling, self._fold(str(spelling)))
 
 
 # PyTorch 2.13, whose only fp4 is a pair in one byte.

@@ -7,7 +7,7 @@ import attrs
 from typeir._sizes.dims import Dim
 from typeir._support.coercion import optional_name
 from typeir._types.base import Object, Sizer, Type
-from typeir._types.declaration import builtin_type, validate_required_type
+from typeir._types.declaration import builtin_type, validate_type
 from typeir._types.number_table import int64
 from typeir._types.numbers import Number
 from typeir._types.roles import Role
@@ -25,7 +25,7 @@ class Pointer(Object):
     _notation = ("Pointer[{element}]", "Pointer[{element},{space:name}]")
     _roles: ClassVar = {"element": Role.UNPROMOTED, "space": Role.OPEN}
 
-    element: Type = attrs.field(validator=validate_required_type)
+    element: Type = attrs.field(validator=validate_type)
     space: str | None = attrs.field(default=None, converter=optional_name)
 
     def _bytes(self, count: int | Dim, sizer: Sizer) -> int | Dim:

@@ -36,7 +36,11 @@ def checked_order(order: Iterable[Number]) -> tuple[Number, ...]:
 def checked_edges(edges: Mapping[Any, Iterable[Number]]) -> dict[Number, tuple[Number, ...]]:
     """Return the edges of a lattice."""
     _require_mapping(edges, "a lattice maps each type to those just above it: {int8: [int16]}")
-    return {_number(t): checked_numbers(_in_order(above)) for t, above in edges.items()}
+    return {
+        # A set gets an order that is the same in every run.
+        _number(t): checked_numbers(sorted(above, key=str) if isinstance(above, Set) else above)
+        for t, above in edges.items()
+    }
 
 
 def checked_table(table: Mapping[Any, Number | None]) -> dict[tuple[Number, Number], Number | None]:
@@ -90,11 +94,6 @@ def checked_function(function: Callable[..., Any], role: str) -> Callable[..., N
         )
 
     return checked
-
-
-def _in_order(types: Iterable[Number]) -> Iterable[Number]:
-    """Give a set an order that is the same in every run."""
-    return sorted(types, key=str) if isinstance(types, Set) else types
 
 
 def _require_mapping(value: object, wanted: str) -> None:

@@ -10,7 +10,7 @@ from typeir._types.numbers import Number, is_concrete
 from typeir.promotion._operands import Promoted, element_of
 from typeir.promotion._registry import get_rules
 from typeir.promotion._rule_set import RuleSet
-from typeir.promotion._witness import stand_in, witness
+from typeir.promotion._witness import witness
 
 
 @attrs.frozen
@@ -61,7 +61,7 @@ def explain(*types: Type, rules: str | RuleSet = "widening") -> Explanation:
 
 
 def _cast(source: Number, target: Number, rules: RuleSet) -> Cast:
-    ends = stand_in(source, rules), stand_in(target, rules)
+    ends = rules._stand_in(source), rules._stand_in(target)
     lossless = _keeps_values(*ends)
     proof = witness(*ends) if not lossless and _are_known(*ends) else None
     return Cast(source, target, lossless, proof, stand_in=ends[0])
@@ -69,7 +69,7 @@ def _cast(source: Number, target: Number, rules: RuleSet) -> Cast:
 
 def loses_values(source: Number, target: Number, rules: RuleSet) -> bool:
     """Whether a concrete operand may lose values. A literal is meant to adopt a type."""
-    return not source.weak and not _keeps_values(source, stand_in(target, rules))
+    return not source.weak and not _keeps_values(source, rules._stand_in(target))
 
 
 def _keeps_values(source: Number, target: Number) -> bool:

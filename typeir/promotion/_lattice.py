@@ -8,7 +8,7 @@ from typing import Any
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief, quote
 from typeir._types.numbers import Number
-from typeir.promotion._rule_parts import Rule, Rules
+from typeir.promotion._rule_parts import Rule
 
 
 class Lattice:
@@ -39,18 +39,15 @@ class Lattice:
             )
 
 
-def extended(rules: Rules, edges: Mapping[Number, Sequence[Number]]) -> Rule:
-    """Return the rule of the lattice that `rules` are, with more edges. Raise if they are none."""
-    pairs: dict[Any, Any] = {
-        (a, b): rules.try_promote(a, b) for a in rules.types for b in rules.types
-    }
+def extended(name: str, pairs: Mapping[Any, Any], edges: Mapping[Number, Sequence[Number]]) -> Rule:
+    """Return the rule of the lattice that has these results for its pairs, with more edges."""
     # Some rules never compute in a type: C reads a char as an int.
-    read_as = {t: pairs[t, t] or t for t in rules.types}
+    read_as: dict[Number, Number] = {a: result or a for (a, b), result in pairs.items() if a is b}
 
     def read(numbers: Iterable[Number]) -> list[Number]:
         return [read_as.get(t, t) for t in numbers]
 
-    nodes = dict.fromkeys(read(rules.types))
+    nodes = dict.fromkeys(read_as.values())
     above = {a: [b for b in nodes if b is not a and pairs.get((a, b)) is b] for a in nodes}
     try:
         order = Lattice(above)
@@ -59,7 +56,7 @@ def extended(rules: Rules, edges: Mapping[Number, Sequence[Number]]) -> Rule:
         is_lattice = False
     if not is_lattice:
         raise InvalidTypeError(
-            f"the {quote(rules.name)} rules are no lattice, as check_laws shows, so they cannot be "
+            f"the {quote(name)} rules are no lattice, as check_laws shows, so they cannot be "
             "extended; build on them with RuleSet.from_function"
         )
     for low, highs in edges.items():

@@ -10,7 +10,6 @@ from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
 from typeir.promotion._explain import loses_values
 from typeir.promotion._registry import get_rules
-from typeir.promotion._rule_parts import knows
 from typeir.promotion._rule_set import RuleSet
 
 Pair: TypeAlias = tuple[Number, Number]
@@ -97,7 +96,7 @@ def _differences(first: RuleSet, second: RuleSet, pairs: Iterable[Any]) -> Diffe
 
 def shared_types(a: RuleSet, b: RuleSet) -> list[Number]:
     """Return the types that one of two rule sets lists, and that both take."""
-    return [t for t in dict.fromkeys(a.types + b.types) if knows(a, t) and knows(b, t)]
+    return [t for t in dict.fromkeys(a.types + b.types) if a._knows(t) and b._knows(t)]
 
 
 def pair_table(rules: RuleSet, types: Iterable[Number]) -> dict[Pair, Number | None]:

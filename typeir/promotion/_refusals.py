@@ -2,32 +2,21 @@
 
 from collections.abc import Sequence
 
-from typeir._support.errors import PromotionError, one_of
-from typeir._support.writer import brief, quote
+from typeir._support.errors import one_of
+from typeir._support.writer import brief
 from typeir._types.base import Type
 from typeir._types.casting import can_cast
 from typeir._types.number_table import NUMBER_TYPES
 from typeir._types.numbers import Number, is_concrete
 from typeir.promotion._declarations import is_specific
 from typeir.promotion._operands import element_of
-from typeir.promotion._rule_parts import Category, Rules, category, first_that_holds, knows, width
-from typeir.promotion._witness import stand_in
-
-_OPERANDS_SHOWN = 6
-
-
-def refusal(
-    rules: Rules, operands: Sequence[Type], reason: str, verb: str = "promote"
-) -> PromotionError:
-    """Return the error for operands that the rules refuse."""
-    shown = ", ".join(map(brief, operands[:_OPERANDS_SHOWN]))
-    more = ", ..." if len(operands) > _OPERANDS_SHOWN else ""
-    return PromotionError(
-        f"cannot {verb} {shown}{more} under the {quote(rules.name)} rules: {reason}"
-    )
+from typeir.promotion._registry import RULE_SETS
+from typeir.promotion._rule_parts import Category, category, first_that_holds, width
+from typeir.promotion._rule_set import RuleSet
+from typeir.promotion._systems import ADVISED
 
 
-def why_refused(rules: Rules, operands: Sequence[Type]) -> str:
+def why_refused(rules: RuleSet, operands: Sequence[Type]) -> str:
     """Say why the rules have no type for the elements of these operands, and what to do."""
     numbers: list[Number] = []
     for operand in operands:
@@ -40,20 +29,22 @@ def why_refused(rules: Rules, operands: Sequence[Type]) -> str:
             concrete = one_of(brief(t) for t in rules.types if not t.weak)
             return f"{brief(element)} is generic; use {concrete}"
         numbers.append(element)
-    lacking = next((t for t in numbers if not knows(rules, t)), None)
+    lacking = next((t for t in numbers if not rules._knows(t)), None)
     cause = f"they lack {lack(rules, lacking)}" if lacking else "they have no type for this mix"
-    return f"{cause}; {_cast_advice(rules, numbers)}{_other_rules(rules, operands)}"
+    accepting = [name for name in ADVISED if RULE_SETS[name].try_promote(*operands)]
+    others = f", or use the {one_of(accepting)} rules" if accepting else ""
+    return f"{cause}; {_cast_advice(rules, numbers)}{others}"
 
 
-def lack(rules: Rules, t: Type) -> str:
+def lack(rules: RuleSet, t: Type) -> str:
     """Name a type that the rules do not know, and say why if their system has it."""
-    if t in NUMBER_TYPES and rules is rules._built_in["numpy"]:
+    if t in NUMBER_TYPES and rules is RULE_SETS["numpy"]:
         return f"{brief(t)}, as they leave out ml_dtypes, whose results change between versions"
     return brief(t)
 
 
-def _cast_advice(rules: Rules, numbers: Sequence[Number]) -> str:
-    sources = [stand_in(t, rules) for t in set(numbers)]
+def _cast_advice(rules: RuleSet, numbers: Sequence[Number]) -> str:
+    sources = [rules._stand_in(t) for t in set(numbers)]
     usable = [t for t in rules.types if rules.try_promote(t, t) is t]
     if not usable:
         return _table_advice(rules, numbers)
@@ -66,7 +57,7 @@ def _cast_advice(rules: Rules, numbers: Sequence[Number]) -> str:
     return f"cast to a type such as {brief(nearest[0])}, which may lose values"
 
 
-def _table_advice(rules: Rules, numbers: Sequence[Number]) -> str:
+def _table_advice(rules: RuleSet, numbers: Sequence[Number]) -> str:
     """Name the pair that a table lacks. A cast cannot help if no type promotes to itself."""
     left: Type = numbers[0]
     for right in numbers[1:] or numbers:
@@ -74,8 +65,3 @@ def _table_advice(rules: Rules, numbers: Sequence[Number]) -> str:
             break
         left = result
     return f"add the pair ({brief(left)}, {brief(right)}) to their table"
-
-
-def _other_rules(rules: Rules, operands: Sequence[Type]) -> str:
-    accepting = [name for name, other in rules._built_in.items() if other.try_promote(*operands)]
-    return f", or use the {one_of(accepting)} rules" if accepting else ""

@@ -15,18 +15,15 @@ from typeir._types.tensors import Tensor
 from typeir.promotion._declarations import fold_name
 from typeir.promotion._operands import Promoted
 from typeir.promotion._rule_set import RuleSet
-from typeir.promotion._systems import ADVISED, NAMES
+from typeir.promotion._systems import NAMES
 from typeir.shapes._sizes import Sizes
 
 _built: dict[str, RuleSet] = {}
 
 
 class _RuleSets(Mapping[str, RuleSet]):
-    def __init__(self, names: tuple[str, ...]) -> None:
-        self._names = names
-
     def __getitem__(self, name: str) -> RuleSet:
-        if name not in self._names:
+        if name not in NAMES:
             raise KeyError(name)
         if name not in _built:
             declared = importlib.import_module(f"typeir.promotion._systems.{name}").RULES
@@ -35,10 +32,10 @@ class _RuleSets(Mapping[str, RuleSet]):
         return _built[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
+        return iter(NAMES)
 
     def __len__(self) -> int:
-        return len(self._names)
+        return len(NAMES)
 
     def __repr__(self) -> str:
         return repr(dict(self))
@@ -47,10 +44,8 @@ class _RuleSets(Mapping[str, RuleSet]):
         return pkgutil.resolve_name, ("typeir.promotion:RULE_SETS",)
 
 
-RULE_SETS: Final[Mapping[str, RuleSet]] = _RuleSets(NAMES)
+RULE_SETS: Final[Mapping[str, RuleSet]] = _RuleSets()
 """The built-in rule sets, by name."""
-
-RuleSet._built_in = _RuleSets(ADVISED)
 
 
 def get_rules(name: str | RuleSet) -> RuleSet:

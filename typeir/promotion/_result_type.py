@@ -14,10 +14,10 @@ from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor, Vector
 from typeir.promotion._declarations import fold_name
 from typeir.promotion._operands import Promoted, element_of, shaped_like
-from typeir.promotion._refusals import refusal
 from typeir.promotion._registry import get_rules
-from typeir.promotion._rule_parts import OfOperands, Operators, knows
+from typeir.promotion._rule_parts import OfOperands, Operators
 from typeir.promotion._rule_set import RuleSet
+from typeir.promotion._systems import ADVISED
 from typeir.shapes._broadcasting import merge_dims
 from typeir.shapes._sizes import Sizes, checked_sizes
 
@@ -72,7 +72,7 @@ def _result(name: str, types: tuple[Type, ...], rule_set: RuleSet, sizes: Sizes 
         element = operator(common) if operator else common
         reason = f"they have no {name} of {brief(common)}; cast it to a wider type"
     if element is None:
-        raise refusal(rule_set, types, reason, f"apply {name} to")
+        raise rule_set._refusal(types, reason, f"apply {name} to")
     if name == "sum":
         return Tensor(element, ()) if isinstance(shaped, Tensor) else element
     return _with_element(shaped, element)
@@ -84,12 +84,12 @@ def _with_element(t: Promoted, element: Number) -> Promoted:
 
 def _unpromoted(types: tuple[Type, ...], rules: RuleSet, sizes: Sizes | None) -> Promoted:
     """Return a type with the shape of the result, for operands that the rules know."""
-    if not all(isinstance(t, Type) and knows(rules, element_of(t)) for t in types):
+    if not all(isinstance(t, Type) and rules._knows(element_of(t)) for t in types):
         rules.promote(*types)  # It says what is wrong with them.
     try:
         return shaped_like(types, bool_, sizes)
     except InferenceError as error:
-        raise refusal(rules, types, str(error)) from None
+        raise rules._refusal(types, str(error)) from None
 
 
 def _checked_name(op: str, count: int) -> str:
@@ -104,7 +104,7 @@ def _checked_name(op: str, count: int) -> str:
 
 def _operators_of(rules: RuleSet) -> Operators:
     if rules._operators is None:
-        others = one_of(name for name in rules._built_in if get_rules(name)._operators)
+        others = one_of(name for name in ADVISED if get_rules(name)._operators)
         raise UnsupportedTypeError(
             f"the {quote(rules.name)} rules say nothing of operators; use the {others} rules, "
             "or give them some by with_operators"
@@ -128,7 +128,7 @@ def _in_place(
     else:
         # A target that is a number has no shape, so the result takes the other operand's.
         return target if isinstance(target, Tensor | Vector) else _with_element(result, stored)
-    raise refusal(rules, types, f"{reason}; assign it instead", "update in place")
+    raise rules._refusal(types, f"{reason}; assign it instead", "update in place")
 
 
 def _fits(result: Promoted, target: Promoted, sizes: Sizes | None) -> bool:

@@ -1,15 +1,14 @@
 """The parts from which a system's promotion is declared."""
 
 import enum
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Protocol, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
 
 import attrs
 
 from typeir._support.caches import memoized
-from typeir._types.base import Type
 from typeir._types.casting import is_within, reach_of
-from typeir._types.numbers import Bool, Complex, Float, Number, is_concrete
+from typeir._types.numbers import Bool, Complex, Float, Number
 
 Rule: TypeAlias = Callable[[Sequence[Number]], Number | None]
 """The result for one or more numbers that the rule set knows, or None if it refuses them.
@@ -18,24 +17,6 @@ A rule sees all of its operands at once, because promotion is not always a fold.
 """
 
 Unary: TypeAlias = Callable[[Number], Number | None]
-
-
-class Rules(Protocol):
-    """What the modules below `RuleSet` may ask of one."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def types(self) -> tuple[Number, ...]: ...
-    @property
-    def _defaults(self) -> Mapping[Number, Number]: ...
-    @property
-    def _rule(self) -> Rule: ...
-    @property
-    def _known(self) -> frozenset[Type]: ...
-    @property
-    def _built_in(self) -> Mapping[str, "Rules"]: ...
-    def try_promote(self, *types: Type) -> Type | None: ...
 
 
 class Category(enum.IntEnum):
@@ -120,16 +101,6 @@ class Lossless:
 
 def _limits(t: Number) -> tuple[float, ...]:
     return (*reach_of(t), category(t))
-
-
-def takes_any_format(rules: Rules) -> bool:
-    """Whether the rules take every concrete number, and not only their `types`."""
-    return isinstance(rules._rule, Lossless)
-
-
-def knows(rules: Rules, t: object) -> bool:
-    """Whether the rules take `t` as an operand."""
-    return t in rules._known or (takes_any_format(rules) and is_concrete(t))
 
 
 @attrs.frozen

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, ClassVar, cast, overload
+from typing import Any, cast, overload
 
 import attrs
 
@@ -14,8 +14,8 @@ from typeir._support.coercion import as_name
 from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError
 from typeir._support.writer import brief, quote
 from typeir._types.base import Type, require_type
-from typeir._types.numbers import Number
-from typeir._types.rewriting import LeafRewriter
+from typeir._types.numbers import Number, is_concrete
+from typeir._types.rewriting import Rewriter
 from typeir._types.tensors import Tensor, make_tensor
 from typeir.promotion._declarations import (
     checked_defaults,
@@ -27,16 +27,15 @@ from typeir.promotion._declarations import (
 )
 from typeir.promotion._lattice import Lattice, extended
 from typeir.promotion._operands import Promoted, element_of, has_rank_0, shaped_like
-from typeir.promotion._refusals import refusal, why_refused
 from typeir.promotion._rule_parts import (
+    Lossless,
     OfOperands,
     Operators,
     Rule,
-    Rules,
     category,
     folding,
-    knows,
 )
+from typeir.promotion._witness import WIDE_DEFAULTS
 from typeir.shapes._sizes import Sizes
 
 
@@ -48,9 +47,6 @@ class RuleSet:
     `concrete` gives for each weak one. Each raises `InvalidTypeError` for a type that is no
     concrete or weak number, or if no type is concrete. The constructor is not public.
     """
-
-    _built_in: ClassVar[Mapping[str, Rules]]
-    """The rule sets that an error may suggest instead. The registry sets this."""
 
     name: str = attrs.field(converter=as_name)
     types: tuple[Number, ...] = attrs.field()
@@ -181,8 +177,9 @@ class RuleSet:
         no lattice, or if the edges add a cycle or give a pair two least upper bounds.
         """
         checked = checked_edges(edges)
+        pairs = {(a, b): self.try_promote(a, b) for a in self.types for b in self.types}
         types = tuple(dict.fromkeys(itertools.chain(self.types, checked, *checked.values())))
-        rule, recipe = extended(self, checked), (self.extend, (name, checked))
+        rule, recipe = extended(self.name, pairs, checked), (self.extend, (name, checked))
         return attrs.evolve(self, name=name, types=types, rule=rule, recipe=recipe)
 
     @overload
@@ -201,11 +198,13 @@ class RuleSet:
             return result
         element = self._promote_elements(types)
         if element is None:
-            raise refusal(self, types, why_refused(self, types))
+            from typeir.promotion._refusals import why_refused  # It tries the other rule sets.
+
+            raise self._refusal(types, why_refused(self, types))
         try:
             return shaped_like(types, element, sizes)
         except InferenceError as error:
-            raise refusal(self, types, str(error)) from None
+            raise self._refusal(types, str(error)) from None
 
     @overload
     def try_promote(self, *types: Number) -> Number | None: ...
@@ -236,14 +235,25 @@ class RuleSet:
 
         Raises `PromotionError` if they have no default for one.
         """
-        rewriter = LeafRewriter(self._default_for)
-        return cast(Type, rewriter(require_type(t, "the argument of concrete")))
+        return cast(Type, _Concretizer(self)(require_type(t, "the argument of concrete")))
 
     def __repr__(self) -> str:
         return f"<RuleSet {quote(self.name)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._recipe
+
+    def _knows(self, t: object) -> bool:
+        """Whether these rules take `t` as an operand."""
+        return t in self._known or (isinstance(self._rule, Lossless) and is_concrete(t))
+
+    def _stand_in(self, t: Number) -> Number:
+        """Return the type whose values `t` has: for a weak type, its default or else the widest."""
+        return self._defaults.get(t) or WIDE_DEFAULTS.get(t, t)
+
+    def _refusal(self, operands: Sequence[Type], reason: str, verb: str = "promote") -> Exception:
+        shown = ", ".join([*map(brief, operands[:6]), *["..."] * (len(operands) > 6)])
+        return PromotionError(f"cannot {verb} {shown} under the {quote(self.name)} rules: {reason}")
 
     def _promote_plainly(self, operands: Sequence[Any]) -> Promoted | None:
         """Answer for two numbers that have met before, or two plain tensors of them."""
@@ -262,7 +272,7 @@ class RuleSet:
         if not operands:
             raise PromotionError("promotion needs at least one operand")
         elements = [element_of(require_type(t, "each operand", PromotionError)) for t in operands]
-        if not (self._known.issuperset(elements) or all(knows(self, t) for t in elements)):
+        if not (self._known.issuperset(elements) or all(self._knows(t) for t in elements)):
             return None
         numbers = cast(list[Number], elements)
         if self._rank_0_rule and any(map(has_rank_0, operands)) and not _all_weak(numbers):
@@ -283,15 +293,21 @@ class RuleSet:
             self._pairs[numbers] = result
         return result
 
-    def _default_for(self, part: Type) -> Type:
+
+class _Concretizer(Rewriter):
+    def __init__(self, rules: RuleSet) -> None:
+        super().__init__()
+        self._rules = rules
+
+    def replace(self, part: Any) -> object:
         if not (isinstance(part, Number) and part.weak):
-            return part
-        if part not in self._defaults:
+            return super().replace(part)
+        if part not in self._rules._defaults:
             raise PromotionError(
-                f"the {quote(self.name)} rules have no default for {brief(part)}; "
+                f"the {quote(self._rules.name)} rules have no default for {brief(part)}; "
                 "use a concrete type in its place"
             )
-        return self._defaults[part]
+        return self._rules._defaults[part]
 
 
 def _all_weak(numbers: Sequence[Number]) -> bool:

@@ -5,28 +5,15 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
+from typeir._types import number_table as n
 from typeir._types.casting import reach_of
-from typeir._types.number_table import (
-    complex128,
-    float64,
-    int64,
-    weak_complex,
-    weak_float,
-    weak_int,
-)
 from typeir._types.numbers import Complex, Float, Number, real_part
-from typeir.promotion._rule_parts import Rules
 
 WIDE_DEFAULTS: dict[Number, Number] = {
-    weak_int: int64,
-    weak_float: float64,
-    weak_complex: complex128,
+    n.weak_int: n.int64,
+    n.weak_float: n.float64,
+    n.weak_complex: n.complex128,
 }
-
-
-def stand_in(t: Number, rules: Rules) -> Number:
-    """Return the type whose values `t` has: for a weak type, its default or else the widest."""
-    return rules._defaults.get(t) or WIDE_DEFAULTS.get(t, t)
 
 
 def witness(source: Number, target: Number) -> complex | None:

@@ -21,7 +21,7 @@ from typeir.kernel import Optional
 from typeir.promotion import RuleSet
 from typeir.promotion._declarations import is_specific
 from typeir.promotion._operands import element_of, shaped_like
-from typeir.promotion._rule_parts import takes_any_format
+from typeir.promotion._rule_parts import Lossless
 
 _Operands: TypeAlias = tuple[Type, ...]
 _Step: TypeAlias = tuple[_Operands, bool]
@@ -75,7 +75,7 @@ def promoted(uses: list[Use], rules: RuleSet, bounds: Iterable[Type]) -> list[Ty
         return results
     is_open = any(_is_open(element_of(use.type)) for use in uses)
     elements = [TOP] if is_open else _elements(rules, _steps(uses, rules))
-    if takes_any_format(rules) and not is_open:
+    if isinstance(rules._rule, Lossless) and not is_open:
         elements = [*elements, *_through_other_formats(uses, rules, elements, bounds)]
     results = [*_alone(uses), *(t for element in elements for t in _shaped(uses, element))]
     if results or all(use.is_repeated for use in uses):
