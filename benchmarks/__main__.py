@@ -1,12 +1,11 @@
-"""Print each figure with its target, as Markdown, and write them into docs/performance.md."""
+"""Print each figure and write it into docs/performance.md. Exit 1 if a target is missed."""
 
 import argparse
 import importlib
 import sys
 
 from benchmarks import page
-from benchmarks.harness import KnownShapes
-from benchmarks.report import table
+from benchmarks.report import miss, table
 
 GROUPS = (
     "core",
@@ -37,13 +36,12 @@ def main() -> int:
         module = importlib.import_module(f"benchmarks.{group}")
         rows = list(module.measure())
         print(f"## {group.capitalize()}\n\n{table(rows)}\n", flush=True)
-        all_met &= all(row.is_met for row in rows)
+        for row in rows:
+            if not row.is_met:
+                all_met = False
+                print(miss(row), end="\n\n")
         if not arguments.dry_run:
-            known = [row for row in rows if isinstance(row, KnownShapes)]
-            page.rewrite(group, table([row for row in rows if row not in known]))
-            if known:
-                page.rewrite("known shapes", table(known), page.DOCS / "onnx.md")
-            page.rewrite("machine", page.machine())
+            page.write(group, rows)
             if hasattr(module, "draw"):
                 page.CHART.write_text(module.draw(), "utf-8")
     return 0 if all_met else 1

@@ -45,6 +45,11 @@ class Footprint:
 
 
 @attrs.frozen
+class Duration(Footprint):
+    """Seconds that we take, where there is no peer."""
+
+
+@attrs.frozen
 class KnownShapes:
     """What each tool knows of the shapes in one ONNX model."""
 

@@ -5,10 +5,10 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from benchmarks.harness import Comparison
+from benchmarks.harness import Duration
 
 
-def measure() -> Iterator[Comparison]:
+def measure() -> Iterator[Duration]:
     times = json.loads(subprocess.check_output([sys.executable, "-m", "tests.limits"]))
     for case in sorted(times, key=times.get, reverse=True)[:3]:
-        yield Comparison(f"past {case}", times[case], "the most allowed", 1, 1)
+        yield Duration(f"refusing what is past {case}", times[case], 1)

@@ -184,7 +184,7 @@ def _scaling() -> Iterator[Row]:
     each_of_few, each_of_many = map(min, zip(*rounds, strict=True))
     yield Comparison("each of 100,000 operators", each_of_many, "each of 10,000", each_of_few, 0.8)
     (few, _), (many, kept) = _memory(small), _memory(large)
-    operation = "each of 100,000 operators, at the peak; the target is 1.25 times each of 10,000"
+    operation = "each of 100,000 operators, at the peak"
     yield Footprint(operation, many / 100_000, 1.25 * few / 10_000)
     yield Footprint("what caches keep after those 100,000", kept, 1e6)
 

@@ -8,17 +8,17 @@ import jax.numpy as jnp
 import numpy as np
 import torch
 
-from benchmarks.harness import Comparison, best_times
+from benchmarks.harness import Comparison, Duration, best_times
 from typeir import NUMBER_TYPES, Tensor, float32, int8, promote, uint8
 from typeir.promotion import RULE_SETS, RuleSet, check_laws
 
 
-def measure() -> Iterator[Comparison]:
+def measure() -> Iterator[Comparison | Duration]:
     yield from _two_numbers()
     few, many = ([Tensor(float32, (size, 1)) for size in (1, 3)] * n for n in (500, 5000))
     short, long = best_times(*(partial(promote, *types, rules="torch") for types in (few, many)))
     yield Comparison("each of 10,000 tensors", long / 10_000, "each of 1,000", short / 1000, 0.8)
-    yield Comparison("`check_laws`, slowest first run", _slowest_check(), "the limit", 1, 1)
+    yield Duration("`check_laws`, slowest first run", _slowest_check(), 1)
 
 
 def _two_numbers() -> Iterator[Comparison]:

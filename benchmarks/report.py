@@ -2,33 +2,48 @@
 
 from collections.abc import Sequence
 
-from benchmarks.harness import Comparison, Footprint, KnownShapes
+from benchmarks.harness import Comparison, Duration, Footprint, KnownShapes
+
+Row = Comparison | Footprint | KnownShapes
 
 _HEADINGS = {
-    Comparison: ("operation", "typeir", "peer", "its time", "times faster", "target"),
-    Footprint: ("memory", "typeir", "target"),
+    Comparison: ("operation", "typeir", "peer", "its time", "times faster"),
+    Duration: ("time", "typeir"),
+    Footprint: ("memory", "typeir"),
     KnownShapes: ("shapes known", "typeir", "`onnx-shape-inference`", "`onnx.shape_inference`"),
 }
 
 
-def table(rows: Sequence[Comparison | Footprint | KnownShapes]) -> str:
+def table(rows: Sequence[Row]) -> str:
     tables = []
     for kind, heading in _HEADINGS.items():
-        if body := [_cells(row) for row in rows if isinstance(row, kind)]:
-            lines = [heading, ["---"] * len(heading), *body]
-            tables.append("\n".join(f"| {' | '.join(cells)} |" for cells in lines))
+        if body := [line(row) for row in rows if type(row) is kind]:
+            tables.append("\n".join([_joined(heading), _joined(["---"] * len(heading)), *body]))
     return "\n\n".join(tables)
 
 
-def _cells(row: Comparison | Footprint | KnownShapes) -> list[str]:
+def line(row: Row) -> str:
     if isinstance(row, KnownShapes):
-        return [row.model, row.ours, row.peer, row.built_in]
-    verdict = "" if row.is_met else " **missed**"
+        return _joined([row.model, row.ours, row.peer, row.built_in])
     if isinstance(row, Footprint):
-        return [row.operation, _bytes(row.ours), f"at most {_bytes(row.target)}{verdict}"]
-    target = "" if row.target is None else f"{row.target:g}{verdict}"
+        return _joined([row.operation, _amount(row, row.ours)])
     times = [_seconds(row.ours), row.peer_name, _seconds(row.peer)]
-    return [row.operation, *times, f"{row.ratio:,.2f}", target]
+    return _joined([row.operation, *times, f"{row.ratio:,.2f}"])
+
+
+def miss(row: Comparison | Footprint) -> str:
+    """Say which target a row falls short of."""
+    if isinstance(row, Footprint):
+        return f"missed: {line(row)} at most {_amount(row, row.target)}"
+    return f"missed: {line(row)} at least {row.target:g}"
+
+
+def _joined(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _amount(row: Footprint, amount: float) -> str:
+    return _seconds(amount) if isinstance(row, Duration) else _bytes(amount)
 
 
 def _seconds(seconds: float) -> str:
