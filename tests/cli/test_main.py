@@ -4,11 +4,13 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import typeir
-from typeir.cli import main
+from tests.test_layers import imported_modules
+from typeir.cli import _main, main
 
 
 @pytest.mark.parametrize("line", ["", "nothing", "show", "cast 1", "show f32 --\x1b[2J"])
@@ -34,6 +36,11 @@ def printed_by(line, capsys):
         main(line.split())
     assert caught.value.code == 0
     return " ".join(capsys.readouterr().out.split())
+
+
+def test_every_command_is_also_imported_for_pyinstaller():
+    imported = set(imported_modules(Path(_main.__file__)))
+    assert {f"typeir.cli._{name}" for name in _main.COMMANDS} <= imported
 
 
 def test_the_version(capsys):

@@ -11,17 +11,17 @@ from typeir import Complex, ConversionError, Float, Number, bool_, buffers
 from typeir._support.writer import brief
 from typeir.buffers._options import does_not_fit
 from typeir.cli._cast_options import add_options, read_options
-from typeir.cli._command import Command, CommandError, Report, aligned, read_number_type
+from typeir.cli._command import CommandError, Report, aligned, read_number_type
 from typeir.cli._literals import Real, read_number
 
 
-def _add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("value", metavar="VALUE", help="such as 0.1, -7, 1/3, 1+2j or nan")
     parser.add_argument("--to", required=True, metavar="TYPE", help="a number type")
     add_options(parser)
 
 
-def _run(arguments: argparse.Namespace) -> Report:
+def run(arguments: argparse.Namespace) -> Report:
     target = read_number_type(arguments.to, "--to")
     options = read_options(arguments)
     parts = read_number(arguments.value)
@@ -104,8 +104,3 @@ def _bit_fields(code: int, t: Number) -> str:
         return digits
     sign, mantissa = int(t.format.signed), t.bits - t.format.mantissa_bits
     return f"{digits[:sign]} {digits[sign:mantissa]} {digits[mantissa:]}".strip()
-
-
-COMMAND = Command(
-    "cast", "round a value to a type, and print its bits and the error", _add_arguments, _run
-)

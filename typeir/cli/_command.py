@@ -1,9 +1,8 @@
 """What the commands share: how each reads types, and what it gives back."""
 
-import argparse
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
@@ -34,16 +33,6 @@ class Report:
     def to_json(self) -> str:
         """Return the facts as strict JSON, in which a type is its text."""
         return json.dumps(_json_value(self.facts), allow_nan=False)
-
-
-@attrs.frozen
-class Command:
-    """One subcommand."""
-
-    name: str
-    summary: str
-    add_arguments: Callable[[argparse.ArgumentParser], None]
-    run: Callable[[argparse.Namespace], Report]
 
 
 def _json_value(value: object) -> object:

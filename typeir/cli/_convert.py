@@ -8,12 +8,12 @@ from typeir import Number, _checkpoints as checkpoints, buffers
 from typeir._support.errors import counted
 from typeir._support.files import is_regular, is_standard_output
 from typeir.cli._cast_options import add_options, add_selection, read_cast, read_from
-from typeir.cli._command import Command, CommandError, Report, read_number_type
+from typeir.cli._command import CommandError, Report, read_number_type
 from typeir.cli._loss_table import kept_line, loss_table
 from typeir.cli._progress import progress_bar
 
 
-def _add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "input",
         metavar="IN",
@@ -49,7 +49,7 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _run(arguments: argparse.Namespace) -> Report:
+def run(arguments: argparse.Namespace) -> Report:
     from_type, to_type = read_from(arguments), read_number_type(arguments.to, "--to")
     cast = read_cast(arguments, from_type or to_type, to_type)
     cast = attrs.evolve(cast, allows_zeros=arguments.allow_zeros, measures=arguments.report)
@@ -114,8 +114,3 @@ def _summary(
     text = f"converted {what} to {to_type.name}: {read:,} bytes to {written:,} ({backend} backend)"
     sizes = {"elements": count, "bytes_read": read, "bytes_written": written}
     return text, {"to": to_type, **sizes, "backend": backend}
-
-
-COMMAND = Command(
-    "convert", "convert a checkpoint or a raw file to another number type", _add_arguments, _run
-)

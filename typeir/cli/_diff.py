@@ -3,17 +3,17 @@
 import argparse
 
 from typeir._support.writer import quote
-from typeir.cli._command import Command, Report, columns
+from typeir.cli._command import Report, columns
 from typeir.cli._rule_options import RULES_HELP, position, read_rules, result_text
 from typeir.promotion import diff_rules
 from typeir.promotion._laws import rank_0_differences, shared_types
 
 
-def _add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("rules", nargs=2, metavar="RULES", help=RULES_HELP)
 
 
-def _run(arguments: argparse.Namespace) -> Report:
+def run(arguments: argparse.Namespace) -> Report:
     first, second = map(read_rules, arguments.rules)
     found = diff_rules(first, second)
     pairs = sorted(found, key=lambda pair: list(map(position, pair)))
@@ -32,6 +32,3 @@ def _run(arguments: argparse.Namespace) -> Report:
         text = f"{columns([['', quote(first.name), quote(second.name)], *rows])}\n\n{text}"
     differences = [{"operands": pair, "results": found[pair]} for pair in pairs]
     return Report(text, {"rules": [first.name, second.name], "differences": differences})
-
-
-COMMAND = Command("diff", "print the pairs on which two rule sets differ", _add_arguments, _run)

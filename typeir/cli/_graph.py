@@ -2,9 +2,9 @@
 
 import argparse
 
+from typeir import Number
 from typeir._support.writer import printable
-from typeir._types.numbers import Number
-from typeir.cli._command import Command, Report
+from typeir.cli._command import Report
 from typeir.cli._rule_options import add_rules_flag, position, read_rules
 from typeir.promotion import RuleSet
 from typeir.promotion._explain import loses_values
@@ -12,8 +12,10 @@ from typeir.promotion._explain import loses_values
 _LOSSY_EDGE = ' [style=dashed, color="#c0392b"]'
 _WEAK_NODE = ' [style="rounded,dotted"]'
 
+add_arguments = add_rules_flag
 
-def _run(arguments: argparse.Namespace) -> Report:
+
+def run(arguments: argparse.Namespace) -> Report:
     rules = read_rules(arguments.rules)
     types = sorted(rules.types, key=position)
     edges = _hasse_edges(rules, types)
@@ -39,6 +41,3 @@ def _string(value: object) -> str:
     """Return a DOT string that shows as the text of `value`."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
     return f'"{printable(str(value)).translate(escapes)}"'
-
-
-COMMAND = Command("graph", "print the Hasse diagram as Graphviz DOT", add_rules_flag, _run)

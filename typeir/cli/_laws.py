@@ -2,13 +2,15 @@
 
 import argparse
 
-from typeir._types.numbers import Number
-from typeir.cli._command import Command, Report, aligned
+from typeir import Number
+from typeir.cli._command import Report, aligned
 from typeir.cli._rule_options import add_rules_flag, read_rules, result_text
 from typeir.promotion import RuleSet, check_laws, explain
 
+add_arguments = add_rules_flag
 
-def _run(arguments: argparse.Namespace) -> Report:
+
+def run(arguments: argparse.Namespace) -> Report:
     rules = read_rules(arguments.rules)
     report = check_laws(rules)
     rows = dict.fromkeys(report.counterexamples, "holds")
@@ -37,6 +39,3 @@ def _evidence(law: str, case: tuple[Number, ...], rules: RuleSet) -> list[str]:
     if law == "lossless":
         lines += [str(cast) for cast in explain(a, b, rules=rules).casts if not cast.lossless]
     return lines
-
-
-COMMAND = Command("laws", "check the laws of promotion on every case", add_rules_flag, _run)

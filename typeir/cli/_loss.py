@@ -5,12 +5,12 @@ import argparse
 from typeir import Number, _checkpoints as checkpoints, float32, quant
 from typeir._support.errors import counted
 from typeir.cli._cast_options import add_options, add_selection, read_cast, read_from
-from typeir.cli._command import Command, Report, read_number_type, read_type
+from typeir.cli._command import Report, read_number_type, read_type
 from typeir.cli._loss_table import kept_line, loss_table
 from typeir.cli._progress import progress_bar
 
 
-def _add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "input", metavar="IN", help="a safetensors file, or a folder or index of shards"
     )
@@ -25,7 +25,7 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(parser)
 
 
-def _run(arguments: argparse.Namespace) -> Report:
+def run(arguments: argparse.Namespace) -> Report:
     targets = {t.name: t for t in map(_read_target, arguments.to)}
     cast, only = read_cast(arguments, float32, float32), read_from(arguments)
     with checkpoints.opening(arguments.input) as source:
@@ -45,8 +45,3 @@ def _run(arguments: argparse.Namespace) -> Report:
 def _read_target(text: str) -> Number | quant.Blocked:
     t = read_type(text)
     return t if isinstance(t, quant.Blocked) else read_number_type(text, "--to")
-
-
-COMMAND = Command(
-    "loss", "print what each tensor of a checkpoint would lose in other types", _add_arguments, _run
-)

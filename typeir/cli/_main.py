@@ -2,23 +2,37 @@
 
 import argparse
 import contextlib
+import importlib
 import io
 import os
 import re
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NoReturn
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from typeir import TypeIRError, __version__
 from typeir._support.writer import printable
-from typeir.cli import _cast, _convert, _diff, _graph, _infer, _laws, _loss, _promote, _show, _table
 
-COMMANDS = [
-    module.COMMAND
-    for module in (_promote, _table, _graph, _diff, _laws, _show, _cast, _convert, _loss, _infer)
-]
+if TYPE_CHECKING:  # For PyInstaller, since only the command that runs is loaded.
+    from typeir.cli import (  # noqa: F401, I001
+        _cast, _convert, _diff, _graph, _infer, _laws, _loss, _promote, _show, _table,
+    )  # fmt: skip
+
+# Each is a module, such as `_promote`, with the functions `add_arguments` and `run`.
+COMMANDS = {
+    "promote": "print the common type of the operands",
+    "table": "print the result for every pair of types",
+    "graph": "print the Hasse diagram as Graphviz DOT",
+    "diff": "print the pairs on which two rule sets differ",
+    "laws": "check the laws of promotion on every case",
+    "show": "print a type's text, id, size, range, spellings and layouts",
+    "cast": "round a value to a type, and print its bits and the error",
+    "convert": "convert a checkpoint or a raw file to another number type",
+    "loss": "print what each tensor of a checkpoint would lose in other types",
+    "infer": "print the types in an ONNX model, and the sizes it accepts",
+}
 
 _REFUSED = 1
 _INTERRUPTED = 128 + signal.SIGINT
@@ -85,30 +99,24 @@ def _refuse(cause: str) -> int:
 
 def _shield_negatives(words: Sequence[str]) -> list[str]:
     """Keep argparse from taking a value such as -1e5 or -inf for a flag."""
-    takes_values = bool(words) and words[0] == _cast.COMMAND.name
+    takes_values = bool(words) and words[0] == "cast"
     return [f" {word}" if takes_values and _NEGATIVE_NUMBER.match(word) else word for word in words]
 
 
-def parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentParser]]:
-    """Return the parser of the whole command line, and that of each command."""
+def _parse(words: list[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="typeir", description="Inspect, promote and convert types.", allow_abbrev=False
     )
     parser.add_argument("--version", action="version", version=f"typeir {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in COMMANDS:
-        subparser = commands.add_parser(
-            command.name, help=command.summary, description=command.summary, allow_abbrev=False
-        )
-        command.add_arguments(subparser)
-        subparser.add_argument("--json", action="store_true", help="print one JSON object")
-        subparser.set_defaults(run=command.run)
-    return parser, commands.choices
-
-
-def _parse(words: list[str]) -> argparse.Namespace:
-    parser, commands = parsers()
+    for name, summary in COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in words:
+            module = importlib.import_module(f"typeir.cli._{name}")
+            module.add_arguments(subparser)
+            subparser.add_argument("--json", action="store_true", help="print one JSON object")
+            subparser.set_defaults(run=module.run)
     # Flags may stand between operands, which argparse allows only below the top level.
-    if words and words[0] in commands and "--" not in words:
-        return commands[words[0]].parse_intermixed_args(words[1:])
+    if words and words[0] in COMMANDS and "--" not in words:
+        return commands.choices[words[0]].parse_intermixed_args(words[1:])
     return parser.parse_args(words)

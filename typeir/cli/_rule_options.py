@@ -4,9 +4,9 @@ import argparse
 import pkgutil
 import sys
 
+from typeir import Number
 from typeir._support.writer import brief
 from typeir._types.number_table import NUMBER_TYPES, WEAK_TYPES
-from typeir._types.numbers import Number
 from typeir.cli._command import CommandError
 from typeir.promotion import RULE_SETS, RuleSet, get_rules
 

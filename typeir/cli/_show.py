@@ -26,7 +26,7 @@ from typeir._support.errors import counted, one_of, suggestion
 from typeir._support.writer import brief, printable
 from typeir._text.pretty import abridged
 from typeir._types.numbers import is_concrete
-from typeir.cli._command import Command, CommandError, Report, aligned, columns, read_type
+from typeir.cli._command import CommandError, Report, aligned, columns, read_type
 from typeir.cli._struct_drawing import draw
 from typeir.dialects import DIALECTS, mlir
 from typeir.kernel import Struct
@@ -37,7 +37,7 @@ _FLOAT_LIMITS = ("eps", "smallest_normal", "smallest_subnormal")
 _INTEGERS = re.compile(r"[(\[]?\s*\d{1,20}(\s*[,\s]\s*\d{1,20})*\s*[)\]]?")
 
 
-def _add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "type", metavar="TYPE", help="such as bf16 or 'Tensor[f32,(N,3)]'; or a checkpoint's path"
     )
@@ -46,7 +46,7 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _run(arguments: argparse.Namespace) -> Report:
+def run(arguments: argparse.Namespace) -> Report:
     text, dialect = arguments.type, arguments.dialect
     if dialect is not None:
         return _show_type(_read_spelling(text, dialect))
@@ -154,8 +154,3 @@ def _limits(t: Type | None) -> dict[str, float]:
         case Bool() | Int() | UInt():
             return {"min": t.min, "max": t.max}
     return {}
-
-
-COMMAND = Command(
-    "show", "print a type's text, id, size, range, spellings and layouts", _add_arguments, _run
-)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from typeir._support.writer import brief, quote
 from typeir._types.numbers import Number, row_of
-from typeir.cli._command import Command, CommandError, Report, columns, read_type
+from typeir.cli._command import CommandError, Report, columns, read_type
 from typeir.cli._rule_options import add_rules_flag, position, read_rules
 from typeir.promotion import RULE_SETS, RuleSet
 from typeir.promotion._declarations import fold_name
@@ -21,12 +21,12 @@ _LEGEND = "! a concrete operand loses values, - refused, * the type of a literal
 _RED = "\x1b[31m{}\x1b[0m"
 
 
-def _add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("types", nargs="*", metavar="TYPE", help="default: all that the rules know")
     add_rules_flag(parser)
 
 
-def _run(arguments: argparse.Namespace) -> Report:
+def run(arguments: argparse.Namespace) -> Report:
     rules = read_rules(arguments.rules)
     chosen = [_known_number(text, rules) for text in arguments.types]
     types = list(dict.fromkeys(chosen)) or sorted(rules.types, key=position)
@@ -80,6 +80,3 @@ def _blocks(grid: list[list[str]], width: int) -> Iterator[str]:
         if stop == end or max(map(len, block(start, stop + 1).splitlines())) > width:
             yield block(start, stop)
             start = stop
-
-
-COMMAND = Command("table", "print the result for every pair of types", _add_arguments, _run)

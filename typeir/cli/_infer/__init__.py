@@ -3,10 +3,10 @@
 import argparse
 import importlib.util
 
-from typeir.cli._command import Command, CommandError, Report
+from typeir.cli._command import CommandError, Report
 
 
-def _add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL.onnx")
     parser.add_argument("--all", action="store_true", help="print the type of every value")
     parser.add_argument(
@@ -20,14 +20,9 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", metavar="OUT.onnx", help="write the model with its types")
 
 
-def _run(arguments: argparse.Namespace) -> Report:
+def run(arguments: argparse.Namespace) -> Report:
     if importlib.util.find_spec("onnx") is None:
         raise CommandError("infer needs the onnx package: pip install onnx")
-    from typeir.cli._infer.report import run
+    from typeir.cli._infer import report
 
-    return run(arguments)
-
-
-COMMAND = Command(
-    "infer", "print the types in an ONNX model, and the sizes it accepts", _add_arguments, _run
-)
+    return report.run(arguments)
