@@ -125,6 +125,7 @@ def size_of_code(code: int, t) -> Fraction:
 
 
 @functools.cache
+@functools.lru_cache(maxsize=1 << 14)
 def value_of(code: int, t) -> Value:
     code, facts = code % 2 ** bits_of(t), facts_of(t)
     if t == "bool":
@@ -171,25 +172,38 @@ def words_at_the_edge(value: Value, target) -> list[int]:
     return [(least - 1) % 2**32, least % 2**32]
 
 
-def _goes_outward(value: Value, below: Fraction, above: Fraction, odd: bool, mode: str) -> bool:
-    if value.size == below:
+@functools.lru_cache(maxsize=1 << 16)
+def _place(numerator: int, denominator: int, target) -> tuple[int, int, int]:
+    """The code at or below a size, and how far the size is on the way to the next, as a ratio."""
+    size = Fraction(numerator, denominator)
+    code = code_at_or_below(size, target)
+    below, above = size_of_code(max(code, 0), target), size_of_code(max(code, 0) + 1, target)
+    return code, *((size - below) / (above - below)).as_integer_ratio()
+
+
+def _goes_outward(negative: bool, past: int, step: int, odd: bool, mode: str) -> bool:
+    if not past:
         return False
     if isinstance(mode, Stochastic):
-        return math.floor((value.size - below) / (above - below) * 2**32) + mode.word >= 2**32
+        return past * 2**32 // step + mode.word >= 2**32
     if mode == "odd":
         return not odd
     if mode.startswith("toward"):
-        return mode == ("toward_negative" if value.negative else "toward_positive")
-    middle = Fraction(below + above, 2)
-    return value.size > middle or (value.size == middle and (odd or mode == "nearest_away"))
+        return mode == ("toward_negative" if negative else "toward_positive")
+    return 2 * past > step or (2 * past == step and (odd or mode == "nearest_away"))
+
+
+def _ratio(value: Value) -> tuple[int | str, int]:
+    """Integers, since comparing Fractions would take most of the tests' time."""
+    return (value.size, 1) if isinstance(value.size, str) else value.size.as_integer_ratio()
 
 
 def _to_integer(value: Value, target, mode: str, wraps: bool) -> Result:
-    if value.size == "nan":
+    size, unit = _ratio(value)
+    if size == "nan":
         return Result(0, 0, True)
-    size = Fraction(2**70) if value.size == "inf" else value.size
-    below = math.floor(size)
-    outward = _goes_outward(Value(value.negative, size), below, below + 1, below % 2 == 1, mode)
+    below, past = divmod(2**70 if size == "inf" else size, unit)
+    outward = _goes_outward(value.negative, past, unit, below % 2 == 1, mode)
     whole = (below + outward) * (-1 if value.negative else 1)
     low, high = facts_of(target)
     clamped = min(max(whole, low), high)
@@ -198,26 +212,25 @@ def _to_integer(value: Value, target, mode: str, wraps: bool) -> Result:
 
 
 def _to_float(value: Value, target, mode: str) -> Result:
-    facts = facts_of(target)
+    facts, (size, unit) = facts_of(target), _ratio(value)
     sign = facts.sign if value.negative else 0
-    if value.size == "nan":
+    if size == "nan":
         return Result(0, 0, True) if facts.nan is None else Result(*[sign | facts.nan] * 2)
     has_zero = facts.mantissa_bits > 0
-    if not has_zero if value.size == 0 else value.negative and not facts.signed:
+    if not has_zero if size == 0 else value.negative and not facts.signed:
         return Result(facts.nan or 0, 0, True)
     beyond = facts.infinity or facts.nan or facts.largest
-    if value.size == "inf":
+    if size == "inf":
         return Result(sign | beyond, sign | facts.largest, facts.infinity is None)
 
-    code = code_at_or_below(value.size, target)
+    code, past, step = _place(size, unit, target)
     # Where the sign bit alone is NaN and there is no zero, negative values start one code later.
     first = 1 if sign == facts.nan and not has_zero else 0
     if code < first:
         return Result(sign | first, sign | first)
-    below, above = size_of_code(code, target), size_of_code(code + 1, target)
     # With no mantissa, a tie goes up whatever the code.
     is_odd = code % 2 == 1 or (mode == "nearest_even" and not has_zero)
-    code += _goes_outward(value, below, above, is_odd, mode)
+    code += _goes_outward(value.negative, past, step, is_odd, mode)
     if code > facts.largest:
         inward = ("toward_zero", "odd", "toward_positive" if value.negative else "toward_negative")
         return Result(

@@ -1,9 +1,9 @@
 """Codes worth converting, and the way between lists of codes and bytes."""
 
+import array
 import functools
 import math
 import random
-import sys
 from fractions import Fraction
 
 from tests.buffers.oracle import bits_of, code_at_or_below, facts_of, is_float, size_of_code
@@ -11,6 +11,7 @@ from tests.reference import SOURCE_TABLES
 from typeir import NUMBER_TYPES
 
 TYPES = {number.name: number for number in NUMBER_TYPES}
+TYPECODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
 NAMED_PAIRS = {
     routine: tuple(pair)
     for routine, pair in SOURCE_TABLES["mindspore_buffers"].items()
@@ -18,18 +19,17 @@ NAMED_PAIRS = {
 }
 
 
+@functools.cache
 def item_size(name):
     return next(size for size in (1, 2, 4, 8) if bits_of(name) <= 8 * size)
 
 
 def to_bytes(codes, name):
-    size = item_size(name)
-    return b"".join(code.to_bytes(size, sys.byteorder) for code in codes)
+    return array.array(TYPECODES[item_size(name)], list(codes)).tobytes()
 
 
 def to_codes(buffer, name):
-    data, size = bytes(buffer), item_size(name)
-    return [int.from_bytes(data[i : i + size], sys.byteorder) for i in range(0, len(data), size)]
+    return array.array(TYPECODES[item_size(name)], bytes(buffer)).tolist()
 
 
 def random_bytes(size):

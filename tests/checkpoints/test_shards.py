@@ -79,7 +79,8 @@ def test_hidden_files_and_other_weights_are_not_copied(capsys):
     names = files("m").keys()
     for name in (".gitattributes", "pytorch_model.bin"):
         Path("m", name).touch()
-    assert "copied: pytorch_model.bin" in outputs(capsys, "convert m m/small --to f16").err
+    for _ in range(2):
+        assert "copied: pytorch_model.bin" in outputs(capsys, "convert m m/small --to f16").err
     assert files("m/small").keys() == names
 
 

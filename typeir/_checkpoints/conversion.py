@@ -81,7 +81,8 @@ def _plan_folder(source: Checkpoint, home: Path, output: str) -> tuple[Path, lis
     """Return the folder to write, the files to copy into it, and the weights that are left out."""
     folder = Path(output).parent if Path(output).name == source.index else Path(output)
     own = {Path(name) for name in (source.index, *(s.name for s in source.shards)) if name}
-    others = [file for file in visible_files(home) if file not in own]
+    inner = Path(os.path.relpath(folder, home))  # An earlier result may lie within IN.
+    others = [f for f in visible_files(home) if f not in own and inner not in f.parents[:-1]]
     left_out = [f.name for f in others if len(f.parts) == 1 and _OTHER_WEIGHTS.search(f.name)]
     copies = [file for file in others if str(file) not in left_out]
     with naming_errors("write", output):

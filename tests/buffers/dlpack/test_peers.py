@@ -178,6 +178,7 @@ def test_what_a_peer_cannot_share(make, cause):
         from_dlpack(make())
 
 
+@pytest.mark.large
 def test_exiting_with_tensors_alive():
     program = f"""
 import atexit
