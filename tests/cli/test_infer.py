@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.passes.onnx.graphs import model_of
+from tests.passes.onnx.graphs import SQUEEZE, model_of
 from tests.passes.onnx.runtime import session_of
 from typeir.cli import main
 
@@ -126,6 +126,59 @@ def test_refusals(shell, words, cause):
     with open("huge", "wb") as file:
         file.truncate(1 << 31)
     assert cause in shell.refusal(f"infer {words}")
+
+
+@pytest.mark.parametrize("declared", ["int64", "int64[1]"])
+def test_a_number_is_no_shape_for_an_input_of_one_item(shell, declared):
+    save("m.onnx", f"{declared} sr", "y = Cast<to=1>(sr)")
+    assert "sets a shape, not a value" in shell.refusal("infer m.onnx --dim sr=16000")
+    assert shell.facts("infer m.onnx --dim sr=[2]")["types"]["y"] == "Tensor[Float32,(2)]"
+
+
+def test_a_number_is_for_the_size_that_shares_a_name_with_an_input(shell):
+    save("m.onnx", "float[n,2] x, int64 n", "y = Neg(x)")
+    types = shell.facts("infer m.onnx --dim n=5")["types"]
+    assert (types["y"], types["n"]) == ("Tensor[Float32,(5,2)]", "Tensor[Int64,()]")
+
+
+def test_declared_shapes_are_trusted_only_on_request(shell):
+    save("m.onnx", "float[N,M] x", "y = my.Odd(x)", "float[N,8] y")
+    assert shell.facts("infer m.onnx")["types"]["y"] == "Tensor[Float32]"
+    facts = shell.facts("infer m.onnx --trust-declared --dim N=2 --dim M=3")
+    assert facts["types"]["y"] == "Tensor[Float32,(2,8)]"
+
+
+def test_nodes_in_any_order_have_the_same_memory(shell):
+    save("b.onnx", "float[N] x", "y = Neg(a) a = Neg(x)")
+    assert section(shell.output("infer b.onnx"), "memory")[1] == "activations  12*N bytes"
+
+
+def test_a_size_that_would_stop_the_model_from_loading_is_not_written(shell):
+    save("m.onnx", "float[2,C] x", SQUEEZE.replace("AXIS", "1").replace("SOURCE", "x"))
+    assert main(["infer", "m.onnx", "--dim", "C=4", "--output", "out.onnx"]) == 0
+    assert "the input 'x' is written as Tensor[Float32,(2,?)]" in shell.capsys.readouterr().err
+    (y,) = session_of("out.onnx", optimizes=True).run(None, {"x": np.ones((2, 4), "float32")})
+    assert y.shape == (2, 4)
+
+
+def test_a_model_that_its_types_would_make_too_large(shell, monkeypatch):
+    before = Path("m.onnx").read_bytes()
+    monkeypatch.setattr(onnx.checker, "MAXIMUM_PROTOBUF", len(before))
+    assert "would pass 2 GB" in shell.refusal("infer m.onnx --output m.onnx")
+    assert Path("m.onnx").read_bytes() == before
+
+
+@pytest.mark.exhaustive
+def test_a_model_just_under_2_gb(shell):
+    model = save(
+        "m.onnx", "float[N] x", " ".join(f"v{n} = Neg(x)" for n in range(99)) + " y = Neg(x)"
+    )
+    count = (1 << 31) - model.ByteSize() - 100
+    model.graph.initializer.add(name="w", data_type=2, dims=[count], raw_data=bytes(count))
+    onnx.save(model, "m.onnx")
+    del model
+    assert "would pass 2 GB" in shell.refusal("infer m.onnx --output out.onnx")
+    assert os.listdir() == ["m.onnx"]
 
 
 def test_only_the_strongest_condition_is_printed(shell):
@@ -255,6 +308,29 @@ class TestExternalData:
         monkeypatch.setattr(os, "replace", fail_on_the_model)
         assert "No space left" in shell.refusal("infer in/m.onnx --output out/new.onnx")
         assert {p.name: p.read_text() for p in Path("out").iterdir()} == {"new.onnx": "old"}
+
+    @pytest.mark.parametrize(
+        "words", ["in/m.onnx --output out/m.onnx", "out/m.onnx --output in/m.onnx"]
+    )
+    def test_a_link_to_the_input_from_another_folder(self, shell, words):
+        os.symlink("../in/m.onnx", "out/m.onnx")
+        Path("out/data").write_bytes(Path("in/data").read_bytes().replace(b"\x80", b"\x81"))
+        before = {path: path.read_bytes() for path in Path().glob("*/*")}
+        assert "a link puts it in two folders" in shell.refusal(f"infer {words}")
+        assert {path: path.read_bytes() for path in Path().glob("*/*")} == before
+
+    @pytest.mark.parametrize("has_length", [True, False])
+    def test_data_that_is_cut_short(self, shell, has_length):
+        model = onnx.load("m.onnx")
+        table = model.graph.initializer[0]
+        Path("in/cut").write_bytes(table.raw_data[:-1])
+        onnx.external_data_helper.set_external_data(
+            table, "cut", length=256 if has_length else None
+        )
+        table.ClearField("raw_data")
+        Path("in/m.onnx").write_bytes(model.SerializeToString())
+        assert "'cut', is cut short" in shell.refusal("infer in/m.onnx --output out/new.onnx")
+        assert os.listdir("out") == []
 
     def test_it_cannot_go_into_a_stream(self, shell):
         assert "needs a file" in shell.refusal("infer in/m.onnx --output /dev/null")

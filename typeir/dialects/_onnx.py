@@ -34,6 +34,8 @@ _WORDS: Final = Dialect(
         "float8e8m0": n.float8_e8m0fnu,
     },
 )
+_UNNAMED: Final = ("", "?", "*", "-1", "none", "null")
+"""What exporters write for an axis without a name. Two such axes need not be equal."""
 _CALL: Final = re.compile(r"(\w+)\s*\((.*)\)", re.DOTALL)
 
 
@@ -101,7 +103,7 @@ def _read_size(dim: Any, names: Collection[str]) -> Dimension | str:
         size: int = dim.dim_value
         return size if size >= 0 else None  # Some exporters write -1.
     text: str = dim.dim_param
-    if text in ("", "?"):
+    if text.strip().lower() in _UNNAMED:
         return None
     if names and text not in names:
         try:

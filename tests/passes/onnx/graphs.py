@@ -8,6 +8,15 @@ onnx = pytest.importorskip("onnx")
 END = 2**63 - 1
 INPUTS = {"x": ("N", "M"), "y": ("M",), "z": ("N", 1, "K"), "w": (2, "N", 3)}
 DECLARED = ", ".join(f"float[{','.join(map(str, s))}] {name}" for name, s in INPUTS.items())
+# What PyTorch exports for `y = SOURCE.squeeze(AXIS)`.
+SQUEEZE = """
+    axis = Constant<value_ints=[AXIS]>() one = Constant<value_ints=[1]>()
+    shape = Shape(SOURCE) size = Gather(shape, axis) is_one = Equal(size, one)
+    y = If(is_one) <
+        then_branch = t() => (float[] less) { less = Squeeze(SOURCE, axis) },
+        else_branch = e() => (float[] same) { same = Identity(SOURCE) }
+    >
+"""
 
 
 def model_of(inputs, body, outputs="", opset=21):
@@ -20,6 +29,8 @@ class Builder:
 
     def __init__(self, draw):
         self.draw, self.lines, self.count = draw, [], 0
+        self.is_padded = False
+        """Whether `Concat` gets no empty operand, for which onnxruntime may leave items unset."""
         self.tensors = [(name, len(shape)) for name, shape in INPUTS.items()]
 
     def pick(self, *choices):
@@ -110,7 +121,9 @@ def _slice(b, x, rank):
 def _reshape(b, x, rank):
     parts = [b.size(depth=1) for _ in range(b.pick(1, 0, 2))]
     parts.insert(b.pick(*range(len(parts) + 1)), b.ints(-1))
-    return b.node("Reshape", x, b.node("Concat", *parts, axis=0)), len(parts)
+    return b.node("Reshape", x, b.node("Concat", *parts, axis=0), allowzero=b.pick(0, 1)), len(
+        parts
+    )
 
 
 @step
@@ -133,7 +146,7 @@ def _broadcast(b, x, rank):
 @step
 def _concat(b, x, rank):
     other = b.pick(x, b.tensor(rank, rank)[0])
-    if other != x:  # Against the specification, onnxruntime skips an empty operand of any shape.
+    if other != x and b.is_padded:
         x, other = (b.node("Pad", t, b.ints(*[0] * rank, *[1] * rank)) for t in (x, other))
     return b.node("Concat", x, other, axis=b.axis(rank)), rank
 
@@ -207,7 +220,7 @@ def _top(b, x, rank):
 
 @step
 def _resize(b, x, rank):
-    scales = b.node("Constant", value_floats=[b.pick(1.0, 2.0, 0.5, 1.5) for _ in range(rank)])
+    scales = b.node("Constant", value_floats=[b.pick(1.0, 2.0, 0.5, 1.5, 0.7) for _ in range(rank)])
     return b.node("Resize", x, "", scales), rank
 
 
@@ -216,6 +229,14 @@ def _pool(b, x, rank):
     options = {"kernel_shape": [b.pick(2, 3)], "strides": [b.pick(1, 2, 3)]}
     options |= {"pads": [b.pick(0, 1), b.pick(0, 1)], "ceil_mode": b.pick(0, 1)}
     return b.node("MaxPool", b.tensor(3, 3)[0], **options), 3
+
+
+@step
+def _transposed_conv(b, x, rank):
+    x, kernel = b.tensor(3, 3)[0], b.ints(1, b.pick(1, 3))
+    target = b.node("Concat", b.node("Shape", x, start=1, end=2), kernel, axis=0)
+    options = {"strides": [2], "output_padding": [b.pick(0, 1)], "auto_pad": '"SAME_UPPER"'}
+    return b.node("ConvTranspose", x, b.node("ConstantOfShape", target), **options), 3
 
 
 def _grown(b, x, rank):
@@ -231,12 +252,41 @@ def _if(b, x, rank):
 
 
 @step
+def _squeeze_if_1(b, x, rank):
+    """This is how PyTorch exports `squeeze`. It is flattened here, so that its rank is known."""
+    axis = b.ints(b.axis(rank))
+    test = b.node("Equal", b.node("Gather", b.node("Shape", x), axis), b.ints(1))
+    then = b.subgraph("", ["float[]"], lambda: [b.node("Squeeze", x, axis)])
+    other = b.subgraph("", ["float[]"], lambda: [x])
+    return b.node("Flatten", b.node("If", test, then_branch=then, else_branch=other), axis=0), 2
+
+
+@step
+def _scanned(b, x, rank):
+    turn, goes_on, declared = b.name(), b.name(), f"float[{','.join('?' * rank)}]"
+    body = b.subgraph(f"int64 {turn}, bool {goes_on}", ["bool", declared], lambda: [goes_on, x])
+    return b.node("Loop", b.node("Squeeze", b.size(depth=0)), '""', body=body), rank + 1
+
+
+@step
 def _loop(b, x, rank):
     turn, goes_on, carried = b.name(), b.name(), b.name()
     inputs = f"int64 {turn}, bool {goes_on}, float[] {carried}"
     body = b.subgraph(inputs, ["bool", "float[]"], lambda: [goes_on, _grown(b, carried, rank)])
     turns = b.node("Squeeze", b.node("Min", b.size(depth=0), b.ints(2)))
     return b.node("Loop", turns, "", x, body=body), rank
+
+
+@st.composite
+def shown_bodies(draw):
+    """Draw nodes that end in `sizes` and `items`, those of the last tensor."""
+    b = Builder(draw)
+    b.is_padded = True
+    for _ in range(draw(st.integers(0, 3))):
+        b.step()
+    last, _ = b.pick(_squeeze_if_1, _if, _slice, _resize, _pool, _scanned, *STEPS)(b, *b.tensor())
+    b.lines += [f"sizes = Shape({last})", f"items = Reshape({last}, {b.ints(-1)})"]
+    return "\n".join(b.lines)
 
 
 @st.composite

@@ -1,5 +1,6 @@
 """Each fault gets one line that names its cause and its node, and weights are not read."""
 
+import cProfile
 import tracemalloc
 
 import pytest
@@ -11,7 +12,6 @@ from typeir.passes.onnx import infer
 np = pytest.importorskip("numpy")
 
 FAULTS = {
-    "y = Neg(a); a = Neg(x)": "Neg node 'y': the graph is out of order: its input 'a' is",
     "y = Neg(a); a = Neg(y)": "Neg node 'y': the graph has a cycle",
     "y = Neg(a)": "Neg node 'y': nothing defines its input 'a'",
     "a = Neg(x)": "nothing defines the output 'y'",
@@ -91,6 +91,16 @@ def test_opsets():
     assert "imports no opset" in refusal(model)
 
 
+def test_onnx_is_too_old(monkeypatch):
+    model = model_of("float[N] x", "y = Neg(x)", opset=onnx.defs.onnx_opset_version() + 1)
+    assert "is too old for this model, which has opset" in refusal(model)
+    model = model_of("float[N] x", "y = Neg(x)")
+    model.ir_version = onnx.IR_VERSION + 1
+    assert "is too old for this model, which has IR version" in refusal(model)
+    monkeypatch.setattr(onnx, "__version__", "1.22.0")
+    assert "onnx 1.22.0 is too old for typeir" in refusal(model_of("float[N] x", "y = Neg(x)"))
+
+
 def test_bad_arguments():
     model = model_of("float[N] x", "y = my.Op(x)")
     assert "no input 'z'; it has ['x']" in refusal(model, {"z": Tensor()})
@@ -126,6 +136,21 @@ def test_the_weights_in_a_file_are_not_read(tmp_path):
     t, (_, peak) = infer(path).types["y"], tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert (str(t), peak < 1 << 20) == ("Tensor[Float32,(1024*N,2)]", True)
+
+
+@pytest.mark.parametrize("holder", ["attribute", "tensor"])
+def test_a_long_list_is_not_read_an_item_at_a_time(tmp_path, holder):
+    model = model_of("float[N, 2] x", "y = ai.onnx.ml.TreeEnsembleRegressor<n_targets=3>(x)")
+    words = [b"LEAF"] * 50_000
+    if holder == "attribute":
+        model.graph.node[0].attribute.append(onnx.helper.make_attribute("nodes_modes", words))
+    else:
+        model.graph.initializer.add(name="w", data_type=8, dims=[len(words)], string_data=words)
+    onnx.save(model, path := tmp_path / "model.onnx")
+    infer(path)
+    with cProfile.Profile() as profile:
+        assert infer(path).types["y"].shape[1] == 3
+    assert sum(row.callcount for row in profile.getstats() if not isinstance(row.code, str)) < 5000
 
 
 def test_external_data_is_read_only_where_a_size_needs_it(tmp_path):

@@ -13,6 +13,7 @@ from typeir.shapes import Sizes
 
 np = pytest.importorskip("numpy")
 N, M = Dim("N"), Dim("M")
+EMPTY = "z = Sub(x, x); i = NonZero(z); f = Cast<to=1>(i); w = Transpose(f);"
 
 
 def floats(*shape):
@@ -33,7 +34,7 @@ def branches(first, second, condition="c"):
 
 
 def loop(body, arguments='k, ""', outputs="y"):
-    signature = "b(int64 i, bool go, s) => (d, t" + ", o" * ("," in outputs) + ")"
+    signature = "b(int64 i, bool go, s) => (d, t" + ", float[?] o" * ("," in outputs) + ")"
     stays = "" if "d =" in body else "d = Identity(go);"
     return f"{outputs} = Loop({arguments}, x) <body = {signature} {{ {stays} {body} }}>"
 
@@ -256,6 +257,7 @@ def test_graphs_nest_64_deep(tmp_path):
         for source in (model, path):
             if depth == 64:
                 assert infer(source).types["t63"].element is float32
+                assert infer(source).annotate(model).graph.output[0].type.tensor_type.elem_type == 1
             else:
                 with pytest.raises(InferenceError, match="past the limit of 64 levels"):
                     infer(source)
@@ -291,14 +293,87 @@ def test_an_unknown_operator_leaves_the_rest_known():
     assert (result.types["y"].shape, result.types["i"].element) == ((2, 3), ti.int64)
 
 
-def test_only_an_unknown_operator_s_declared_type_is_used():
-    model = model_of("float[N, 4] x", "u = my.Op(x); v = Neg(x); y = Neg(u)")
-    for name in "uv":
-        model.graph.value_info.append(onnx.helper.make_tensor_value_info(name, 1, ["2*N", 8]))
-    types = infer(model).types
-    assert (types["y"], types["v"]) == (floats(2 * N, 8), floats(N, 4))
-    assert infer(model, {"x": floats(3, 4)}).types["y"] is floats(6, 8)
-    assert infer(model, {"x": floats(3, 5)}).types["y"] is Tensor(float32)
+def declaring(model, **shapes):
+    for name, shape in shapes.items():
+        model.graph.value_info.append(onnx.helper.make_tensor_value_info(name, 1, shape))
+    return model
+
+
+@pytest.mark.parametrize(
+    "body", ["y = Concat<axis=1>(u, x)", "y = Reshape(u, #[3, 4]); z = Add(x, y)", "y = Add(u, x)"]
+)
+def test_a_stale_shape_of_an_unknown_operator_s_result_is_not_used(body):
+    model = declaring(model_of("float[N, 4] x", f"u = com.microsoft.Gelu(x); {body}"), u=[1, 4])
+    model.opset_import.add(domain="com.microsoft", version=1)
+    result = infer(model)
+    assert result.types["u"] is Tensor(float32)
+    del model.graph.value_info[:]
+    real = runtime.exposed(model)({"x": np.ones((3, 4), "float32")})
+    assert runtime.disagreements(result, real) == []
+
+
+def test_declared_shapes_are_used_if_trusted_and_only_for_unknown_operators():
+    model = model_of("float[N, 4] x, float[N] z", "u = my.Op(x); v = Neg(x); y = Neg(u)")
+    declaring(model, u=["2*N", 8], v=["2*N", 8])
+
+    def types(**inputs):
+        return infer(model, inputs, trust_declared=True).types
+
+    assert (types()["y"], types()["v"]) == (floats(2 * N, 8), floats(N, 4))
+    assert types(x=floats(3, 4), z=floats(3))["y"] is floats(6, 8)
+    for stale in types(x=floats(3, 5)), types(x=floats(3, 4), z=floats(5)):
+        assert list(map(is_fresh, stale["y"].shape)) == [True, True]
+    assert types(x=floats(3))["y"] is Tensor(float32)
+
+
+@pytest.mark.parametrize("word", ["None", "*", "-1", " none ", "?"])
+def test_axes_that_only_say_that_they_have_no_name_may_differ(word):
+    model = model_of("float[A, A] x, float[3, 1] w", "y = MatMul(x, w)")
+    for size in model.graph.input[0].type.tensor_type.shape.dim:
+        size.dim_param = word
+    real = runtime.exposed(model)({"x": np.ones((2, 3), "f"), "w": np.ones((3, 1), "f")})
+    assert runtime.disagreements(infer(model), real) == []
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = Concat<axis=0>(a, b); b = Neg(a); a = Relu(x)",
+        branches("p = Neg(v); v = Concat<axis=0>(a, a)", "q = Tile(a, #[2])") + "; a = Relu(x)",
+    ],
+)
+def test_nodes_may_come_in_any_order(body):
+    assert infer(model_of("float[N] x, bool c", body)).types["y"] is floats(2 * N)
+
+
+@pytest.mark.large
+def test_onnxruntime_s_conversion_to_float16_leaves_nodes_unsorted():
+    float16 = pytest.importorskip("onnxruntime.transformers.float16")
+    model = onnx.shape_inference.infer_shapes(model_of("float[N] x", "a = Neg(x); y = Abs(a)"))
+    model = float16.convert_float_to_float16(model, keep_io_types=True)
+    assert "x" not in model.graph.node[0].input
+    result = infer(model)
+    assert (result.types["a"], result.types["y"]) == (Tensor(ti.float16, [N]), floats(N))
+
+
+@pytest.mark.parametrize("ending", ["my.Op(s)", "my.Op(s, x)"])
+def test_nested_loops_take_a_bounded_number_of_passes(ending):
+    calls = []
+
+    def counted(call):
+        calls.append(call)
+        return Unknown()
+
+    def passes(depth):
+        body = f"t{depth} = {ending}".replace("(s", f"(s{depth}")
+        for n in reversed(range(depth)):
+            signature = f"b(int64 i{n}, bool c{n}, s{n + 1}) => (c{n}, t{n + 1})"
+            body = f't{n} = Loop(k, "", x) <body = {signature} {{ {body} }}>'
+        calls.clear()
+        infer(model_of("float[N] x, int64 k", f"{body}; y = Neg(x)"), rules={("my", "Op"): counted})
+        return len(calls)
+
+    assert passes(10) == passes(4)
 
 
 def test_a_user_s_rule_sees_the_call_and_is_reused():
@@ -354,12 +429,86 @@ def test_an_annotated_model_is_valid_and_runs():
         'y = Pad(x, #[], "", #[])',
         "s = Shape(x); c = ConstantOfShape<value=int64[1]{4294967296}>(s); i = Cast<to=6>(c);"
         "y = NonZero(i)",
+        "w = ConstantOfShape(#[5, 1, 1]); y = PRelu(x, w)",
+        "u = Unsqueeze(x, #[0]);"
+        'y = MaxPool<kernel_shape=[2], dilations=[2], auto_pad="SAME_UPPER">(u)',
+        f"{EMPTY} y = Concat<axis=1>(w, x)",
+        f"{EMPTY} q = SequenceConstruct(w, x); y = ConcatFromSequence<axis=0>(q)",
+        f"{EMPTY} y = Concat<axis=0>(x, f)",
     ],
-    ids=["unbind", "no axes to pad", "a fill that wraps to 0"],
+    ids=[
+        *("unbind", "no axes to pad", "a fill that wraps to 0", "a wide slope", "a dilated pool"),
+        *("an empty operand", "an empty element", "an operand that may be empty"),
+    ],
 )
 def test_corners_in_which_onnxruntime_decides(body):
     model = model_of("float[N, 3] x", body)
     real = runtime.exposed(model)({"x": np.ones((2, 3), "float32")})
+    assert runtime.disagreements(infer(model), real) == []
+
+
+def counting(inputs, condition='""', going="Identity(c)"):
+    """Return a loop that scans the ranks of its iteration's number and of its condition."""
+    body = f"d = {going}; a = Shape(i); b = Shape(c); s = Concat<axis=0>(a, b); o = Size(s)"
+    ranks = f"r = Loop(#2, {condition}) <body = l({inputs}) => (d, int64 o) {{ {body} }}>"
+    return f"{ranks}; m = ReduceMax(r); y = ConstantOfShape(m)"
+
+
+@pytest.mark.parametrize(
+    ("inputs", "name", "rank"),
+    [
+        ("int64 i, bool[1] c", "c", 1),
+        ("int64[K] i, bool c", "i", 1),
+        ("int64[1, 1] i, bool c", "i", 1),
+        ("int64[1] i, bool c", "c", 0),
+    ],
+)
+def test_a_loop_s_own_inputs_have_the_ranks_that_its_body_declares(inputs, name, rank):
+    model = model_of("float[N] x", counting(inputs))
+    result = infer(model)
+    assert result.types[name].rank == rank
+    real = runtime.exposed(model)({"x": np.ones(2, "float32")})
+    assert real["y"] is floats(result.types["i"].rank + result.types["c"].rank)
+
+
+def test_a_loop_s_condition_is_what_the_last_iteration_gave():
+    body = counting("int64 i, bool c", going="Reshape(c, #[1])")
+    assert infer(model_of("float[N] x", body)).types["c"].rank is None
+
+
+@pytest.mark.parametrize("declared", ["float[N, 3]", "float[?, ?]", "float[]"])
+@pytest.mark.parametrize("trips", [0, 2])
+def test_a_scanned_output_of_a_loop_that_may_not_run(declared, trips):
+    signature = f"b(int64 i, bool c, s) => (c, s, {declared} o)"
+    body = f'z, y = Loop(k, "", x) <body = {signature} {{ o = Neg(s) }}>'
+    model = model_of("float[N, 3] x, int64 k", body)
+    real = runtime.exposed(model)({"x": np.ones((2, 3), "float32"), "k": np.array(trips)})
+    assert runtime.disagreements(infer(model), real) == []
+
+
+@pytest.mark.parametrize(
+    ("body", "k"),
+    [
+        ("y = SplitToSequence<keepdims=0>(x, k)", 1),
+        ("n = Size(x); j = Div(n, #3); y = SplitToSequence<keepdims=0>(x, j)", 1),
+        ("y = ReduceSum<keepdims=0>(x, k)", [0, 0]),
+        ("y = Squeeze(x, k)", [0, -3]),
+    ],
+)
+def test_a_rank_that_depends_on_data(body, k):
+    model = model_of(f"float[N, 1, 3] x, int64{'[2]' * isinstance(k, list)} k", body)
+    real = runtime.exposed(model)({"x": np.ones((1, 1, 3), "float32"), "k": np.array(k)})
+    assert runtime.disagreements(infer(model), real) == []
+
+
+@pytest.mark.parametrize("name", ["Relu", "Abs"])
+def test_a_function_does_not_replace_a_standard_operator(name):
+    function = (
+        f'<domain: "", opset_import: ["": 21]> {name}(a) => (b) {{ b = Concat<axis=0>(a, a) }}'
+    )
+    model = model_of("float[N] x", f"y = {name}(x)", functions=function)
+    assert infer(model).types["y"] is floats(N)
+    real = runtime.exposed(model)({"x": np.ones(2, "float32")})
     assert runtime.disagreements(infer(model), real) == []
 
 

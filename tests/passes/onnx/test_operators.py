@@ -91,6 +91,8 @@ MATRICES = [
     "k = Gather(s, #[1]); t = Concat<axis=0>(k, #[1]); a = ReduceSum(x, #[0]); y = Reshape(a, t)",
     *(f"y = Reshape(x, #[{target}])" for target in ("0, -1", "-1, 2", "6", "0, 2, -1")),
     *(f"y = Flatten<axis={axis}>(x)" for axis in (-1, 0, 2)),
+    "k = Gather(s, #[0]); t = Concat<axis=0>(k, #[-1]); y = Reshape<allowzero=1>(x, t)",
+    "t = Concat<axis=0>(s, #[-1, 2]); e = Expand(x, #[6, 1, 1]); y = Reshape<allowzero=1>(e, t)",
     "y = Squeeze(x, #[1])",
     "y = Expand(x, #[2, 1, 3])",
     "t = Transpose(x); y = Add(x, t)",
@@ -187,6 +189,69 @@ def test_a_rule_is_exact_at_every_size(inputs, body):
             assert infer(model, {"x": ti.substitute(declared, sizes)}).types["y"] is real, sizes
 
 
+def real_length(model, n):
+    return len(runtime.session_of(model).run(None, {"x": np.ones(n, "float32")})[0])
+
+
+@pytest.mark.parametrize(
+    ("scale", "n"), [(48000 / 44100, 77_729), (955 / 224, 15_437), (641 / 480, 24_799), (1.3, 90)]
+)
+def test_a_scale_whose_fraction_is_off_gives_a_name_with_bounds(scale, n):
+    model = model_of("float[N] x", f"y = Resize(x, , #[{scale}])")
+    real = real_length(model, n)
+    assert infer(model, {"x": ti.Tensor(ti.float32, [n])}).types["y"].shape == (real,)
+    for sizes in None, Sizes({"N": (1, n)}):
+        result = infer(model, sizes=sizes)
+        (size,) = result.types["y"].shape
+        assert "N" not in size.symbols
+    result.sizes.assume("N", "==", n)
+    low, high = result.sizes.bounds(size)
+    assert 0.999 * real <= low <= real <= high <= 1.001 * real + 1
+
+
+@pytest.mark.parametrize(
+    ("scale", "most"), [(1.3, 89), (955 / 224, 1000), (0.6, None), (300.0, None)]
+)
+def test_a_formula_for_a_scale_is_exact_up_to_the_bound(scale, most):
+    model = model_of("float[N] x", f"y = Resize(x, , #[{scale}])")
+    (size,) = infer(model, sizes=Sizes({"N": (1, most)})).types["y"].shape
+    n = np.arange(most or int(2**20 / max(scale, 1))) + 1
+    assert (size.evaluate({"N": n}) == (n.astype("float32") * np.float32(scale)).astype(int)).all()
+
+
+@pytest.mark.parametrize(
+    ("body", "n"),
+    [
+        ("a = Div(f, #3.0); b = Mul(f, #0.33333334); r = Equal(a, b)", 5),
+        ("a = Mul(f, #0.6); b = Mul(f, #3.0); c = Div(b, #5.0); r = Equal(a, c)", 25),
+        ("a = Mul(f, #14.921875); r = Floor(a)", 35_213),
+        ("a = Mul(f, #48001.0); r = Identity(a)", 351),
+        ("k = Mul(n, #48001); r = Cast<to=1>(k)", 351),
+    ],
+)
+def test_floats_are_not_taken_for_exact_where_they_round(body, n):
+    shown = "v = Cast<to=7>(r); w = Mod(v, #7); y = Range(#0, w, #1)"
+    model = model_of("float[N] x", f"n = Size(x); f = Cast<to=1>(n); {body}; {shown}")
+    real = runtime.exposed(model)({"x": np.ones(n, "float32")})
+    assert runtime.disagreements(infer(model), real) == []
+
+
+def test_an_axis_is_short_enough_for_a_float_whatever_its_formula():
+    body = "r = Reshape(x, #[-1]); s = Shape(r); f = Cast<to=1>(s); h = Mul(f, #1.5)"
+    t = infer(
+        model_of("float[N, M] x", f"{body}; k = Cast<to=7>(h); y = ConstantOfShape(k)")
+    ).types["y"]
+    assert t.shape == (3 * ti.Dim("N") * ti.Dim("M") // 2,)
+
+
+@pytest.mark.parametrize(("shape", "rest"), [((2, 0, 8), "-1"), ((0, 3, 8), "-1, 4")])
+def test_a_hole_beside_a_zero_that_is_allowed(shape, rest):
+    body = f"s = Shape<end=2>(x); t = Concat<axis=0>(s, #[{rest}]); y = Reshape<allowzero=1>(x, t)"
+    model = model_of("float[A, B, 8] x", body)
+    real = runtime.exposed(model)({"x": np.ones(shape, "float32")})
+    assert infer(model, {"x": real["x"]}).types["y"] is real["y"]
+
+
 TREE = (
     'nodes_treeids=[0], nodes_nodeids=[0], nodes_featureids=[0], nodes_modes=["LEAF"],'
     "nodes_values=[0.0], nodes_truenodeids=[0], nodes_falsenodeids=[0]"
@@ -249,6 +314,7 @@ UNKNOWNS = {
     "y = Unsqueeze(x, i)": "?,?,?",
     "y = ReduceSum(x, i)": "?,?",
     "y = ReduceSum<keepdims=0>(x, i)": "?",
+    "y = ReduceSum<keepdims=0>(x, k)": None,
     "y = ReduceSum<keepdims=0>(u)": "",
     "y = Flatten<axis=0>(u)": "1,?",
     "y = Transpose<perm=[1, 0]>(u)": "?,?",

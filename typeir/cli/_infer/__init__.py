@@ -17,6 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="fix, rewrite or bound a size, as in batch=8, H=16*h, past=0.. or seq=1..512; "
         "or set an input's shape or one axis, as in data=N,3,H,W or data:0=N",
     )
+    parser.add_argument(
+        "--trust-declared",
+        action="store_true",
+        help="take the shapes that the model declares for the results of unknown operators",
+    )
     parser.add_argument("--output", metavar="OUT.onnx", help="write the model with its types")
 
 

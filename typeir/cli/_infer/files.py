@@ -9,10 +9,13 @@ from pathlib import Path, PurePath
 from typing import Any, BinaryIO, Final
 
 import onnx
+from google.protobuf.message import EncodeError
 
+from typeir import storage_size
 from typeir._support.files import is_stream, naming_errors, writing
 from typeir._support.writer import brief
 from typeir.cli._command import CommandError
+from typeir.dialects import from_onnx
 
 _CHUNK: Final = 1 << 20
 
@@ -42,13 +45,27 @@ def _tensors(model: Any) -> Iterator[Any]:
 
 def missing_data(model: Any, path: str) -> str | None:
     """Say which external data the model at `path` lacks, if any."""
-    for location, (tensor, *_) in external_files(model).items():
-        whose = f"the external data of {brief(tensor.name)}, {brief(location)},"
+    for location, tensors in external_files(model).items():
+        whose = f"the external data of {brief(tensors[0].name)}, {brief(location)},"
         if not isinstance(location, str) or not os.path.isfile(Path(path).parent / location):
             return f"{whose} is not beside the model"
         if PurePath(location).anchor or os.path.normpath(location).split(os.sep)[0] == "..":
             return f"{whose} is outside the model's folder"
+        size = os.path.getsize(Path(path).parent / location)
+        if cut := [tensor.name for tensor in tensors if _end(tensor) > size]:
+            return f"the external data of {brief(cut[0])}, {brief(location)}, is cut short"
     return None
+
+
+def _end(tensor: Any) -> int:
+    """Return where in its file the data of a tensor ends."""
+    numbers = {
+        entry.key: int(entry.value)
+        for entry in tensor.external_data
+        if str(entry.value).isdecimal()
+    }
+    length = numbers.get("length") or storage_size(from_onnx(tensor), packed=True)
+    return numbers.get("offset", 0) + length  # type: ignore[return-value]
 
 
 def save(model: Any, path: str, source: BinaryIO, source_path: str) -> None:
@@ -61,13 +78,29 @@ def save(model: Any, path: str, source: BinaryIO, source_path: str) -> None:
             raise OSError("a model with external data needs a file to stand beside")
         if os.path.exists(path) and any((origin / name).samefile(path) for name in files):
             raise OSError("it holds the model's external data")
+        moved = {} if folder.samefile(origin) else files
+        is_input = os.path.exists(path) and os.path.samestat(
+            os.stat(path), os.fstat(source.fileno())
+        )
+        if moved and (is_input or not folder.samefile(Path(path).resolve().parent)):
+            raise OSError(
+                "a link puts it in two folders, and external data is in one; name a new file"
+            )
         with writing(path, source) as write:
-            for location, tensors in () if folder.samefile(origin) else files.items():
+            for location, tensors in moved.items():
                 name = _copy(origin / location, Path(path), undo)
                 for entry in (e for t in tensors for e in t.external_data if e.key == "location"):
                     entry.value = name
-            write(memoryview(model.SerializeToString()))
+            write(memoryview(_serialized(model)))
         undo.pop_all()
+
+
+def _serialized(model: Any) -> bytes:
+    with contextlib.suppress(EncodeError):
+        data: bytes = model.SerializeToString()
+        if len(data) <= onnx.checker.MAXIMUM_PROTOBUF:
+            return data
+    raise OSError("with its types it would pass 2 GB; save the model with external data first")
 
 
 def _copy(data: Path, model: Path, undo: contextlib.ExitStack) -> str:

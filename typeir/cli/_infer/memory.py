@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from typeir import Dim, Never, Type, TypeIRError, storage_size
+from typeir.passes.onnx._graphs import in_order
 
 
 def memory(graph: Any, types: Mapping[str, Type]) -> dict[str, str]:
@@ -14,7 +15,7 @@ def memory(graph: Any, types: Mapping[str, Type]) -> dict[str, str]:
     sources: dict[str, Iterable[str]] = {}
 
     def visit(graph: Any) -> None:
-        for node in graph.node:
+        for node in in_order(graph):
             operands = list(node.input)
             for body in (a.g for a in node.attribute if a.HasField("g")):
                 activations.update(x.name for x in body.input)

@@ -6,7 +6,7 @@ from typing import Any
 
 from typeir import Dim, Type
 from typeir._support.files import is_standard_output, naming_errors, reading
-from typeir._support.writer import printable
+from typeir._support.writer import brief, printable
 from typeir.cli._command import Report
 from typeir.cli._infer.files import external_files, missing_data, save
 from typeir.cli._infer.memory import memory
@@ -27,11 +27,19 @@ def run(arguments: argparse.Namespace) -> Report:
         changed = {name: t for name, t in inputs.types.items() if t is not declared[name]}
         # Only by its path can the pass find the small tensors among external data.
         source = path if external_files(model) and file.seekable() and path != "-" else model
-        result = infer(source, changed, sizes=Sizes(inputs.ranges))
+        sizes = Sizes(inputs.ranges)
+        result = infer(source, changed, sizes=sizes, trust_declared=arguments.trust_declared)
         text = "" if arguments.json else "\n".join(_lines(model, inputs, result, arguments.all))
         notes = [missing_data(model, path)] if output is None else []
         if output is not None:
             save(result.annotate(model), output, file, path)
+            notes += [
+                f"the input {brief(x.name)} is written as {brief(from_onnx(x))}, since with the "
+                "sizes given ONNX's own inference would misjudge the model"
+                for x in model.graph.input
+                if x.name in changed
+                and from_onnx(x, size_names(changed.values())) is not changed[x.name]
+            ]
     conditions = [str(condition) for condition in result.sizes.conditions]
     facts = {"types": result.types, "conditions": conditions, "unknown": list(result.unknown)}
     is_mixed = output is not None and is_standard_output(output)

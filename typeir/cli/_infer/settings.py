@@ -10,7 +10,7 @@ from typeir import Dim, InvalidTypeError, ParseError, Tensor, Type, TypeIRError,
 from typeir._sizes.dims import Dimension, plain_name
 from typeir._support.writer import brief
 from typeir.cli._command import CommandError
-from typeir.dialects import from_onnx
+from typeir.passes.onnx._model import input_types
 
 _RANGE: Final = re.compile(r"(\d{0,19})\s*\.\.\s*(\d{0,19})")
 _MAX_LISTED: Final = 8
@@ -26,9 +26,7 @@ class Inputs:
 
 def inputs_of(model: Any, settings: Iterable[str]) -> Inputs:
     """Return the declared types of the inputs, changed by each setting in turn."""
-    # Before version 4, every initializer had to be listed as an input.
-    weights = {tensor.name for tensor in model.graph.initializer if model.ir_version < 4}
-    inputs = Inputs({x.name: from_onnx(x) for x in model.graph.input if x.name not in weights})
+    inputs = Inputs(input_types(model))
     # Ranges come last, as another setting may bring in their names.
     for setting in sorted(settings, key=lambda setting: ".." in setting.rpartition("=")[2]):
         key, _, text = map(str.strip, setting.rpartition("="))
@@ -59,8 +57,16 @@ def size_names(types: Iterable[Type | None]) -> list[str]:
 def _set(inputs: Inputs, key: str, text: str) -> None:
     types, sizes = inputs.types, _read_sizes(text)
     if isinstance(t := types.get(key), Tensor):
-        types[key] = Tensor(t.element, sizes)
-        return
+        # A lone number may have been meant as the input's value, or for a size of the same name.
+        is_scalar = t.shape in ((), (1,))
+        if not (text.isdigit() and (is_scalar or key in size_names(types.values()))):
+            types[key] = Tensor(t.element, sizes)
+            return
+        if key not in size_names(types.values()):
+            raise CommandError(
+                f"sets a shape, not a value, and the input is {brief(t)}; "
+                f"to make it a vector of that length, write [{text}]"
+            )
     place = _axis(types, key)
     if place is None and key not in size_names(types.values()):
         raise _no_such_key(types)

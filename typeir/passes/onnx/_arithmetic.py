@@ -3,14 +3,19 @@
 Each function gives None where it cannot be certain.
 """
 
+import contextlib
+import functools
 import math
 import struct
 from fractions import Fraction
-from typing import Final, NamedTuple
+from typing import Final
+
+import numpy
 
 import typeir as ti
-from typeir import Dim, Type
-from typeir.passes.onnx._values import Item, Size
+from typeir import Dim, InferenceError, Type
+from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._values import Item, Ratio, Size
 from typeir.shapes import Sizes
 
 FLOAT_CODES: Final[dict[Type, str]] = {ti.float16: "e", ti.float32: "f", ti.float64: "d"}
@@ -19,20 +24,11 @@ INTEGER_RANGES: Final[dict[Type, tuple[int, int]]] = {
     **{ti.UInt(bits): (0, (1 << bits) - 1) for bits in (8, 16, 32, 64)},
 }
 _MAX_EXACT_DENOMINATOR: Final = 64
-_MAX_NUMERATOR: Final = 1000
-_HARMLESS_ERROR: Final = Fraction(1, 1 << 25)
-"""A float32 product that should be an integer still rounds to it, with a factor this far off."""
-
-
-class Ratio(NamedTuple):
-    """A symbolic float: a quotient with a positive denominator."""
-
-    numerator: Size
-    denominator: Size
-    is_exact: bool = True
-    """If not, it was rounded once. That keeps its floor and ceiling, which no second step would."""
-    has_ceiling: bool = True
-    """Not if a factor was rounded up so far that 25 * 0.6 is above 15."""
+_LONGEST_AXIS: Final = 1 << 20
+"""A formula that passed through a float must be exact up to this, unless an axis has a bound."""
+_LAST_INTEGER: Final[dict[Type, int]] = {ti.float32: 1 << 24, ti.float64: 1 << 53}
+"""Up to this, a format holds every integer."""
+_CHUNK: Final = 1 << 14
 
 
 def is_number(item: Item) -> bool:
@@ -40,7 +36,7 @@ def is_number(item: Item) -> bool:
     return isinstance(item, (int, float))
 
 
-def fit(sizes: Sizes, item: Item, element: Type) -> Item:
+def fit(call: Node, item: Item, element: Type) -> Item:
     """Return an exact result as a tensor of `element` holds it."""
     if item is None or element is ti.bool_:
         return item
@@ -50,10 +46,32 @@ def fit(sizes: Sizes, item: Item, element: Type) -> Item:
             return (item - low) % (high - low + 1) + low
         if element is ti.int64 or element is ti.int32:  # Sizes are taken to fit these.
             return item
-        return item if sizes.proves(item, ">=", low) and sizes.proves(item, "<=", high) else None
-    if not is_number(item):
-        return item if element is ti.float32 or element is ti.float64 else None
-    return rounded(item, element)
+        return item if _is_within(call.sizes, item, low, high) else None
+    if is_number(item):
+        return rounded(item, element)
+    top, last = item.numerator if isinstance(item, Ratio) else item, _LAST_INTEGER.get(element)
+    if isinstance(item, Ratio) and item.format is element:
+        return item
+    return item if last and _is_within(_short_axes(call, top), top, -last, last) else None
+
+
+def _is_within(sizes: Sizes, size: Size, low: int, high: int) -> bool:
+    return sizes.proves(size, ">=", low) and sizes.proves(size, "<=", high)
+
+
+def _longest(sizes: Sizes, axis: Size, default: int = _LONGEST_AXIS) -> int:
+    """Return the length up to which a formula for an axis must be exact."""
+    high = sizes.bounds(axis)[1]
+    return default if high is None or high >= INTEGER_RANGES[ti.int32][1] else high
+
+
+def _short_axes(call: Node, size: Size) -> Sizes:
+    """Return a `Sizes` in which each axis that a formula is made of is at most its `_longest`."""
+    names, short = size.symbols if isinstance(size, Dim) else frozenset(), Sizes()
+    for axis in (*map(Dim, sorted(names)), *(n for n in call.axes if n.symbols <= names)):
+        with contextlib.suppress(InferenceError):
+            short.assume(axis, "<=", _longest(call.sizes, axis))
+    return short
 
 
 def rounded(number: float, element: Type) -> float | None:
@@ -66,17 +84,17 @@ def rounded(number: float, element: Type) -> float | None:
     return result if math.isfinite(result) else None
 
 
-def cast(sizes: Sizes, item: Item, source: Type, target: Type) -> Item:
+def cast(call: Node, item: Item, source: Type, target: Type) -> Item:
     """Return an item as `Cast` converts it."""
     if item is None or source is target:
         return item
     if target is ti.bool_:
-        return negation(equal(sizes, item, 0))
+        return negation(equal(call.sizes, item, 0))
     if target in INTEGER_RANGES and isinstance(item, (float, Ratio)):
-        whole = int(item) if isinstance(item, float) else quotient(sizes, *item[:2])
-        fitted = fit(sizes, whole, target)
+        whole = int(item) if isinstance(item, float) else quotient(call.sizes, *item[:2])
+        fitted = fit(call, whole, target)
         return fitted if fitted == whole else None  # Out of range, it is undefined.
-    return fit(sizes, item, target)
+    return fit(call, item, target)
 
 
 def quotient(sizes: Sizes, a: Size, b: Size) -> Size | None:
@@ -134,7 +152,7 @@ def less(sizes: Sizes, a: Item, b: Item) -> Size | None:
 
 def equal(sizes: Sizes, a: Item, b: Item) -> Size | None:
     """Return 1 if `a == b` and else 0, as a formula where it depends on the sizes."""
-    if a == b or (is_number(a) and is_number(b)):
+    if (a == b and not isinstance(a, Ratio)) or (is_number(a) and is_number(b)):
         return int(a == b)
     below = less(sizes, a, b)
     above = 0 if below == 1 else less(sizes, b, a)
@@ -171,18 +189,35 @@ def exact(item: Item) -> Ratio | None:
     return None if item is None else Ratio(item, 1)
 
 
-def simplest_fraction(scale: float) -> tuple[Fraction, bool] | None:
-    """Return the simplest fraction that rounds to a float32, if products keep their floor.
+@functools.lru_cache(maxsize=256)
+def _as_fraction(scale: float, longest: int) -> Ratio | None:
+    """Return the simplest fraction that rounds to a float32, if it can stand for it.
 
-    The flag says whether they keep their ceiling too.
+    It can if, for each integer up to `longest`, float32's product has the floor of the exact one.
     """
-    for limit in (1, 16, 1 << 8, 1 << 16) if scale > 0 else ():
-        fraction = Fraction(scale).limit_denominator(limit)
-        is_simple = limit == 1 or fraction.numerator <= _MAX_NUMERATOR
-        if is_simple and rounded(float(fraction), ti.float32) == scale:
-            error = Fraction(scale) / fraction - 1  # With 1.3 it is too low: 90 * 1.3 is below 117.
-            return (fraction, error <= _HARMLESS_ERROR) if error >= -_HARMLESS_ERROR else None
-    return None
+    last = _LAST_INTEGER[ti.float32]
+    near = (Fraction(scale).limit_denominator(1 << bits) for bits in (0, 4, 8, 16))
+    fraction = next((f for f in near if rounded(float(f), ti.float32) == scale), 0)
+    if fraction <= 0 or longest > last:
+        return None
+    top, bottom = fraction.as_integer_ratio()
+    has_ceiling, is_exact = True, fraction == scale and top * longest <= last
+    for start in () if is_exact else range(0, longest + 1, _CHUNK):
+        n = numpy.arange(start, min(start + _CHUNK, longest + 1), dtype=float)
+        product, wanted = (n * scale).astype("float32"), n * top / bottom
+        if (numpy.floor(product) != numpy.floor(wanted)).any():
+            return None
+        has_ceiling = has_ceiling and (numpy.ceil(product) == numpy.ceil(wanted)).all()
+    return Ratio(top, bottom, False, bool(has_ceiling), ti.float32)
+
+
+def scaled(call: Node, size: Dim, scale: float) -> Size:
+    """Return the floor of an axis times a positive float32: a formula, or a name with bounds."""
+    longest = _longest(call.sizes, size, int(_LONGEST_AXIS / max(scale, 1)))
+    if ratio := _as_fraction(scale, longest):
+        return size * ratio.numerator // ratio.denominator
+    below, above = (int(scale * 4096 * (1 + error)) for error in (-1e-6, 1e-6))
+    return call.fresh(size * below // 4096, size * (above + 1) // 4096)
 
 
 def _float(numerator: Size, denominator: Size) -> Item:
@@ -198,18 +233,17 @@ def float_sum(a: Item, b: Item, sign: int = 1) -> Item:
     return p and q and _float(p[0] * q[1] + sign * q[0] * p[1], p[1] * q[1])
 
 
-def float_product(sizes: Sizes, a: Item, b: Item, element: Type) -> Item:
+def float_product(call: Node, a: Item, b: Item, element: Type) -> Item:
     """Multiply floats, of which one is symbolic."""
     if is_number(a):
         a, b = b, a
     p, q = exact(a), exact(b)
-    if p and q:
-        return _float(p[0] * q[0], p[1] * q[1])
-    simple = simplest_fraction(b) if is_number(b) and element is ti.float32 else None
-    if not (p and simple and sizes.proves(p[0], ">=", 0)):
-        return None
-    numerator, denominator = simple[0].as_integer_ratio()
-    return Ratio(p[0] * numerator, p[1] * denominator, False, simple[1])
+    product = fit(call, _float(p[0] * q[0], p[1] * q[1]), element) if p and q else None
+    if product is not None or not (type(a) is Dim and is_number(b) and element is ti.float32):
+        return product
+    longest = _short_axes(call, a).bounds(a)[1]
+    ratio = _as_fraction(b, longest) if longest and call.sizes.proves(a, ">=", 0) else None
+    return ratio and ratio._replace(numerator=a * ratio.numerator)
 
 
 def float_quotient(sizes: Sizes, a: Item, b: Item) -> Item:

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from typeir import Dim, InferenceError, Tensor, Type, broadcast_shapes, merge_dims, shapes
-from typeir.passes.onnx._arithmetic import Ratio
 from typeir.passes.onnx._errors import MalformedError
-from typeir.passes.onnx._values import Item, NotKnownError, Shape, Size, Value
+from typeir.passes.onnx._values import Item, NotKnownError, Ratio, Shape, Size, Value
 
 
 class Call:
@@ -52,8 +51,10 @@ class Call:
 class Node(Call):
     """A call, with the steps that the built-in rules share."""
 
-    __slots__ = ("fresh",)
+    __slots__ = ("axes", "fresh")
 
+    axes: dict[Dim, None]
+    """The formulas that the model has read as the length of an axis."""
     fresh: Callable[..., Dim]
     """As `sizes.fresh`, and tells the engine not to reuse the result."""
 

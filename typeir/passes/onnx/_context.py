@@ -24,9 +24,10 @@ def _is_unwieldy(size: Size) -> bool:
 class Context:
     """A `Sizes` and its caches. A subgraph that may not run has a copy of its own."""
 
-    def __init__(self, sizes: Sizes, names: list[str] | None = None) -> None:
+    def __init__(self, sizes: Sizes, outer: "Context | None" = None) -> None:
         self.sizes = sizes
-        self.names = [] if names is None else names
+        self.axes: dict[Dim, None] = outer.axes if outer else {}
+        self.names: list[str] = outer.names if outer else []
         """Every fresh name that the run has taken, in order."""
         self.results: dict[tuple[Any, ...], list[Value]] = {}
         """By operator, attributes and values; only those that took no fresh name."""
@@ -45,7 +46,7 @@ class Context:
 
     def copy(self) -> "Context":
         """Return a context that can learn without changing this one."""
-        return Context(self.sizes.copy(), self.names)
+        return Context(self.sizes.copy(), self)
 
     def fresh(self, low: Size = 0, high: Size | None = None) -> Dim:
         """Return a new name for a size that depends on data."""

@@ -9,11 +9,12 @@ from typeir import InvalidTypeError, Never, Type, TypeIRError, dialects
 from typeir.passes.onnx._constants import Constants
 from typeir.passes.onnx._context import Context
 from typeir.passes.onnx._declared import Declarations
-from typeir.passes.onnx._errors import MalformedError, check_depth, placed, quoted, undefined
+from typeir.passes.onnx._errors import MalformedError, OutOfOrderError, check_depth, placed, quoted
+from typeir.passes.onnx._graphs import defined, in_order, nested, subgraphs
 from typeir.passes.onnx._operator import Operator, Unchanged, UserRule
-from typeir.passes.onnx._values import UNKNOWN, Value, common_type
+from typeir.passes.onnx._values import UNKNOWN, Value, join
 
-NEVER: Final = Never()
+NEVER: Final = Value(Never())
 _LIGHT_ATTRIBUTES: Final = frozenset(
     onnx.AttributeProto.AttributeType.Value(kind + plural)
     for kind in ("INT", "FLOAT", "STRING")
@@ -28,6 +29,8 @@ class Run(NamedTuple):
     functions: dict[tuple[str, str, str], Any]
     constants: Constants
     declarations: Declarations
+    sorts: bool
+    """Whether the nodes of each graph are sorted first."""
     unknown: dict[str, None]
     skipped: set[str]
     """The names in subgraphs that never run, which a sibling may share."""
@@ -76,7 +79,7 @@ class Scope:
         """In a function, the attributes of its call."""
         self.values: Names = Names(outer.values if outer else None)
         self.origins: Names = Names(outer.origins if outer else None)
-        self.inner_types: dict[str, Type] = {}
+        self.inner_values: dict[str, Value] = {}
         self._operators = run.operators.setdefault(tuple(opsets.items()), {})
         self._learnt_before = context.learnt
         self._declared: dict[str, Any] | None = None
@@ -116,36 +119,35 @@ class Scope:
         try:
             return [self.context.current(self.values[name] or Value(UNKNOWN)) for name in names]
         except KeyError as error:
-            raise MalformedError(f"nothing defines the output {quoted(error.args[0])}") from None
+            raise self._undefined("the output", error) from None
 
-    def types(self) -> dict[str, Type]:
-        """Return the type of each value here and in the subgraphs, by all that is now known."""
+    def _undefined(self, what: str, error: KeyError) -> Exception:
+        cause = f"nothing defines {what} {quoted(error.args[0])}"
+        return MalformedError(cause) if self.run.sorts else OutOfOrderError()
+
+    def all_values(self) -> dict[str, Value]:
+        """Return each value here and in the subgraphs, by all that is now known."""
         current, sizes = self.context.current, self.context.sizes
-        simple = {value: current(value).type for value in dict.fromkeys(self.values.values())}
-        types = dict(zip(self.values, map(simple.__getitem__, self.values.values()), strict=True))
-        inner = {t: t for t in self.inner_types.values()}
-        for t in inner if self.context.learnt != self._learnt_before else ():
+        simple = {value: current(value) for value in dict.fromkeys(self.values.values())}
+        values = dict(zip(self.values, map(simple.__getitem__, self.values.values()), strict=True))
+        inner = {value: value for value in self.inner_values.values()}
+        for x in inner if self.context.learnt != self._learnt_before else ():
             try:
-                inner[t] = sizes.simplify(t)
+                inner[x] = x if x is NEVER else Value(sizes.simplify(x.type), x.known)
             except InvalidTypeError:  # What was learnt later rules its branch out.
-                inner[t] = NEVER
-        _merge(types, ((name, inner[t]) for name, t in self.inner_types.items()))
-        return types
+                inner[x] = NEVER
+        _merge(values, ((name, inner[x]) for name, x in self.inner_values.items()))
+        return values
 
     def keep(self, inner: "Scope") -> None:
-        """Record the types of a subgraph that may run."""
-        _merge(self.inner_types, inner.types().items())
+        """Record the values of a subgraph that may run."""
+        _merge(self.inner_values, inner.all_values().items())
 
-    def skip(self, graph: Any, depth: int = 1) -> None:
+    def skip(self, graph: Any) -> None:
         """Record that the values of a subgraph never exist."""
-        check_depth(self.depth + depth)
-        names = [item.name for item in (*graph.input, *graph.initializer)]
-        for node in graph.node:
-            names += filter(None, node.output)
-            for inner in subgraphs(node):
-                self.skip(inner, depth + 1)
+        names = [name for inner in nested(graph) for name in defined(inner)]
         self.run.skipped.update(names)
-        _merge(self.inner_types, ((name, NEVER) for name in names))
+        _merge(self.inner_values, ((name, NEVER) for name in names))
 
     def run_nodes(self) -> None:
         """Infer the outputs of each node in turn."""
@@ -153,7 +155,7 @@ class Scope:
         values, origins, operators = self.values, self.origins, self._operators
         value_of, origin_of = values.__getitem__, origins.__getitem__
         numbers, cache = self.run.numbers, self.context.results
-        for node in self.graph.node:
+        for node in in_order(self.graph) if self.run.sorts else self.graph.node:
             try:
                 domain = node.domain
                 key = (domain, node.op_type, node.overload) if domain else node.op_type
@@ -176,7 +178,7 @@ class Scope:
                 try:
                     call = (head, *map(value_of, names))
                 except KeyError as error:
-                    raise undefined(self.graph, error.args[0]) from None
+                    raise self._undefined("its input", error) from None
                 same = (head, *map(origin_of, names)) if operator.is_repeatable else (object(),)
                 number = numbers.setdefault(same, len(numbers))
                 results = cache.get(call) or self._apply(operator, node, attributes, call, number)
@@ -225,7 +227,7 @@ class Scope:
             handed_on = self._handed_on(node) if operator.name == "If" else ()
             results = operator.by_rule(self, context, protos, inputs, count)
             for name in handed_on:
-                self.inner_types.pop(name, None)
+                self.inner_values.pop(name, None)
         else:
             self.run.unknown[operator.name] = None
             return [context.current(Value(self._declared_type(name))) for name in node.output]
@@ -247,7 +249,7 @@ class Scope:
         """
         branches = ([output.name for output in graph.output] for graph in subgraphs(node))
         rows = zip(node.output, *branches, strict=False)
-        return [name for name, *own in rows if set(own) == {name} and name not in self.inner_types]
+        return [name for name, *own in rows if set(own) == {name} and name not in self.inner_values]
 
     def _by_function(
         self, function: Any, node: Any, protos: list[Any], inputs: list[Any]
@@ -283,17 +285,12 @@ class Scope:
                 raise MalformedError(f"the external data of {quoted(name)} is not in {file}")
 
 
-def subgraphs(node: Any) -> list[Any]:
-    """Return the graphs in the attributes of a node."""
-    return [a.g for a in node.attribute if a.type == onnx.AttributeProto.GRAPH]
-
-
 def _is_fully_known(value: Value) -> bool:
     return value.known is not None and value.dims is not None and None not in value.known
 
 
-def _merge(types: dict[str, Type], more: Iterable[tuple[str, Type]]) -> None:
-    """Add types by name. A name that sibling subgraphs share gets the join."""
-    for name, t in more:
-        old = types.get(name, NEVER)
-        types[name] = t if old is NEVER else old if t is NEVER else common_type(old, t)
+def _merge(values: dict[str, Value], more: Iterable[tuple[str, Value]]) -> None:
+    """Add values by name. A name that sibling subgraphs share gets the join."""
+    for name, x in more:
+        old = values.get(name, NEVER)
+        values[name] = x if old is NEVER else old if x is NEVER else join(old, x)

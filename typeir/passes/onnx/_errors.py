@@ -1,6 +1,5 @@
 """The pass's refusals, each one line that names the cause and the node."""
 
-import graphlib
 from collections.abc import Callable
 from typing import Any, Final
 
@@ -12,6 +11,10 @@ _INPUTS_SHOWN: Final = 6
 
 class MalformedError(InferenceError):
     """The model breaks ONNX's own rules, so it is refused even in a branch that may not run."""
+
+
+class OutOfOrderError(Exception):
+    """A node reads a name that has no value yet, so the nodes must be sorted first."""
 
 
 def quoted(name: object) -> str:
@@ -31,19 +34,6 @@ def check_depth(depth: int) -> None:
     """Refuse graphs and calls that nest too deep."""
     if depth > MAX_DEPTH:
         raise MalformedError(f"graphs and functions nest past the limit of {MAX_DEPTH} levels")
-
-
-def undefined(graph: Any, name: str) -> MalformedError:
-    """Say why an input has no value yet."""
-    makers = {output: node.input for node in graph.node for output in node.output if output}
-    if name not in makers:
-        return MalformedError(f"nothing defines its input {quoted(name)}")
-    try:
-        graphlib.TopologicalSorter(makers).prepare()
-    except graphlib.CycleError as error:
-        return MalformedError(f"the graph has a cycle through {quoted(error.args[1][0])}")
-    cause = f"its input {quoted(name)} is defined only later"
-    return MalformedError(f"the graph is out of order: {cause}")
 
 
 def placed(error: TypeIRError, node: Any, value_of: Callable[[str], Any]) -> TypeIRError:

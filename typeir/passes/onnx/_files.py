@@ -12,6 +12,8 @@ from typeir.passes.onnx._errors import check_depth, quoted
 
 _LARGE: Final = 1 << 16
 """The bytes past which a message is read a field at a time, and a tensor's data not at all."""
+_MOST_SCALARS: Final = 100
+"""More are a long list, as in a tree ensemble, which protobuf reads far faster."""
 _VARINT, _DELIMITED = 0, 2
 _FIXED_WIDTHS: Final = {1: 8, 5: 4}
 
@@ -43,6 +45,7 @@ def _read(message: Any, data: Any, start: int, end: int, depth: int, has_weights
             message.Clear()
     check_depth(depth // 3 - 2)  # A subgraph is in an attribute of a node.
     fields = message.DESCRIPTOR.fields_by_number
+    scalars = 0
     while start < end:
         tag, inside = _varint(data, start)
         number, kind = divmod(tag, 8)
@@ -57,6 +60,9 @@ def _read(message: Any, data: Any, start: int, end: int, depth: int, has_weights
             part = getattr(message, fields[number].name)
             part = part.add() if hasattr(part, "add") else part
             _read(part, data, inside, stop, depth + 1, has_weights)
+        elif (scalars := scalars + 1) > _MOST_SCALARS:
+            message.MergeFromString(data[start:end])
+            return
         elif has_weights or stop - start <= _LARGE or not isinstance(message, onnx.TensorProto):
             message.MergeFromString(data[start:stop])
         start = stop

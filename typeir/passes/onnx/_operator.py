@@ -28,6 +28,8 @@ class Operator:
     ) -> None:
         check_text(domain, name)
         self.name = f"{domain}.{name}" if domain else name
+        if onnx.defs.has(name, opset or 0, domain):
+            function = None  # A runtime prefers its own operator to a function of that name.
         self.opset, self.user_rule, self.function = opset or 0, user_rule, function
         self.schema = schema_of(domain, name, self.opset) if onnx.defs.has(name, domain) else None
         self.rule = rule = None if user_rule or function else RULES.get((domain, name))
@@ -50,7 +52,7 @@ class Operator:
         assert rule
         assert schema
         call = Node(inputs, schema.attributes(protos), count, self.opset, context.sizes)
-        call.fresh = context.fresh
+        call.fresh, call.axes = context.fresh, context.axes
         bound = schema.bind(inputs, count)
         if rule.has_graphs:
             given = rule.function(scope, call, *inputs)

@@ -21,6 +21,19 @@ Items: TypeAlias = tuple[Item, ...]
 Span: TypeAlias = tuple[Size, Size]
 
 
+class Ratio(NamedTuple):
+    """A symbolic float: a quotient with a positive denominator."""
+
+    numerator: Size
+    denominator: Size
+    is_exact: bool = True
+    """If not, it was rounded once. That keeps its floor and ceiling, which no second step would."""
+    has_ceiling: bool = True
+    """Not if a factor was rounded up so far that 25 * 0.6 is above 15."""
+    format: Type | None = None
+    """The floats in which its floor was tried at every size, if it was."""
+
+
 class NotKnownError(Exception):
     """A rule needs a rank or an item that is known only when the model runs."""
 
@@ -114,6 +127,13 @@ def without(t: Type, names: set[str]) -> Type:
     if isinstance(t, Tensor) and t.shape:
         return Tensor(t.element, [None if mentions(size, names) else size for size in t.shape])
     return t.map_children(lambda child: without(child, names))
+
+
+def shapeless(t: Type) -> Type:
+    """Return a type without its ranks, sizes and lengths."""
+    if isinstance(t, List):
+        return List(repeated=shapeless(common_member(*members(t))))
+    return Tensor(t.element) if isinstance(t, Tensor) else t.map_children(shapeless)
 
 
 def mentions(item: Item, names: set[str]) -> bool:

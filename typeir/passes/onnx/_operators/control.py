@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
 
 import typeir as ti
-from typeir import InferenceError, List, Tensor, Type, dialects, shapes
+from typeir import InferenceError, List, Tensor, dialects, shapes
 from typeir.passes.onnx._arithmetic import greatest
 from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._context import Context
@@ -23,13 +23,14 @@ from typeir.passes.onnx._values import (
     join,
     length,
     mentions,
+    shapeless,
     without,
 )
 
 _DIVISOR: Final = re.compile(r"(//|%)\D")
 """In the text of a size, a divisor that is no number."""
 _PRECISE_LOOPS: Final = 3
-"""Deeper loops start from unknown shapes, or each level would multiply the passes."""
+"""A deeper loop gets one pass, from unknown shapes, or each level would multiply the passes."""
 
 
 def _attempt(
@@ -113,19 +114,19 @@ def _iterate(
     *,
     before: Sequence[Value] = (),
     after: Sequence[Value] = (),
-    skipped: int = 0,
     trips: tuple[Item, Item],
 ) -> Body:
-    """Run a body until its carried values, which follow `skipped` outputs, stop changing.
+    """Run a body until its carried values, which are its first outputs, stop changing.
 
     Its other inputs come `before` and `after` those. It runs from `trips[0]` to `trips[1]` times.
     """
-    if len(graph.output) < skipped + len(states):
+    if len(graph.output) < len(states):
         raise MalformedError(f"its body has too few outputs for {len(states)} carried values")
     if trips[1] == 0:
         scope.skip(graph)
         return Body(list(states), None)
-    carried = [Value(_shapeless(x.type)) if scope.loops >= _PRECISE_LOOPS else x for x in states]
+    is_deep = scope.loops >= _PRECISE_LOOPS
+    carried = [Value(shapeless(x.type)) if is_deep else x for x in states]
     while True:
         context, taken = scope.context.copy(), len(scope.context.names)
         named = [_named(x, context) for x in carried]
@@ -136,17 +137,17 @@ def _iterate(
             scope.skip(graph)
             return Body(list(states), None)
         outputs = inner.outputs()
-        for index, state in enumerate(carried, skipped):
+        for index, state in enumerate(carried):
             outputs[index] = _restated(outputs[index], state, context)
         names = set(context.names[taken:])
-        pairs = zip(map(context.current, named), outputs[skipped:], strict=False)
+        pairs = zip(map(context.current, named), outputs, strict=False)
         growth = [_growth(old, new, names) for old, new in pairs]
         outputs = [_forget(x, names) for x in outputs]
-        joined = list(map(join, carried, outputs[skipped:]))
-        if [x.facts for x in carried] == [x.facts for x in joined]:
+        joined = list(map(join, carried, outputs))
+        if is_deep or [x.facts for x in carried] == [x.facts for x in joined]:
             scope.keep(inner)
             is_run = scope.context.sizes.proves(trips[0], ">", 0)
-            return Body(outputs[skipped:][: len(states)] if is_run else carried, outputs, growth)
+            return Body(outputs[: len(states)] if is_run else joined, outputs, growth)
         carried = joined
 
 
@@ -181,12 +182,6 @@ def _grown(start: Value, end: Value, growth: Sequence[Item], count: Item) -> Val
     return Value(Tensor(end.element, extents))
 
 
-def _shapeless(t: Type) -> Type:
-    if isinstance(t, List):
-        return List(repeated=_shapeless(any_member(Value(t))))
-    return Tensor(t.element) if isinstance(t, Tensor) else t.map_children(_shapeless)
-
-
 def _forget(value: Value, names: set[str]) -> Value:
     """Return a value without what is said of it in terms of these names."""
     if not names:
@@ -215,14 +210,19 @@ def _loop(
     most = greatest(call.sizes, limit.item, 0) if limit else None
     starts = condition.item if condition else 1
     fewest = 0 if starts != 1 else most if limit else 1
-    # The count of iterations is a scalar, or a vector of one if the body says so.
-    declared = [Value(dialects.from_onnx(info)).dims for info in graph.input[:1]]
-    step = (1,) if declared == [(1,)] else ()
-    going = condition.dims if condition else ()
-    before = Value(Tensor(ti.int64, step)), Value(Tensor(ti.bool_, going), (1,))
+    # The number of the iteration and the condition are vectors of one if the body says so.
+    step, going, *_ = (
+        *(Value(dialects.from_onnx(info)).dims for info in graph.input[:2]),
+        None,
+        None,
+    )
+    if going is None:
+        going = condition.dims if condition else ()
+    number = Value(Tensor(ti.int64, (1,) if step else ()))
+    states = Value(Tensor(ti.bool_, going and (1,)), (1,)), *states
     trips = fewest, 0 if starts == 0 else most
-    body = _iterate(scope, graph, states, before=before, skipped=1, trips=trips)
-    scanned = range(1 + len(states), len(graph.output))
+    body = _iterate(scope, graph, states, before=[number], trips=trips)
+    scanned = range(len(states), len(graph.output))
     never_stops = starts == 1 and body.outputs and body.outputs[0].known == (1,)
     count = most if never_stops else None
     if scanned and count is None:
@@ -230,7 +230,30 @@ def _loop(
     ends = body.states
     if count is not None and body.growth:
         ends = [_grown(*row, count) for row in zip(states, ends, body.growth, strict=True)]
-    return [*ends, *(_stacked(graph, body, index, count) for index in scanned)]
+    stacks = [_stacked(graph, body, index, count) for index in scanned]
+    if not call.sizes.proves(count, ">", 0):
+        stacks = list(map(_or_empty, stacks, graph.output[len(states) :]))
+    return [*ends[1:], *stacks]
+
+
+def _or_empty(stack: Value, info: Any) -> Value:
+    """Return what is also true of a scanned output of a `Loop` that runs no iteration.
+
+    onnxruntime makes that from the shape that the body declares, with 0 for each named size.
+    """
+    declared = Value(dialects.from_onnx(info)).dims or ()
+    if stack.dims is None or stack.rank != len(declared) + 1:
+        return Value(Tensor(stack.element))
+    count, *rest = stack.dims
+    sizes = [
+        a
+        if type(b) is int and a == b
+        else None
+        if int in (type(a), type(b))
+        else a * ti.Dim.min(count, 1)
+        for a, b in zip(rest, declared, strict=True)
+    ]
+    return Value(Tensor(stack.element, (count, *sizes)))
 
 
 @rule("Scan", has_graphs=True)

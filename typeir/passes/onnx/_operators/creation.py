@@ -55,6 +55,7 @@ def _shape(call: Node, x: Value) -> Output:
     if x.dims is None:
         return Output([None])
     sizes = x.dims[call.get("start") : call.get("end")]
+    call.axes.update({size: None for size in sizes if type(size) is ti.Dim})
     return Output([len(sizes)], sizes)
 
 
@@ -116,7 +117,7 @@ def _multinomial(call: Node, x: Value) -> Shape:
 @rule("OneHot")
 def _one_hot(call: Node, indices: Value, depth: Value, values: Value) -> Shape:
     axis = shapes.axis(call["axis"], indices.rank + 1)
-    size = call.size(items.cast(call.sizes, depth.item, depth.element, ti.int64))
+    size = call.size(items.cast(call, depth.item, depth.element, ti.int64))
     return *indices.shape[:axis], size, *indices.shape[axis:]
 
 

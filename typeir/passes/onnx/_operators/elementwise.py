@@ -49,18 +49,12 @@ def _identity(call: Node, x: Value) -> Value:
     return x
 
 
-@rule("PRelu")
-def _prelu(call: Node, x: Value, slope: Value) -> Shape:
-    call.stretch(slope, x.shape)
-    return x.shape
-
-
 @rule("GeGLU SwiGLU")
 def _gated(call: Node, gate: Value, x: Value) -> Shape:
     return call.expect(gate, *x.shape)
 
 
-@rule("BitShift BitwiseAnd BitwiseOr BitwiseXor Mean StringConcat")
+@rule("BitShift BitwiseAnd BitwiseOr BitwiseXor Mean PRelu StringConcat")
 def _broadcast(call: Node, *inputs: Value) -> Shape:
     return call.broadcast([x.shape for x in inputs])
 
@@ -76,7 +70,7 @@ def _cast_like(call: Node, x: Value, like: Value) -> Output:
 
 
 def _converted(call: Node, x: Value, element: Type) -> Output:
-    known = x.known and [items.cast(call.sizes, item, x.element, element) for item in x.known]
+    known = x.known and [items.cast(call, item, x.element, element) for item in x.known]
     may_wrap = any(isinstance(end, int) and abs(end) >= _HUGE for end in x.span or ())
     is_wide = element in (ti.int32, ti.int64) and not may_wrap
     keeps_span = is_wide or (x.span in _FLAGS and element in _HAVE_FLAGS)
@@ -104,7 +98,7 @@ def _arithmetic(exactly: Callable[[Any, Any], Item], symbolically: Fold) -> Fold
         if is_number(a) and is_number(b):
             return exactly(a, b)
         if element in FLOAT_CODES:
-            return symbolically(call.sizes, a, b, element)
+            return symbolically(call, a, b, element)
         may_wrap = abs(a) >= _HUGE if is_number(a) else is_number(b) and abs(b) >= _HUGE
         return None if may_wrap else exactly(a, b)
 
@@ -159,7 +153,7 @@ def _absolute(call: Node, element: Type, x: Item) -> Item:
 
 def _chained(fold: Fold) -> Fold:
     def step(call: Node, element: Type, a: Item, b: Item) -> Item:
-        return None if a is None else items.fit(call.sizes, fold(call, element, a, b), element)
+        return None if a is None else items.fit(call, fold(call, element, a, b), element)
 
     return lambda call, t, *operands: functools.reduce(functools.partial(step, call, t), operands)
 
@@ -216,7 +210,7 @@ def _elementwise(name: str, call: Node, *inputs: Value) -> Output | Shape:
         known = [None if None in row else fold(call, element, *row) for row in rows]
     except InvalidTypeError:  # A formula grew past its limits.
         return shape
-    return Output(shape, [items.fit(call.sizes, item, result) for item in known])
+    return Output(shape, [items.fit(call, item, result) for item in known])
 
 
 def _shifted(name: str, a: Value, b: Value) -> Span | None:
@@ -260,4 +254,4 @@ def _cumulative_sum(call: Node, x: Value, axis: Value) -> Output | Shape:
     if not (is_plain and x.known and None not in x.known):
         return x.shape
     sums = itertools.accumulate(x.known)
-    return Output(x.shape, [items.fit(call.sizes, total, x.element) for total in sums])
+    return Output(x.shape, [items.fit(call, total, x.element) for total in sums])

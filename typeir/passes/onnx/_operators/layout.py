@@ -1,6 +1,7 @@
 """Operators that rearrange a tensor's items: reshaping, joining, splitting and padding."""
 
 import math
+from collections import Counter
 from typing import Any
 
 import numpy
@@ -15,6 +16,7 @@ from typeir.passes.onnx._values import (
     NotKnownError,
     Output,
     Shape,
+    Size,
     Value,
     small_count,
 )
@@ -35,7 +37,26 @@ def _reshape(call: Node, x: Value, target: Value) -> Output:
             wanted[axis] = _doubtful_size(call, x, target, axis)
         elif size == 0 and not call.get("allowzero"):
             wanted[axis] = x.dims and call.shape(x, axis + 1)[axis]
+    if call.get("allowzero") and wanted.count(-1) == 1:
+        others = [size for size in wanted if size != -1]
+        if not all(call.sizes.proves(size, ">", 0) for size in others):
+            wanted[wanted.index(-1)] = _beside_zeros(call, x.dims, others)
+            if 0 not in others:
+                return _regrouped(x, wanted)
     return _regrouped(x, shapes.reshape(x.dims, wanted, sizes=call.sizes))
+
+
+def _beside_zeros(call: Node, shape: Any, others: list[Item]) -> Size | None:
+    """Return the -1 beside sizes that may be 0. If one is, onnxruntime leaves all zeros out."""
+    if shape is None or None in others:
+        return None
+    given, taken = Counter(shape), Counter(others)
+    divisors = [size for size in (taken - given).elements() if size != 0]
+    if not all(call.sizes.proves(size, ">", 0) for size in divisors):
+        return None
+    least = 1 - Dim.min(*others, 1)
+    count = math.prod(Dim.max(size, least) for size in (given - taken).elements())
+    return call.divide(call.sizes.simplify(count), math.prod(divisors))
 
 
 def _doubtful_size(call: Node, x: Value, target: Value, axis: int) -> Item:
@@ -79,8 +100,8 @@ def _flatten(call: Node, x: Value) -> Output:
 
 @rule("Squeeze")
 def _squeeze(call: Node, x: Value, given: Value | None = None) -> Output:
-    if given and given.dims and given.known is None and isinstance(given.dims[0], int):
-        return Output([None] * (x.rank - given.dims[0]))
+    if given and given.dims == (1,) and given.known is None:  # Of more axes, two may be the same.
+        return Output([None] * (x.rank - 1))
     axes = call.integers("axes", given)
     if not axes:
         ones = [axis for axis, size in enumerate(x.shape) if not call.sizes.proves(size, "!=", 1)]
@@ -129,14 +150,33 @@ def _tile(call: Node, x: Value, repeats: Value) -> Output:
 
 @rule("Concat")
 def _concat(call: Node, *inputs: Value) -> Output:
-    # onnxruntime does not look at the other sizes of an input that adds nothing.
     inputs = tuple(x for x in inputs if not x.dims or x.dims[call.axis(x)] != 0) or inputs[:1]
-    shape = shapes.concat([x.dims for x in inputs], call["axis"], sizes=call.sizes)
+    shape = concatenated(call, [x.dims for x in inputs])
     if shape is None or not any(x.known for x in inputs) or not small_count(shape):
         return Output(shape)
     if call.axis(inputs[0]) == 0:
         return Output(shape, [item for x in inputs for item in x.items])
     return Output(shape, numpy.concatenate([x.array for x in inputs], call["axis"]).flat)
+
+
+def concatenated(call: Node, operands: list[Any]) -> Any:
+    """Join shapes as onnxruntime does, which does not look at the other sizes of an empty tensor.
+
+    It takes them from the tensors that have items, or else from the first.
+    """
+    if len(ranks := {len(shape) for shape in operands if shape is not None}) == 1:
+        axis = shapes.axis(call["axis"], rank := ranks.pop())
+        operands = [shape or (None,) * rank for shape in operands]
+        differing = {n for n in range(rank) if n != axis and len({s[n] for s in operands}) > 1}
+        if differing:
+            zeros = [{n for n in shape if not call.sizes.proves(n, ">", 0)} for shape in operands]
+            if all(zeros[0] <= others - {None} for others in zeros):
+                zeros[0] = set()  # If the first is empty, all are.
+            operands = [
+                [None if may_be_empty and n in differing else size for n, size in enumerate(shape)]
+                for shape, may_be_empty in zip(operands, zeros, strict=True)
+            ]
+    return shapes.concat(operands, call["axis"], sizes=call.sizes)
 
 
 @rule("Split", keeps_rank=True)

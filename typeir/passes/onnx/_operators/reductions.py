@@ -19,7 +19,7 @@ def _reduce(name: str, call: Node, x: Value, given: Value | None = None) -> Outp
     if given and given.known is None and given.dims != (0,):
         if keeps:
             return Output([1 if size == 1 else None for size in x.shape])
-        return Output([None] * (x.rank - len(given.items)))
+        return Output([None] * (x.rank - 1) if len(given.items) == 1 else None)  # Two may be one.
     axes = call.integers("axes", given)
     if not axes and call.get("noop_with_empty_axes"):
         return Output(x.dims)
@@ -41,7 +41,7 @@ def _reduce(name: str, call: Node, x: Value, given: Value | None = None) -> Outp
     kept = [axis for axis in range(x.rank) if axis not in reduced]
     rows = x.array.transpose([*kept, *reduced]).reshape(shapes.count(shape), -1)
     totals = (functools.reduce(step, row) for row in rows)
-    return Output(shape, [fit(call.sizes, total, x.element) for total in totals])
+    return Output(shape, [fit(call, total, x.element) for total in totals])
 
 
 for _name in ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]:

@@ -16,7 +16,8 @@ from typeir.passes.onnx._values import Item, NotKnownError, Shape, Size, Value
 @rule("Upsample", keeps_rank=True)
 def _upsample(call: Node, x: Value, scales: Value | None = None) -> tuple[Size | None, ...]:
     factors = scales.items if scales else call["scales"]
-    return tuple(map(_scaled, call.expect(x, *[None] * len(factors)), factors))
+    pairs = zip(call.expect(x, *[None] * len(factors)), factors, strict=True)
+    return tuple(_scaled(call, size, scale) for size, scale in pairs)
 
 
 @rule("Resize", keeps_rank=True)
@@ -34,7 +35,7 @@ def _resize(call: Node, x: Value, *more: Any) -> tuple[Size | None, ...]:
     old = [shape[axis] for axis in axes]
     new: list[Any]
     if not target:
-        new = [_scaled(size, scale) for size, scale in zip(old, given, strict=True)]
+        new = [_scaled(call, size, scale) for size, scale in zip(old, given, strict=True)]
     elif (policy := call.get("keep_aspect_ratio_policy", "stretch")) == "stretch":
         new = list(map(call.size, given))
     else:
@@ -44,16 +45,17 @@ def _resize(call: Node, x: Value, *more: Any) -> tuple[Size | None, ...]:
     return tuple(shape)
 
 
-def _scaled(size: Size, scale: Item) -> Size | None:
+def _scaled(call: Node, size: Size, scale: Item) -> Size | None:
     if not items.is_number(scale):
         return None if items.whole(scale) is None else size * scale
     if scale <= 0:
         raise InferenceError(f"a scale must be positive, and one is {scale}")
-    if isinstance(size, int):
-        product = items.rounded(size * scale, ti.float32)
-        return size if scale == 1 else None if product is None else int(product)
-    simple = items.simplest_fraction(scale)
-    return simple and size * simple[0].numerator // simple[0].denominator
+    if scale == 1:
+        return size
+    if not isinstance(size, int):
+        return items.scaled(call, size, scale)
+    product = items.rounded(_single(size) * scale, ti.float32)
+    return None if product is None else int(product)
 
 
 def _in_proportion(old: list[Any], wanted: Any, pick: Any) -> list[int | None]:

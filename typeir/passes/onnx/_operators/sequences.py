@@ -8,7 +8,7 @@ from typeir import InferenceError, List, Tensor, Type, dialects, shapes
 from typeir.kernel import Optional
 from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._operators.declaration import rule
-from typeir.passes.onnx._operators.layout import parts, replaced
+from typeir.passes.onnx._operators.layout import concatenated, parts, replaced
 from typeir.passes.onnx._values import (
     MAX_ITEMS,
     UNKNOWN,
@@ -117,6 +117,8 @@ def _split(call: Node, x: Value, given: Value | None = None) -> Value:
         is_even = given.span and given.span[0] == given.span[1]
         return pieces(given.dims[0], given.span[0] if given.span and is_even else None)
     step: Item = given.item if given.dims == () else None
+    if not (call["keepdims"] or call.sizes.proves(step, "!=", 1)):
+        return repeated(Tensor(x.element))
     if not call.sizes.proves(step, ">", 0):
         return pieces(None, None)
     count = (size + step - 1) // step
@@ -133,8 +135,11 @@ def _concat(call: Node, sequence: Value) -> Output:
     member, count = any_member(sequence), length(sequence)
     assert isinstance(member, Tensor)
     each: list[Any] = [getattr(t, "shape", None) for t in members(sequence.type)]
-    shape = (shapes.stack if call["new_axis"] else shapes.concat)(
-        each, call["axis"], sizes=call.sizes
+    is_stacked = call["new_axis"]
+    shape = (
+        shapes.stack(each, call["axis"], sizes=call.sizes)
+        if is_stacked
+        else concatenated(call, each)
     )
     if shape and len(each) == 1:
         axis = shapes.axis(call["axis"], len(shape))

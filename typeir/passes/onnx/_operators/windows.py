@@ -119,8 +119,8 @@ def _pool(call: Node, x: Value) -> Shape:
 
 def _pool_places(call: Node, w: Window) -> Any:
     """Count as onnxruntime does, which also pools an input that is smaller than the kernel."""
-    if _is_same(call):
-        return _places(call, w)
+    if _is_same(call):  # With dilations, it pads less than the specification says.
+        return _places(call, w) if w.extent == w.kernel else call.fresh(0, _places(call, w))
     room = w.size + w.before + w.after - w.extent
     if call.get("ceil_mode"):  # Even so, no window starts in the padding at the end.
         return call.size(Dim.min(room + w.stride - 1, w.size + w.before - 1) // w.stride + 1)
