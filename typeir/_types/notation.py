@@ -6,7 +6,6 @@ of text that it holds after a colon. A field of no kind holds one type.
 
 import enum
 import re
-import string
 
 import attrs
 
@@ -48,17 +47,15 @@ class Slot:
 Form = tuple[str | Slot, ...]
 """A template, split into slots and literal tokens. The tokens keep their spaces."""
 
-_LITERAL_TOKEN = re.compile(r"\w+ ?| ?\W ?")
+_PART = re.compile(r"\{(\w+):?(\w*)\}|(\w+ ?| ?[^\w{] ?)")
 
 
 def compile_form(template: str) -> Form:
     """Split a template."""
-    parts: list[str | Slot] = []
-    for literal, field, kind, _ in string.Formatter().parse(template):
-        parts += _LITERAL_TOKEN.findall(literal)
-        if field:
-            parts.append(Slot(field, Content[(kind or "type").upper()]))
-    return tuple(parts)
+    parts = _PART.findall(template)
+    return tuple(
+        text or Slot(field, Content[(kind or "type").upper()]) for field, kind, text in parts
+    )
 
 
 def qualified(form: Form, namespace: str) -> Form:

@@ -1,7 +1,7 @@
 """The identity of a user's type: its fields, by type and value."""
 
-import dataclasses
 import enum
+import sys
 from collections.abc import Hashable
 from typing import Any
 
@@ -92,7 +92,8 @@ def _compared_parts(value: Any) -> list[object]:
         return []
     if attrs.has(cls):
         return [getattr(value, f.name) for f in attrs.fields(cls) if f.eq]
-    if dataclasses.is_dataclass(cls):
+    # The module is slow to import, and is loaded if there is any dataclass.
+    if (dataclasses := sys.modules.get("dataclasses")) and dataclasses.is_dataclass(cls):
         return [getattr(value, f.name) for f in dataclasses.fields(cls) if f.compare]
     return []
 
