@@ -105,7 +105,8 @@ def test_codes_and_their_scale_may_be_in_different_shards(shell):
     save({"w": ("F8_E4M3", [1], b"\x7e")}, Path("m", ONE))
     save({"w_scale_inv": floats(1.2e-4)}, Path("m", TWO))
     write_index(weight_map={"w": ONE, "w_scale_inv": TWO})
-    assert shell.facts("convert m out --to bf16")["converted"] == 0
+    for line in ("m out", f"m/{ONE} one", f"m/{TWO} two"):
+        assert shell.facts(f"convert {line} --to bf16")["converted"] == 0
 
 
 @pytest.mark.parametrize(

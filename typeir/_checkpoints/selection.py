@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from typeir import Float, Int, Number, UInt, bool_
 from typeir._checkpoints.safetensors import Entry
+from typeir._checkpoints.shards import Checkpoint
 from typeir._support.errors import counted
 from typeir._support.files import FileError
 
@@ -23,16 +24,17 @@ _SCALE = re.compile(
 
 
 def select(
-    entries: Sequence[Entry], only: Number | None, keep: Sequence[str]
+    source: Checkpoint, only: Number | None, keep: Sequence[str]
 ) -> tuple[list[Entry], list[str], list[str]]:
     """Return the tensors to convert, the names of the codes and scales that stay, and notes.
 
     They are those of the type `only`, or else the floats that are neither codes nor scales,
     but for those that match a pattern in `keep`.
     """
+    entries = source.entries
     chosen = [e for e in entries if (e.element is only if only else isinstance(e.element, Float))]
     notes = [] if chosen else [f"no tensor holds {only.name if only else 'floats'}"]
-    quantized = _codes_and_scales(entries)
+    quantized = _codes_and_scales([*entries, *source.neighbours]) & {e.name for e in entries}
     kept = set() if only else set(quantized)
     for glob in keep:
         matches = {e.name for e in entries if e.name == glob or fnmatch.fnmatchcase(e.name, glob)}

@@ -14,6 +14,8 @@ import attrs
 from typeir._checkpoints.safetensors import Entry, Shard, read_shard
 from typeir._support.files import FileError, naming_errors, reading
 
+_INDEX = "[!.]*.safetensors.index*.json"
+
 
 @attrs.frozen
 class Checkpoint:
@@ -23,6 +25,7 @@ class Checkpoint:
     folder: Path | None = None
     index: str | None = None
     _fields: dict[str, Any] = attrs.field(factory=dict)  # Those of the index.
+    neighbours: Sequence[Entry] = ()  # If one shard of a model was named, the others' tensors.
 
     @property
     def entries(self) -> list[Entry]:
@@ -59,7 +62,7 @@ def opening(path: str) -> Iterator[Checkpoint]:
     """Open a file, `-` for standard input, a folder or an index, and read every header."""
     if not is_sharded(path):
         with reading(path) as alone:
-            yield Checkpoint([read_shard(path, alone)])
+            yield Checkpoint([read_shard(path, alone)], neighbours=_neighbours(Path(path)))
         return
     file = _main_file(Path(path)) if os.path.isdir(path) else Path(path)
     index, fields = (file.name, _read_index(file)) if file.suffix == ".json" else (None, {})
@@ -79,9 +82,19 @@ def opening(path: str) -> Iterator[Checkpoint]:
         yield Checkpoint(shards, file.parent, index, fields)
 
 
+def _neighbours(file: Path) -> list[Entry]:
+    for index in file.parent.glob(_INDEX):
+        with contextlib.suppress(FileError), opening(str(index)) as model:  # It may be incomplete.
+            if any(shard.name == file.name for shard in model.shards):
+                return [
+                    e for shard in model.shards if shard.name != file.name for e in shard.entries
+                ]
+    return []
+
+
 def _main_file(folder: Path) -> Path:
     """Return a folder's index, or else its only safetensors file."""
-    indexes = sorted(folder.glob("[!.]*.safetensors.index*.json"))
+    indexes = sorted(folder.glob(_INDEX))
     files = indexes or sorted(folder.glob("[!.]*.safetensors"))
     if not files:
         raise FileError(f"the folder {str(folder)!r} has no .safetensors file")

@@ -90,7 +90,7 @@ def _convert_checkpoint(
     if arguments.from_packed or arguments.to_packed or arguments.count is not None:
         raise CommandError("--from-packed, --to-packed and --count are for raw files")
     with checkpoints.opening(arguments.input) as source:
-        chosen, kept, notes = checkpoints.select(source.entries, only, arguments.keep)
+        chosen, kept, notes = checkpoints.select(source, only, arguments.keep)
         done = checkpoints.convert_checkpoint(source, chosen, arguments.output, cast, progress_bar)
     what = f"{len(chosen):,} of {counted(len(source.entries), 'tensor')}"
     count = sum(entry.count for entry in chosen)

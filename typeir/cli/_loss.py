@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> Report:
     targets = {t.name: t for t in map(_read_target, arguments.to)}
     cast, only = read_cast(arguments, float32, float32), read_from(arguments)
     with checkpoints.opening(arguments.input) as source:
-        chosen, kept, notes = checkpoints.select(source.entries, only, arguments.keep)
+        chosen, kept, notes = checkpoints.select(source, only, arguments.keep)
         losses = checkpoints.measure_losses(source, chosen, [*targets.values()], cast, progress_bar)
     for name, t in targets.items():
         if isinstance(t, quant.Blocked) and (left := sum(name not in x for x in losses.values())):
