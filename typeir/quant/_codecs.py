@@ -135,7 +135,7 @@ def _to_blocks(
     """Fill `out` with codes. Return the scales of the blocks, and any of the whole tensor."""
     blocks, coding = systems.block_coding(element, scaling)
     reader, writer = _kernel(number, float32), _kernel(float32, element.element, "saturate")
-    whole = None
+    tensor_scale = None
     if element._tensor_scale:
         largest = array.array("f", [0])
         scaler().find_largest(reader, data, systems.uniform(len(out) or 1), flat(largest))
@@ -143,13 +143,15 @@ def _to_blocks(
         scaler().choose_scales(
             flat(largest), element.scale.max * blocks.largest, _LEAST_TENSOR_SCALE
         )
-        whole = _LEAST_TENSOR_SCALE if is_zero else largest[0]
-        blocks = blocks._replace(tensor_scale=whole)
+        tensor_scale = _LEAST_TENSOR_SCALE if is_zero else largest[0]
+        blocks = blocks._replace(tensor_scale=tensor_scale)
     # GGUF's codes come from a scale that is not yet rounded to float16.
     working = float32 if element.scale is float16 else element.scale
     scales = storage_of(working, "to").zeros(len(out) // element.block)
     scaler().quantize_blocks(reader, data, blocks, flat(scales), coding, writer, out)
-    return scales if working is element.scale else convert(scales, working, element.scale), whole
+    return scales if working is element.scale else convert(
+        scales, working, element.scale
+    ), tensor_scale
 
 
 def _zero_points(points: object) -> memoryview:

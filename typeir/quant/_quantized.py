@@ -140,9 +140,13 @@ class Quantized:
             parts = flat(self.codes), flat(self.scales)
             scaler().interleave(memoryview(stream), *parts, code_type(element).bits, True)
             return bytes(stream)
-        whole = array.array("d", [self.tensor_scale] if self.tensor_scale else [])
+        tensor_scale = array.array("d", [self.tensor_scale] if self.tensor_scale else [])
         return b"".join(
-            [pack(self.codes, code_type(element)), self.scales, convert(whole, float64, float32)]
+            [
+                pack(self.codes, code_type(element)),
+                self.scales,
+                convert(tensor_scale, float64, float32),
+            ]
         )
 
     @classmethod

@@ -134,10 +134,10 @@ def _codes(
         values, added = _rounded(sums), [0] * len(zs)
     elif formula is Formula.SIXTY_FOURTHS:
         values = [64 * x for x in values]
-    whole = _TO_INTEGER.get(formula, round)
-    mask, least, most = (1 << writer.target.bits) - 1, int(low), int(high)
+    to_int = _TO_INTEGER.get(formula, round)
+    mask, low, high = (1 << writer.target.bits) - 1, int(low), int(high)
     codes = [
-        (z if x != x else least if x + a < least else most if x + a > most else whole(x) + a) & mask
+        (z if x != x else low if x + a < low else high if x + a > high else to_int(x) + a) & mask
         for x, z, a in zip(values, zs, added, strict=True)
     ]
     return flat(array.array(unsigned_typecode(writer.target), codes))
@@ -212,15 +212,15 @@ def _mx_scales(peaks: Floats, blocks: Blocks) -> tuple[Any, Floats]:
 
 
 def _nvfp4_scales(peaks: Floats, blocks: Blocks) -> tuple[Any, Floats]:
-    whole = blocks.tensor_scale
-    ratios = _rounded(x / whole for x in _rounded(abs(peak) / blocks.largest for peak in peaks))
+    wanted = _rounded(abs(peak) / blocks.largest for peak in peaks)
+    ratios = _rounded(scale / blocks.tensor_scale for scale in wanted)
     least, most = float8_e4m3fn.smallest_normal, float8_e4m3fn.max
     clamped = (
         min(max(ratio, least), most) if math.isfinite(peak) else math.nan
         for ratio, peak in zip(ratios, peaks, strict=True)
     )
     codes = _written(clamped, _E4M3)
-    (inverse,) = _rounded([1 / whole])
+    (inverse,) = _rounded([1 / blocks.tensor_scale])
     return codes, _rounded(inverse / scale for scale in _read(codes, _E4M3))
 
 
