@@ -12,18 +12,20 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
-from benchmarks.harness import Comparison, Footprint, best_times
+from benchmarks.harness import Comparison, Duration, Footprint, best_times
 from typeir import Dim, broadcast_shapes, shapes
 from typeir.shapes import Sizes
 
 LAYERS = 100
 NEARLY_LINEAR = 0.7
+_RUNS = itertools.count()
 
 
-def measure() -> Iterator[Comparison | Footprint]:
+def measure() -> Iterator[Comparison | Duration | Footprint]:
     yield from _arithmetic()
     yield from _rules()
     yield from _conditions()
+    yield from _guards()
     yield Footprint(f"the longest size's text in {LAYERS} layers", _longest_text(), 200)
 
 
@@ -89,6 +91,35 @@ def _conditions() -> Iterator[Comparison | Footprint]:
     operation = "each of 10,000 conditions in one `Sizes`"
     yield Comparison(operation, many / 10_000, "each of 1,000", few / 1000, NEARLY_LINEAR)
     yield Footprint(operation, bytes_each(10_000), bytes_each(1000) / NEARLY_LINEAR)
+
+
+def _broadcasts(count: int) -> Sizes:
+    sizes, run = Sizes(), next(_RUNS)
+    for i in range(count):
+        broadcast_shapes((f"a{run}_{i}",), (f"b{run}_{i}",), sizes=sizes)
+    return sizes
+
+
+def _sliced() -> object:
+    sizes, run = Sizes(), next(_RUNS)
+    sliced = [shapes.index((f"n{run}_{i}",), slice(1, None), sizes=sizes) for i in range(8)]
+    return broadcast_shapes(*sliced, sizes=sizes)
+
+
+def _guards() -> Iterator[Comparison | Duration]:
+    many, few = best_times(partial(_broadcasts, 1000), partial(_broadcasts, 100), rounds=5)
+    operation = "each of 1,000 broadcasts of distinct names"
+    yield Comparison(operation, many / 1000, "each of 100", few / 100, NEARLY_LINEAR)
+    yield Duration(operation, many / 1000, 100e-6)
+    yield Duration(
+        "slicing 8 tensors of distinct sizes, and broadcasting them", *best_times(_sliced), 0.02
+    )
+    sizes = _required(16)
+    for i in range(4):
+        broadcast_shapes((f"n{4 * i}",), (f"m{i}",), sizes=sizes)
+    values = sizes.example(dict.fromkeys([f"n{i}" for i in range(17)], 64))
+    assert len(sizes.conditions) == 20
+    yield Duration("`check`, on 20 conditions", *best_times(partial(sizes.check, values)), 50e-6)
 
 
 def _longest_text() -> int:

@@ -222,7 +222,7 @@ class Checker:
         if a is None or b is None:
             return a or b
         sizes = before.copy()
-        for c in (*a.sizes.conditions, *b.sizes.conditions):
+        for c in (c for c in (*a.sizes.conditions, *b.sizes.conditions) if not c.guards):
             self.met[c] = None
             if all(path.sizes.proves(c.left, c.relation, c.right) for path in (a, b)):
                 sizes.require(c.left, c.relation, c.right)
@@ -358,7 +358,7 @@ class Checker:
     def call(self, callee: Checked, types: list[Type], sizes: Sizes) -> Type:
         """Return the result of a function of the program, whose conditions pass to its caller."""
         result = self.apply(Signature(callee.function), types, sizes)
-        for c in callee.conditions:
+        for c in (c for c in callee.conditions if not c.guards):
             sides = Tuple([Literal(c.left), Literal(c.right)])
             if names_in(sides) <= names_in(callee.function):
                 sides = self.apply(

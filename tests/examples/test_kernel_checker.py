@@ -120,10 +120,10 @@ def test_shapes_and_conditions_against_runs_at_all_small_sizes(body):
         ("return x @ y", "Tensor[Float32,(N,N)]\n  requires M == K"),
         ("return x.reshape(sum(i), -1)", "Tensor[Float32,(?,?)]"),
         ("return x[: min(N, 4)]", "Tensor[Float32,(min(N,4),M)]"),
-        ("return x[x > 0] * x[x > 0][:1]", "Tensor[Float32,(?)]"),
+        ("return x[x > 0] * x[x > 0][:1]", "(?)]\n  requires _1 broadcasts with min(_2,1)"),
         (
             "if N > 1: return x[0]\n return x[1]",
-            "(M)]\n  requires N > 0\n  requires N > 1 on some paths",
+            "(M)]\n  requires N >= 1\n  requires N >= 2 on some paths",
         ),
         ("while N > 1: x = x @ y @ y.T\n return x", "(N,M)]\n  requires M == K on some paths"),
     ],
@@ -179,7 +179,7 @@ def test_two_paths_are_promoted_to_one_type():
         ("return x[:1.5]", "an index must hold integers"),
         (
             'return x[3]\ndef g(a: "Tensor[f16,(2,3)]", b: "Tensor[f32,(2,3)]"): return f(a, b)',
-            "this function requires N > 3",
+            "this function requires N >= 4",
         ),
         ("del x", "this statement is not supported"),
         ('pass\ndef g(a: "flaot32"): pass', "did you mean"),

@@ -88,7 +88,7 @@ def test_arithmetic_is_tritons(symbol):
         ("y = 1 + dot(x, x * 2)", "x * 2", "cannot prove that N == M"),
         ("y = p + 0.5", "p + 0.5", "no overload fits"),
         ("y = exp(x)", "x", "expected Float32 or Float64"),
-        ("y = i < j", "i < j", "cannot prove that M and N broadcast"),
+        ("y = i < j", "i < j", "cannot prove that M broadcasts with N"),
         ("y = sum(x, 2)", "sum(x, 2)", "reduce"),
         ("y = load(q)", "q", "q may be None"),
         ("y = é + 1", "é", "é is not defined"),

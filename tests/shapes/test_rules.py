@@ -212,9 +212,9 @@ def parsed(text):
         ("index((S,), slice(-3, None))", "min(S,3)", ""),
         ("index((S,), slice(1, -1))", "max(S-2,0)", ""),
         ("index((S - 5,), slice(0, None))", "S-5", ""),
-        ("index((S, 2), 3)", "2", "S > 3"),
-        ("index((S, N, 2), Tensor(bool_, (S, M)))", "_1 2", "N == M"),
-        ("index((S, N, 2), (int64, slice(int64, None)))", "_1 2", ""),
+        ("index((S, 2), 3)", "2", "S >= 4"),
+        ("index((S, N, 2), Tensor(bool_, (S, M)))", "_1 2", "if M >= 1: N == M"),
+        ("index((S, N, 2), (int64, slice(int64, None)))", "_1 2", "S >= 1"),
         ("index((None, 2), (slice(1, 3), 0))", "?", ""),
         ("reshape((N, S, 64), (N, -1, 8))", "N 8*S 8", "N >= 1"),
         ("reshape((N,), (-1, 8))", "N//8 8", "N%8 == 0"),
@@ -325,8 +325,58 @@ def test_an_index_may_be_a_literal_or_of_an_unknown_kind():
     assert shapes.index((3, 4), Tensor(Number(), (3, 4))) is None
     with pytest.raises(InferenceError, match="7 must be less than 3"):
         shapes.index((3, 4), Literal(7))
-    with pytest.raises(InvalidTypeError):
-        shapes.index((3, 4), np.array([0, 1]))
+
+
+KEYS = [
+    *([], [0, -3], [3], [[0], [1]], [True, False, True], [True], [True, 2], range(3), range(1, 4)),
+    *(np.array([2, 0], np.uint8), np.array([[-4]]), np.array(1), np.zeros(0, bool), np.True_),
+    *(np.eye(3, 2, dtype=bool), np.zeros((0, 2), bool), np.zeros((0, 5), bool), ([5], []), (5, [])),
+    *((..., (0, 1)), ([0, 1], [0, 1, 1]), (0, 0), (0, 0, ...), slice(1, None), ()),
+]
+
+
+@pytest.mark.parametrize("key", KEYS, ids=str)
+def test_lists_ranges_and_arrays_in_a_key_agree_with_numpy(key):
+    def outcome(function, *arguments):
+        try:
+            return function(*arguments)
+        except (IndexError, ValueError, TypeError):
+            return None
+
+    x = array((3, 2))
+    assert outcome(shapes.index, x.shape, key) == outcome(lambda: x[key].shape)
+    for value in (), (1,), (2,), (3,), (1, 2), (1, 1, 2), (2, 2), (2, 0, 2), (2, 1, 1):
+        real = outcome(lambda value=value: x.__setitem__(key, array(value)) or x.shape)
+        assert outcome(shapes.assign, x.shape, key, value) == real, value
+
+
+def test_known_positions_must_be_in_range():
+    shapes.index((N, M), ([0, -5, S], range(3)), sizes=(sizes := Sizes()))
+    assert list(map(str, sizes.conditions)) == ["N >= 5", "S < N", "M >= 3"]
+    for key in [[0], [1, 2]], [0.5], np.zeros(2), [None]:
+        with pytest.raises(InvalidTypeError):
+            shapes.index((3, 3), key)
+
+
+def test_an_empty_mask_fits_a_longer_axis():
+    assert shapes.index((3, 2), Tensor(bool_, (0,))) == array((3, 2))[np.zeros(0, bool)].shape
+
+
+@pytest.mark.parametrize(
+    ("shape", "widths"),
+    [((2,), (-3, 0)), ((N,), (-N, -1)), ((Dim.min(N, 2),), (-2, -1)), ((2**62,), (2**62, 0))],
+)
+def test_an_impossible_pad_is_an_inference_error(shape, widths):
+    for sizes in None, Sizes():
+        with pytest.raises(InferenceError):
+            shapes.pad(shape, [widths], sizes=sizes)
+
+
+def test_many_slices_broadcast_to_one_short_size():
+    sizes = Sizes()
+    sliced = [shapes.index((f"n{i}",), slice(1, None), sizes=sizes) for i in range(8)]
+    assert broadcast_shapes(*sliced, sizes=sizes) == (Dim("_1"),)
+    assert sizes.complete
 
 
 def test_a_constant_over_a_name_prints_as_it_is_written():

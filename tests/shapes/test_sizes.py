@@ -143,7 +143,7 @@ def test_broadcasting_agrees_with_numpy(operands, low, rigid):
         ("N < M", "N < M", "N%M", "N"),
         ("N != 0", "N != 0", "max(N,1)", "N"),
         ("N*M == 12", "M*N == 12", "2*N*M", "24"),
-        ("N*M == 12; N == 3", "M*N == 12; N == 3", "M", "4"),
+        ("N*M == 12; N == 3", "M == 4; N == 3", "M", "4"),
         ("512 >= N+2", "N <= 510", "N", "N"),
     ],
 )
@@ -193,7 +193,7 @@ def test_rigid_sizes_refuse_what_is_not_proven():
     for a, b in (N, M), (N, None):
         with pytest.raises(InferenceError, match="cannot prove that N =="):
             sizes.require(a, "==", b)
-    with pytest.raises(InferenceError, match="cannot prove that N and M broadcast"):
+    with pytest.raises(InferenceError, match="cannot prove that N broadcasts with M"):
         broadcast_shapes((N,), (M,), sizes=sizes)
     assert sizes.simplify(M) == M
     sizes.assume(N, "==", M)
@@ -251,9 +251,9 @@ def test_types_and_unknown_sizes():
     [
         ("S", "min(S,512)", 0, "S", ["S <= 512"]),
         ("N", "M", 2, "N", ["N == M"]),
-        ("N", "M+2", 0, "M+2", []),
-        ("N", "M", 1, "max(N,M)", []),
-        ("N", "M", 0, "max(N,M)*min(N,M,1)", []),
+        ("N", "M+2", 0, "M+2", ["N broadcasts with M+2"]),
+        ("N", "M", 1, "max(N,M)", ["N broadcasts with M"]),
+        ("N", "M", 0, "max(N,M)*min(N,M,1)", ["N broadcasts with M"]),
         ("N", "N+2", 0, "3", ["N == 1"]),
     ],
 )
@@ -266,7 +266,7 @@ def test_broadcasting_two_sizes(a, b, low, result, recorded):
 
 def test_a_refused_promotion_requires_nothing():
     sizes = Sizes({"N": (2, 8), "M": (2, 8)})
-    with pytest.raises(PromotionError, match=r"on axis -2, 9 must equal N \(which is at least 2"):
+    with pytest.raises(PromotionError, match=r"on axis -2, 9 and N \(which is at least 2"):
         promote(Tensor(float32, (N, N)), Tensor(float32, (9, M)), sizes=sizes)
     assert sizes.conditions == ()
 

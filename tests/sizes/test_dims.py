@@ -143,6 +143,32 @@ def test_the_truth_of_a_dim_is_refused_with_the_way_out(choose):
         choose(N)
 
 
+@pytest.mark.parametrize(
+    "step", ["v - v // 3", "v + v // 2", "v - (v + 1) // 4", "(2 * v + 2) // 3", "2 * v - v // 5"]
+)
+def test_a_formula_that_is_fed_back_grows_by_a_step(step):
+    size, number, lengths = N, 1000, []
+    for _ in range(30):
+        size, number = (eval(step, {"v": v}) for v in (size, number))
+        lengths.append(len(str(size)))
+    assert lengths[29] - lengths[19] <= 1.1 * (lengths[19] - lengths[9]) <= 200
+    assert size.evaluate({"N": 1000}) == Dim.parse(str(size)).evaluate({"N": 1000}) == number
+
+
+def test_a_remainder_of_multiples_of_one_sum():
+    """TVM's report 17765."""
+    assert 64 * (N + 1) % (31 * (N + 1)) == 2 * N + 2
+    assert (-7 * N - 7 * M) // (2 * N + 2 * M) == -4
+
+
+def test_powers_and_divmod():
+    assert ((N + 1) ** 2, N**1, N**0) == (N * N + 2 * N + 1, N, 1)
+    assert (divmod(N, 8), divmod(8, N)) == ((N // 8, N % 8), (8 // N, 8 % N))
+    for exponent in -1, 0.5, N, 10**6:
+        with pytest.raises(InvalidTypeError):
+            N**exponent
+
+
 def test_divisors():
     assert (N // 2 + 8 // (N // M + 1)).divisors == (M, N // M + 1)
 

@@ -1,6 +1,12 @@
-"""Bounds on a polynomial, from what is known of its names. Every proof about sizes is one.
+"""The prover: bounds on a polynomial, from what is known of its names.
 
-The search is sound and not complete: when its effort is spent, it keeps the bound that it has.
+To prove `p >= 0`, it looks for a lower bound of `p`. It first tries interval arithmetic. If that is
+not enough, it eliminates one atom and tries again: a quotient by its estimates, a `min` or `max` by
+cases, and a name by subtracting a multiple of a known fact. The search is sound and not complete:
+when its effort is spent, it keeps the best bound so far.
+
+For `M - 2*(N//2)`, given `N <= M`, intervals give no bound. The quotient is at most `N/2`, which
+leaves `M - N`, and subtracting the fact `M - N >= 0` leaves 0.
 """
 
 from __future__ import annotations
@@ -25,6 +31,7 @@ from typeir._sizes.polynomial import (
     scale,
     subtract,
 )
+from typeir._support.caches import Cache
 from typeir._support.errors import InvalidTypeError
 from typeir._support.limits import MAX_DIMENSION
 
@@ -32,47 +39,68 @@ _EFFORT = 200
 """How many terms one search may look at."""
 _FACTS_TRIED = 6
 """How many facts about one monomial a search tries. The newest are kept."""
+_CHAIN = 10
+"""How many facts one proof may string together."""
 
 _Subject: TypeAlias = Atom | Polynomial
 
 
 class Knowledge:
-    """Ranges of atoms and of polynomials. What is assumed lies over what is known, till kept."""
+    """Ranges of atoms and of polynomials.
+
+    `assume` writes to an overlay, so that a case costs nothing to drop. `commit` moves the overlay
+    to the tables, which all cases share.
+    """
 
     __slots__ = ("_assumed", "_assumed_facts", "_facts", "_known", "_spans", "_top")
 
-    def __init__(self, top: Bound = inf) -> None:
-        self._top = top
+    def __init__(
+        self, ranges: dict[_Subject, Interval], facts: dict[Monomial, tuple[Polynomial, ...]]
+    ) -> None:
+        self._top: Bound = inf
         """The most that a name stands for."""
-        self._known: dict[_Subject, Interval] = {}
+        self._known = ranges
         self._assumed: dict[_Subject, Interval] = {}
-        self._facts: dict[Monomial, tuple[Polynomial, ...]] = {}
+        self._facts = facts
         """For each monomial, polynomials that hold it and have a range."""
         self._assumed_facts: dict[Monomial, tuple[Polynomial, ...]] = {}
-        self._spans: dict[Atom, Interval] = {}
+        self._spans: Cache[_Subject, Interval] = Cache()
+        """The ranges that were worked out since the last thing was assumed."""
 
     def branch(self) -> Knowledge:
-        """Return knowledge that can assume more without changing this, in constant time."""
-        other = Knowledge(self._top)
-        other._known, other._facts = self._known, self._facts
+        """Return knowledge that can assume more without changing this."""
+        other = Knowledge(self._known, self._facts)
         other._assumed, other._assumed_facts = self._assumed.copy(), self._assumed_facts.copy()
+        other._top = self._top
         return other
 
-    def copy(self) -> Knowledge:
-        """Return knowledge that shares nothing with this."""
-        other = self.branch()
-        other._known, other._facts = self._known.copy(), self._facts.copy()
-        return other
-
-    def keep(self) -> None:
-        """Make what is assumed known, to all that this was branched from as well."""
-        self._known.update(self._assumed)
-        self._facts.update(self._assumed_facts)
+    def commit(self) -> None:
+        """Write what is assumed into the tables."""
+        for subject, span in self._assumed.items():
+            self._known[subject] = span
+        for monomial, facts in self._assumed_facts.items():
+            self._facts[monomial] = facts
         self._assumed, self._assumed_facts = {}, {}
+
+    def relates(self, p: Polynomial, q: Polynomial) -> bool:
+        """Whether two formulas may depend on each other, through a name or through facts."""
+        if max(constant_term(p), constant_term(q)) >= MAX_DIMENSION // 2:
+            return True  # Through the limit of a name.
+        is_shared = not polynomial.symbols(p).isdisjoint(polynomial.symbols(q))
+        return is_shared or (self._has_facts(p) and self._has_facts(q))
+
+    def _has_facts(self, p: Polynomial) -> bool:
+        if not (self._facts or self._assumed_facts):
+            return False
+        inner = (q for atom in polynomial.applications(p) for q in atom.operands)
+        return any(self.facts(monomial) for monomial, _ in p) or any(map(self._has_facts, inner))
 
     def bounds(self, p: Polynomial) -> Interval:
         """Return a range that holds every value of `p`."""
-        return self.least(p), -self.least(negate(p))
+        if (span := self._spans.get(p)) is None:
+            span = self.least(p), -self.least(negate(p))
+            self._spans.keep(p, span, polynomial.weight(p))
+        return span
 
     def least(self, p: Polynomial, enough: Bound = inf) -> Bound:
         """Return a lower bound of `p`, and look for none that is better than `enough`."""
@@ -83,7 +111,7 @@ class Knowledge:
 
     def is_nonnegative(self, p: Polynomial) -> bool:
         """Whether `p` is certain to be 0 or more."""
-        if self.least(p, 0) >= 0:
+        if self._is_at_least(p, 0):
             return True
         if constant_term(p) < MAX_DIMENSION // 2:
             return False
@@ -93,14 +121,33 @@ class Knowledge:
 
     def is_negative(self, p: Polynomial) -> bool:
         """Whether `p` is certain to be below 0."""
-        return self.least(negate(p), 1) >= 1
+        return self._is_at_least(negate(p), 1)
 
     def is_never_zero(self, p: Polynomial) -> bool:
         """Whether its sign, or a common factor of its terms, proves that `p` is not 0."""
         step = polynomial.common_factor(p)
         if step > 1 and constant_term(p) % step:
             return True
-        return self.least(p, 1) >= 1 or self.is_negative(p)
+        return self._is_at_least(p, 1) or self.is_negative(p)
+
+    def _is_at_least(self, p: Polynomial, goal: int) -> bool:
+        """Search for a bound, unless the goal is plainly out of reach.
+
+        A name that stands alone, and in no fact, may well be at its worst end.
+        """
+        inside = {name for m, _ in p if len(m) > 1 for name in m}
+        inside.update(*[atom.names for atom in polynomial.applications(p)])
+        rest, worst = [], 0
+        for m, c in p:
+            if not m or type(m[0]) is not str or m[0] in inside or self.facts(m):
+                rest.append((m, c))
+            elif isinstance(end := self.span(m[0])[c < 0], float):
+                return False
+            else:
+                worst += c * end
+        if len(rest) < len(p) and self.interval(tuple(rest))[1] < goal - worst:
+            return False
+        return self.least(tuple(rest), goal - worst) >= goal - worst
 
     def interval(self, p: Polynomial) -> Interval:
         """Return a range for `p` at once, as if its terms varied apart."""
@@ -124,11 +171,11 @@ class Knowledge:
             return low, min(high, self._top)
         if not (self._known or self._assumed or self._top < inf):
             return atom.span
-        if atom not in self._spans:
+        if (span := self._spans.get(atom)) is None:
             span = atom.operation.interval(*map(self.narrowed, atom.operands))
             span = intervals.intersect(span, self._range(atom))
-            self._spans[atom] = intervals.intersect(span, atom.span)
-        return self._spans[atom]
+            span = self._spans.keep(atom, intervals.intersect(span, atom.span))
+        return span
 
     def assume(self, p: Polynomial, effort: int = 8) -> bool:
         """Take it that `p` is 0 or more. Return False if that is seen to be impossible."""
@@ -193,14 +240,14 @@ class Knowledge:
         after = intervals.intersect(before, (-limit, inf) if factor > 0 else (-inf, limit))
         if after != before:
             self._assumed[subject] = after
-            self._spans = {}
+            self._spans.clear()
             for monomial, _ in core if atom is None else ():
                 if core not in (facts := self.facts(monomial)):
                     self._assumed_facts[monomial] = (core, *facts[: _FACTS_TRIED - 1])
         return after[0] <= after[1]
 
 
-ANY_SIZES = Knowledge()
+ANY_SIZES = Knowledge({}, {})
 """Knows only that no name is negative."""
 
 
@@ -260,7 +307,7 @@ class _Search:
 
     def _by_facts(self, known: Knowledge, p: Polynomial, enough: Bound) -> Iterator[Bound]:
         """Yield bounds from cancelling a term against a polynomial whose range is known."""
-        for monomial, c in p:
+        for monomial, c in p if len(self._facts_in_use) < _CHAIN else ():
             for fact in known.facts(monomial):
                 d = dict(fact)[monomial]
                 times, divisor = (c, d) if d > 0 else (-c, -d)

@@ -1,39 +1,39 @@
-"""Claims: the three forms to which all relations between sizes reduce."""
+"""Claims and clauses: the forms to which all relations between sizes reduce."""
 
 import operator
-from collections.abc import Callable
-from typing import Any, Final, TypeAlias
+from collections.abc import Mapping
+from typing import Final, TypeAlias
 
-import attrs
-
+from typeir._sizes import polynomial
 from typeir._sizes.polynomial import Polynomial, negate, shift
 
 Claim: TypeAlias = tuple[Polynomial, str]
 """That a polynomial is `==`, `!=` or `>=` 0."""
+Clause: TypeAlias = tuple[Claim, ...]
+"""That at least one of some claims is true."""
 
-
-@attrs.frozen
-class Relation:
-    """What a comparison means, and how it is said."""
-
-    test: Callable[[Any, Any], Any]
-    claim: Callable[[Polynomial], Claim]
-    """Takes the left side less the right."""
-    mirror: str
-    words: str
-
-
-RELATIONS: Final = {
-    "==": Relation(operator.eq, lambda p: (p, "=="), "==", "equal"),
-    "!=": Relation(operator.ne, lambda p: (p, "!="), "!=", "differ from"),
-    "<": Relation(operator.lt, lambda p: (shift(negate(p), -1), ">="), ">", "be less than"),
-    "<=": Relation(operator.le, lambda p: (negate(p), ">="), ">=", "be at most"),
-    ">": Relation(operator.gt, lambda p: (shift(p, -1), ">="), "<", "be more than"),
-    ">=": Relation(operator.ge, lambda p: (p, ">="), "<=", "be at least"),
-}
+TESTS: Final = {"==": operator.eq, "!=": operator.ne, ">=": operator.ge}
 
 
 def opposite(claim: Claim) -> Claim:
     """Return the claim that is true where this one is false."""
     p, relation = claim
-    return RELATIONS[{"==": "!=", "!=": "==", ">=": "<"}[relation]].claim(p)
+    if relation == ">=":
+        return shift(negate(p), -1), relation
+    return p, "!=" if relation == "==" else "=="
+
+
+def names_of(clause: Clause) -> set[str]:
+    """Return the names in a clause."""
+    return polynomial.symbols(tuple([term for p, _ in clause for term in p]))
+
+
+def is_true(clause: Clause, values: Mapping[str, int]) -> bool:
+    """Try each claim in order. No run divides by 0, so that is false. Raises `KeyError`."""
+    try:
+        for p, relation in clause:
+            if TESTS[relation](polynomial.value(p, values), 0):
+                return True
+    except ZeroDivisionError:
+        pass
+    return False

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import builtins
-import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NoReturn, Protocol, SupportsIndex, TypeAlias, final, overload
 
 import attrs
 
-from typeir._sizes import evaluation, pickling, polynomial
+from typeir._sizes import evaluation, functions, pickling, polynomial
 from typeir._sizes.bounds import ANY_SIZES
-from typeir._sizes.division import FLOOR, divisors, floor_divide, remainder
+from typeir._sizes.division import FLOOR, LIGHT, divisors, floor_divide, folded, remainder
 from typeir._sizes.extrema import MAX, MIN
 from typeir._sizes.foreign import read_foreign
 from typeir._sizes.polynomial import Operation, Polynomial
@@ -57,6 +56,12 @@ def _operators(
     return methods  # type: ignore[no-any-return]
 
 
+def _add(p: Polynomial, q: Polynomial) -> Polynomial:
+    total = polynomial.add(p, q)
+    is_heavy = min(polynomial.weight(p), polynomial.weight(q)) > LIGHT
+    return folded(total) if is_heavy else total
+
+
 def _no_result(other: object) -> Any:
     if other is None or is_symbolic_size(other):
         return None
@@ -70,10 +75,10 @@ def _no_result(other: object) -> Any:
 class Dim:
     """A named dimension, or arithmetic on named dimensions, in canonical form.
 
-    A name stands for an integer from 0 to 2**63 - 1. A `Dim` takes `+`, `-`, `*`, `//` and `%`,
-    which mean what they do for Python's integers. A constant result is an `int`, and arithmetic
-    with `None`, the unknown dimension, is `None`. Dividing by 0 raises `InvalidTypeError`, and so
-    do `<` and `bool`, whose answers depend on the sizes.
+    A name stands for an integer from 0 to 2**63 - 1. A `Dim` takes `+`, `-`, `*`, `//`, `%`,
+    `divmod` and `**` with a small integer, which mean what they do for Python's integers. A
+    constant result is an `int`, and arithmetic with `None`, the unknown dimension, is `None`.
+    Dividing by 0 raises `InvalidTypeError`, and so do `<` and `bool`, which depend on the sizes.
 
     >>> N = Dim("N")
     >>> print((2 * N + 6) // 2, N - N)
@@ -139,14 +144,13 @@ class Dim:
         """
         if not isinstance(values, Mapping):
             raise InvalidTypeError(f"expected a mapping such as {{'N': 8}}, got {brief(values)}")
-        functions = {"floordiv": operator.floordiv, "mod": operator.mod, "min": min, "max": max}
         try:
             known = {name: values[name] for name in sorted(self.symbols)}
         except KeyError as error:
             cause = f"{brief(error.args[0])} has no value"
             raise InvalidTypeError(f"cannot evaluate {brief(self)}: {cause}") from None
         try:
-            return evaluation.evaluate(self._terms, known, functions)
+            return evaluation.evaluate(self._terms, known, {"min": min, "max": max})
         except ZeroDivisionError:
             raise InvalidTypeError(f"cannot evaluate {brief(self)}: a divisor is 0") from None
 
@@ -172,11 +176,23 @@ class Dim:
         """Return the greatest of one or more sizes: an int if all are, and None if one is."""
         return _apply(MAX, sizes)
 
-    __add__, __radd__ = _operators(polynomial.add, 1)
-    __sub__, __rsub__ = _operators(polynomial.subtract, -1)
+    __add__, __radd__ = _operators(_add, 1)
+    __sub__, __rsub__ = _operators(lambda p, q: _add(p, polynomial.negate(q)), -1)
     __mul__, __rmul__ = _operators(polynomial.multiply)
     __floordiv__, __rfloordiv__ = _operators(floor_divide)
     __mod__, __rmod__ = _operators(remainder)
+
+    def __divmod__(self, other: Dim | SupportsIndex) -> tuple[Dim | int, Dim | int]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: SupportsIndex) -> tuple[Dim | int, Dim | int]:
+        return self.__rfloordiv__(other), self.__rmod__(other)
+
+    def __pow__(self, exponent: SupportsIndex) -> Dim | int:
+        if (count := exact_int(exponent)) is None or count < 0:
+            raise InvalidTypeError(f"an exponent must be an integer from 0, got {brief(exponent)}")
+        ratios = [(p, polynomial.ONE) for p in (self._terms, polynomial.constant(count))]
+        return from_polynomial(functions.power(*ratios)[0])
 
     def __neg__(self) -> Dim | int:
         return from_polynomial(polynomial.negate(self._terms))

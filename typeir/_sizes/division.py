@@ -5,6 +5,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from typeir._sizes import intervals, polynomial
 from typeir._sizes.bounds import ANY_SIZES
@@ -29,8 +30,11 @@ from typeir._sizes.polynomial import (
 from typeir._support.caches import memoized
 from typeir._support.errors import InvalidTypeError
 
-_LIGHT = 12
-"""The most terms that a numerator may have and still be copied to reach a canonical form."""
+LIGHT = 12
+"""The most terms that may be copied to reach a canonical form.
+
+A heavier numerator stays as it is written, or a deep formula would double at every level.
+"""
 
 
 def floor_divide(p: Polynomial, q: Polynomial) -> Polynomial:
@@ -74,6 +78,37 @@ def divisors(p: Polynomial) -> list[Polynomial]:
     return list(dict.fromkeys(found))
 
 
+def folded(p: Polynomial) -> Polynomial:
+    """Return `p` under one division where that is lighter, as `v - v // 3` is `(2*v + 2) // 3`."""
+    floors = [term for term in p if _floor_by_integer(term[0])]
+    if (factor := polynomial.common_factor(tuple(floors))) > 1:
+        quotients = scale(folded(polynomial.shrink(tuple(floors), factor)), factor)
+        return add(subtract(p, tuple(floors)), quotients)
+    atom = max((m[0] for m, c in floors if abs(c) == 1), key=_weight_and_divisor, default=None)
+    if not isinstance(atom, Application):
+        return p
+    (n, d), (sign, rest) = atom.operands, polynomial.split(p, atom)
+    # The quotient n // d may stand for (n // e) // (d // e), where the rest holds n // e.
+    inner = {1, *(_weight_and_divisor(monomial[0])[1] for monomial, _ in floors)}
+    forms = [p]
+    for e in sorted(inner - {constant_term(d)}):
+        if constant_term(d) % e == 0 and is_constant(sign):
+            top, outer = floor_divide(n, constant(e)), polynomial.shrink(d, e)
+            top = top if sign == ONE else mirrored(top, outer)
+            forms.append(floor_divide(add(top, multiply(rest, outer)), outer))
+    return min(forms, key=polynomial.weight)
+
+
+def _floor_by_integer(monomial: polynomial.Monomial) -> Application | None:
+    if len(monomial) != 1 or isinstance(atom := monomial[0], str):
+        return None
+    return atom if atom.operation is FLOOR and is_constant(atom.operands[1]) else None
+
+
+def _weight_and_divisor(floor: Any) -> tuple[int, int]:
+    return floor.weight, constant_term(floor.operands[1])
+
+
 def mirrored(p: Polynomial, q: Polynomial) -> Polynomial:
     """Return the numerator whose quotient by a positive `q` is `-(p // q)`."""
     return shift(subtract(q, p), -1)
@@ -89,7 +124,7 @@ def _estimates(
             yield p, ONE
 
 
-FLOOR = Operation("floordiv", floor_divide, intervals.floor_divide, _estimates)
+FLOOR = Operation("floordiv", floor_divide, operator.floordiv, intervals.floor_divide, _estimates)
 
 
 @memoized(polynomial.total_weight)
@@ -134,17 +169,17 @@ def _one_quotient(p: Polynomial, q: Polynomial) -> Ratio | None:
 
 def _nested_floor(p: Polynomial, d: int) -> tuple[Application, int, int] | None:
     """Return a term's floor and coefficient, and the 1 or -1 that this is, modulo `d`."""
+    is_light, is_lone = _is_light(p), len(p) - bool(constant_term(p)) == 1
     for monomial, c in p:
-        atom = monomial[0] if len(monomial) == 1 else ""
-        if not isinstance(atom, str) and atom.operation is FLOOR and is_constant(atom.operands[1]):
+        if atom := _floor_by_integer(monomial):
             for unit in (1, -1) if c > 0 else (-1, 1):
-                if (c - unit) % d == 0:
+                if (c - unit) % d == 0 if is_light else is_lone and c == unit:
                     return atom, c, unit
     return None
 
 
 def _is_light(p: Polynomial) -> bool:
-    return polynomial.weight(p) - bool(constant_term(p)) <= _LIGHT
+    return polynomial.weight(p) - bool(constant_term(p)) <= LIGHT
 
 
 def _multiples(p: Polynomial, d: int) -> Polynomial:
@@ -152,8 +187,7 @@ def _multiples(p: Polynomial, d: int) -> Polynomial:
     is_light = _is_light(p)
 
     def taken(c: int) -> int:
-        # Rounding up copies a term, which would double a deep formula at every level.
-        return (c + (d - 1) // 2) // d if is_light else c // d if c > 0 else -(-c // d)
+        return (c + (d - 1) // 2) // d if is_light else 0 if c % d else c // d
 
     return tuple((m, count) for m, c in p if (count := taken(c) if m else c // d))
 
@@ -170,6 +204,8 @@ def _is_backwards(p: Polynomial, d: int) -> bool:
 def _by_formula(p: Polynomial, q: Polynomial) -> Polynomial:
     if (exact := polynomial.divide_exactly(p, q)) is not None:
         return exact
+    if p[0][0] == q[0][0] and scale(p, q[0][1]) == scale(q, p[0][1]):
+        return constant(p[0][1] // q[0][1])
     atoms = functools.reduce(operator.and_, (collections.Counter(m) for m, _ in p + q))
     common = ((tuple(sorted(atoms.elements())), math.gcd(*(c for _, c in p + q))),)
     if common != ONE:

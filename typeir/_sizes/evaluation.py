@@ -12,13 +12,15 @@ from typeir._sizes.readable import readable
 def evaluate(
     p: Polynomial, values: Mapping[str, Any], functions: Mapping[str, Callable[[Any, Any], Any]]
 ) -> Any:
-    """Compute `p` as it is printed. `functions` has one of two arguments for each operation."""
+    """Compute `p` as it is printed. `functions` has those that take the place of Python's own."""
 
     def value_of(atom: Atom) -> Any:
         if isinstance(atom, str):
             return values[atom]
         operands = [evaluate(operand, values, functions) for operand in atom.operands]
-        return functools.reduce(functions[atom.operation.name], operands)
+        return functools.reduce(
+            functions.get(atom.operation.name, atom.operation.compute), operands
+        )
 
     total: Any = 0
     for index, (monomial, c) in enumerate(readable(p)):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from typeir._sizes import polynomial
 from typeir._sizes.bounds import ANY_SIZES, Knowledge
+from typeir._sizes.division import floor_divide
 from typeir._sizes.polynomial import (
     ONE,
     Application,
@@ -31,6 +32,7 @@ def _declare(name: str, picks: int) -> Operation:
     return Operation(
         name,
         memoized(polynomial.total_weight)(lambda *operands: _extremum(picks, operands)),
+        pick,
         lambda *spans: (pick(low for low, _ in spans), pick(high for _, high in spans)),
         lambda operands, side, _: [(p, ONE) for p in operands if side != picks],
         picks,
@@ -67,6 +69,14 @@ def spread(p: Polynomial, picks: int) -> list[Polynomial]:
     return [p]
 
 
+def floor_of_each(p: Polynomial, divisor: Polynomial) -> Polynomial:
+    """Divide by a positive size inside any `min` or `max`, so that chains of strides stay flat."""
+    for picks, operation in PICKING.items():
+        if len(parts := spread(p, picks)) > 1:
+            return operation.apply(*(floor_of_each(part, divisor) for part in parts))
+    return floor_divide(p, divisor)
+
+
 def _leans(atom: Application, coefficient: int) -> int:
     return atom.operation.picks if coefficient > 0 else -atom.operation.picks
 
@@ -81,10 +91,16 @@ def contenders(picks: int, given: Iterable[Polynomial], known: Knowledge) -> lis
     if len(best) > limits.MAX_TERMS + 1:
         raise InvalidTypeError(limits.TOO_MANY_TERMS)
     operands = sorted(best.values(), key=lambda p: (is_constant(p), p))
+
+    def beats(q: Polynomial, p: Polynomial) -> bool:
+        if known.relates(p, q):
+            return known.is_nonnegative(scale(subtract(q, p), picks))
+        first, second = known.bounds(q), known.bounds(p)
+        return first[0] >= second[1] if picks > 0 else first[1] <= second[0]
+
     if len(operands) <= _MAX_COMPARED:
         for p in sorted(operands, key=polynomial.weight, reverse=True):
-            margins = (scale(subtract(q, p), picks) for q in operands if q is not p)
-            if any(map(known.is_nonnegative, margins)):
+            if any(beats(q, p) for q in operands if q is not p):
                 operands.remove(p)
     return operands
 

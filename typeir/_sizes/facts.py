@@ -1,36 +1,44 @@
-"""The state behind a `Sizes`: claims that were learnt, what follows from them, and undoing them."""
+"""The solver: clauses that were learnt, what follows from them, and undoing them.
+
+A claim is first restated in simpler claims. An equation that gives one name a value is used to
+eliminate that name, and anything else becomes a range for the prover in `bounds`. A clause of
+several claims waits until all but one are refuted, and then that one is learnt (unit propagation).
+Every write goes through a journal, so that going back costs only what was learnt.
+
+Take the clause `N == 1 or M == 1 or N == M`. Learning `N >= 2` refutes its first claim. Learning
+`2*M == 6` is restated as `M == 3`, which replaces M and refutes the second. So N is 3.
+"""
 
 from __future__ import annotations
 
 import contextlib
-import copy
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Any, Final, TypeAlias, TypeVar
 
 from typeir._sizes import polynomial
 from typeir._sizes.bounds import Knowledge
-from typeir._sizes.claims import RELATIONS, Claim, opposite
-from typeir._sizes.dims import Dim, Dimension, from_polynomial, to_polynomial
-from typeir._sizes.division import FLOOR
+from typeir._sizes.claims import TESTS, Claim, Clause, names_of, opposite
+from typeir._sizes.dims import Dimension, from_polynomial, to_polynomial
+from typeir._sizes.division import FLOOR, folded
 from typeir._sizes.polynomial import Atom, Polynomial, constant, is_constant, negate, shift
-from typeir._sizes.simplification import reduced_atom, restated, without_halves, without_remainder
+from typeir._sizes.simplification import reduced_atom, restated, without_remainder
 from typeir._sizes.solutions import resolved, solve
+from typeir._support.caches import Cache
 from typeir._support.errors import InvalidTypeError
 
 _ANSWERS_KEPT: Final = 4096
 _PASSES: Final = 4
 """How often a size is simplified again. Each pass is sound by itself."""
-_CLAIMS_TRIED: Final = 8
-"""How many of the latest claims about a name a supposition looks at again."""
+_RECENT: Final = 8
+"""How many of the latest clauses about a name are looked at again, short of its getting a value."""
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 _Journal: TypeAlias = list[tuple[dict[Any, Any], Any, Any]]
-_Chain: TypeAlias = "tuple[Claim, _Chain] | None"
-History: TypeAlias = tuple[frozenset[Dim | int], frozenset[Dim | int]]
-"""Of a size that broadcasting gave: the sizes in its formula, and all that went into it."""
-Mark: TypeAlias = tuple[int, Knowledge, dict[Any, Any]]
+_Chain: TypeAlias = "tuple[Clause, _Chain] | None"
+Mark: TypeAlias = tuple[int, Knowledge, Cache[Any, Any]]
 
 
 class _Table(dict[Key, Value]):
@@ -41,183 +49,237 @@ class _Table(dict[Key, Value]):
 
     def __setitem__(self, key: Key, value: Value) -> None:
         self.journal.append((self, key, self.get(key)))
-        super().__setitem__(key, value)
+        dict.__setitem__(self, key, value)
 
 
 class Facts:
-    """Proves and simplifies by what it has learnt. Learn only between `begin` and `end`."""
+    """Proves and simplifies by what it has learnt. Learn only between `begin` and `end`.
 
-    def __init__(self) -> None:
-        self.known = Knowledge()
-        self.answers: dict[Any, Any] = {}
-        """What was worked out since the last thing was learnt."""
-        self.met: dict[str, int] = {}
+    `Facts(other)` starts from what `other` knows, and learns apart from it.
+    """
+
+    def __init__(self, other: Facts | None = None) -> None:
+        self.met: dict[str, int] = dict(other.met) if other else {}
         """The place of each name in the order in which they came."""
-        self.fresh: set[str] = set()
+        self.fresh: set[str] = other.fresh if other else set()
+        self._answers: Cache[Any, Any] = Cache(_ANSWERS_KEPT)
+        """What was worked out since the last thing was learnt."""
         self._journal: _Journal = []
         self._depth = 0
-        self._values: dict[str, Dimension] = self._table({})
-        self._claims: dict[str, _Chain] = self._table({})
+        self._proofs_left = math.inf
+        self._tables: list[_Table[Any, Any]] = list(
+            map(_Table, other._tables if other else [()] * 8)
+        )
+        for table in self._tables:
+            table.journal = self._journal
+        self.known = Knowledge(*self._tables[:2])
+        self._values: dict[str, Dimension] = self._tables[2]
+        self._claims: dict[str, _Chain] = self._tables[3]
         """For each name, the claims to learn again when it gets a value, latest first."""
-        self._tied: dict[str, bool] = self._table({})
+        self._waiting: dict[str, _Chain] = self._tables[4]
+        """For each name, the clauses of several claims that it may decide, latest first."""
+        self._tied: dict[str, bool] = self._tables[5]
         """The names in equations that gave no name a value."""
-        self._nonzero: dict[Polynomial, bool] = self._table({})
-        self.abbreviations: dict[Dim | int, Dim] = self._table({})
-        self.broadcasts: dict[Dim | int, History] = self._table({})
-
-    def copy(self) -> Facts:
-        """Return facts that learn apart from these, but share the set of fresh names."""
-        other = copy.copy(self)
-        other.known, other.answers, other.met = self.known.copy(), {}, self.met.copy()
-        other._journal, other._depth = [], 0
-        for name, table in vars(self).items():
-            if isinstance(table, _Table):
-                setattr(other, name, other._table(table))
-        return other
+        self._learnt: dict[frozenset[Claim], bool] = self._tables[6]
+        """The clauses that are no range."""
+        self.notes: dict[Any, Any] = self._tables[7]
+        """Whatever its owner wants undone with the rest."""
 
     def begin(self) -> Mark:
         """Return a mark to which `end` can go back."""
         self._depth += 1
-        return len(self._journal), self.known, self.answers
+        return len(self._journal), self.known, self._answers
 
     def end(self, mark: Mark, keep: bool) -> None:
         """Keep what was learnt since the mark, or forget it."""
         self._depth -= 1
         if not keep:
-            length, self.known, self.answers = mark
+            length, self.known, self._answers = mark
             while len(self._journal) > length:
                 table, key, value = self._journal.pop()
                 if value is None:
                     del table[key]
                 else:
-                    table.update({key: value})
-        elif not self._depth and (self._journal or self.known is not mark[1]):
-            self.known.keep()
+                    dict.__setitem__(table, key, value)
+        elif not self._depth:
             self._journal.clear()
 
-    def meet(self, p: Polynomial) -> None:
-        """Note the names in `p`."""
-        for name in sorted(polynomial.symbols(p)):
-            self.met.setdefault(name, len(self.met))
+    def loose_low(self, name: str) -> int | None:
+        """Return the least value of a name of which no more is known than that it may be 1 or 2."""
+        self.met.setdefault(name, len(self.met))
+        low, high = self.known.span(name)
+        is_loose = low <= 1 < high and name not in self._claims and name not in self._values
+        return int(low) if is_loose else None
 
     def simplify(self, p: Polynomial) -> Polynomial:
         """Return `p` in the light of what was learnt."""
         if is_constant(p):
             return p
-        simple: Polynomial | None = self.answers.get(p)
+        simple: Polynomial | None = self._answers.get(p)
         if simple is None:
-            self.meet(simple := p)
-            with contextlib.suppress(InvalidTypeError):  # It went past a limit, or divided by 0.
+            for name in sorted(polynomial.symbols(simple := p)):
+                self.met.setdefault(name, len(self.met))
+            try:
                 for _ in range(_PASSES):
                     if simple == (simple := self._simpler(simple)):
                         break
-            self.remember(p, simple)
+            except InvalidTypeError:  # It went past a limit, or divided by 0.
+                pass
+            self._answers.keep(p, simple)
         return simple
+
+    def is_free(self, names: set[str]) -> bool:
+        """Whether nothing ties these names to others, so that a range says all about each."""
+        return self._claims.keys().isdisjoint(names) and self._values.keys().isdisjoint(names)
 
     def proves(self, claim: Claim) -> bool:
         """Whether a claim is certain."""
         p, relation = claim
         if is_constant(p):
-            return bool(RELATIONS[relation].test(polynomial.constant_term(p), 0))
-        answer: bool | None = self.answers.get(claim)
+            return bool(TESTS[relation](polynomial.constant_term(p), 0))
+        answer: bool | None = self._answers.get(claim)
         if answer is None:
-            answer = self.remember(claim, self._proves(self.simplify(p), relation))
+            self._proofs_left -= 1
+            if self.is_spent:
+                p = self.simplify(p)
+                return self.has(((p, relation),)) or self._is_plain(p, relation)
+            answer = self._answers.keep(claim, self._proves(self.simplify(p), relation))
         return answer
 
-    def implies(self, premises: tuple[Claim, ...], conclusion: Claim) -> bool:
-        """Whether the conclusion is certain wherever the premises are true."""
-        answer: bool | None = self.answers.get(key := (premises, conclusion))
-        if answer is None:
-            mark = self.begin()
-            try:
-                is_possible = all(self.learn(premise, _CLAIMS_TRIED) for premise in premises)
-                answer = not is_possible or self.proves(conclusion)
-            finally:
-                self.end(mark, keep=False)
-            self.remember(key, answer)
-        return answer
+    @property
+    def is_spent(self) -> bool:
+        """Whether the `effort` is used up."""
+        return self._proofs_left < 0
 
-    def learn(self, claim: Claim, reach: int | None = None) -> bool:
-        """Take a claim to be true. Return False if that is seen to be impossible."""
-        pending = [(claim, False)]
+    @contextlib.contextmanager
+    def effort(self, proofs: int) -> Iterator[None]:
+        """Search for this many proofs at most, and after that use intervals alone."""
+        outer, self._proofs_left = self._proofs_left, proofs
+        try:
+            yield
+        finally:
+            self._proofs_left = outer
+
+    def entails(self, clause: Clause) -> bool:
+        """Whether a clause is certain, though perhaps none of its claims is."""
+        if any(map(self.proves, clause)) or self.has(clause):
+            return True
+        mark = self.begin()
+        try:
+            others = ((opposite(claim),) for claim in clause[:-1])
+            return not all(self.learn(x, _RECENT) for x in others) or self.proves(clause[-1])
+        finally:
+            self.end(mark, keep=False)
+
+    def has(self, clause: Clause) -> bool:
+        """Whether this very clause was learnt."""
+        return _key(clause) in self._learnt
+
+    def learn(self, clause: Clause, reach: int | None = None) -> bool:
+        """Take a clause to be true. Return False if that is seen to be impossible.
+
+        `reach` limits how many earlier clauses a name's new value is tried in.
+        """
+        pending = [(clause, False)]
         while pending:
-            claim, is_restated = pending.pop()
-            if self.proves(claim):
-                continue
-            if self.proves(opposite(claim)):
+            clause, is_restated = pending.pop()
+            # Two claims that are not refuted are enough to show that a clause must wait.
+            possible = (c for c in clause if self.proves(c) or not self.proves(opposite(c)))
+            claims = [(self.simplify(p), relation) for p, relation in itertools.islice(possible, 2)]
+            if not claims:
                 return False
-            claim = self.simplify(claim[0]), claim[1]
-            with contextlib.suppress(InvalidTypeError):  # What goes past a limit teaches nothing.
-                if not is_restated and (parts := restated(claim, self.known)) != [claim]:
-                    pending += [(part, True) for part in parts]
+            if any(map(self.proves, claims)):
+                continue
+            if len(claims) > 1:
+                self.watch(clause)
+                continue
+            try:
+                if not is_restated and (parts := restated(claims[0], self.known)) != claims:
+                    pending += [((part,), True) for part in parts]
                 else:
-                    pending += [(other, False) for other in self._record(*claim, reach)]
+                    pending += [(other, False) for other in self._record(*claims[0], reach)]
+            except InvalidTypeError:  # What goes past a limit teaches nothing.
+                continue
         return True
 
-    def remember(self, question: object, answer: Value) -> Value:
-        """Keep an answer until more is learnt, and return it."""
-        if len(self.answers) >= _ANSWERS_KEPT:
-            self.answers.clear()
-        self.answers[question] = answer
-        return answer
-
-    def _table(self, items: dict[Key, Value]) -> dict[Key, Value]:
-        table = _Table(items)
-        table.journal = self._journal
-        return table
+    def watch(self, clause: Clause) -> bool:
+        """Look at a clause again when more is learnt of its names. Return whether it is new."""
+        if self._values and not self._values.keys().isdisjoint(names_of(clause)):
+            clause = tuple([(self.simplify(p), relation) for p, relation in clause])
+        if is_new := (key := _key(clause)) not in self._learnt:
+            self._learnt[key] = True
+            for name in names_of(clause):
+                self._waiting[name] = clause, self._waiting.get(name)
+        return is_new
 
     def _simpler(self, p: Polynomial) -> Polynomial:
-        if self._values and not self._values.keys().isdisjoint(polynomial.symbols(p)):
+        names = polynomial.symbols(p)
+        if not self._values.keys().isdisjoint(names):
             p = to_polynomial(resolved(from_polynomial(p), self._values)) or ()
-        p = without_halves(polynomial.replace_atoms(p, self._reduced))
-        if self._tied and not self._tied.keys().isdisjoint(polynomial.symbols(p)):
-            for atom in dict.fromkeys(polynomial.applications(p)):
-                if atom.operation is FLOOR:
-                    p = without_remainder(p, atom, self.known)
-            low, high = self.known.narrowed(p)
-            return constant(int(low)) if low == high else p
-        return p
+        p = polynomial.replace_atoms(p, self._reduced)
+        if len(atoms := polynomial.applications(p)) > 1:
+            p = folded(p)
+        if self._tied.keys().isdisjoint(names):
+            return p
+        for atom in dict.fromkeys(atoms):
+            if atom.operation is FLOOR:
+                p = without_remainder(p, atom, self.known)
+        low, high = self.known.narrowed(p)
+        return constant(int(low)) if low == high else p
 
     def _reduced(self, atom: Atom) -> Polynomial | None:
-        if atom in self.answers:
-            return self.answers[atom]  # type: ignore[no-any-return]
-        return self.remember(atom, reduced_atom(atom, self.known, self.simplify))
+        if atom in self._answers:
+            return self._answers[atom]  # type: ignore[no-any-return]
+        reduced = reduced_atom(atom, self.known, self.simplify)
+        self._answers.keep(atom, reduced)
+        return reduced
 
     def _proves(self, p: Polynomial, relation: str) -> bool:
         if is_constant(p):
             return self.proves((p, relation))
+        if self._learnt and self.has(((p, relation),)):
+            return True
         if relation == "!=":
-            return p in self._nonzero or negate(p) in self._nonzero or self.known.is_never_zero(p)
+            return self.known.is_never_zero(p)
         is_nonnegative = self.known.is_nonnegative(p)
         return is_nonnegative and (relation == ">=" or self.known.is_nonnegative(negate(p)))
 
-    def _record(self, p: Polynomial, relation: str, reach: int | None) -> list[Claim]:
-        """Record a claim that is neither proven nor refuted, and return what follows from it."""
+    def _is_plain(self, p: Polynomial, relation: str) -> bool:
+        low, high = self.known.narrowed(p)
+        return {">=": low >= 0, "==": low == high == 0, "!=": low > 0 or high < 0}[relation]
+
+    def _record(self, p: Polynomial, relation: str, reach: int | None) -> list[Clause]:
+        """Record a claim that is neither proven nor refuted, and return what to learn next."""
         for side in (p, negate(p)) if relation == "!=" else ():
             if self.proves((side, ">=")):
-                return [(shift(side, -1), ">=")]
+                return [((shift(side, -1), ">="),)]
         if relation == ">=" and self.proves((negate(p), ">=")):
             relation = "=="
-        self.known, self.answers = self.known.branch(), {}
+        self.known, self._answers = self.known.branch(), Cache(_ANSWERS_KEPT)
         names = polynomial.symbols(p)
         if relation == "==" and (solution := self._solve(p, names)):
             name, value = solution
             low, high = self.known.span(name)
             self._values[name] = value
-            earlier = list(itertools.islice(_links(self._claims.get(name)), reach))
             q = polynomial.variable(name)
-            limits = [] if isinstance(high, float) else [(shift(negate(q), high), ">=")]
-            return [*earlier, *limits, (shift(q, -int(low)), ">=")]
+            ends = [] if isinstance(high, float) else [shift(negate(q), high)]
+            return [
+                *_recent(self._waiting, names - {name}, _RECENT),
+                *_recent(self._waiting, {name}, reach),
+                *_recent(self._claims, {name}, reach),
+                *(((end, ">="),) for end in (*ends, shift(q, -int(low)))),
+            ]
         is_range = relation == ">=" and len(names) == 1 and not polynomial.applications(p)
         for name in () if is_range and len(p[0][0]) == 1 else names:
-            self._claims[name] = (p, relation), self._claims.get(name)
+            self._learnt[_key(((p, relation),))] = True
+            self._claims[name] = ((p, relation),), self._claims.get(name)
             if relation == "==":
                 self._tied[name] = True
-        if relation == "!=":
-            self._nonzero[p] = True
-            return []
-        is_possible = self.known.assume(p) and (relation == ">=" or self.known.assume(negate(p)))
-        return [] if is_possible else [(polynomial.ONE, "==")]
+        sides = {"!=": [], ">=": [p], "==": [p, negate(p)]}[relation]
+        if not all(map(self.known.assume, sides)):
+            return [()]
+        self.known.commit()
+        return _recent(self._waiting, names, 0 if self.is_spent else _RECENT)
 
     def _solve(self, zero: Polynomial, names: set[str]) -> tuple[str, Dimension] | None:
         """Solve for a fresh name if there is one, and by choice for the name that came last."""
@@ -226,7 +288,19 @@ class Facts:
         return solve(zero, sorted(names & self.fresh or names, key=lambda name: -self.met[name]))
 
 
-def _links(chain: _Chain) -> Iterator[Claim]:
+def _key(clause: Clause) -> frozenset[Claim]:
+    """Return what a clause shares with those that differ only in order, or in signs."""
+    return frozenset(
+        [(negate(p), r) if r != ">=" and p and p[0][1] < 0 else (p, r) for p, r in clause]
+    )
+
+
+def _recent(chains: dict[str, _Chain], names: set[str], count: int | None) -> list[Clause]:
+    known = sorted(chains.keys() & names)
+    return [clause for name in known for clause in itertools.islice(_links(chains[name]), count)]
+
+
+def _links(chain: _Chain) -> Iterator[Clause]:
     while chain:
-        claim, chain = chain
-        yield claim
+        clause, chain = chain
+        yield clause

@@ -15,7 +15,7 @@ Stored: TypeAlias = tuple[tuple[tuple[Any, ...], int], ...]
 An atom is a name, `(numerator, integer divisor)`, or `(operation's name, *operands)`.
 """
 
-_OPERATIONS = {operation.name: operation for operation in (FLOOR, MIN, MAX)}
+_OPERATIONS = {operation.name: operation for operation in (FLOOR, MIN, MAX, polynomial.SIGNED)}
 
 
 def store(p: Polynomial) -> Stored:

@@ -26,6 +26,8 @@ class Operation:
     name: str
     apply: Callable[..., Polynomial]
     """Gives the canonical form of the result, from the operands."""
+    compute: Callable[..., int]
+    """Gives the result for integers."""
     interval: Callable[..., Interval]
     """Gives an interval for the result, from one for each operand."""
     estimates: Callable[[Operands, int, Callable[[Polynomial], bool]], Iterable[Ratio]]
@@ -94,6 +96,10 @@ def applied(operation: Operation, operands: Operands, span: Interval) -> Polynom
     return variable(intern(atom, atom.key, hash(atom.key), operator.attrgetter("key")))
 
 
+SIGNED = Operation("signed", lambda p: p, int, lambda _: EVERYTHING, lambda *_: ())
+"""Marks a name of a signature that stands for any integer, so that nothing assumes it is from 0."""
+
+
 def constant_term(p: Polynomial) -> int:
     """Return the term that has no atoms."""
     return p[-1][1] if p and not p[-1][0] else 0
@@ -124,6 +130,19 @@ def symbols(p: Polynomial) -> set[str]:
             else:
                 names |= atom.names
     return names
+
+
+def value(p: Polynomial, values: Mapping[str, int]) -> int:
+    """Compute `p` from integers. Raises `KeyError` or `ZeroDivisionError`."""
+    total = 0
+    for monomial, product in p:
+        for atom in monomial:
+            if isinstance(atom, str):
+                product *= values[atom]
+            else:
+                product *= atom.operation.compute(*[value(q, values) for q in atom.operands])
+        total += product
+    return total
 
 
 def applications(p: Polynomial) -> list[Application]:

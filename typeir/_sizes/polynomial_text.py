@@ -4,7 +4,14 @@ from collections.abc import Callable, Iterator
 
 import attrs
 
-from typeir._sizes.polynomial import Application, Polynomial, applications, is_constant, lone_atom
+from typeir._sizes.polynomial import (
+    SIGNED,
+    Application,
+    Polynomial,
+    applications,
+    is_constant,
+    lone_atom,
+)
 from typeir._sizes.readable import readable
 from typeir._support.writer import quote
 
@@ -42,6 +49,8 @@ class Style:
                     yield f"{gap}*{gap}"
                 if isinstance(atom, str):
                     yield self.name(atom)
+                elif atom.operation is SIGNED:
+                    yield from self._sum(*atom.operands)
                 elif atom.operation.name not in _INFIX:
                     yield from self._call(atom)
                 else:

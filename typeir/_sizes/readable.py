@@ -5,6 +5,7 @@ back as what it stands for, so text always opens to the `Dim` that printed it.
 """
 
 import contextlib
+import operator
 from collections.abc import Iterator
 
 import attrs
@@ -26,7 +27,7 @@ from typeir._sizes.polynomial import (
 from typeir._support.caches import memoized
 from typeir._support.errors import InvalidTypeError
 
-REMAINDER = attrs.evolve(FLOOR, name="mod", apply=remainder)
+REMAINDER = attrs.evolve(FLOOR, name="mod", apply=remainder, compute=operator.mod)
 """Stands only in readable forms, which are printed and evaluated but never bounded."""
 
 _MAX_TERMS = 128

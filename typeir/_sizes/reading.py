@@ -6,7 +6,8 @@ from typing import TypeAlias
 from typeir._sizes import functions, polynomial
 from typeir._sizes.division import unreduced
 from typeir._sizes.functions import FUNCTIONS
-from typeir._sizes.polynomial import ONE, Polynomial, Ratio
+from typeir._sizes.intervals import EVERYTHING
+from typeir._sizes.polynomial import ONE, SIGNED, Polynomial, Ratio
 from typeir._support import limits
 from typeir._support.errors import InvalidTypeError, suggestion
 from typeir._support.lexer import Lexer
@@ -31,7 +32,11 @@ def read_formula(lexer: Lexer) -> Polynomial:
     """Read a formula."""
     start = lexer.position
     try:
-        return functions.whole(_Reader(lexer, _PRODUCTS).sum(0))
+        p = functions.whole(_Reader(lexer, _PRODUCTS).sum(0))
+        if lexer.signed and all(atom.operation is SIGNED for atom in polynomial.applications(p)):
+            # Sums and products are right for negative names as they are.
+            return polynomial.substitute(p, {n: polynomial.variable(n) for n in lexer.signed})
+        return p
     except InvalidTypeError as error:
         if str(error) not in (limits.TOO_MANY_TERMS, limits.TOO_MANY_PAIRS):
             raise
@@ -84,6 +89,8 @@ class _Reader:
             start, is_word, name = lexer.position, lexer.at("word"), lexer.name()
             if is_word and lexer.accept("("):
                 factor = self.call(name, start, depth + 2)
+            elif name in lexer.signed:
+                factor = polynomial.applied(SIGNED, (polynomial.variable(name),), EVERYTHING), ONE
             else:
                 factor = polynomial.variable(name), ONE
         else:

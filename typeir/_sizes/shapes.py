@@ -71,6 +71,11 @@ def never_equal(a: Dim | int, b: Dim | int) -> bool:
     return ANY_SIZES.is_never_zero(polynomial.subtract(to_polynomial(a), to_polynomial(b)))
 
 
+def broadcast_of(*sizes: Dim | int) -> Dim | int:
+    """Return the formula of what sizes broadcast to: the greatest, unless one is 0."""
+    return sizes[0] if len(sizes) == 1 else Dim.max(*sizes) * Dim.min(*sizes, 1)
+
+
 def plain_broadcast(a: Shape, b: Shape) -> Shape | None:
     """Return the broadcast of two shapes if on each axis they are equal or one is 1, else None."""
     if len(a) < len(b):

@@ -9,7 +9,7 @@ from typeir._sizes import polynomial
 from typeir._sizes.bounds import Knowledge
 from typeir._sizes.claims import Claim
 from typeir._sizes.division import FLOOR, floor_divide, mirrored, remainder
-from typeir._sizes.extrema import contenders, spread
+from typeir._sizes.extrema import contenders, floor_of_each, spread
 from typeir._sizes.polynomial import (
     ONE,
     ZERO,
@@ -38,7 +38,7 @@ def reduced_atom(
         if atom.operation.picks:
             operands = contenders(picks := atom.operation.picks, operands, known)
             parts = [q for p in operands for q in _spread_quotient(p, picks)]
-            if len(parts) > len(operands) >= len(flat := contenders(picks, parts, known)):
+            if parts != operands and len(flat := contenders(picks, parts, known)) <= len(operands):
                 operands = flat
         if tuple(operands) != atom.operands:
             return atom.operation.apply(*operands)
@@ -52,11 +52,9 @@ def reduced_atom(
 def _spread_quotient(p: Polynomial, picks: int) -> list[Polynomial]:
     """Return the operands of which `p` is the extremum, as `max(a, b)//2 + 1` is of two."""
     atom = polynomial.lone_atom(shift(p, -constant_term(p)))
-    if not isinstance(atom, Application) or atom.operation is not FLOOR:
-        return [p]
-    n, d = atom.operands
-    parts = spread(n, picks) if is_constant(d) else [n]
-    return [shift(floor_divide(q, d), constant_term(p)) for q in parts]
+    if isinstance(atom, Application) and atom.operation is FLOOR and is_constant(atom.operands[1]):
+        return spread(shift(floor_of_each(*atom.operands), constant_term(p)), picks)
+    return [p]
 
 
 def without_remainder(p: Polynomial, atom: Application, known: Knowledge) -> Polynomial:
@@ -75,25 +73,11 @@ def without_remainder(p: Polynomial, atom: Application, known: Knowledge) -> Pol
     return p
 
 
-def without_halves(p: Polynomial) -> Polynomial:
-    """Return `p` with `n//d` written as `n//(2*d) + (n+d)//(2*d)`, where one of those cancels."""
-    floors = [(m[0], c) for m, c in p if len(m) == 1 and getattr(m[0], "operation", None) is FLOOR]
-    for atom, c in floors:
-        assert isinstance(atom, Application)
-        n, d = atom.operands
-        if is_constant(d) and any(other == -c for _, other in floors):
-            halves = (floor_divide(part, add(d, d)) for part in (n, add(n, d)))
-            shorter = add(p, polynomial.scale(subtract(add(*halves), variable(atom)), c))
-            if len(shorter) < len(p):
-                return shorter
-    return p
-
-
 def restated(claim: Claim, known: Knowledge) -> list[Claim]:
     """Return simpler claims that together say what this one does."""
     if is_constant(claim[0]):
         return [claim]
-    for step in (_without_factor, _without_extremum, _without_floor):
+    for step in (_without_factor, _without_extremum, _without_floor, _multiplied_out):
         if parts := step(*claim, known):
             return [simpler for part in parts for simpler in restated(part, known)]
     return [claim]
@@ -147,6 +131,17 @@ def _without_floor(p: Polynomial, relation: str, known: Knowledge) -> list[Claim
     if relation == ">=" and len(atoms) == 1 and atoms[0].operation is FLOOR:
         a, b = polynomial.split(p, atoms[0])
         n, d = atoms[0].operands
-        if is_constant(d) and a in (ONE, negate(ONE)):
+        if a in (ONE, negate(ONE)) and known.is_negative(negate(d)):
             return [(add(n if a == ONE else mirrored(n, d), multiply(b, d)), ">=")]
+    return []
+
+
+def _multiplied_out(p: Polynomial, relation: str, known: Knowledge) -> list[Claim]:
+    """Clear a division that is known to be exact, so that `N//7 == M` is `N == 7*M`."""
+    atoms = polynomial.applications(p)
+    if len(atoms) == 1 and atoms[0].operation is FLOOR:
+        n, d = atoms[0].operands
+        a, b = polynomial.split(p, atoms[0])
+        if is_constant(d) and known.bounds(remainder(n, d)) == (0, 0):
+            return [(add(multiply(a, n), multiply(b, d)), relation)]
     return []

@@ -28,12 +28,13 @@ class InferenceError(TypeIRError, TypeError, ValueError):
 
     In a call, `argument` is the one at fault: its position from 1, or its name if it was not
     passed by position. `expected` and `got` are the types, sizes or values that disagree. Each is
-    None where there is no such thing.
+    None where there is no such thing. `origin` is that of `Sizes.at`, where the fault came from.
     """
 
     argument: int | str | None = None
     expected: object = None
     got: object = None
+    origin: object = None
 
 
 class ParseError(TypeIRError, ValueError):

@@ -31,6 +31,9 @@ _CONTEXT = 40
 class Lexer:
     """A position in text. `token` is the next token, which is empty at the end."""
 
+    signed: frozenset[str] = frozenset()
+    """The names in formulas that may be negative, which only a signature has."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         if len(text) > limits.MAX_TEXT:

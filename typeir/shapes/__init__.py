@@ -10,7 +10,7 @@ from typeir._support.publishing import publish as _publish
 from typeir.shapes._axes import axis, expand_dims, reduce, squeeze, transpose
 from typeir.shapes._broadcasting import broadcast_shapes, merge_dims
 from typeir.shapes._conditions import Condition
-from typeir.shapes._indexing import index
+from typeir.shapes._indexing import assign, index
 from typeir.shapes._joining import concat, split, stack
 from typeir.shapes._products import einsum, matmul
 from typeir.shapes._ranges import arange
@@ -19,8 +19,8 @@ from typeir.shapes._sizes import Sizes
 from typeir.shapes._windows import window, window_transpose
 
 __all__ = [
-    "Condition", "Sizes", "arange", "axis", "broadcast_shapes", "broadcast_to", "concat", "count",
-    "einsum", "expand_dims", "index", "matmul", "merge_dims", "pad", "reduce", "reshape", "split",
-    "squeeze", "stack", "tile", "transpose", "window", "window_transpose",
+    "Condition", "Sizes", "arange", "assign", "axis", "broadcast_shapes", "broadcast_to", "concat",
+    "count", "einsum", "expand_dims", "index", "matmul", "merge_dims", "pad", "reduce", "reshape",
+    "split", "squeeze", "stack", "tile", "transpose", "window", "window_transpose",
 ]  # fmt: skip
 _publish(globals())

@@ -1,23 +1,64 @@
-"""`Condition`: a relation between two sizes."""
+"""`Condition`: what a run needs of its sizes, as a clause and in words."""
 
-from collections.abc import Mapping
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Final, NamedTuple
 
 import attrs
 
 from typeir._sizes import polynomial
-from typeir._sizes.claims import RELATIONS, Claim
-from typeir._sizes.dims import Dim, as_polynomial, from_polynomial
-from typeir._sizes.polynomial import negate
+from typeir._sizes.claims import Claim, Clause, is_true, names_of, opposite
+from typeir._sizes.dims import Dim, as_polynomial, from_polynomial, plain_name, to_polynomial
+from typeir._sizes.polynomial import Polynomial, negate, shift, subtract
+from typeir._support.coercion import as_name, exact_int
 from typeir._support.errors import InvalidTypeError, one_of
 from typeir._support.writer import brief
 
 
-def checked_relation(symbol: str) -> str:
-    """Return a key of `RELATIONS`, or raise `InvalidTypeError`."""
-    if not isinstance(symbol, str) or symbol.strip() not in RELATIONS:
-        raise InvalidTypeError(f"a relation must be {one_of(RELATIONS)}, got {brief(symbol)}")
-    return symbol.strip()
+class Relation(NamedTuple):
+    """What a relation means, and how it is said."""
+
+    words: str
+    clause: Callable[[Polynomial, Polynomial], Clause]
+    mirror: str = ""
+    negation: str = ""
+
+
+def _equal(p: Polynomial, q: Polynomial | None = None) -> Claim:
+    return shift(p, -1) if q is None else subtract(p, q), "=="
+
+
+def _at_least(p: Polynomial, q: Polynomial, margin: int = 0) -> Clause:
+    return ((shift(subtract(p, q), -margin), ">="),)
+
+
+COMPARISONS: Final = {
+    "==": Relation("{} must equal {}", lambda p, q: (_equal(p, q),), "==", "!="),
+    "!=": Relation("{} must differ from {}", lambda p, q: (opposite(_equal(p, q)),), "!=", "=="),
+    "<": Relation("{} must be less than {}", lambda p, q: _at_least(q, p, 1), ">", ">="),
+    "<=": Relation("{} must be at most {}", lambda p, q: _at_least(q, p), ">=", ">"),
+    ">": Relation("{} must be more than {}", lambda p, q: _at_least(p, q, 1), "<", "<="),
+    ">=": Relation("{} must be at least {}", _at_least, "<=", "<"),
+}
+BROADCASTS_WITH: Final = "broadcasts with"
+BROADCASTS_TO: Final = "broadcasts to"
+RELATIONS: Final = COMPARISONS | {
+    BROADCASTS_WITH: Relation(
+        "{} and {} must be equal, or one must be 1",
+        lambda p, q: (_equal(p), _equal(q), _equal(p, q)),
+    ),
+    BROADCASTS_TO: Relation("{} must be 1 or {}", lambda p, q: (_equal(p), _equal(p, q))),
+}
+
+
+def checked_relation(text: str, among: Mapping[str, Relation] = RELATIONS) -> str:
+    """Return one of the relations, or raise `InvalidTypeError`."""
+    if type(text) is str and text in among:
+        return text
+    if isinstance(text, str) and (word := " ".join(text.lower().split())) in among:
+        return word
+    raise InvalidTypeError(f"a relation must be {one_of(among)}, got {brief(text)}")
 
 
 def as_integer(value: object) -> Dim | int:
@@ -32,50 +73,128 @@ def optional_integer(value: object) -> Dim | int | None:
     return value if value is None or type(value) is int or type(value) is Dim else Dim.of(value)
 
 
+def integer_values(values: Mapping[Any, Any]) -> dict[str, int]:
+    """Return a mapping of names or their `Dim`s to integers, or raise `InvalidTypeError`."""
+    if not isinstance(values, Mapping):
+        raise InvalidTypeError(f"expected a mapping such as {{'N': 8}}, got {brief(values)}")
+    result = {}
+    for key, value in values.items():
+        if (number := exact_int(value)) is None:
+            raise InvalidTypeError(f"{brief(key)} must be an integer, got {brief(value)}")
+        result[key if type(key) is str else plain_name(key) or as_name(key)] = number
+    return result
+
+
+def _guards(guards: Iterable[Condition]) -> tuple[Condition, ...]:
+    for guard in (guards := tuple(guards)):
+        if not isinstance(guard, Condition) or guard.guards or guard.relation not in COMPARISONS:
+            raise InvalidTypeError(f"a guard must be a plain comparison, got {brief(guard)}")
+    return guards
+
+
 @attrs.frozen(getstate_setstate=False)
 class Condition:
     """A relation between two sizes, such as `seq <= 512`, that no successful run breaks.
 
-    `relation` is `==`, `!=`, `<`, `<=`, `>` or `>=`; anything else raises `InvalidTypeError`.
+    `relation` is `==`, `!=`, `<`, `<=`, `>`, `>=`, `broadcasts with` (they are equal, or either is
+    1) or `broadcasts to` (they are equal, or `left` is 1). It applies only where all its `guards`
+    hold, which are comparisons. `origin` is what `Sizes.at` was given, and does not count in
+    equality. Raises `InvalidTypeError` for any other relation or guard.
+
+    >>> print(Condition("M", ">=", "L", guards=[Condition("L", ">", 1)]))
+    if L > 1: M >= L
     """
 
     left: Dim | int = attrs.field(converter=as_integer)
     relation: str = attrs.field(converter=checked_relation)
     right: Dim | int = attrs.field(converter=as_integer)
+    guards: tuple[Condition, ...] = attrs.field(default=(), converter=_guards)
+    origin: Any = attrs.field(default=None, eq=False)
+
+    @property
+    def symbols(self) -> frozenset[str]:
+        """The names in it, and in its guards."""
+        return frozenset(names_of(tuple([(to_polynomial(side), "") for side in sides_of(self)])))
 
     def holds(self, values: Mapping[str, Any]) -> bool:
         """Whether it is true when each name has the integer that `values` gives it.
 
-        Raises `InvalidTypeError` if a name has no value, or a divisor is 0.
+        It is false where it would divide by 0. Raises `InvalidTypeError` if a name has no value.
         """
-        sides = (x.evaluate(values) if isinstance(x, Dim) else x for x in (self.left, self.right))
-        return bool(RELATIONS[self.relation].test(*sides))
+        try:
+            return is_true(clause_of(self), integer_values(values))
+        except KeyError as error:
+            cause = f"{brief(error.args[0])} has no value"
+            raise InvalidTypeError(f"cannot evaluate {self}: {cause}") from None
 
     def __str__(self) -> str:
-        return f"{self.left} {self.relation} {self.right}"
+        guards = f"if {' and '.join(map(str, self.guards))}: " if self.guards else ""
+        return f"{guards}{self.left} {self.relation} {self.right}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Condition, (self.left, self.relation, self.right)
+        return Condition, (self.left, self.relation, self.right, self.guards, self.origin)
 
 
-def stated(left: Dim | int, relation: str, right: Dim | int) -> Condition:
-    """Return a condition with a lone number on the right."""
-    if isinstance(left, int):
-        left, relation, right = right, RELATIONS[relation].mirror, left
-    if isinstance(right, int) and isinstance(left, Dim):
-        offset = polynomial.constant_term(as_polynomial(left))
-        left, right = min((left, right), (left - offset, right - offset), key=_length)
-    return Condition(left, relation, right)
+def sides_of(condition: Condition) -> list[Dim | int]:
+    """Return both sides of each guard, and of the condition itself."""
+    return [side for c in (*condition.guards, condition) for side in (c.left, c.right)]
 
 
-def _length(sides: tuple[Dim | int, Dim | int]) -> int:
-    return len(str(sides[0]))  # The constant of `max(N,1)-1` or of `(N+1)%8` is not printed.
+def clause_of(c: Condition) -> Clause:
+    """Return the claims of which a condition needs one: that a guard fails, or its relation."""
+    body = RELATIONS[c.relation].clause(to_polynomial(c.left), to_polynomial(c.right))
+    return (*[opposite(*clause_of(guard)) for guard in c.guards], *body) if c.guards else body
 
 
-def condition_of(claim: Claim) -> Condition:
-    """Return a claim as people write it: with no minus signs, or else as a formula and 0."""
-    p, relation = claim
-    plus = from_polynomial(tuple(term for term in p if term[1] > 0))
-    minus = from_polynomial(tuple((monomial, -c) for monomial, c in p if c < 0))
-    forms = (plus, minus), (from_polynomial(p), 0), (0, from_polynomial(negate(p)))
-    return min((stated(a, relation, b) for a, b in forms), key=lambda form: len(str(form)))
+def condition_of(claim: Claim, origin: object = None) -> Condition:
+    """Return the condition that says what a claim does."""
+    return Condition(from_polynomial(claim[0]), claim[1], 0, (), origin)
+
+
+def negated(c: Condition, guards: Iterable[Condition] = (), origin: object = None) -> Condition:
+    """Return the opposite of a comparison."""
+    return Condition(c.left, COMPARISONS[c.relation].negation, c.right, guards, origin)
+
+
+def rewritten(c: Condition, rewrite: Callable[[Polynomial], Polynomial]) -> Condition:
+    """Return a condition with each side rewritten, in its guards too."""
+    left, right = (from_polynomial(rewrite(to_polynomial(side))) for side in (c.left, c.right))
+    return Condition(left, c.relation, right, [rewritten(g, rewrite) for g in c.guards], c.origin)
+
+
+def worded(c: Condition, is_guard: bool = False) -> Condition:
+    """Return a condition as it was given, or in a form that is much shorter or is solved."""
+    guards = [worded(guard, is_guard=True) for guard in c.guards]
+    if c.relation not in COMPARISONS:
+        is_backwards = isinstance(c.left, int) and c.relation == BROADCASTS_WITH
+        left, right = (c.right, c.left) if is_backwards else (c.left, c.right)
+        return Condition(left, c.relation, right, guards, c.origin)
+    p, relation = clause_of(c)[-1]
+    has_number = isinstance(c.left, int) or isinstance(c.right, int)
+    forms: list[_Form] = []
+    for q, word in [(p, relation)] + [(shift(p, 1), ">")] * (relation == ">=" and len(p) > 2):
+        plus = from_polynomial(tuple([term for term in q if term[1] > 0]))
+        minus = from_polynomial(tuple([(monomial, -n) for monomial, n in q if n < 0]))
+        is_order = word not in ("==", "!=")
+        forms.append((minus, COMPARISONS[word].mirror, plus) if is_order else (plus, word, minus))
+    number = polynomial.constant_term(p)
+    for q, sign in (p, 1), (negate(p), -1):
+        word = relation if sign > 0 else COMPARISONS[relation].mirror
+        forms += [(from_polynomial(shift(q, -n)), word, -n) for n in (sign * number, 0)]
+    best, given = min(map(_number_last, forms), key=_clutter), (c.left, c.relation, c.right)
+    slack = 1 if relation == ">=" else 4 / 3  # An equation is often best left solved as it is.
+    if (is_guard or not has_number) and _clutter(given) <= slack * _clutter(best):
+        best = _number_last(given)
+    return Condition(*best, guards, c.origin)
+
+
+_Form = tuple[Dim | int, str, Dim | int]
+
+
+def _number_last(form: _Form) -> _Form:
+    left, relation, right = form
+    return (right, COMPARISONS[relation].mirror, left) if isinstance(left, int) else form
+
+
+def _clutter(form: _Form) -> int:
+    return len(f"{form[0]}{form[2]}")

@@ -81,6 +81,7 @@ def _equal_parts(op: Operator, size: Dimension, count: int, axis: int) -> list[D
         raise InvalidTypeError(TOO_MANY_ELEMENTS)
     op.require(count, ">=", 1, "in the count of parts")
     if size is None:
+        op.sizes.drop("a size is unknown")
         return [None] * count
     op.require(
         size % count, "==", 0, f"on axis {axis}, in the remainder of {brief(size)} by {count}"

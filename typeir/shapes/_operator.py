@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
+from typeir._sizes import polynomial
 from typeir._sizes.dims import (
     Dim,
     Dimension,
@@ -14,15 +15,16 @@ from typeir._sizes.dims import (
     sum_dims,
     to_polynomial,
 )
-from typeir._sizes.extrema import spread
+from typeir._sizes.extrema import floor_of_each
 from typeir._sizes.shapes import Shape, ShapeLike, optional_shape
 from typeir._support.coercion import bounded_tuple, exact_int
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
 from typeir._support.writer import brief
-from typeir.shapes._broadcasting import broadcast_shapes
+from typeir.shapes._broadcasting import broadcast_shapes, require_if_known
 from typeir.shapes._conditions import optional_integer
-from typeir.shapes._sizes import Sizes, checked_sizes
+from typeir.shapes._ledger import IMPLIED
+from typeir.shapes._sizes import MAX_WEIGHT, Sizes, checked_sizes
 
 Axes: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 Item = TypeVar("Item")
@@ -48,7 +50,8 @@ class Operator:
 
     def shape(self, shape: ShapeLike | None) -> Shape | None:
         """Read the shape of an operand."""
-        checked = optional_shape(shape)
+        if (checked := optional_shape(shape)) is None:
+            self.sizes.drop("a rank is unknown")
         return checked and tuple([n if type(n) is int else self.size(n) for n in checked])
 
     def size(self, size: DimensionLike) -> Dimension:
@@ -56,7 +59,7 @@ class Operator:
         size = as_dimension(size)
         if isinstance(size, Dim):
             if any(c < 0 or not all(type(x) is str for x in m) for m, c in size._terms):
-                self.sizes.assume(size, ">=", 0)
+                self.sizes._assume(size, ">=", 0, IMPLIED)
             return self._simple(size)
         return size
 
@@ -71,12 +74,21 @@ class Operator:
 
     def require(self, a: Dimension, relation: str, b: Dimension, where: str) -> None:
         """Require a relation between two sizes, unless one is unknown."""
-        if a is not None and b is not None:
-            self.at(where, self.sizes.require, a, relation, b)
+        self.at(where, require_if_known, self.sizes, a, relation, b)
+
+    def require_unless_empty(
+        self, count: Dimension, a: Dimension, relation: str, b: Dimension, where: str
+    ) -> None:
+        """Require a relation wherever a count is not 0."""
+        if type(count) is int and count:
+            self.require(a, relation, b, where)
+        elif not self.sizes.proves(a, relation, b):
+            with self.sizes.branch(count, ">=", 1):
+                self.require(a, relation, b, where)
 
     def merge(self, a: Dimension, b: Dimension, where: str) -> Dimension:
         """Return what is known of two sizes that must be equal."""
-        if a != b:
+        if a != b or a is None:
             self.require(a, "==", b, where)
         return b if a is None or type(b) is int else a
 
@@ -97,18 +109,23 @@ class Operator:
 
     def shortened(self, size: Dim | int) -> Dim | int:
         """Return a size, or a fresh name for it if its formula has grown too long."""
-        return size if self._given is None else self.sizes.shorten(size)
+        is_long = self._given and polynomial.weight(to_polynomial(size)) > MAX_WEIGHT
+        return self.sizes._abbreviated(size) if is_long else size
 
     def result(self, shape: Iterable[Dimension]) -> Shape:
         """Return a shape in the light of what the operator required."""
-        return optional_shape(tuple(map(self.length, shape))) or ()
+        result = tuple(map(self.length, shape))
+        try:
+            return optional_shape(result) or ()
+        except InvalidTypeError as error:  # The arguments were fine, but no array is like this.
+            raise InferenceError(str(error)) from None
 
     def length(self, size: Dimension) -> Dimension:
         """Return one size in the light of what the operator required."""
         return self._simple(size) if isinstance(size, Dim) else size
 
     def _simple(self, size: Dim | int) -> Dim | int:
-        return size if self._given is None else self.sizes._simple(size)
+        return size if self._given is None else self.sizes._ledger.simple(size)
 
 
 def listed(items: Iterable[Item], wanted: str) -> tuple[Item, ...]:
@@ -153,9 +170,6 @@ def total(sizes: Iterable[Dimension]) -> Dimension:
     return None if None in terms else sum_dims(terms)
 
 
-def floor_of_each(size: Dim | int, divisor: Dim | int) -> Dim | int:
-    """Divide by a positive size inside any `min` or `max`, so that chains of strides stay flat."""
-    for picks, pick in (-1, Dim.min), (1, Dim.max):
-        if len(parts := spread(to_polynomial(size), picks)) > 1:
-            return pick(*(floor_of_each(from_polynomial(part), divisor) for part in parts))
-    return size // divisor
+def floor_of(size: Dim | int, divisor: Dim | int) -> Dim | int:
+    """Divide by a positive size, inside any `min` or `max`."""
+    return from_polynomial(floor_of_each(to_polynomial(size), to_polynomial(divisor)))

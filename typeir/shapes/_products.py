@@ -28,7 +28,7 @@ def matmul(a: ShapeLike | None, b: ShapeLike | None, *, sizes: Sizes | None = No
         if left is None or right is None:
             return None
         inner = -min(len(right), 2)
-        if left[-1] != right[inner]:
+        if left[-1] != right[inner] or left[-1] is None:
             where = f"on axis -1 of {brief_shape(left)} and axis {inner} of {brief_shape(right)}"
             op.merge(left[-1], right[inner], where)
         batch = op.broadcast(left[:-2], right[:-2]) or ()
@@ -71,7 +71,10 @@ def _labelled(
     end = len(shape) - len(after)
     sizes: dict[str, Dimension] = {}
     for letter, size in zip(letters, shape[: len(before)] + shape[end:], strict=True):
-        sizes[letter] = op.merge(sizes.get(letter), size, f"on the axis {letter}")
+        is_repeated = letter in sizes
+        sizes[letter] = (
+            op.merge(sizes[letter], size, f"on the axis {letter}") if is_repeated else size
+        )
     return {"...": shape[len(before) : end], **{x: (size,) for x, size in sizes.items()}}
 
 

@@ -3,7 +3,7 @@
 from typeir._sizes.dims import Dim, Dimension, DimensionLike
 from typeir._support.limits import MAX_DIMENSION
 from typeir._types.base import Type
-from typeir.shapes._operator import Operator, floor_of_each
+from typeir.shapes._operator import Operator, floor_of
 from typeir.shapes._sizes import Sizes
 
 
@@ -31,7 +31,8 @@ def slice_length(op: Operator, size: Dimension, key: slice, axis: int) -> Dimens
     """Return how much of an axis a slice takes. An end that is a type is known only at run time."""
     parts = key.start, key.stop, key.step
     start, stop, step = (None if isinstance(x, Type) else op.integer(x) for x in parts)
-    op.require(step, "!=", 0, f"on axis {axis}, in the step")
+    if step is not None:
+        op.require(step, "!=", 0, f"on axis {axis}, in the step")
     if (start, stop, step).count(None) > sum(part is None for part in parts):
         return op.fresh(size)
     step = 1 if step is None else step
@@ -65,5 +66,5 @@ def _position(op: Operator, end: Dim | int, size: Dim | int) -> Dim | int:
 def _steps(op: Operator, span: Dim | int, step: Dim | int) -> Dim | int:
     length = op.sizes.simplify(span)
     if step != 1 and op.sizes.proves(step, ">=", 1):
-        return floor_of_each(op.sizes.simplify(Dim.max(length, 0)) + step - 1, step)
+        return floor_of(op.sizes.simplify(Dim.max(length, 0)) + step - 1, step)
     return op.sizes.simplify(Dim.max(length if step == 1 else -(-length // step), 0))

@@ -8,7 +8,7 @@ from typeir._sizes.dims import Dim, Dimension, DimensionLike
 from typeir._sizes.shapes import Shape, ShapeLike, brief_shape, element_count
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.writer import brief
-from typeir.shapes._broadcasting import stretch
+from typeir.shapes._broadcasting import stretched
 from typeir.shapes._operator import Operator, listed, one_or_more, total
 from typeir.shapes._sizes import Sizes
 
@@ -32,7 +32,7 @@ def reshape(
     with Operator("reshape", sizes) as op:
         given = op.shape(shape)
         if target is None:
-            return None
+            return op.shape(None)
         result = list(map(op.integer, one_or_more(target, "a shape")))
         wanted = tuple(result)
         holes = [n for n, size in enumerate(result) if size == -1]
@@ -51,6 +51,10 @@ def reshape(
             source = "a shape" if given is None else brief_shape(given)
             cause = f"cannot make {brief_shape(wanted)} of {source}: {error}"
             raise InferenceError(cause) from None
+        for n, (size, found) in enumerate(zip(wanted, result, strict=True)):
+            if isinstance(size, Dim) and size != found:
+                with op.sizes.branch(size, "!=", -1):
+                    op.require(size, "==", found, f"on axis {n} of the target")
         return op.result(result)
 
 
@@ -64,6 +68,7 @@ def _fit(op: Operator, elements: Dimension, target: list[Dimension], holes: list
         op.merge(elements, rest, "in the number of elements")
     elif elements is None or rest is None or not (holes or op.sizes.proves(rest, ">=", 1)):
         target[gaps[0]] = 0 if holes and elements == 0 else None
+        op.sizes.drop("a size of a reshape is unknown")
     else:
         target[gaps[0]] = quotient = elements // rest
         if (remainder := elements - quotient * rest) != 0:
@@ -79,17 +84,14 @@ def broadcast_to(
     with Operator("broadcast_to", sizes) as op:
         given = op.shape(shape) or ()
         if target is None:
-            return None
+            return op.shape(None)
         wanted = enumerate(one_or_more(target, "a shape"))
         result = [op.at_least(size, 0, f"on axis {n} of the target") for n, size in wanted]
         if len(given) > len(result):
             shapes = f"{brief_shape(given)} has more axes than {brief_shape(tuple(result))}"
             raise InferenceError(shapes)
         for n, size in enumerate(given, len(result) - len(given)):
-            if size is not None and (goal := result[n]) is not None:
-                op.at(f"on axis {n}", stretch, op.sizes, size, goal)
-            elif op.sizes.proves(size, "!=", 1):
-                result[n] = size
+            result[n] = op.at(f"on axis {n}", stretched, op.sizes, size, result[n])
         return op.result(result)
 
 
@@ -112,7 +114,7 @@ def pad(
             raise InferenceError(f"{cause}, got {len(pairs)}")
         result = [total((size, *pair)) for size, pair in zip(given, pairs, strict=True)]
         for n, size in enumerate(result):
-            if size != given[n]:
+            if not all(op.sizes.proves(width, ">=", 0) for width in pairs[n]):
                 op.require(size, ">=", 0, f"on axis {n} of {brief_shape(given)}, after cropping")
         return op.result(result)
 

@@ -2,39 +2,41 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import types
-from collections.abc import Mapping
-from typing import Any, TypeAlias, TypeVar, overload
+from collections.abc import Iterator, Mapping
+from typing import Any, Final, TypeAlias, TypeVar, overload
+
+import attrs
 
 from typeir._sizes import polynomial
-from typeir._sizes.claims import RELATIONS, Claim
-from typeir._sizes.dims import (
-    Dim,
-    Dimension,
-    DimensionLike,
-    from_polynomial,
-    plain_name,
-    to_polynomial,
-)
-from typeir._sizes.facts import Facts, Mark
+from typeir._sizes.dims import Dim, Dimension, DimensionLike, plain_name, to_polynomial
 from typeir._sizes.foreign import read_ranges
-from typeir._sizes.simplification import restated
 from typeir._support.coercion import as_flag, as_name
-from typeir._support.errors import InferenceError, InvalidTypeError
+from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError
 from typeir._support.writer import brief
+from typeir._types.base import Type
+from typeir._types.rewriting import Rewriter
 from typeir.shapes._conditions import (
+    BROADCASTS_WITH,
+    COMPARISONS,
+    RELATIONS,
     Condition,
+    as_integer,
     checked_relation,
-    condition_of,
+    integer_values,
+    negated,
     optional_integer,
-    stated,
 )
+from typeir.shapes._ledger import ASSUMED, GAP, IMPLIED, RANGE, REQUIRED, Gap, Ledger
+from typeir.shapes._loops import Turns
+from typeir.shapes._reducing import PROOFS, reduced
 
 Range: TypeAlias = tuple[DimensionLike, DimensionLike]
 Sized = TypeVar("Sized")
 
-_MAX_WEIGHT = 20
+MAX_WEIGHT: Final = 20
 """The most terms, counting those inside operations, that `shorten` leaves in a formula."""
 
 
@@ -42,8 +44,11 @@ class Sizes:
     """What one pass knows of its named sizes: their ranges, and what the program requires.
 
     `ranges` gives a name's `(low, high)`, both inclusive, with None for no bound. If `rigid`, what
-    cannot be proven is refused instead of recorded. Raises `InvalidTypeError` for an empty range.
-    A `Sizes` changes as it is used, so give each thread its own.
+    cannot be proven is refused instead of recorded. With `broadcast="equal"`, sizes that broadcast
+    must be equal unless one is provably 1. Raises `InvalidTypeError` for an empty range.
+
+    `with sizes:` is a step that leaves no trace if it raises. A `Sizes` changes as it is used, so
+    give each thread its own.
 
     >>> from typeir import Dim
     >>> seq, sizes = Dim("seq"), Sizes({"seq": (1, None)})
@@ -54,15 +59,20 @@ class Sizes:
     (2, 1024)
     """
 
-    def __init__(self, ranges: Mapping[Any, Range] | None = None, *, rigid: bool = False) -> None:
+    def __init__(
+        self,
+        ranges: Mapping[Any, Range] | None = None,
+        *,
+        rigid: bool = False,
+        broadcast: str = "numpy",
+    ) -> None:
         self._rigid = as_flag(rigid, "rigid")
-        self._facts = Facts()
+        self._broadcast = str(broadcast).strip().lower()
+        self._ledger = Ledger()
         self._ranges: dict[str, tuple[Dim | int, Dimension]] = {}
-        self._conditions: list[Condition] = []
-        self._learnt: list[tuple[Dim | int, str]] = []
-        """Every claim that was required or assumed, which is what a pickle holds."""
-        self._marks: list[tuple[Mark, int, int]] = []
-        self._numbers = itertools.count(1)
+        self._origin: object = None
+        if self._broadcast not in ("numpy", "equal"):
+            raise InvalidTypeError(f"broadcast must be 'numpy' or 'equal', got {brief(broadcast)}")
         if ranges is not None and not isinstance(ranges, Mapping):
             raise InvalidTypeError(f"expected ranges like {{'seq': (1, 512)}}, got {brief(ranges)}")
         for key, ends in (ranges or {}).items():
@@ -70,21 +80,26 @@ class Sizes:
             if not isinstance(ends, tuple | list) or len(ends) != 2:
                 cause = f"must be (low, high), with None for no bound, got {brief(ends)}"
                 raise InvalidTypeError(f"the range of {brief(Dim(name))} {cause}")
-            self._ranges[name] = self._confine(Dim(name), *ends, error=InvalidTypeError)
+            self._ranges[name] = self._confine(Dim(name), *ends, RANGE, InvalidTypeError)
 
     @classmethod
-    def of(cls, program: object, *, rigid: bool = False) -> Sizes:
+    def of(cls, program: object, *, rigid: bool = False, broadcast: str = "numpy") -> Sizes:
         """Return the ranges of the names in a `torch.export.ExportedProgram`.
 
         A lower bound up to 2 is read as 0, since PyTorch runs the program on those sizes too.
         Raises `InvalidTypeError` for anything but such a program.
         """
-        return cls(read_ranges(program), rigid=rigid)
+        return cls(read_ranges(program), rigid=rigid, broadcast=broadcast)
 
     @property
     def rigid(self) -> bool:
         """Whether `require` refuses what it cannot prove."""
         return self._rigid
+
+    @property
+    def broadcast(self) -> str:
+        """`"numpy"` if a size that may be 1 broadcasts with any other, and else `"equal"`."""
+        return self._broadcast
 
     @property
     def ranges(self) -> Mapping[str, tuple[Dim | int, Dimension]]:
@@ -93,29 +108,45 @@ class Sizes:
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
-        """What was required and not already proven, in order."""
-        return tuple(self._conditions)
+        """What a run must meet: in order, solved, and without those that others imply."""
+        return self._ledger.report().conditions
+
+    @property
+    def complete(self) -> bool:
+        """Whether a run that meets the ranges and conditions cannot fail for its shapes."""
+        return not self.gaps
+
+    @property
+    def gaps(self) -> tuple[Gap, ...]:
+        """Why it is not `complete`: an origin and a reason for each requirement that is missing."""
+        return self._ledger.report().gaps
 
     def bounds(self, size: DimensionLike) -> tuple[int | None, int | None]:
         """Return a `(low, high)` that holds every value of a size, with None for no bound."""
-        if (known := optional_integer(size)) is None:
-            return 0 if size is None else None, None
-        low, high = self._facts.known.bounds(self._facts.simplify(to_polynomial(known)))
-        return low if isinstance(low, int) else None, high if isinstance(high, int) else None
+        known = optional_integer(size)
+        return (0 if size is None else None, None) if known is None else self._ledger.bounds(known)
 
     def proves(self, a: DimensionLike, relation: str, b: DimensionLike) -> bool:
-        """Whether `a` is certain to be `==`, `!=`, `<`, `<=`, `>` or `>=` `b`.
+        """Whether a relation, such as `==` or `<=`, is certain. `Condition` lists them all.
 
         False means "not proven". Nothing is proven of None, the unknown size.
         """
-        meaning = RELATIONS[checked_relation(relation)]
-        left, right = optional_integer(a), optional_integer(b)
+        meaning = RELATIONS.get(relation) if type(relation) is str else None
+        meaning = meaning or RELATIONS[checked_relation(relation)]
+        left, right, facts = optional_integer(a), optional_integer(b), self._ledger.facts
         if left is None or right is None:
             return False
-        if isinstance(left, int) and isinstance(right, int):
-            return bool(meaning.test(left, right))
-        claim = self._claim(left, relation, right)
-        return claim is not None and self._facts.proves(claim)
+        p, q = facts.simplify(to_polynomial(left)), facts.simplify(to_polynomial(right))
+        try:
+            clause = meaning.clause(p, q)
+        except InvalidTypeError:  # The difference is past a limit.
+            return False
+        return facts.proves(clause[0]) if len(clause) == 1 else facts.entails(clause)
+
+    def decide(self, a: DimensionLike, relation: str, b: DimensionLike) -> bool | None:
+        """Return True or False if that is proven of a comparison, and else None."""
+        negation = COMPARISONS[checked_relation(relation, COMPARISONS)].negation
+        return self.proves(a, relation, b) or (False if self.proves(a, negation, b) else None)
 
     def require(self, a: DimensionLike, relation: str, b: DimensionLike) -> None:
         """Record that the program fails unless a relation holds, and use it from now on.
@@ -124,36 +155,44 @@ class Sizes:
         if `rigid`, unless it is proven.
         """
         left, right = optional_integer(a), optional_integer(b)
-        if self.proves(left, relation, right):
+        if left is not None and right is not None:
+            if relation not in COMPARISONS or not self.proves(left, relation, right):
+                self._require(Condition(left, relation, right, (), self._origin))
             return
-        if left is None or right is None:
-            if self._rigid:
-                raise InferenceError(f"cannot prove that {_shown(left)} {relation} {_shown(right)}")
-            return
-        relation = relation.strip()
-        conditions = self._conditions_for(self._simple(left), relation, self._simple(right))
-        with self:
-            self.assume(left, relation, right)
-            if self._rigid:
-                raise InferenceError(f"cannot prove that {brief(left)} {relation} {brief(right)}")
-            self._conditions += conditions
+        sides = ["?" if side is None else brief(side) for side in (left, right)]
+        wanted = f" {checked_relation(relation)} ".join(sides)
+        if self._rigid:
+            raise InferenceError(f"cannot prove that {wanted}")
+        self.drop(f"{wanted} rests on an unknown size")
 
     def assume(self, a: DimensionLike, relation: str, b: DimensionLike) -> None:
-        """Use a relation from now on, as in the branch of an `if`, and record no condition.
+        """Take a relation as given from now on, and record no condition.
 
         Raises `InferenceError`, and changes nothing, if it is certain to be false.
         """
-        left, right = optional_integer(a), optional_integer(b)
-        if left is None or right is None or self.proves(left, relation, right):
-            return
-        if claim := self._claim(left, relation, right):
-            with self:
-                self._learnt.append((from_polynomial(claim[0]), claim[1]))
-                if self._facts.learn(claim):
-                    return
-                self._undo()
-                verb = RELATIONS[relation.strip()].words
-                raise InferenceError(f"{self._told(left)} must {verb} {self._told(right)}")
+        self._assume(optional_integer(a), relation, optional_integer(b), ASSUMED)
+
+    def drop(self, reason: str) -> None:
+        """Record that a run may fail in a way that no condition states, so none is `complete`."""
+        self._ledger.write(GAP, (self._origin, reason))
+
+    def check(self, values: Mapping[Any, Any]) -> None:
+        """Return if integers for the names meet each range, assumption and condition they decide.
+
+        Raises `InferenceError` with the first that they break, its origin, and the nearest values
+        that would do, which are also its `expected`.
+        """
+        if type(values) is not dict or {*map(type, (*values, *values.values()))} != {str, int}:
+            values = integer_values(values)
+        if broken := self._ledger.first_broken(values):
+            raise self._ledger.broken(broken, values)
+
+    def example(self, near: Mapping[Any, Any] | None = None) -> dict[str, int] | None:
+        """Return small values, or ones close to `near`, that meet every range and condition.
+
+        It is None if a short search finds none.
+        """
+        return self._ledger.example({} if near is None else integer_values(near))
 
     @overload
     def simplify(self, x: Dim | int | str) -> Dim | int: ...
@@ -163,143 +202,252 @@ class Sizes:
         """Return a size, a shape or a type, with each size in its simplest known form."""
         if isinstance(x, tuple | list):
             return tuple([size if type(size) is int else self.simplify(size) for size in x])
-        if hasattr(x, "_map_fields"):
-            return self._simple_part(x, {})
+        if isinstance(x, Type):
+            return _Simplifier(self._ledger)(x)
         size = optional_integer(x)
-        return None if size is None else self._simple(size)
+        return None if size is None else self._ledger.simple(size)
 
     def fresh(self, low: DimensionLike = 0, high: DimensionLike = None) -> Dim:
         """Return a new name, such as `_1`, for a size from `low` to `high` that depends on data.
 
-        Raises `InferenceError` if `low` is certain to be above `high`.
+        Raises `InferenceError` if `low` is certain to be above `high`, and `InvalidTypeError` if it
+        is negative, as no name is.
         """
         self.simplify((low, high))  # The new name must not be one of theirs.
-        names = (f"_{number}" for number in self._numbers)
-        name = next(name for name in names if name not in self._facts.met)
-        self._facts.fresh.add(name)
-        self._confine(size := Dim(name), low, high, error=InferenceError)
+        if self.proves(low, "<", 0):
+            raise InvalidTypeError(
+                f"a name is never negative, so it cannot start at {brief(low)}; "
+                "use low + fresh(0, high - low)"
+            )
+        self._confine(size := Dim(self._ledger.new_name()), low, high, IMPLIED, InferenceError)
         return size
 
     def shorten(self, size: Dim | int) -> Dim | int:
         """Return a size, or a name with its bounds if its formula has grown long.
 
         Slices and broadcasts nest one choice in another, so a formula could double at every layer.
+        Conditions on the name are given in terms of the formula.
         """
         p = to_polynomial(size)
-        if polynomial.weight(p) <= _MAX_WEIGHT or not polynomial.applications(p):
-            return size
-        if size not in self._facts.abbreviations:
-            low, high = self.bounds(size)
-            if low is None or low < 0:
-                return size  # No name is negative.
-            self._facts.abbreviations[size] = self.fresh(low, high)
-        return self._simple(self._facts.abbreviations[size])
+        # A plain sum grows no faster than the program, and no name is negative.
+        is_long = polynomial.weight(p) > MAX_WEIGHT and polynomial.applications(p)
+        return self._abbreviated(size) if is_long and self.proves(size, ">=", 0) else size
+
+    @contextlib.contextmanager
+    def at(self, origin: object) -> Iterator[None]:
+        """Give each condition, gap and `InferenceError` from inside this `origin`."""
+        outer, self._origin = self._origin, origin
+        try:
+            yield
+        except InferenceError as error:
+            error.origin = origin if error.origin is None else error.origin
+            raise
+        finally:
+            self._origin = outer
+
+    @contextlib.contextmanager
+    def trial(self, *, rigid: bool | None = None) -> Iterator[list[Condition | Gap]]:
+        """Forget all that is learnt inside, where `rigid` may differ.
+
+        It gives a list, which afterwards has the conditions and gaps that would have been added.
+        """
+        outer, self._rigid = self._rigid, self._rigid if rigid is None else rigid
+        required: list[Condition | Gap] = []
+        self._ledger.__enter__()
+        try:
+            yield required
+        finally:
+            required += [entry for kind, entry in self._ledger.undo() if kind in (REQUIRED, GAP)]
+            self._rigid = outer
+
+    @contextlib.contextmanager
+    def branch(self, a: DimensionLike, relation: str, b: DimensionLike) -> Iterator[bool]:
+        """Assume a comparison inside, and guard by it all that is required there.
+
+        It gives whether the branch can be taken. An `InferenceError` or a `PromotionError` inside
+        ends the block and requires the opposite; only if that cannot hold either does it go on up.
+        If a side is None, what is required inside is dropped.
+        """
+        left, right = optional_integer(a), optional_integer(b)
+        relation = checked_relation(relation, COMPARISONS)
+        guard = None if left is None or right is None else Condition(left, relation, right)
+        with self._scope(guard) as (is_reached, required):
+            yield is_reached
+        self._require_all(required, guard)
+
+    @contextlib.contextmanager
+    def loop(
+        self, start: DimensionLike, stop: DimensionLike, step: DimensionLike = 1
+    ) -> Iterator[Dim | int]:
+        """Give a formula that stands for every value of `range(start, stop, step)`.
+
+        What is required inside comes out without it, guarded by the loop's running at all. An error
+        inside requires that it does not run, as in `branch`. Raises `InferenceError` for a step of
+        0, and `InvalidTypeError` for an unknown size.
+        """
+        first, end, stride = self.simplify([as_integer(x) for x in (start, stop, step)])
+        self.require(stride, "!=", 0)
+        last, name = -((first - end) // stride) - 1, self._ledger.new_name()
+        index, older = first + stride * Dim(name), len(self._ledger.facts.met)
+        guard = Condition(last, ">=", 0)
+        with self._scope(guard) as (is_reached, required):
+            if is_reached:
+                self._assume(Dim(name), "<=", last, IMPLIED)
+                if self.proves(stride, ">", 1):  # The prover may not see this through a quotient.
+                    self._assume(index, "<", end, IMPLIED)
+            yield index
+        facts, outside = self._ledger.facts, []
+        for c in map(self._ledger.spelled_out, required):
+            turns = Turns(name, facts)
+            # A size from data that was made inside may be another on each turn.
+            if any(facts.met[n] >= older for n in (c.symbols & facts.fresh) - {name}):
+                turns.is_exact = False
+            else:
+                outside += turns.without_turn(c, last)
+            if not turns.is_exact:
+                self._ledger.write(GAP, (c.origin, "what each turn of a loop needs is not known"))
+        self._require_all(outside, guard)
 
     def copy(self) -> Sizes:
         """Return a `Sizes` that learns apart from this one. Their fresh names never collide."""
         other = object.__new__(type(self))
-        for name, value in vars(self).items():
-            setattr(other, name, value.copy() if hasattr(value, "copy") else value)
-        other._marks = []
+        vars(other).update(vars(self), _ledger=self._ledger.copy())
         return other
 
     __copy__ = copy
 
     def __enter__(self) -> Sizes:
-        """Start a step that leaves no trace if it raises."""
-        self._marks.append((self._facts.begin(), len(self._conditions), len(self._learnt)))
+        self._ledger.__enter__()
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
-        mark, conditions, learnt = self._marks.pop()
-        self._facts.end(mark, keep=error is None)
-        if error is not None:
-            del self._conditions[conditions:], self._learnt[learnt:]
+        self._ledger.__exit__(error)
 
     def __repr__(self) -> str:
-        conditions = ", ".join(map(str, self._conditions))
+        conditions = ", ".join(map(str, self.conditions))
         rigid = ", rigid" if self._rigid else ""
         return f"<Sizes {self._ranges!r}{rigid}{conditions and ', requiring '}{conditions}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        facts = self._facts
-        known = list(facts.met), sorted(facts.fresh), self._learnt
-        return Sizes, (), (self._rigid, self._ranges, self._conditions, *known)
+        ledger = self._ledger
+        names = list(ledger.facts.met), sorted(ledger.facts.fresh), ledger.definitions
+        return Sizes, (), (self._rigid, self._ranges, *names, ledger.log, self._broadcast)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._rigid, self._ranges, self._conditions, names, fresh, learnt = state
-        self._facts.met.update(zip(dict.fromkeys(names + fresh), itertools.count()))
-        self._facts.fresh.update(fresh)
-        for size, relation in learnt:
-            self.assume(size, relation, 0)
+        ledger = self._ledger
+        self._rigid, self._ranges, names, fresh, ledger.definitions, log, self._broadcast = (
+            _migrated(*state) if len(state) == 6 else state
+        )
+        ledger.facts.met.update(zip(dict.fromkeys(names + fresh), itertools.count()))
+        ledger.facts.fresh.update(fresh)
+        for kind, entry in log:
+            if kind == GAP or not ledger.learn(kind, entry):
+                ledger.write(kind, entry)
 
-    def _undo(self) -> None:
-        """Forget what the step under way has learnt so far."""
-        self.__exit__(True)
-        self.__enter__()
+    def _abbreviated(self, *parts: Dim | int) -> Dim | int:
+        """Return a name for a size, or for the broadcast of several."""
+        names = self._ledger.facts.notes
+        if parts not in names:
+            lows, highs = zip(*map(self.bounds, parts), strict=True)
+            low = max(lows) if min(n or 0 for n in lows) > 0 else 0
+            names[parts] = name = self.fresh(low, None if None in highs else max(highs))
+            self._ledger.definitions[str(name)] = parts
+        return self._ledger.simple(names[parts])
 
-    def _simple(self, size: Dim | int) -> Dim | int:
-        if isinstance(size, int):
-            return size
-        p = self._facts.simplify(size._terms)
-        return size if p == size._terms else from_polynomial(p)
-
-    def _simple_part(self, part: Any, done: dict[object, object]) -> Any:
-        if not hasattr(part, "_map_fields"):
-            return self._simple(part) if isinstance(part, Dim) else part
-        if part not in done:
-            done[part] = part._map_fields(lambda inner: self._simple_part(inner, done))
-        return done[part]
-
-    def _claim(self, a: Dim | int, relation: str, b: Dim | int) -> Claim | None:
-        """Return a relation as a claim, or None if the difference is past a limit."""
-        p, q = (self._facts.simplify(to_polynomial(size)) for size in (a, b))
+    def _require(self, c: Condition) -> None:
+        if self._broadcast == "equal" and c.relation not in COMPARISONS:
+            ones = (c.left, c.right) if c.relation == BROADCASTS_WITH else (c.left,)
+            if any(self.proves(size, "==", 1) for size in ones):
+                return
+            c = attrs.evolve(c, relation="==")
         try:
-            return RELATIONS[relation.strip()].claim(polynomial.subtract(p, q))
-        except InvalidTypeError:
-            return None
-
-    def _conditions_for(self, a: Dim | int, relation: str, b: Dim | int) -> list[Condition]:
-        """Return a relation as it was given, or the simpler ones that it comes to."""
-        claim = self._claim(a, relation, b)
-        try:
-            parts = restated(claim, self._facts.known) if claim else []
-        except InvalidTypeError:
+            parts = reduced(c, self._ledger.facts)
+        except InvalidTypeError as error:
+            self.drop(str(error))
             parts = []
-        if parts in ([], [claim]):
-            return [stated(a, relation, b)]
-        return [condition_of(part) for part in dict.fromkeys(parts) if not self._facts.proves(part)]
+        with self._ledger:
+            if parts and not self._ledger.learn(REQUIRED, *parts):
+                raise self._ledger.impossible(c)
+            if parts and self._rigid:
+                raise InferenceError(
+                    f"cannot prove that {brief(c.left)} {c.relation} {brief(c.right)}"
+                )
+
+    def _assume(self, a: Dimension, relation: str, b: Dimension, kind: str) -> None:
+        if not self.proves(a, relation, b) and a is not None and b is not None:
+            c = Condition(a, relation, b, (), self._origin)
+            with contextlib.suppress(InvalidTypeError):  # What goes past a limit teaches nothing.
+                if not self._ledger.learn(kind, c):
+                    raise self._ledger.impossible(c)
 
     def _confine(
-        self, size: Dim, low: DimensionLike, high: DimensionLike, *, error: type[Exception]
+        self, size: Dim, low: DimensionLike, high: DimensionLike, kind: str, error: type[Exception]
     ) -> tuple[Dim | int, Dimension]:
         """Assume a range for a name, and return its ends."""
         least = optional_integer(low)
         ends = 0 if least is None else least, optional_integer(high)
         try:
             with self:
-                self.assume(size, ">=", ends[0])
-                self.assume(size, "<=", ends[1])
+                self._assume(size, ">=", ends[0], kind)
+                self._assume(size, "<=", ends[1], kind)
         except InferenceError:
             cause = f"no size is from {brief(ends[0])} to {brief(ends[1])}"
             raise error(f"the range of {brief(size)} is empty: {cause}") from None
         return ends
 
-    def _told(self, size: Dim | int) -> str:
-        """Return the text of a size, with what was learnt of it."""
-        if (simple := self._simple(size)) != size:
-            return f"{brief(size)} (which is {brief(simple)})"
-        low, high = self.bounds(size)
-        if isinstance(size, int) or (low, high) == Sizes().bounds(size):
-            return brief(size)
-        ends = [
-            f"at {end} {brief(n)}" for end, n in [("least", low), ("most", high)] if n is not None
-        ]
-        return f"{brief(size)} (which is {' and '.join(ends)})"
+    @contextlib.contextmanager
+    def _scope(self, guard: Condition | None) -> Iterator[tuple[bool, list[Condition]]]:
+        """Assume a guard inside. Give whether it can hold, and a list for what is required."""
+        required: list[Condition] = []
+        failure: Exception | None = None
+        with self.trial() as entries:
+            is_reached = guard is None or self._ledger.learn(IMPLIED, guard)
+            try:
+                yield is_reached, required
+            except (InferenceError, PromotionError) as error:
+                failure = error
+        if is_reached and failure is None:
+            for entry in entries:
+                if isinstance(entry, Condition):
+                    required.append(entry)
+                else:
+                    self._ledger.write(GAP, entry)
+        elif is_reached and failure:
+            origin = getattr(failure, "origin", None) or self._origin
+            if guard is None:
+                self._ledger.write(GAP, (origin, f"a branch that may be taken fails: {failure}"))
+                return
+            try:
+                self._require(negated(guard, (), origin))
+            except InferenceError:
+                raise failure from failure.__cause__
+
+    def _require_all(self, conditions: list[Condition], guard: Condition | None) -> None:
+        with self, self._ledger.facts.effort(PROOFS + 10 * len(conditions)):
+            for c in conditions:
+                if guard is None:
+                    self._ledger.write(GAP, (c.origin, "a branch depends on an unknown size"))
+                else:
+                    self._require(attrs.evolve(c, guards=(guard, *c.guards)))
 
 
-def _shown(size: object) -> str:
-    return "?" if size is None else brief(size)
+class _Simplifier(Rewriter):
+    def __init__(self, ledger: Ledger) -> None:
+        super().__init__()
+        self._ledger = ledger
+
+    def replace(self, part: Type | Dim) -> object:
+        return self._ledger.simple(part) if isinstance(part, Dim) else super().replace(part)
+
+
+def _migrated(
+    rigid: bool, ranges: Any, conditions: Any, names: Any, fresh: Any, learnt: Any
+) -> tuple[Any, ...]:
+    """Return today's state of a `Sizes` from that of format version 2."""
+    log: list[Any] = [*Sizes(ranges)._ledger.log, *((REQUIRED, c) for c in conditions)]
+    log += [(IMPLIED, Condition(size, relation, 0)) for size, relation in learnt]
+    log.append((GAP, (None, "it was stored by a release that recorded no broadcasts")))
+    return rigid, ranges, names, fresh, {}, log, "numpy"
 
 
 def checked_sizes(sizes: Sizes) -> Sizes:

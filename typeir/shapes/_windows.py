@@ -6,7 +6,7 @@ from typeir._sizes.dims import Dim, Dimension, DimensionLike
 from typeir._support.coercion import as_flag
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief
-from typeir.shapes._operator import Operator, floor_of_each, one_or_more
+from typeir.shapes._operator import Operator, floor_of, one_or_more
 from typeir.shapes._resizing import pair_of
 from typeir.shapes._sizes import Sizes
 
@@ -36,11 +36,11 @@ def window(
         length, ceil = op.size(size), as_flag(ceil, "ceil")
         span, step, pads = _read(op, kernel, stride, padding, dilation)
         if length is None or step is None:
-            return None
+            return _unknown(op)
         if pads is None:
-            return op.length(floor_of_each(length + step - 1, step))
+            return op.length(floor_of(length + step - 1, step))
         if span is None or None in pads:
-            return None
+            return _unknown(op)
         before, after = pads
         beyond = after - span + step
         if ceil:  # PyTorch drops one window that starts in the padding, and never two.
@@ -48,7 +48,7 @@ def window(
         where = f"for a window of {brief(span)} on a size of {brief(length)}"
         least = span - before - after - (step - 1 if ceil else 0)
         op.require(length, ">=", least, where)
-        return op.length(floor_of_each(length + before + beyond, step))
+        return op.length(floor_of(length + before + beyond, step))
 
 
 def window_transpose(
@@ -69,14 +69,19 @@ def window_transpose(
         length, added = op.size(size), op.at_least(extra, 0, "in extra")
         span, step, pads = _read(op, kernel, stride, padding, dilation)
         if length is None or step is None:
-            return None
+            return _unknown(op)
         if pads is None:
             return op.length(length * step)
         if span is None or added is None or None in pads:
-            return None
+            return _unknown(op)
         result = (length - 1) * step + span + added - pads[0] - pads[1]
         op.require(result, ">=", 0, f"in the result for a size of {brief(length)}")
         return op.length(result)
+
+
+def _unknown(op: Operator) -> Dimension:
+    op.sizes.drop("a size is unknown")
+    return None
 
 
 def _read(
