@@ -9,6 +9,7 @@ from typeir._types.numbers import Number
 from typeir._types.roles import Role
 from typeir._types.tensors import Tensor, make_tensor
 from typeir._types.user_keys import same_value
+from typeir._types.values import Optional
 from typeir.inference._facets import (
     BOTTOM,
     NONE,
@@ -23,7 +24,6 @@ from typeir.inference._facets import (
 )
 from typeir.inference._order import Order
 from typeir.inference._pairing import columns, stretched, with_items
-from typeir.kernel import Optional
 from typeir.promotion import RuleSet, get_rules
 
 Promote: TypeAlias = Callable[..., Type | None]

@@ -6,6 +6,7 @@ from typeir._types.base import Type, require_type
 from typeir._types.meta_types import TypeVar
 from typeir._types.roles import Role
 from typeir._types.user_keys import same_value
+from typeir._types.values import Optional
 from typeir.inference._facets import (
     BOTTOM,
     NONE,
@@ -16,7 +17,6 @@ from typeir.inference._facets import (
     lineage,
 )
 from typeir.inference._pairing import paired, stretched
-from typeir.kernel import Optional
 
 
 def is_subtype(lower: Type, upper: Type) -> bool:

@@ -1,12 +1,13 @@
 """Signatures under `sizes=`."""
 
 import itertools
+import pickle
 
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from typeir import AnyType, Dim, InferenceError, Tensor, Vector, float32, parse, substitute
-from typeir.inference import Overloads, Signature
+from typeir.inference import Overloads, Signature, join
 from typeir.kernel import Literal
 from typeir.shapes import Sizes
 
@@ -30,6 +31,21 @@ tensors = st.builds(
     Tensor,
     st.just(float32),
     st.lists(st.sampled_from([N, M, 1, 2, N + 1, 2 * M]), min_size=1, max_size=3),
+)
+MORE = [
+    Signature.parse("(Tensor[T,(N,M)], Tensor[T,(N,M)]) -> T"),
+    Signature.parse("(Tensor[T,(*B,N)], Tensor[T,(*B,M)]) -> Tensor[T,(*B,N-M,8//M)]"),
+]
+hard_tensors = st.builds(
+    Tensor,
+    st.just(float32),
+    st.lists(
+        st.sampled_from(
+            [N, M, 0, 1, 2, 6, None, N + 2, 2 * M, N * M, N // 2, N % 2, Dim.min(N, 2)]
+        ),
+        min_size=1,
+        max_size=3,
+    ),
 )
 
 
@@ -61,6 +77,63 @@ def test_each_concrete_call_agrees(signature, a, b, rigid):
             assert all(condition.holds(world) for condition in sizes.conditions)
             pairs = zip(substitute(result, world).shape, real.shape, strict=True)
             assert all(ours in (None, theirs) for ours, theirs in pairs)
+
+
+@settings(max_examples=300)
+@given(st.sampled_from([*SIGNATURES, *MORE, OVERLOADS]), hard_tensors, hard_tensors)
+@example(MORE[0], Tensor(float32, (N * M, N * M)), Tensor(float32, (6, 8)))
+@example(MORE[0], Tensor(float32, (N // 2, N // 2)), Tensor(float32, (3, 4)))
+def test_the_same_calls_are_refused_with_sizes_and_without(signature, a, b):
+    def is_refused(sizes):
+        try:
+            signature.infer(a, b, sizes=sizes)
+        except InferenceError:
+            return True
+        return False
+
+    assert is_refused(None) == is_refused(Sizes()) == is_refused(None)
+
+
+@pytest.mark.parametrize(("second", "argument"), [("P+S", "512"), ("P+2*S", "p+q"), ("P*S", "512")])
+def test_overloads_join_where_a_solved_size_may_not_exist(second, argument):
+    first = Signature.parse(f"(Tensor[f32,(P)], Tensor[f32,({second})]) -> f32")
+    overloads = Overloads(first, Signature.parse("(Any, Any) -> i8"))
+    worlds = [{"p": p, "q": q} for p in (1, 600) for q in (1, 2)]
+    arguments = tensor("p"), tensor(argument)
+    real = {overloads.infer(*(substitute(t, world) for t in arguments)) for world in worlds}
+    for sizes in None, Sizes():
+        assert overloads.infer(*arguments, sizes=sizes) is join(*real)
+        assert not (sizes and sizes.conditions)
+
+
+@pytest.mark.parametrize("formula", ["max(N,0)", "min(N,0)", "N//2", "N%4", "max(N+5,2)", "2*N+1"])
+def test_a_literal_may_be_negative(formula):
+    signature = Signature.parse(f"(Literal[N]) -> Literal[Dim[{formula}]]")
+    for each in signature, Signature.parse(str(signature)), pickle.loads(pickle.dumps(signature)):
+        symbolic = each.infer(Literal(N - 9)).value
+        for n in -9, -3, 0, 4:
+            expected = eval(formula, {"N": n})
+            assert each.infer(Literal(n)).value == substitute(symbolic, {"n": n + 9}) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "before", "fits", "too_large"),
+    [
+        ("(u8) -> None", "", 255, -1),
+        ("(f16 | None) -> None", "", float("inf"), 1e10),
+        ("(c64) -> None", "", 1e30, 1e300),
+        ("(Tensor[i8,(*B)]) -> None", "", N, N + 128),
+        ("(kernel.Pointer[T], T) -> None", "kernel.Pointer[i8]", -128, 1000),
+        ("(Tensor[T,(*B)], Tensor[T,(*B)]) -> None", "Tensor[u8,(2)]", 3, 256),
+        ("(T) -> T where T: u8 | i16", "", -1, 2**15),
+    ],
+)
+def test_a_literal_must_be_in_the_range_of_the_type_that_it_adopts(text, before, fits, too_large):
+    signature, before = Signature.parse(text), parse(f"Tuple[{before}]").elements
+    for rules in None, "jax":
+        signature.infer(*before, Literal(fits), rules=rules)
+        with pytest.raises(InferenceError, match=f"argument {len(before) + 1}"):
+            signature.infer(*before, Literal(too_large), rules=rules)
 
 
 def test_a_forgotten_transpose():

@@ -83,7 +83,7 @@ def test_a_blurred_call_is_accepted_and_its_result_is_above_the_concrete_one(rul
         ("(Tensor[T], Tensor[T]) -> T", "Tensor[i8,(2)], Tensor[i64,()]", "torch", "i8"),
         # Bool with a literal is int64 in NumPy, yet all three together are unsigned.
         ("(T, T, T) -> T", "Bool, WeakInt, UInt", "numpy", "UInt"),
-        ("(Dynamic Tuple[element: T]) -> T", "Tuple[Int*40, Float]", "numpy", "Float"),
+        ("(Dynamic Tuple[element: T]) -> T", "Tuple[Int*40, Float]", "numpy", "Number"),
         ("(Dynamic List[element: Tensor[T]]) -> T", "List[Tensor[Float]*9]", "torch", "Float"),
         # A tuple of any length may be empty, and may hold an item twice.
         (SUM, "Dynamic Tuple[element: Tensor[f32,(3)]], Tensor[f32,(1)]", None, "Tensor[f32,(?)]"),
@@ -141,10 +141,10 @@ def test_a_generic_is_narrowed_to_the_bound():
         (
             SAME,
             "Tensor[i8,(K,K)], Tensor[i8,(3,4)]",
-            r"argument 2, dimension 1: expected B = K \(from argument 1, dimension 1\), got 4, "
-            "where the call needs K = 3",
+            r"argument 2, dimension 1: expected B = K \(from argument 1, dimension 1\), got 4: "
+            r"K \(which is 3\) must equal 4",
         ),
-        (SAME, "Tensor[i8,(K,L)], Tensor[i8,(L+1,K)]", "got K, where the call needs"),
+        (SAME, "Tensor[i8,(K,L)], Tensor[i8,(L+1,K)]", r"got K: L must equal K \(which is L\+1\)"),
         (MATMUL, "Tensor[i8,(N,1,2)], Tensor[i8,(3,N,1)]", "dimensions that broadcast"),
         ("(T, T) -> T", "Tensor[i8,(K,K)], Tensor[i8,(3,4)]", "argument 2: expected T"),
         ("(f32) -> Bool", "TypeVar[X: Float]", "expected Float32, got TypeVar"),

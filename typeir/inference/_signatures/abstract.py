@@ -13,6 +13,7 @@ from typeir._types.base import Type, leaves
 from typeir._types.objects import Function
 from typeir._types.roles import Role
 from typeir._types.tensors import Tensor
+from typeir._types.values import Optional
 from typeir.inference._facets import (
     BOTTOM,
     NONE,
@@ -27,7 +28,6 @@ from typeir.inference._facets import (
 from typeir.inference._order import BoundedOrder, is_variable
 from typeir.inference._pairing import stretched
 from typeir.inference._signatures.literals import adopt, literals_below
-from typeir.kernel import Optional
 
 
 class SizedOrder(BoundedOrder):

@@ -14,6 +14,7 @@ from typeir._types.numbers import Number
 from typeir._types.roles import Role
 from typeir._types.tensors import Tensor
 from typeir._types.user_keys import same_value
+from typeir._types.values import Literal, Optional
 from typeir.inference._facets import (
     NONE,
     TOP,
@@ -27,7 +28,7 @@ from typeir.inference._facets import (
 from typeir.inference._order import is_variable
 from typeir.inference._pairing import paired, stretched
 from typeir.inference._signatures.abstract import PossibleOrder, SizedOrder, may_fit
-from typeir.inference._signatures.literals import without_constants
+from typeir.inference._signatures.literals import holds, without_constants
 from typeir.inference._signatures.patterns import (
     Batch,
     Node,
@@ -42,7 +43,7 @@ from typeir.inference._signatures.type_values import PLACEHOLDERS, UNKNOWN
 from typeir.inference._signatures.uses import Use
 from typeir.inference._signatures.writing import brief_pattern
 from typeir.inference._wording import shown, shown_name
-from typeir.kernel import Optional, Pointer
+from typeir.kernel import Pointer
 
 # Matching a pair of types again changes only how often a type is promoted with itself. Stopping
 # keeps heavily shared types quick.
@@ -82,7 +83,7 @@ class Call:
         """Require `t` to fit `pattern`, or to be above it if `flipped`."""
         if not isinstance(pattern, Node):
             if is_variable(pattern):
-                self._use(pattern, t, place, is_ceiling=flipped)
+                self._use(pattern, t, place, is_upper=flipped)
             elif t is not pattern:
                 self._match_whole(pattern, t, place, flipped)
         elif pattern.cls is Optional and not flipped:
@@ -100,12 +101,13 @@ class Call:
         variable: Type,
         t: Type,
         place: Place,
-        is_ceiling: bool = False,
+        is_upper: bool = False,
         has_rank_0: bool | None = False,
     ) -> None:
-        if not (is_ceiling or self._is_fixed or isinstance(t, Number)):
+        constant = t if isinstance(t, Literal) and not is_upper else None
+        if not (is_upper or self._is_fixed or isinstance(t, Number)):
             t = without_constants(t)
-        use = Use(t, place, self._is_repeated, is_ceiling, has_rank_0, self._is_fixed)
+        use = Use(t, place, self._is_repeated, is_upper, has_rank_0, self._is_fixed, constant)
         self.uses.setdefault(variable, []).append(use)
 
     def _match_if_present(self, pattern: Pattern, t: Type, place: Place) -> None:
@@ -166,7 +168,7 @@ class Call:
             fits = (
                 may_fit(wanted, t, SizedOrder()) if flipped else may_fit(t, wanted, PossibleOrder())
             )
-        if not fits:
+        if not fits or (isinstance(t, Literal) and not flipped and not holds(wanted, t)):
             raise _misfit(pattern, t, place)
         placeholder = t if t in PLACEHOLDERS else UNKNOWN if is_variable(t) else None
         self._match_nothing(pattern, placeholder, place)
@@ -220,11 +222,12 @@ class Call:
 
     def _match_nothing(self, part: object, placeholder: Type | None, place: Place) -> None:
         """Note that the variables in part of a pattern met a placeholder, or a generic's gap."""
-        for variable in variables_of([part.element if isinstance(part, Repeated) else part]):
+        variables = variables_of([part.element if isinstance(part, Repeated) else part])
+        for variable in variables:
             if isinstance(variable, TypeVar):
                 self.uses.setdefault(variable, []).append(Use(placeholder, place))
-            elif isinstance(variable, Batch):
-                self.sizes.forget(variable)
+        if isinstance(part, Node | Repeated | tuple):
+            self.sizes.forget((v for v in variables if isinstance(v, Batch)), place)
 
 
 def _as_value(part: Any) -> object:

@@ -55,12 +55,14 @@ class Declaration:
         self.function = Function(map(type_of_pattern, patterns), type_of_pattern(result))
         self.is_positional = all(p == Parameter(p.pattern) for p in self.parameters)
         """Whether each parameter takes one argument, by its position alone."""
-        are_types = all(p.is_type for p in (*patterns, result) if isinstance(p, Node))
-        self.is_function = self.is_positional and are_types and not self.new
-        """Whether `function` says all that the signature does."""
         self.bound = variables_of(patterns)
         self.variables = self.bound | variables_of([result])
         self.sizes = size_names(self.variables)
+        shapes = (node.fields.shape for node in nodes_in([*patterns, result]) if node.shape)
+        self.axes = size_names(size for shape in shapes for size in shape)
+        """The names in shapes, which are never negative."""
+        self.signed = frozenset(_value_names(patterns) - self.axes)
+        """The names that may stand for any integer, as the N of `Literal[N]` does."""
         self.formulas: list[Dim] = []
         """The parameters' arithmetic, in the order in which to work through it."""
 

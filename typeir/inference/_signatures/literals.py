@@ -1,13 +1,17 @@
 """How the type of a literal gives way to the type that is asked for."""
 
-from typeir._sizes.dims import Dim
+import math
+from typing import Any
+
+from typeir._sizes.bounds import ANY_SIZES
+from typeir._sizes.dims import Dim, to_polynomial
 from typeir._types.base import Type
 from typeir._types.number_table import WEAK_TYPES
 from typeir._types.numbers import Bool, Complex, Float, Int, Number, UInt
 from typeir._types.rewriting import Rewriter
 from typeir._types.roles import Role
+from typeir._types.values import Literal, Optional
 from typeir.inference._order import is_subtype
-from typeir.kernel import Optional
 from typeir.promotion._rule_parts import category
 
 _WEAK_UNDER: dict[Type, Type] = {type(t)(): t for t in WEAK_TYPES}
@@ -35,6 +39,23 @@ def adopt(literal: Type, wanted: Type) -> Type | None:
     if not isinstance(number, Bool | Int | UInt | Float | Complex):
         return None
     return _WEAK_UNDER.get(wanted, wanted) if category(literal) <= category(number) else None
+
+
+def holds(t: Type, literal: Literal) -> bool:
+    """Whether a constant may be within the range of `t`. Only a number of known width has one."""
+    number: Any = t.element if isinstance(t, Optional) else t
+    number, value = (
+        getattr(number._operand(), "component", None) or number._operand(),
+        literal.value,
+    )
+    if not isinstance(number, Int | UInt | Float) or not number.bits or isinstance(value, str):
+        return True
+    if isinstance(value, Dim):
+        low, high = ANY_SIZES.bounds(to_polynomial(value))
+        return low <= number.max and high >= number.min
+    if isinstance(number, Float) and isinstance(value, float) and not math.isfinite(value):
+        return number.format.has_nan if math.isnan(value) else number.format.has_infinity
+    return number.min <= value <= number.max
 
 
 def without_constants(t: Type) -> Type:

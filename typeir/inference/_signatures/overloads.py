@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Final, TypeAlias
 
 import attrs
@@ -26,12 +26,11 @@ from typeir.inference._signatures.size_values import SizeValues
 from typeir.inference._signatures.type_values import value_of
 from typeir.kernel import Pointer
 from typeir.promotion import RuleSet, get_rules
-from typeir.shapes._sizes import Sizes, checked_sizes
+from typeir.shapes import Condition, Sizes
+from typeir.shapes._sizes import checked_sizes
 
 _Named: TypeAlias = Mapping[str, Type] | None
-_Given: TypeAlias = tuple[Sequence[Type], _Named, RuleSet | None, Sizes | None]
-_Fit: TypeAlias = tuple[Signature, Type, int]
-"""A signature that fits, its result, and a bit for each candidate after it."""
+_Call: TypeAlias = tuple[Sequence[Type], _Named, RuleSet | None]
 _TAKERS: Final[Cache[object, int]] = Cache(4096)
 
 
@@ -70,8 +69,8 @@ class Overloads:
         It requires nothing of `sizes`. Raises an `InferenceError` that gives each one's reason if
         there is none.
         """
-        given = arguments, named, None if rules is None else get_rules(rules), _lenient(sizes)
-        return self._first_fit(self._candidates(arguments, named), given)[0]
+        call = arguments, named, None if rules is None else get_rules(rules)
+        return next(self._fits(call, Sizes() if sizes is None else checked_sizes(sizes)))[0]
 
     def infer(
         self,
@@ -85,24 +84,24 @@ class Overloads:
         If what the arguments leave unknown decides which one fits, it is the join of the results,
         and nothing is required of `sizes`.
         """
-        given = arguments, named, None if rules is None else get_rules(rules), _lenient(sizes)
-        candidates = self._candidates(arguments, named)
-        if sizes is not None and candidates.bit_count() == 1:  # Then there is no need for a trial.
-            with contextlib.suppress(InferenceError):
+        call = arguments, named, None if rules is None else get_rules(rules)
+        if (candidates := self._candidates(arguments, named)).bit_count() == 1:
+            with contextlib.suppress(InferenceError):  # There is no need for a trial.
                 only = self.signatures[candidates.bit_length() - 1]
-                return only.infer(*arguments, named=named, rules=rules, sizes=sizes)
-        first, result, candidates = self._first_fit(candidates, given)
-        signature = first
-        while candidates and not _always_fits(signature, *given):
-            if (fit := self._next_fit(candidates, given, [])) is None:
+                return only.infer(*arguments, named=named, rules=call[2], sizes=sizes)
+        scratch = Sizes() if sizes is None else checked_sizes(sizes)
+        results, is_certain = [], False
+        for signature, result, is_unconditional in self._fits(call, scratch):
+            results.append(result)
+            if is_certain := is_unconditional and _fits_all(signature, call, scratch):
                 break
-            signature, other, candidates = fit
-            result = join(result, other)
-        if sizes is not None and signature is first:
-            return first.infer(*arguments, named=named, rules=rules, sizes=sizes)
-        if sizes is not None and sizes.rigid:  # The last must take all that the others leave.
-            _tried(signature, *given[:3], sizes)
-        return result
+        if sizes is not None and len(results) == 1:
+            return signature.infer(*arguments, named=named, rules=call[2], sizes=sizes)
+        if sizes is not None and not is_certain:
+            with sizes.trial():  # Under rigid sizes, the last must take all that the others leave.
+                signature._infer(*call, sizes)
+            sizes.drop("the sizes decide which overload fits")
+        return join(*results)
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.signatures))
@@ -134,51 +133,26 @@ class Overloads:
                 candidates &= takers
         return candidates
 
-    def _next_fit(
-        self, candidates: int, given: _Given, errors: list[InferenceError]
-    ) -> _Fit | None:
-        """Try the candidates in order, and add to `errors` the refusal of each misfit."""
-        while candidates:
-            lowest = candidates & -candidates
-            signature, candidates = self.signatures[lowest.bit_length() - 1], candidates - lowest
-            try:
-                return signature, _tried(signature, *given)[0], candidates
-            except InferenceError as error:
-                errors.append(error)
-        return None
+    def _fits(self, call: _Call, sizes: Sizes) -> Iterator[tuple[Signature, Type, bool]]:
+        """Yield each signature that may fit, its result, and whether it needs nothing of the sizes.
 
-    def _first_fit(self, candidates: int, given: _Given) -> _Fit:
+        Raises `InferenceError` if there is none.
+        """
         errors: list[InferenceError] = []
-        every = (1 << len(self.signatures)) - 1
-        fit = self._next_fit(candidates, given, []) or self._next_fit(every, given, errors)
-        if fit is None:
-            raise _refusal(self.signatures, errors)
-        return fit
-
-
-def _lenient(sizes: Sizes | None) -> Sizes | None:
-    """Return sizes that refuse only what cannot fit, since a signature that may fit is chosen."""
-    if sizes is not None and checked_sizes(sizes).rigid:
-        sizes = sizes.copy()
-        sizes._rigid = False
-    return sizes
-
-
-def _tried(
-    signature: Signature,
-    arguments: Sequence[Type],
-    named: _Named,
-    rules: RuleSet | None,
-    sizes: Sizes | None,
-) -> tuple[Type, SizeValues]:
-    """Return the result of a call and the values of its sizes, and leave `sizes` as it was."""
-    values = SizeValues(sizes, is_trial=True)
-    if sizes is None:
-        return signature._infer(arguments, named, rules, sizes, values), values
-    with checked_sizes(sizes):
-        result = signature._infer(arguments, named, rules, sizes, values)
-        sizes._undo()
-    return result, values
+        for candidates in self._candidates(*call[:2]), -1:
+            errors.clear()
+            tried = [each for bit, each in enumerate(self.signatures) if candidates >> bit & 1]
+            for signature in tried:
+                try:
+                    with sizes.trial(rigid=False) as required:
+                        result = signature._infer(*call, sizes)
+                except InferenceError as error:
+                    errors.append(error)
+                else:
+                    yield signature, result, not any(isinstance(x, Condition) for x in required)
+            if len(errors) < len(tried):
+                return
+        raise _refusal(self.signatures, errors)
 
 
 def _refusal(signatures: Sequence[Signature], errors: list[InferenceError]) -> InferenceError:
@@ -224,17 +198,12 @@ def _is_number(variable: Any) -> bool:
     return bool(variable.bound) and all(isinstance(t, Number) for t in choices(variable))
 
 
-def _always_fits(
-    signature: Signature,
-    arguments: Sequence[Type],
-    named: _Named,
-    rules: RuleSet | None,
-    sizes: Sizes | None,
-) -> bool:
+def _fits_all(signature: Signature, call: _Call, sizes: Sizes) -> bool:
     """Whether every call that the arguments stand for is sure to fit.
 
     Each unknown is replaced by a name of its own, of which a signature can assume nothing.
     """
+    arguments, named, rules = call
     names = (f"unknown {number}" for number in itertools.count())
 
     def opaque(t: Any) -> Type:
@@ -246,8 +215,9 @@ def _always_fits(
         return TypeVar(next(names), t) if is_abstract(t) else t
 
     by_name = {name: opaque(t) for name, t in (named or {}).items()}
-    try:
-        _, values = _tried(signature, list(map(opaque, arguments)), by_name, rules, sizes)
-    except (InferenceError, InvalidTypeError):
-        return False
-    return values.are_certain()
+    with sizes.trial(rigid=False) as required:
+        try:
+            signature._infer(list(map(opaque, arguments)), by_name, rules, sizes)
+        except (InferenceError, InvalidTypeError):
+            return False
+    return not required

@@ -5,7 +5,6 @@ A pattern is a `Node`, a type variable, or a type that has no parts to match, su
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import re
 import types
@@ -14,7 +13,8 @@ from typing import Any, Final, TypeAlias
 
 import attrs
 
-from typeir._sizes.dims import Dim, Dimension, plain_name
+from typeir._sizes.bounds import ANY_SIZES
+from typeir._sizes.dims import Dim, Dimension, plain_name, to_polynomial
 from typeir._types.base import Type, field_values, leaves, map_leaves
 from typeir._types.containers import Keyword
 from typeir._types.meta_types import TypeVar
@@ -57,12 +57,19 @@ class ShapePattern:
 
     axes: tuple[Axis, ...]
     batches: tuple[Batch, ...]
+    doubtful: tuple[Dim, ...]
+    """The formulas that some sizes make negative, or leave without a value."""
 
     @classmethod
     def of(cls, shape: Iterable[Dimension | Batch]) -> ShapePattern:
         """Return the pattern of these sizes and batches."""
         axes = tuple(size if (name := plain_name(size)) is None else name for size in shape)
-        return cls(axes, tuple(axis for axis in axes if isinstance(axis, Batch)))
+        doubtful = (
+            x
+            for x in axes
+            if isinstance(x, Dim) and (x.divisors or not ANY_SIZES.is_nonnegative(to_polynomial(x)))
+        )
+        return cls(axes, tuple(axis for axis in axes if isinstance(axis, Batch)), tuple(doubtful))
 
     @property
     def is_any_shape(self) -> bool:
@@ -73,17 +80,15 @@ class ShapePattern:
 class Node(Hole):
     """Matches the instances of a class, field by field."""
 
-    __slots__ = ("cls", "fields", "is_type", "shape", "type", "value_variables", "variables")
+    __slots__ = ("cls", "fields", "shape", "type", "value_variables", "variables")
 
-    def __init__(self, cls: type[Type], values: list[Any], t: Type, is_type: bool) -> None:
+    def __init__(self, cls: type[Type], values: list[Any], t: Type) -> None:
         self.cls = cls
         named = {field.name: value for field, value in zip(cls._schema.fields, values, strict=True)}
         self.fields = types.SimpleNamespace(**named)
         """The pattern of each field."""
         self.type = t
         """The nearest type, which is what `Signature.function` holds."""
-        self.is_type = is_type
-        """Whether that type says all that the pattern does."""
         has_shape = issubclass(cls, Tensor) and named["shape"] is not None
         self.shape = ShapePattern.of(named["shape"]) if has_shape else None
         self.variables: frozenset[Variable] = variables_of(values)
@@ -136,30 +141,32 @@ class PatternMaker:
                 else map_leaves(value, self.of_type)
                 for field, value in zip(t._schema.fields, field_values(t), strict=True)
             ]
-            self._made[t] = Node(type(t), values, t, is_type=True)
+            self._made[t] = Node(type(t), values, t)
         return self._made[t]
 
     def of_arguments(self, cls: type[Type], arguments: dict[str, Any]) -> Any:
         """Return the pattern of a class whose arguments may hold patterns, or raise as it does."""
         given = {name: _as_tuples(value) for name, value in arguments.items()}
         plain = {name: map_leaves(value, type_of_pattern) for name, value in given.items()}
-        aliases = {field.name: str(field.alias) for field in cls._schema.fields}
-        # A field that is meant for a value may refuse a variable, or turn it into something else.
-        open_fields = [aliases[name] for name in value_fields(cls)]
-        variable = [name for name in open_fields if variables_of([given.get(name)])]
-        is_type = all(leaf.is_type for leaf in leaves(given.values()) if isinstance(leaf, Node))
-        t: Type = TOP
-        with contextlib.suppress(*([Exception] if variable or not is_type else [])):
-            t = cls(**plain)
-            pattern = self.of_type(t)
-            has_all = variables_of([pattern]) >= variables_of(given.values())
-            if not facets(cls) or (is_type and has_all):
-                return pattern
-        if t is TOP:
-            with contextlib.suppress(Exception):
-                t = cls(**{name: plain[name] for name in plain if name not in variable})
+        if not (facets(cls) and variables_of(given.values())):
+            return self.of_type(cls(**plain))
         values = [_field_pattern(field, given, self) for field in cls._schema.fields]
-        return Node(cls, values, t, is_type=False)
+        # A field that is meant for a value may refuse a variable, or turn it into something else.
+        fields = [field for field in cls._schema.fields if field.name in value_fields(cls)]
+        opened = {f.name: f.alias for f in fields if variables_of([given.get(str(f.alias))])}
+        if not opened:
+            return Node(cls, values, cls(**plain))
+        nearest = _built(cls, plain)
+        if not (nearest and all(getattr(nearest, n) == plain[str(a)] for n, a in opened.items())):
+            nearest = _built(cls, {a: plain[a] for a in plain if a not in opened.values()})
+        return Node(cls, values, nearest or TOP)
+
+
+def _built(cls: type[Type], arguments: dict[str, Any]) -> Type | None:
+    try:
+        return cls(**arguments)
+    except Exception:  # A user's validators may raise anything.
+        return None
 
 
 def _size_or_batch(size: Dimension) -> Dimension | Batch:

@@ -37,7 +37,9 @@ _AMBIGUOUS = re.compile(r"[A-Z][0-7]")
 _NAMED = re.compile(r"(?!object\s*:\s*(symbolic_?key|env_?type|ref_?key)\b)\w+\s*:", re.IGNORECASE)
 
 
-def read_signature(text: str, where: Mapping[str, Any]) -> Declaration:
+def read_signature(
+    text: str, where: Mapping[str, Any], signed: frozenset[str] = frozenset()
+) -> Declaration:
     """Return what a signature's text declares, or raise `ParseError`."""
     if not isinstance(text, str):
         raise ParseError(f"a signature is read from a string, got {brief(text)}")
@@ -46,6 +48,7 @@ def read_signature(text: str, where: Mapping[str, Any]) -> Declaration:
     variables = {name: TypeVar(name, where[name]) for name in where}
     new, end = _read_where(text, variables)
     lexer = Lexer(text)
+    lexer.signed = signed
     parser = _SignatureParser(lexer, variables)
     parameters = parser.parameters()
     if not text.startswith("->", lexer.position):
@@ -65,7 +68,9 @@ def read_signature(text: str, where: Mapping[str, Any]) -> Declaration:
         lexer.fail(str(error), _position_of(error.name, text, start))
     except InvalidTypeError as error:
         lexer.fail(str(error), 0)
-    return declaration
+    # Formulas were simplified as if no name were negative, so some must be read again.
+    is_done = signed or not declaration.signed
+    return declaration if is_done else read_signature(text, where, declaration.signed)
 
 
 def _read_where(text: str, variables: dict[str, TypeVar]) -> tuple[list[str], int]:

@@ -3,8 +3,7 @@
 import functools
 from typing import Any
 
-from typeir._sizes.dims import Dim, to_polynomial
-from typeir._sizes.polynomial import applications
+from typeir._sizes.dims import Dim
 from typeir._support.errors import TypeIRError
 from typeir._support.places import error_at, in_words
 from typeir._support.writer import brief
@@ -21,7 +20,6 @@ from typeir.inference._signatures.patterns import Node, value_fields
 from typeir.inference._signatures.scaled_axes import check_scaled_axes
 from typeir.inference._signatures.type_values import PLACEHOLDERS, value_of
 from typeir.inference._wording import shown, shown_name
-from typeir.kernel import Literal
 from typeir.promotion import RuleSet
 
 
@@ -32,8 +30,8 @@ def result_of(call: Call, declaration: Declaration, rules: RuleSet | None) -> Ty
             cause = f"expected an integer for the size {shown_name(name)}, got {shown(value)}"
             raise error_at(place, cause, Dim(name), value)
     for name, (number, place) in call.integers.items():
-        if name in declaration.sizes and not _is_plain_arithmetic(declaration.result):
-            call.sizes.at_least(number, 0, place)
+        if name in declaration.axes:
+            call.sizes.require(number, ">=", 0, place)
     call.sizes.settle(declaration.formulas)
     types = {v: value_of(v, uses, rules, call.sizes) for v, uses in call.uses.items()}
     call.sizes.add_new(declaration.new)
@@ -44,12 +42,6 @@ def result_of(call: Call, declaration: Declaration, rules: RuleSet | None) -> Ty
         return call.sizes.simplified(result)
     except TypeIRError as error:
         raise error_at((None, "the result", None), str(error)) from None
-
-
-def _is_plain_arithmetic(result: object) -> bool:
-    """Whether it is a `Literal` of sums and products, which holds for negative names too."""
-    value = isinstance(result, Node) and result.cls is Literal and result.fields.value
-    return isinstance(value, Dim) and not applications(to_polynomial(value))
 
 
 def _is_vague(value: object) -> bool:
@@ -85,10 +77,10 @@ class _Builder:
             return BOTTOM  # It was met nowhere, as in a tuple of no items.
         value = self._types[variable]
         uses = self._call.uses[variable]
-        if upper or all(use.is_ceiling and not use.is_repeated for use in uses):
+        if upper or all(use.is_upper and not use.is_repeated for use in uses):
             return value
         # It is exact only if an argument is sure to give it, and leaves nothing open.
-        is_given = any(use.type and not (use.is_ceiling or use.is_repeated) for use in uses)
+        is_given = any(use.type and not (use.is_upper or use.is_repeated) for use in uses)
         return value if is_given and not is_abstract(value) else BOTTOM
 
     def _value_of(self, variable: Any) -> Any:
@@ -97,9 +89,9 @@ class _Builder:
     def _fill(self, node: Node, upper: bool) -> Type:
         axes, fields = node.shape, node.fields
         shape = None if axes is None else self._call.sizes.shape(axes)
-        if upper and axes and self._call.sizes.are_watched:
-            for formula in (axis for axis in axes.axes if isinstance(axis, Dim)):
-                self._call.sizes.check_result(formula)
+        for formula in axes.doubtful if upper and axes else ():
+            if isinstance(size := self._call.sizes.evaluate(formula), Dim):
+                self._call.sizes.require(size, ">=", 0)
         if not upper and axes and (shape is None or shape.count(None) > axes.axes.count(None)):
             return BOTTOM
         if node.cls is Tensor and not node.value_variables:
@@ -130,14 +122,14 @@ class _Builder:
         if content and is_variable(leaf):
             bound = self._value_of(leaf)
             if bound and content is Content.COUNT and isinstance(bound[0], Dim):
-                self._call.sizes.at_least(bound[0], 1, None)
+                self._call.sizes.require(bound[0], ">=", 1)
                 count = self._call.sizes.simplified(bound[0])
                 bound = (count,) if isinstance(count, int) else None
             if bound:
                 return bound[0]
             uses = self._call.uses.get(leaf, ())
             met_type = any(use.type is not None and use.type not in PLACEHOLDERS for use in uses)
-            is_type = node.is_type and content is Content.VALUE and node.cls._schema.user_defined
+            is_type = content is Content.VALUE and node.cls._schema.user_defined
             if not (is_type and (met_type or self._types.get(leaf) in PLACEHOLDERS)):
                 unknown.append(field)
                 return None

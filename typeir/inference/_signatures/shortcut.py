@@ -8,9 +8,7 @@ import weakref
 from collections.abc import Hashable, Sequence
 from typing import Any, Final
 
-from typeir._sizes.bounds import ANY_SIZES
-from typeir._sizes.dims import Dim, substitute_dim, to_polynomial
-from typeir._sizes.division import divisors
+from typeir._sizes.dims import Dim, substitute_dim
 from typeir._sizes.shapes import plain_broadcast
 from typeir._support.caches import Cache
 from typeir._support.errors import InvalidTypeError
@@ -26,7 +24,7 @@ _ELEMENTS: Final[Cache[Hashable, Number]] = Cache(4096)
 class Shortcut:
     """Answers a call as the full matching would, or gives up. It never refuses one."""
 
-    __slots__ = ("_count", "_others", "_result", "_serves", "_shapes", "may_fail", "token")
+    __slots__ = ("_count", "_others", "_result", "_serves", "_shapes", "token")
 
     def __init__(self, declaration: Declaration) -> None:
         parameters, result = declaration.parameters, declaration.result
@@ -38,11 +36,6 @@ class Shortcut:
         ]
         self._others = [n for n, p in enumerate(parameters) if not _shape(p.pattern)]
         self._result = _shape(result)
-        formulas = (x for x in self._result.axes if isinstance(x, Dim)) if self._result else ()
-        self.may_fail = any(
-            divisors(p) or not ANY_SIZES.is_nonnegative(p) for p in map(to_polynomial, formulas)
-        )
-        """Whether some sizes give no result, which only the full matching requires of a `Sizes`."""
         self._serves = (
             all(_is_flat(p.pattern) and not p.is_variadic for p in parameters)
             and _is_flat(result)
@@ -62,19 +55,24 @@ class Shortcut:
             if type(t) is Tensor and t.shape is not None:
                 key += t.element, len(t.shape)
             elif isinstance(t, Type) and not isinstance(t, Tensor):
-                key += t._supertype() or t, None
+                key += t, None
             else:
                 return None
         return tuple(key)
 
-    def recall(self, key: Hashable, arguments: Sequence[Any]) -> Type | None:
-        """Return the result of a call, if one with these elements and ranks has fitted before."""
+    def recall(self, key: Hashable, arguments: Sequence[Any], is_watched: bool) -> Type | None:
+        """Return the result of a call, if one with these elements and ranks has fitted before.
+
+        If `is_watched`, the caller's `Sizes` must hear of each unknown size.
+        """
         if (element := _ELEMENTS.get(key)) is None:
             return None
         values: dict[Any, Any] = {}
         batches: dict[str, Any] = {}
         for index, pattern in self._shapes:
             shape = getattr(arguments[index], "shape", ())
+            if is_watched and None in shape:
+                return None
             position = 0
             for axis in pattern.axes:
                 if type(axis) is Batch:
@@ -95,13 +93,16 @@ class Shortcut:
         """Keep the element of the result of a call that fitted."""
         element: Any = result if self._result is None else getattr(result, "element", None)
         # A user's number may hold sizes.
-        if all(isinstance(t, Number) and not t._schema.user_defined for t in (element, *key[2::2])):
+        types = element, *(t and t._operand() for t in key[2::2])
+        if all(isinstance(t, Number) and not t._schema.user_defined for t in types):
             _ELEMENTS.keep(key, element)
 
 
 def _tensor(
     element: Number, pattern: ShapePattern, values: dict[str, Any], batches: dict[str, Any]
 ) -> Tensor | None:
+    if pattern.doubtful and any(type(size) is not int for size in values.values()):
+        return None  # Only the full matching requires that the result exists.
     shape: tuple[Any, ...] = ()
     try:
         for axis in pattern.axes:

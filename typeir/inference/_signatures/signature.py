@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copyreg
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -26,10 +27,6 @@ from typeir.promotion import RuleSet, get_rules
 from typeir.shapes._sizes import Sizes, checked_sizes
 
 
-def _beyond_function(declaration: Declaration) -> str | None:
-    return None if declaration.is_function else signature_text(declaration)
-
-
 @attrs.frozen(getstate_setstate=False, repr=False)
 class Signature:
     """A `Function` whose `TypeVar`s and `Dim`s are filled in anew at each call.
@@ -45,7 +42,7 @@ class Signature:
     """
 
     function: Function
-    _declaration: Declaration = attrs.field(init=False, eq=_beyond_function)
+    _declaration: Declaration = attrs.field(init=False, eq=signature_text, hash=False)
     _shortcut: Shortcut = attrs.field(init=False, eq=False)
 
     @_declaration.default
@@ -74,11 +71,8 @@ class Signature:
         text, or as a key of `where`, which gives it a bound: a type, or a tuple of types to choose
         from. Raises `ParseError`.
         """
-        declaration = read_signature(text, {} if where is None else where)
-        if declaration.is_function:
-            return cls(declaration.function)
         signature = object.__new__(cls)
-        signature._adopt(declaration)
+        signature._adopt(read_signature(text, {} if where is None else where))
         return signature
 
     def infer(
@@ -97,30 +91,28 @@ class Signature:
         An argument may leave things unknown, as a generic does. The result is then above that of
         every call that it stands for, and an error means that all of those calls are refused.
         """
-        if sizes is not None:
-            with checked_sizes(sizes):
-                return self._infer(arguments, named, rules, sizes)
-        return self._infer(arguments, named, rules)
+        if sizes is None:
+            return self._infer(arguments, named, rules)
+        with checked_sizes(sizes):
+            return self._infer(arguments, named, rules, sizes, is_kept=True)
 
     def _infer(
         self,
         arguments: Sequence[Type],
         named: Mapping[str, Type] | None,
         rules: str | RuleSet | None,
-        given: Sizes | None = None,
-        sizes: SizeValues | None = None,
+        sizes: Sizes | None = None,
+        is_kept: bool = False,
     ) -> Type:
         rules = None if rules is None else get_rules(rules)
         key = self._shortcut.key(arguments, rules) if named is None or named == {} else None
-        is_watched = given is not None or sizes is not None
-        may_recall = key and not (is_watched and self._shortcut.may_fail)
-        if may_recall and (result := self._shortcut.recall(key, arguments)):
-            return result if given is None else given.simplify(result)
-        call, can_happen = Call(sizes or SizeValues(given)), True
+        if key and (result := self._shortcut.recall(key, arguments, sizes is not None)):
+            return result if sizes is None else sizes.simplify(result)
+        call, can_happen = Call(SizeValues(sizes, is_kept)), True
         for pattern, argument, place in assigned(self._declaration, arguments, named):
             call.match(pattern, argument, place)
-            if given is not None and self._declaration.new:
-                given.simplify(argument)  # So that it meets these names, and takes none as fresh.
+            if sizes is not None and self._declaration.new:
+                sizes.simplify(argument)  # So that it meets these names, and takes none as fresh.
             if argument is BOTTOM:
                 can_happen = False  # No value has the type Never.
         result = result_of(call, self._declaration, rules) if can_happen else BOTTOM
@@ -132,14 +124,13 @@ class Signature:
         return signature_text(self._declaration)
 
     def __repr__(self) -> str:
-        if self._declaration.is_function:
-            return f"Signature(function={self.function!r})"
         return f"Signature.parse({str(self)!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         declaration = self._declaration
-        if declaration.is_function:
-            return Signature, (self.function,)
+        with contextlib.suppress(InvalidTypeError):
+            if Signature(self.function) == self:  # A type may hold a value that has no text.
+                return Signature, (self.function,)
         where = {v.name: v.bound for v in declaration.variables if isinstance(v, TypeVar)}
         # Loading the types and classes first imports the modules that define the words of the text.
         defaults = [parameter.default for parameter in declaration.parameters]

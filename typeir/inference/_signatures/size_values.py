@@ -1,24 +1,19 @@
 """The values of a signature's dimensions, from the shapes of one call."""
 
 import contextlib
-import itertools
 from collections.abc import Iterable
 from typing import Any
 
 from typeir._sizes import polynomial
-from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.dims import Dim, Dimension, from_polynomial, substitute_dim, to_polynomial
-from typeir._sizes.division import divisors
-from typeir._sizes.shapes import Shape, brief_shape
+from typeir._sizes.shapes import Shape, brief_shape, plain_broadcast
 from typeir._support.errors import InferenceError, InvalidTypeError
 from typeir._support.places import Place, error_at, in_words
-from typeir._types.base import Type
-from typeir._types.rewriting import Substituter
-from typeir.inference._equations import Equations
 from typeir.inference._signatures.patterns import Batch, ShapePattern
 from typeir.inference._wording import shown, shown_name
-from typeir.shapes._broadcasting import broadcast_shapes
-from typeir.shapes._sizes import Sized, Sizes
+from typeir.shapes import Sizes, broadcast_shapes
+from typeir.shapes._broadcasting import certain_broadcast
+from typeir.shapes._sizes import Sized
 
 _NAMES_SHOWN = 4
 
@@ -26,176 +21,115 @@ _NAMES_SHOWN = 4
 class SizeValues:
     """Gives a signature's names values in the caller's terms. A name that is absent is unknown.
 
-    Sizes that must be equal go to `Equations`, which learns about the caller's own names, or
-    to the caller's `Sizes` if there is one.
+    All that must hold is required of a `Sizes`. Unless the caller keeps that, the result claims
+    nothing that rests on a condition or on a fresh name.
     """
 
-    __slots__ = (
-        "_batches",
-        "_equations",
-        "_formulas",
-        "_given",
-        "_is_proven",
-        "_is_trial",
-        "_met",
-        "_places",
-        "_values",
-    )
+    __slots__ = ("_batches", "_formulas", "_is_kept", "_met", "_places", "_sizes", "_values")
 
-    def __init__(self, given: Sizes | None = None, is_trial: bool = False) -> None:
-        self._is_trial = is_trial
-        """Whether what the call requires will be forgotten, so that it must take no fresh name."""
-        self._given = given
-        self._is_proven = True
-        """Whether all that was required of the caller's `Sizes` was already known."""
+    def __init__(self, sizes: Sizes | None = None, is_kept: bool = False) -> None:
+        self._sizes, self._is_kept = sizes, is_kept
         self._values: dict[str, Dimension] = {}
         self._places: dict[str, Place] = {}
         self._formulas: dict[Dim, list[tuple[Dim | int, Place]]] = {}
         self._met: dict[str, list[tuple[Shape, Place, bool]]] = {}
         """For each batch, the shapes that it met, where, and whether each may be absent."""
         self._batches: dict[str, Shape | None] = {}
-        self._equations: Equations | None = None
 
     @property
-    def are_watched(self) -> bool:
-        """Whether the caller keeps conditions, or will ask if the sizes are certain to fit."""
-        return self._given is not None or self._is_trial
+    def sizes(self) -> Sizes:
+        """The caller's `Sizes`, or one for this call alone. Most calls need none."""
+        if self._sizes is None:
+            self._sizes = Sizes()
+        return self._sizes
+
+    def drop(self, place: Place) -> None:
+        """Note that what a parameter needs of some sizes was not required."""
+        if self._sizes is not None:
+            self._sizes.drop(f"the sizes of {in_words(place)} are not all known")
 
     def match_shape(
         self, pattern: ShapePattern, shape: Shape | None, place: Place, may_be_absent: bool
     ) -> None:
         """Learn from the shape of an argument, or raise `InferenceError`."""
-        axes = pattern.axes
         if shape is None:
-            for batch in pattern.batches:
-                self.forget(batch)
+            self.forget(pattern.batches, place)
             return
-        spare = len(shape) - len(axes) + len(pattern.batches)
+        spare = len(shape) - len(pattern.axes) + len(pattern.batches)
         if spare < 0 or (spare and not pattern.batches):
             rank = len(shape) - spare
             wanted = f"{rank} or more" if pattern.batches else rank
-            raise error_at(
-                place,
-                f"expected rank {wanted}, got the shape {brief_shape(shape)}",
-                rank,
-                len(shape),
-            )
+            cause = f"expected rank {wanted}, got the shape {brief_shape(shape)}"
+            raise error_at(place, cause, rank, len(shape))
+        if may_be_absent and shape:
+            self.drop(place)
         index = 0
-        for axis in axes:
-            if type(axis) is Batch:
-                if not axis.broadcasts:
-                    if not may_be_absent:
-                        self._match_exactly(axis, shape, index, index + spare, place)
-                elif spare:
-                    met = shape[index : index + spare], place, may_be_absent
-                    self._met.setdefault(axis.name, []).append(met)
-                index += spare
-            else:
-                if not may_be_absent:
-                    self.match(axis, shape[index], (place, "dimension", index))
-                index += 1
+        for axis in pattern.axes:
+            end = index + (spare if type(axis) is Batch else 1)
+            if type(axis) is Batch and axis.broadcasts:
+                self._met.setdefault(axis.name, []).append((shape[index:end], place, may_be_absent))
+            elif type(axis) is Batch and not may_be_absent:
+                self._match_exactly(axis, shape[index:end], place)
+            elif not may_be_absent:
+                self.match(axis, shape[index], (place, "dimension", index))
+            index = end
 
     def match(self, axis: Any, size: Dimension, place: Place) -> None:
         """Learn from one dimension of an argument."""
-        if size is None or axis is None:
+        if axis is None:
             return
-        if type(axis) is str:
-            known = self._values.get(axis)
-            if known is not None:
-                if known == size:
-                    return
+        if size is None:
+            self.drop(place)
+        elif type(axis) is str:
+            if (known := self._values.get(axis)) is not None and known != size:
                 self._require(Dim(axis), size, place)
-            if known is None or type(size) is int:
+            if known is None or (type(size) is int and known != size):
                 self._values[axis], self._places[axis] = size, place
         elif isinstance(axis, Dim):
             self._formulas.setdefault(axis, []).append((size, place))
         else:
             self._require(axis, size, place)
 
-    def forget(self, batch: Batch) -> None:
-        """Note that a batch met a shape of unknown rank."""
-        if batch.broadcasts:
-            self._batches[batch.name] = None
+    def forget(self, batches: Iterable[Batch], place: Place) -> None:
+        """Note that part of a parameter met a shape of unknown rank."""
+        self.drop(place)
+        self._batches.update({batch.name: None for batch in batches if batch.broadcasts})
 
     def known(self, name: str) -> tuple[Dimension, Place] | None:
         """Return the value of a name and where it came from, if it has one."""
         return (self._values[name], self._places[name]) if name in self._places else None
 
-    def are_certain(self) -> bool:
-        """Whether the sizes fit whatever values the caller's names take."""
-        axes = (
-            set(column) - {1}
-            for met in self._met.values()
-            for column in itertools.zip_longest(*(shape[::-1] for shape, *_ in met), fillvalue=1)
-        )
-        solved = [size for met in self._formulas.values() for size, _ in met]
-        is_exact = self._is_proven and self._equations is None
-        is_exact = is_exact and all(type(size) is int for size in solved)
-        return is_exact and all(len(sizes) < 2 for sizes in axes)
-
     def add_new(self, names: Iterable[str]) -> None:
         """Give values to the sizes that only the result has."""
-        if self._given is not None and not self._is_trial:
-            self._values.update({name: self._given.fresh() for name in sorted(names)})
+        if self._is_kept:
+            self._values.update({name: self.sizes.fresh() for name in names})
 
-    def at_least(self, value: Dimension, least: int, place: Place) -> None:
-        """Learn that a call fails if a value is lower, or raise `InferenceError` if it must be."""
-        sizes = self._given or Sizes()
-        if not sizes.proves(value, ">=", least):
-            self._is_proven = False
-            try:
-                sizes.require(value, ">=", least)
-            except InferenceError as error:
-                raise error_at(place, str(error), least, value) from None
-
-    def check_result(self, formula: Dim) -> None:
-        """Learn that a size of the result divides by no 0, and is not negative."""
-        p = to_polynomial(formula)
-        for divisor in divisors(p):
-            if ANY_SIZES.is_nonnegative(divisor) and not ANY_SIZES.is_never_zero(divisor):
-                self.at_least(self.evaluate(from_polynomial(divisor)), 1, None)
-        if not ANY_SIZES.is_nonnegative(p):
-            self.at_least(self.evaluate(formula), 0, None)
+    def require(self, value: Dimension, relation: str, limit: int, place: Place = None) -> None:
+        """Require a relation of one of the caller's sizes, unless that is unknown."""
+        try:
+            if value is not None:
+                self.sizes.require(value, relation, limit)
+        except InferenceError as error:
+            raise error_at(place, str(error), limit, value) from None
 
     def settle(self, formulas: list[Dim]) -> None:
         """Solve and check the arithmetic in the parameters, and then broadcast the batches."""
-        if formulas:
-            met = [(f, *each) for f in formulas for each in self._formulas.get(f, ())]
-            for formula, size, place in met:
-                unknown = [name for name in formula.symbols if self._values.get(name) is None]
-                if len(unknown) == 1:
-                    self._bind(unknown[0], formula, size, place)
-                self._require(formula, size, place)
-        constants = self._constants()
+        for formula in formulas:
+            for size, place in self._formulas.get(formula, ()):
+                self._solve(formula, size, place)
         for name, shapes in self._met.items():
-            self._batches.setdefault(name, _broadcast(name, shapes, constants, self._given))
-
-    def assuming(
-        self, pairs: Iterable[tuple[Dim | int, Dim | int]], types: list[Type], place: Place
-    ) -> list[Type]:
-        """Learn that each pair of the caller's sizes is equal, and return types in that light."""
-        if self._given is not None:
-            with self._given:
-                for a, b in pairs:
-                    self._equate(a, b, place)
-            return list(map(self._given.simplify, types))
-        with contextlib.suppress(InvalidTypeError):
-            for a, b in pairs:
-                self._solver().require(b, a, place)
-            return list(map(Substituter(self._solver().solution()), types))
-        return types
+            self._batches.setdefault(name, self._broadcast(name, shapes))
 
     def simplified(self, t: Sized) -> Sized:
-        """Return `t` with each of the caller's names that the call fixed replaced by its value."""
-        if self._given is not None:
-            return self._given.simplify(t)
-        constants = self._constants()
-        return Substituter(constants)(t) if constants else t
+        """Return a size or a type in the light of what the call has required."""
+        return t if self._sizes is None else self._sizes.simplify(t)
 
     def evaluate(self, formula: Dim | int) -> Dimension:
         """Return a size of the signature in the caller's terms."""
         if isinstance(formula, int):
             return formula
+        for divisor in formula.divisors:
+            self.require(self.evaluate(divisor), "!=", 0)
         value = substitute_dim(formula, {name: self._values.get(name) for name in formula.symbols})
         met = self._formulas.get(formula)  # It may be known as a whole, though its names are not.
         return met[0][0] if value is None and met else value
@@ -215,156 +149,99 @@ class SizeValues:
                 shape.append(None if axis is None else self.evaluate(axis))
         return tuple(shape)
 
-    def _match_exactly(
-        self, batch: Batch, shape: Shape, start: int, end: int, place: Place
-    ) -> None:
+    def _match_exactly(self, batch: Batch, given: Shape, place: Place) -> None:
         """Learn from the dimensions that `...S` meets, which are the same in every use."""
-        given = shape[start:end]
-        known = self._batches.setdefault(batch.name, given) or ()
         source = self._places.setdefault(batch.prefix + batch.name, place)
-        if known == given:
+        if (known := self._batches.get(batch.name)) is None:
+            self._batches[batch.name] = given
             return
         try:
             pairs = list(zip(known, given, strict=True))
             for a, b in pairs:
-                if a is not None and b is not None:
-                    self._equate(a, b, place)
+                if a is None or b is None:
+                    self.drop(place)
+                elif a != b:
+                    self.sizes.require(a, "==", b)
         except ValueError:  # The ranks differ, or two sizes do.
             wanted = f"...{shown_name(batch.name)} = {brief_shape(known)} (from {in_words(source)})"
             cause = f"expected {wanted}, got {brief_shape(given)}"
             raise error_at(place, cause, known, given) from None
         self._batches[batch.name] = tuple(b if a is None or type(b) is int else a for a, b in pairs)
 
-    def _equate(self, known: Dim | int, size: Dim | int, place: Place) -> None:
-        """Learn that two of the caller's sizes are equal, or raise `InferenceError`."""
-        if self._given is not None:
-            self._is_proven = self._is_proven and self._given.proves(known, "==", size)
-            self._given.require(known, "==", size)
-            return
-        try:
-            self._solver().require(size, known, place)
-        except InvalidTypeError:
-            self._equations = None  # A formula went past a limit, so go on without what it knew.
-
-    def _solver(self) -> Equations:
-        if self._equations is None:  # Most calls need none.
-            self._equations = Equations()
-        return self._equations
-
-    def _constants(self) -> dict[str, Dimension]:
-        """Return the caller's names that can have only one value."""
-        if self._equations is not None:
-            with contextlib.suppress(InvalidTypeError):  # A formula past a limit teaches nothing.
-                return {name: v for name, v in self._equations.solution().items() if type(v) is int}
-        return {}
-
     def _require(self, formula: Dim | int, size: Dim | int, place: Place) -> None:
         """Learn that a size of the signature is one of the caller's."""
-        expected = self.evaluate(formula)
-        if expected is None or expected == size:
-            return
+        if (expected := self.evaluate(formula)) is not None and expected != size:
+            try:
+                self.sizes.require(expected, "==", size)
+            except InferenceError as error:
+                raise self._mismatch(formula, size, place, error) from None
+
+    def _solve(self, formula: Dim, size: Dim | int, place: Place) -> None:
+        """Require a formula to be a size, and solve that for its one unknown name."""
+        unknown = [name for name in formula.symbols if self._values.get(name) is None]
+        line = polynomial.isolate(to_polynomial(formula), unknown[0]) if len(unknown) == 1 else None
+        factor, rest = (self.evaluate(from_polynomial(p)) for p in line) if line else (None, None)
         try:
-            self._equate(expected, size, place)
+            if rest is not None and self.simplified(factor) == 0:
+                self.sizes.require(rest, "==", size)
+            elif factor is not None and rest is not None and self.sizes.proves(factor, "!=", 0):
+                self.sizes.require(value := (size - rest) // factor, ">=", 0)
+                self.sizes.require(value * factor + rest, "==", size)
+                self._values[unknown[0]], self._places[unknown[0]] = value, place
+                return
+            elif unknown:
+                values = [self._values.get(name, 0) for name in formula.symbols]
+                if any(isinstance(n, Dim) for n in (size, *values)):
+                    self.drop(place)
+                elif Sizes().proves(substitute_dim(formula, self._values), "!=", size):
+                    raise InferenceError
         except InferenceError as error:
             raise self._mismatch(formula, size, place, error) from None
+        self._require(formula, size, place)
 
-    def _bind(self, name: str, formula: Dim, size: Dim | int, place: Place) -> None:
-        """Give `name` the value that makes a formula `size`, if it is linear in that name."""
-        if (linear := polynomial.isolate(to_polynomial(formula), name)) is None:
-            return
-        factor, rest = (self.evaluate(from_polynomial(part)) for part in linear)
-        if isinstance(factor, Dim):
-            given = self._given
-            factor = given.simplify(factor) if given else substitute_dim(factor, self._constants())
-        if factor == 0 and rest is not None:
-            self._values[name] = 0  # Any value serves to check the rest, and none is claimed.
-            self._places[name] = place
-            self._require(formula, size, place)
-            del self._values[name], self._places[name]
-        # A factor that is still symbolic may be 0 when the program runs, and then any value fits.
-        elif factor is not None and rest is not None and self._is_never_zero(factor):
-            value = (size - rest) // factor
-            remainder = to_polynomial(size - rest - value * factor)
-            is_negative = ANY_SIZES.is_negative(to_polynomial(value))
-            if is_negative or ANY_SIZES.is_never_zero(remainder):
-                raise self._mismatch(formula, size, place)
-            if self._given is not None:
+    def _broadcast(self, name: str, met: list[tuple[Shape, Place, bool]]) -> Shape | None:
+        """Return the shape of a batch, or raise `InferenceError`."""
+        known: Shape = ()
+        source: Place = None
+        required = [(shape, place) for shape, place, may_be_absent in met if not may_be_absent]
+        for shape, place in required:
+            widened = plain_broadcast(known, shape)
+            if widened is None or (known and None in widened):
                 try:
-                    self._given.require(value, ">=", 0)
-                except InferenceError as error:
-                    raise self._mismatch(formula, size, place, error) from None
-            self._values[name], self._places[name] = value, place
-
-    def _is_never_zero(self, size: Dim | int) -> bool:
-        return self._given.proves(size, "!=", 0) if self._given else isinstance(size, int)
+                    widened = broadcast_shapes(known, shape, sizes=self.sizes)
+                except (InferenceError, InvalidTypeError):  # The latter if a size became negative.
+                    wanted = f"*{shown_name(name)} = {brief_shape(known)} (from {in_words(source)})"
+                    cause = f"expected dimensions that broadcast with {wanted}, got"
+                    raise error_at(place, f"{cause} {brief_shape(shape)}", known, shape) from None
+            known, source = widened, (source if widened == known else place)
+        if not self._is_kept and self._sizes is not None:
+            known = certain_broadcast([self.simplified(shape) for shape, _ in required])
+        certain = known
+        for shape in (shape for shape, _, may_be_absent in met if may_be_absent):
+            with contextlib.suppress(InferenceError, InvalidTypeError):  # Then it must be absent.
+                if len(widened := broadcast_shapes(known, shape)) > len(known):
+                    return None
+                certain = tuple(
+                    a if a == b else None for a, b in zip(certain, widened, strict=True)
+                )
+        return certain
 
     def _mismatch(
-        self, formula: Dim | int, size: Dim | int, place: Place, cause: Exception | None = None
+        self, formula: Dim | int, size: Dim | int, place: Place, cause: Exception
     ) -> InferenceError:
-        value = self.evaluate(formula)
-        expected = shown(formula)
+        value, expected = self.evaluate(formula), shown(formula)
         if isinstance(formula, Dim):
             if value not in (None, size):
                 expected += f" = {shown(value)}"
             names = [n for n in sorted(formula.symbols) if self._values.get(n) is not None]
             sources = [self._source(name, formula) for name in names[:_NAMES_SHOWN]]
             expected += f" ({'; '.join(sources)})" if sources else ""
-        is_plain = cause is None or (isinstance(value, int) and isinstance(size, int))
-        learned = self._learned(value, size) if is_plain or not self._given else f": {cause}"
-        return error_at(
-            place,
-            f"expected {expected}, got {shown(size)}{learned}",
-            formula if value is None else value,
-            size,
-        )
+        why = f": {cause}" if isinstance(value, Dim) or isinstance(size, Dim) else ""
+        message = f"expected {expected}, got {shown(size)}{why}"
+        return error_at(place, message, formula if value is None else value, size)
 
     def _source(self, name: str, formula: Dim) -> str:
         source = f"from {in_words(self._places[name])}"
         if formula == Dim(name):
             return source
         return f"{shown_name(name)} = {shown(self._values[name])} {source}"
-
-    def _learned(self, *sizes: Dimension) -> str:
-        """Return the end of a message: what the call has shown of the names in these sizes."""
-        names = sorted({name for size in sizes if isinstance(size, Dim) for name in size.symbols})
-        facts = [
-            f"{shown_name(name)} = {shown(value)}"
-            for name in names[:_NAMES_SHOWN]
-            if (value := self._solver().current(Dim(name))) != Dim(name)
-        ]
-        return f", where the call needs {' and '.join(facts)}" if facts else ""
-
-
-def _broadcast(
-    name: str,
-    met: list[tuple[Shape, Place, bool]],
-    constants: dict[str, Dimension],
-    sizes: Sizes | None,
-) -> Shape | None:
-    """Return the shape of a batch, or raise `InferenceError`."""
-    known: Shape = ()
-    source: Place = None
-    optional: list[Shape] = []
-    for shape, place, may_be_absent in met:
-        if constants:
-            shape = tuple(map(Substituter(constants), shape))
-        if may_be_absent:
-            optional.append(shape)
-        elif not known:
-            known, source = shape, place
-        elif shape != known:
-            try:
-                widened = broadcast_shapes(known, shape, sizes=sizes)
-            except (InferenceError, InvalidTypeError):  # The latter if a size became negative.
-                wanted = f"*{shown_name(name)} = {brief_shape(known)} (from {in_words(source)})"
-                cause = f"expected dimensions that broadcast with {wanted}"
-                raise error_at(place, f"{cause}, got {brief_shape(shape)}", known, shape) from None
-            known, source = widened, (source if widened == known else place)
-    certain = known
-    for shape in optional:
-        with contextlib.suppress(InferenceError, InvalidTypeError):  # Then it must be absent.
-            widened = broadcast_shapes(known, shape)
-            if len(widened) > len(known):
-                return None
-            certain = tuple(a if a == b else None for a, b in zip(certain, widened, strict=True))
-    return certain

@@ -1,4 +1,10 @@
-"""The value of a signature's type variable, from all the places where it was met."""
+"""The value of a signature's type variable, from all the places where it was met.
+
+There are three steps: join or promote the lower bounds, which the arguments give; keep what is
+within the upper bounds, which functions' parameters and the variable's own bound give; and check.
+An argument that leaves something unknown may give the variable several values, and the answer is
+then their join.
+"""
 
 import contextlib
 from typing import Any, Final
@@ -12,29 +18,15 @@ from typeir._support.writer import brief
 from typeir._types.base import Type
 from typeir._types.meta_types import Problem, Unknown
 from typeir._types.numbers import Number
-from typeir._types.tensors import Vector
-from typeir.inference._facets import BOTTOM, NONE, TOP
+from typeir.inference._facets import BOTTOM, TOP
 from typeir.inference._lattice import join, meet
 from typeir.inference._order import BoundedOrder, choices, is_subtype
-from typeir.inference._signatures.abstract import (
-    PossibleOrder,
-    has_concrete_supertype,
-    is_abstract,
-    may_fit,
-)
-from typeir.inference._signatures.literals import adopt, is_weak, literals_below
-from typeir.inference._signatures.promoted import (
-    generic_of,
-    is_exact_operand,
-    is_known_operand,
-    may_be_operand,
-    promoted,
-    promoted_exactly,
-)
+from typeir.inference._signatures.abstract import PossibleOrder, has_concrete_supertype, may_fit
+from typeir.inference._signatures.literals import adopt, holds, is_weak, literals_below
+from typeir.inference._signatures.promoted import is_exact, may_be_operand, promoted
 from typeir.inference._signatures.size_values import SizeValues
 from typeir.inference._signatures.uses import Use
 from typeir.inference._wording import outside_bound, shown_name
-from typeir.kernel import Optional
 from typeir.promotion import RuleSet
 from typeir.promotion._rule_parts import category
 
@@ -46,57 +38,25 @@ _MAX_COMPARED: Final = 16
 
 def value_of(variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeValues) -> Type:
     """Return a type above all that a variable may stand for, or raise `InferenceError`."""
-    # The usual cases come first, as they are a hot path.
-    value: Type = uses[0].type
-    if rules and len(uses) > 1:
-        is_exact = all(is_exact_operand(use, rules) for use in uses)
-        value = promoted_exactly(uses, rules) if is_exact else TOP
-    elif (rules and uses[0].is_repeated) or any(use.type is not value for use in uses):
-        value = TOP
-    if isinstance(value, Number) and _admits_number(variable, value):
-        return value
-
-    known = [use for use in uses if use.type is not None and use.type not in PLACEHOLDERS]
-    given = [use for use in known if not use.is_ceiling]
-    ceilings = [use for use in known if use.is_ceiling]
-    may_be_unused = all(use.is_repeated for use in given)
-    if len(known) < len(uses):
-        placeholder = next((t for t in PLACEHOLDERS if any(use.type is t for use in uses)), BOTTOM)
-        if placeholder is not BOTTOM and (rules or all(is_weak(use.type) for use in given)):
-            return placeholder
-        gap = next((use for use in uses if use.type is None), None)
-        is_fixed = any(use.is_fixed and _bounds_value(use) for use in given)
-        if gap and not is_fixed and (rules or not any(map(_bounds_value, given))):
-            # Without rules, only a number is above a number.
-            has_number = any(isinstance(u.type, Number) and not u.is_repeated for u in given)
-            given.append(Use(Number() if has_number and not rules else TOP, gap.place))
-        if gap and not is_fixed:  # What the generic leaves out may be a fixed use, too.
-            given = [attrs.evolve(use, is_fixed=False) for use in given]
-
-    values = _possible_values(variable, given, ceilings, rules, sizes)
-    if may_be_unused:
-        # The value is then the meet of the ceilings, or Never if they share nothing or are absent.
-        required = [use.type for use in ceilings if not use.is_repeated]
-        values += [meet(*required)] if required else [BOTTOM, *(use.type for use in ceilings)]
-        if any(use.type is None or (use.is_ceiling and use.is_repeated) for use in uses):
-            values.append(BOTTOM)
-    source = _source(values, given or ceilings or uses)
-    for ceiling in ceilings:
-        below = _within(values, (ceiling.type,), None)
-        values = [*values, *below] if ceiling.is_repeated else below
-        if not values:
-            raise _conflict(variable, source, ceiling)
-    bounded = values if variable.bound is None else _within(values, choices(variable), rules)
-    if not bounded:
-        value = join(*values)
-        raise error_at(source.place, outside_bound(variable, value), variable.bound, value)
-    value = bounded[0] if len(bounded) == 1 else join(*bounded)
-    # Generics promote to a generic, even where all of their instances give one type.
-    is_promoted = rules and len(given) > 1 and not any(use.is_fixed for use in given)
-    if is_promoted and not all(is_known_operand(use.type) for use in given):
-        generic = generic_of(value)
-        return generic if BoundedOrder().admits(variable, generic) else value
+    value = _usual_value(uses, rules)
+    if not (isinstance(value, Number) and _admits_number(variable, value)):
+        value = _any_value(variable, uses, rules, sizes)
+    for use in uses:
+        if use.constant and not use.is_repeated and not holds(value, use.constant):
+            cause = (
+                f"{shown_name(variable.name)} = {brief(value)} cannot hold {brief(use.constant)}"
+            )
+            raise error_at(use.place, cause, value, use.constant)
     return value
+
+
+def _usual_value(uses: list[Use], rules: RuleSet | None) -> Type | None:
+    """Return at once the value of uses that agree, or that are all numbers to promote."""
+    first = uses[0]
+    if rules is None or (len(uses) == 1 and not first.is_repeated):
+        return first.type if all(use.type is first.type for use in uses) else None
+    are_plain = all(use.type and not (use.is_upper or use.is_fixed) for use in uses)
+    return promoted(uses, rules) if are_plain and all(is_exact(u, rules) for u in uses) else None
 
 
 @memoized()
@@ -104,142 +64,112 @@ def _admits_number(variable: Type, number: Number) -> bool:
     return BoundedOrder().admits(variable, number)
 
 
-def _bounds_value(use: Use) -> bool:
+def _any_value(variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeValues) -> Type:
+    known = [use for use in uses if use.type is not None and use.type not in PLACEHOLDERS]
+    lower, upper = ([use for use in known if use.is_upper is side] for side in (False, True))
+    may_be_unused = all(use.is_repeated for use in lower)
+    for placeholder in PLACEHOLDERS[:2]:
+        is_met = any(use.type is placeholder for use in uses)
+        if is_met and (rules or all(is_weak(use.type) for use in lower)):
+            return placeholder
+    gap = next((use for use in uses if use.type is None), None)
+    settled = [use for use in lower if _settles(use)]
+    if gap and not any(use.is_fixed for use in settled):
+        # What a generic leaves out may be anything, and may be a fixed use.
+        lower = [attrs.evolve(use, is_fixed=False) for use in lower]
+        if rules or not settled:
+            has_number = any(isinstance(u.type, Number) and not u.is_repeated for u in lower)
+            lower.append(Use(Number() if has_number and not rules else TOP, gap.place))
+
+    values = _from_below(variable, lower, rules, sizes)
+    if may_be_unused:  # It is then the meet of the upper bounds, or Never.
+        required = [use.type for use in upper if not use.is_repeated]
+        values += [meet(*required)] if required else [BOTTOM, *(use.type for use in upper)]
+        values += [BOTTOM] * (bool(gap) or len(required) < len(upper))
+    source = next((use for use in lower or upper if use.type in values), None)
+    source = source or Use(join(*values), (lower or uses)[-1].place)
+    for use in upper:
+        below = _within(values, (use.type,), None)
+        if not (values := [*values, *below] if use.is_repeated else below):
+            raise _conflict(variable, source, use)
+    constants = [use.constant for use in lower if use.constant and not use.is_repeated]
+    bounds = tuple(t for t in choices(variable) if all(holds(t, c) for c in constants))
+    if not (bounded := _within(values, bounds or choices(variable), rules)):
+        value = join(*values)
+        raise error_at(source.place, outside_bound(variable, value), variable.bound, value)
+    return join(*bounded)
+
+
+def _settles(use: Use) -> bool:
     """Whether, without rules, the value is within this use's type whatever the others are."""
     return not (use.is_repeated or literals_below(use.type) or has_concrete_supertype(use.type))
 
 
-def _possible_values(
-    variable: Any, uses: list[Use], ceilings: list[Use], rules: RuleSet | None, sizes: SizeValues
+def _from_below(
+    variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeValues
 ) -> list[Type]:
-    """Return types that cover every value that these uses may give the variable."""
+    """Return types that cover every value that these lower bounds may give the variable."""
     required = [use for use in uses if not use.is_repeated]
     if len(uses) == len(required) < 2:
         return [use.type for use in uses]
-    if any(use.is_fixed for use in uses):
-        return _fixed_values(variable, uses, ceilings, rules, sizes)
-    if rules and any(isinstance(use.type, Optional) for use in uses):
-        return _optional_values(variable, uses, ceilings, rules, sizes)
-    if rules is None or not all(may_be_operand(use.type) for use in required):
-        return _highest(variable, uses, required, sizes)
-    operands = [use for use in uses if may_be_operand(use.type)]
-    others = [] if required else [use.type for use in uses if not may_be_operand(use.type)]
-    bounds = [*(choices(variable) if variable.bound else ()), *(use.type for use in ceilings)]
-    vectors = [use for use in uses if isinstance(use.type, Vector)]
-    if vectors and all(isinstance(use.type, Vector) for use in required):
-        # Vectors that agree keep their type, even under rules that would widen or refuse it.
-        with contextlib.suppress(InferenceError):
-            others += _highest(variable, vectors, required, sizes)
-            if required == uses and not any(is_abstract(use.type) for use in uses):
-                return others
-    try:
-        return promoted(operands, rules, bounds) + others if operands else others
-    except InferenceError:
-        if vectors and others:
-            return others
-        raise
-
-
-def _fixed_values(
-    variable: Any, uses: list[Use], ceilings: list[Use], rules: RuleSet | None, sizes: SizeValues
-) -> list[Type]:
-    """Return the values that the fixed uses allow. The others need only promote to the value."""
-    fixed = [use for use in uses if use.is_fixed]
-    others = [use for use in uses if not use.is_fixed]
-    required = [use for use in fixed if not use.is_repeated]
-    values = _highest(variable, fixed, required, sizes)
-    if not required:
-        with contextlib.suppress(InferenceError):  # Then a fixed use is there after all.
-            values += _possible_values(variable, others, ceilings, rules, sizes)
-        return values
-    for use in others:
-        fitting = [t for t in values if use.is_repeated or _promotes_to(use, t, rules)]
-        if not fitting:
-            raise _conflict(variable, _source(values, required), use)
-        values = fitting
-    return values
-
-
-def _promotes_to(use: Use, value: Type, rules: RuleSet | None) -> bool:
-    order = PossibleOrder()
-    if may_fit(use.type, value, order):
-        return True
-    t = use.type.element if isinstance(use.type, Optional) else use.type
-    if not (rules and may_be_operand(t) and may_be_operand(value)):
-        return False
-    try:
-        results = promoted([Use(value, use.place), attrs.evolve(use, type=t)], rules, [value])
-    except InferenceError:
-        return False
-    return any(order.below(result, value._operand()) for result in results)
-
-
-def _optional_values(
-    variable: Any, uses: list[Use], ceilings: list[Use], rules: RuleSet, sizes: SizeValues
-) -> list[Type]:
-    """Return the values where the optionals among the uses are present, and where they are None."""
-    required = [use for use in uses if not use.is_repeated]
-    values: list[Type] = [NONE] if all(is_subtype(NONE, use.type) for use in required) else []
-    present = [
-        attrs.evolve(u, type=u.type.element) if isinstance(u.type, Optional) else u for u in uses
-    ]
-    try:
-        return values + _possible_values(variable, present, ceilings, rules, sizes)
-    except InferenceError:
-        if values:
+    if fixed := [use for use in uses if use.is_fixed]:  # The others need only promote to these.
+        values, others = _highest(variable, fixed, sizes), [u for u in uses if not u.is_fixed]
+        if not (source := next((use for use in fixed if not use.is_repeated), None)):
+            with contextlib.suppress(InferenceError):  # Then a fixed use is there after all.
+                values += _from_below(variable, others, rules, sizes)
             return values
-        raise
+        for use in others:
+            if not (values := [t for t in values if _may_promote_to(t, use, rules)]):
+                raise _conflict(variable, source, use)
+        return values
+    if rules is None or not all(may_be_operand(use.type) for use in required):
+        return _highest(variable, uses, sizes)
+    operands = [use for use in uses if may_be_operand(use.type)]
+    rest = [] if required else [use.type for use in uses if not may_be_operand(use.type)]
+    return [promoted(operands, rules), *rest] if operands else rest
 
 
-def _highest(variable: Any, uses: list[Use], required: list[Use], sizes: SizeValues) -> list[Type]:
-    """Return the type of each use that all the required ones may fit."""
-    distinct = list(dict.fromkeys(use.type for use in required))
-    order = BoundedOrder()
+def _may_promote_to(value: Type, use: Use, rules: RuleSet | None) -> bool:
+    order = PossibleOrder()
+    if use.is_repeated or may_fit(use.type, value, order):
+        return True
+    with contextlib.suppress(InferenceError):
+        if rules and may_be_operand(use.type) and may_be_operand(value):
+            return order.below(promoted([Use(value, use.place), use], rules), value._operand())
+    return False
 
-    def fits(lower: Type, upper: Type) -> bool:
-        return order.below(lower, upper) or bool(adopt(lower, upper))
 
-    highest: list[Type] = []
-    if required:
-        best = required[0]
-        for use in required[1:]:
-            if fits(best.type, use.type) and not fits(use.type, best.type):
-                best = use
-        misfit = next((use for use in required if not fits(use.type, best.type)), None)
-        if misfit is None:
-            highest = [best.type]
-        elif not (highest := _possibly_highest(distinct, sizes, misfit)):
-            raise _conflict(variable, best, misfit)
-    return highest + _fitted_by_all([use.type for use in uses if use.is_repeated], distinct)
+def _highest(variable: Any, uses: list[Use], sizes: SizeValues) -> list[Type]:
+    """Return the type of each use that all those which are sure to occur may fit."""
+    required = [use for use in uses if not use.is_repeated]
+    distinct, order = list(dict.fromkeys(use.type for use in required)), BoundedOrder()
+    optional = _fitted_by_all([use.type for use in uses if use.is_repeated], distinct)
+    if not required:
+        return optional
+
+    def fits(lower: Use, upper: Use) -> bool:
+        return order.below(lower.type, upper.type) or bool(adopt(lower.type, upper.type))
+
+    best = required[0]
+    for use in required[1:]:
+        best = use if fits(best, use) and not fits(use, best) else best
+    if not (misfit := next((use for use in required if not fits(use, best)), None)):
+        return [best.type, *optional]
+    if highest := _fitted_by_all(distinct, distinct):
+        agreed = PossibleOrder()
+        for low in distinct if TOP not in highest else ():
+            agreed.below(low, highest[0])
+        with contextlib.suppress(InferenceError), sizes.sizes:
+            for a, b in agreed.sizes:
+                sizes.sizes.require(a, "==", b)
+            return [*sizes.simplified(highest), *optional]
+    raise _conflict(variable, best, misfit)
 
 
 def _fitted_by_all(candidates: list[Type], types: list[Type]) -> list[Type]:
     order = PossibleOrder()
     # Leaving out some types keeps the time linear, and can only make the answer vaguer.
-    sample = types[:_MAX_COMPARED]
-    return [t for t in candidates if all(may_fit(low, t, order) for low in sample)]
-
-
-def _possibly_highest(types: list[Type], sizes: SizeValues, misfit: Use) -> list[Type]:
-    """Return the types that all may fit, and learn which sizes must then be equal."""
-    highest = _fitted_by_all(types, types)
-    if not highest or TOP in highest:
-        return highest
-    agreed = PossibleOrder()
-    for low in types:
-        agreed.below(low, highest[0])
-    try:
-        return sizes.assuming(agreed.sizes, highest, misfit.place)
-    except InferenceError:
-        return []
-
-
-def _source(values: list[Type], uses: list[Use]) -> Use:
-    """Return what an error should say that the value is, and where it came from."""
-    for use in uses:
-        if use.type in values:
-            return use
-    return Use(join(*values), uses[-1].place)
+    return [t for t in candidates if all(may_fit(low, t, order) for low in types[:_MAX_COMPARED])]
 
 
 def _within(values: list[Type], bounds: tuple[Type, ...], rules: RuleSet | None) -> list[Type]:
@@ -260,10 +190,9 @@ def _within(values: list[Type], bounds: tuple[Type, ...], rules: RuleSet | None)
 def _adopted(literal: Type, bounds: tuple[Type, ...], rules: RuleSet | None) -> Type | None:
     """Return what a literal becomes in the bounds: the rules' default, else the nearest choice."""
     adopted: list[Any] = [t for bound in bounds if (t := adopt(literal, bound))]
-    if rules:
-        with contextlib.suppress(PromotionError):
-            if (default := rules.concrete(literal)) in adopted:
-                return default
+    with contextlib.suppress(PromotionError):
+        if rules and (default := rules.concrete(literal)) in adopted:
+            return default
     return min(adopted, key=category, default=None)
 
 

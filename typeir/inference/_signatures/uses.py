@@ -5,6 +5,7 @@ from typing import Any
 import attrs
 
 from typeir._support.places import Place
+from typeir._types.values import Literal
 
 
 @attrs.define
@@ -16,9 +17,11 @@ class Use:
     place: Place
     is_repeated: bool = False
     """Whether it may occur any number of times, or never, as in a list of any length."""
-    is_ceiling: bool = False
-    """Whether it is a function's parameter, which the value need only be below."""
+    is_upper: bool = False
+    """Whether it is an upper bound, as a function's parameter is."""
     has_rank_0: bool | None = False
     """Whether it is the element of a tensor of no dimensions, or None if that is not known."""
     is_fixed: bool = False
     """Whether it is in a field that rules never promote, such as the element of a pointer."""
+    constant: Literal | None = None
+    """The literal of which `type` is the type."""

@@ -9,6 +9,7 @@ from typeir._support.writer import quote, render, render_briefly, separated
 from typeir._text.printing import form_pieces, text_pieces
 from typeir._types.meta_types import TypeVar
 from typeir._types.notation import Content, Hole, fold
+from typeir._types.values import Optional
 from typeir._types.vocabulary import VALUE_WORDS, known_meanings
 from typeir.inference._order import choices, is_variable
 from typeir.inference._signatures.declaration import Declaration, Parameter
@@ -21,7 +22,6 @@ from typeir.inference._signatures.patterns import (
     PatternMaker,
     value_fields,
 )
-from typeir.kernel import Optional
 
 
 def signature_text(declaration: Declaration, with_bounds: bool = True) -> str:
