@@ -57,7 +57,7 @@ class Ledger:
         """For each name that abbreviates a formula, the sizes of which that is the broadcast."""
         self._spelled: dict[str, Polynomial | None] = {}
         """The same without other abbreviations, or None where that is too long."""
-        self._numbers = itertools.count(1)
+        self._numbers = {"_": itertools.count(1), "_i": itertools.count(1)}
         self._marks: list[tuple[Mark, int]] = []
         self._report: Report | None = None
 
@@ -100,9 +100,9 @@ class Ledger:
             self.__exit__(None if is_possible else True)
         return is_possible
 
-    def new_name(self) -> str:
-        """Return a name that neither this ledger nor a copy of it has met."""
-        names = (f"_{number}" for number in self._numbers)
+    def new_name(self, prefix: str = "_") -> str:
+        """Return a name that neither this ledger nor a copy has met. `_i` is for loops' turns."""
+        names = (f"{prefix}{number}" for number in self._numbers[prefix])
         name = next(name for name in names if name not in self.facts.met)
         self.facts.fresh.add(name)
         return name

@@ -287,7 +287,7 @@ class Sizes:
         """
         first, end, stride = self.simplify([as_integer(x) for x in (start, stop, step)])
         self.require(stride, "!=", 0)
-        last, name = -((first - end) // stride) - 1, self._ledger.new_name()
+        last, name = -((first - end) // stride) - 1, self._ledger.new_name("_i")
         index, older = first + stride * Dim(name), len(self._ledger.facts.met)
         guard = Condition(last, ">=", 0)
         with self._scope(guard) as (is_reached, required):
