@@ -134,6 +134,8 @@ def test_storage_size_pads_an_array_of_symbolic_length():
     ("t", "other"),
     [
         (Struct({"v": Vector(float32, 3)}), opencl),
+        (Struct({"v": Vector(float32, 3)}, packed=True), opencl),
+        (Struct({"a": int8, "v": Tensor(Vector(int8, 3), (2,))}, packed=True), opencl),
         (Struct({"a": int8, "v": Vector(ti.float64, 4)}), opencl),
         (Struct({"a": int8, "z": ti.complex64}), c),
         (Struct({"inner": Struct({})}), c),

@@ -55,7 +55,7 @@ class Struct(Object):
     packed: bool = attrs.field(default=False, converter=_packed)
 
     def _bytes(self, count: int | Dim, sizer: Sizer) -> int | Dim:
-        if self.packed or sizer.packed:
+        if sizer.packed:
             return count * sum_dims(sizer.bytes_of(t, 1) for _, t in self.fields)
         # OpenCL has C's rules, and Metal differs from those only where CUDA does.
         systems = sizer.memo.setdefault(Struct, [Layouts(), Layouts(empty_size=1, is_cuda=True)])
