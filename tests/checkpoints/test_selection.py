@@ -12,6 +12,8 @@ SCHEMES = {
     "bare": "w:F8_E4M3 w_scale_inv:F32",
     "DeepSeek": "a.weight:F8_E4M3 a.weight_scale_inv:F32",
     "E8M0": "a.weight:F8_E4M3 a.scale:F8_E8M0",
+    "E8M0 under any name": "a.weight:F8_E4M3 a.weight_sf:F8_E8M0",
+    "E8M0 beside bytes": "a.blocks:U8 a.exponents:F8_E8M0",
     "vLLM": "a.k.weight:F8_E4M3 a.k.weight_scale:F32 a.k.input_scale:F32 a.k_scale:F32",
     "ComfyUI": "a.weight:F8_E5M2 a.scale_weight:F32 a.scale_input:F32 scaled_fp8:F8_E4M3",
     "NVFP4": "a.weight:U8 a.weight_scale:F8_E4M3 a.weight_scale_2:F32",

@@ -4,7 +4,7 @@ import fnmatch
 import re
 from collections.abc import Sequence
 
-from typeir import Float, Int, Number, UInt, bool_
+from typeir import Float, Int, Number, UInt, bool_, float8_e8m0fnu
 from typeir._checkpoints.safetensors import Entry
 from typeir._checkpoints.shards import Checkpoint
 from typeir._support.errors import counted
@@ -54,6 +54,7 @@ def _codes_and_scales(entries: Sequence[Entry]) -> set[str]:
     A scale need not be in the layer or the shard of its codes, so one such layer vouches for all.
     """
     owners = {e.name: e.name[: at.start()].rstrip(".") for e in entries if (at := _scale_in(e))}
+    owners = {e.name: _layer(e) for e in entries if e.element is float8_e8m0fnu} | owners
     others = [entry for entry in entries if entry.name not in owners]
     layers = set(owners.values())
     # bitsandbytes may pack codes into any type, and names their scales as in `weight.absmax`.
