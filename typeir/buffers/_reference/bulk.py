@@ -50,12 +50,13 @@ def bulk_for(cast: ScalarCast, count: int) -> Bulk | None:
     nearest = rounding is Rounding.NEAREST_EVEN or target.size > source.size
     if target.kind is Kind.BOOL or (nearest and target.name in STRUCT_CODES):
         return functools.partial(_through_struct, cast=cast)
-    if source == _FLOAT32 and nearest and target == _BFLOAT16:
-        return _round_to_top_half
-    if source == _FLOAT32 and _is_coarser_than_bfloat16(target) and _earns_table(_BFLOAT16, count):
-        finish = _table(cast._replace(source=_BFLOAT16))
-        return lambda floats: finish(_odd_top_halves(floats))
-    return None
+    if nearest and target == _BFLOAT16:
+        finish: Bulk = _round_to_top_half
+    elif _is_coarser_than_bfloat16(target) and _earns_table(_BFLOAT16, count):
+        finish = functools.partial(_through_odd_top_half, _table(cast._replace(source=_BFLOAT16)))
+    else:
+        return None
+    return finish if source == _FLOAT32 else functools.partial(_through_odd_float32, finish, source)
 
 
 def _earns_table(source: Encoding, count: int) -> bool:
@@ -155,25 +156,34 @@ def _to_integers(block: bytes, cast: ScalarCast) -> bytes | None:
 # Below, a block is one long integer, and each operation works on all of its lanes at once.
 
 
-def _lanes(floats: bytes) -> tuple[int, int]:
-    """Return the float32s, and the integer with 1 in each lane."""
-    ones = (1).to_bytes(4, sys.byteorder) * (len(floats) // 4)
-    return int.from_bytes(floats, sys.byteorder), int.from_bytes(ones, sys.byteorder)
+def _lanes(block: bytes, lane_size: int) -> tuple[int, int]:
+    """Return the block, and the integer with 1 in each lane."""
+    ones = (1).to_bytes(lane_size, sys.byteorder) * (len(block) // lane_size)
+    return int.from_bytes(block, sys.byteorder), int.from_bytes(ones, sys.byteorder)
 
 
-def _top_halves(lanes: int, size: int) -> bytes:
-    return _keep_part(lanes.to_bytes(size, sys.byteorder), _FLOAT32, _BFLOAT16, _HIGHEST)
+def _round_to_odd(block: bytes, lane_size: int, dropped: int) -> bytes:
+    """Clear low bits, and set the next if any was set. Rounding again is then rounding once."""
+    lanes, ones = _lanes(block, lane_size)
+    low = ones * ((1 << dropped) - 1)
+    return ((lanes | (lanes & low) + low) & ~low).to_bytes(len(block), sys.byteorder)
 
 
-def _odd_top_halves(floats: bytes) -> bytes:
-    """Round to odd: set the last bit if any below it is set. Rounding again is rounding once."""
-    lanes, ones = _lanes(floats)
-    low = ones * 0xFFFF
-    return _top_halves(lanes | (lanes & low) + low, len(floats))
+def _through_odd_float32(finish: Bulk, source: Encoding, block: bytes) -> bytes | None:
+    if not _are_finite_floats(values := _read(block, source), source):
+        return None
+    doubles = array.array("d", _round_to_odd(_write(values, "d"), 8, 52 - 23)).tolist()
+    floats = array.array("f", doubles)
+    return finish(floats.tobytes()) if floats.tolist() == doubles else None
+
+
+def _through_odd_top_half(finish: Bulk, floats: bytes) -> bytes | None:
+    return finish(_keep_part(_round_to_odd(floats, 4, 16), _FLOAT32, _BFLOAT16, _HIGHEST))
 
 
 def _round_to_top_half(floats: bytes) -> bytes | None:
-    lanes, ones = _lanes(floats)
+    lanes, ones = _lanes(floats, 4)
     if (lanes & ones * 0x7F00_0000) + (ones << 24) & ones << 31:  # 2**127 or more, or NaN.
         return None
-    return _top_halves(lanes + ones * 0x7FFF + (lanes >> 16 & ones), len(floats))
+    lanes += ones * 0x7FFF + (lanes >> 16 & ones)
+    return _keep_part(lanes.to_bytes(len(floats), sys.byteorder), _FLOAT32, _BFLOAT16, _HIGHEST)
