@@ -66,6 +66,7 @@ LIMITS = {
         "parse": lambda n: (parse, f"Tuple[{'List[i8*799999],' * 4}List[i8*{n - 3_200_001}]]"),
         # Only the refusal is at full size: reading so many takes a quarter of a minute.
         "parse, one by one": lambda n: (parse, f"Tuple[{long_lists('List[]', n)}]"),
+        "mlir": lambda n: (mlir.read, f"tuple<{long_lists('tuple<>', n)}>"),
     }),
     "16 MB": (TEXT, {
         "parse": lambda n: (parse, "i8".rjust(n)),

@@ -24,8 +24,28 @@ _ESCAPE = re.compile(
            | (?P<wide>u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}))?""",
     re.VERBOSE,
 )
+_BRACKET = re.compile(rf"{_STRING}|->|(?P<opener>[([{{<])|(?P<closer>[])}}>])|\Z")
 _MAX_DIGITS = len(str(1 << limits.MAX_INTEGER_BITS))
 _CONTEXT = 40
+
+
+def passed_limit(text: str) -> tuple[str, int] | None:
+    """Return a limit that text's length or its commas pass, and where. Parsing is far slower."""
+    if len(text) > limits.MAX_TEXT:
+        return limits.TOO_MUCH_TEXT, limits.MAX_TEXT
+    commas, total, done = [0], 0, 0  # Of each open list, and of all the long ones that have ended.
+    for match in _BRACKET.finditer(text) if text.count(",") >= limits.MAX_ELEMENTS else ():
+        between, done = text[done : match.start()], match.end()
+        commas[-1] += between.count(",")
+        if commas[-1] - between.rstrip().endswith(",") >= limits.MAX_ELEMENTS:
+            return limits.TOO_MANY_ELEMENTS, match.start()
+        if match["opener"]:
+            commas.append(0)
+        elif match["closer"] and len(commas) > 1 and (count := commas.pop()) > limits.MAX_RANK:
+            total += count  # A shorter list may be a shape, whose sizes are no elements.
+            if total > limits.MAX_PARSED_ELEMENTS:
+                return limits.TOO_MANY_PARSED, match.start()
+    return None
 
 
 class Lexer:
@@ -36,8 +56,8 @@ class Lexer:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        if len(text) > limits.MAX_TEXT:
-            self.fail(limits.TOO_MUCH_TEXT, limits.MAX_TEXT)
+        if passed := passed_limit(text):
+            self.fail(*passed)
         self.seek(0)
 
     def seek(self, position: int) -> None:

@@ -8,6 +8,7 @@ import attrs
 
 from typeir._support import limits
 from typeir._support.errors import InvalidTypeError
+from typeir._support.lexer import passed_limit
 from typeir._support.writer import brief
 from typeir._types.affine import Affine
 from typeir._types.base import Type
@@ -79,11 +80,13 @@ class Reader:
     # Of the last token read.
     start: int = 0
     end: int = 0
+    elements: int = 0
 
     def read(self) -> Type:
         """Read the whole text."""
-        if len(self.text) > limits.MAX_TEXT:
-            self.fail(limits.TOO_MUCH_TEXT)
+        if passed := passed_limit(self.text):
+            cause, self.start = passed
+            self.fail(cause)
         try:
             t = self.type(self.next(), 0)
         except InvalidTypeError as error:
@@ -223,6 +226,9 @@ class Reader:
         types = [self.type(token, depth)]
         while self.expect(",", closer) == ",":
             types.append(self.type(self.next(), depth))
+        self.elements += len(types)
+        if self.elements > limits.MAX_PARSED_ELEMENTS:
+            self.fail(limits.TOO_MANY_PARSED)
         return types
 
     def dimensions(self, kind: str) -> list[str]:
