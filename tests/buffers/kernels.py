@@ -6,7 +6,7 @@ import pytest
 
 from tests.buffers.samples import TYPES, hard_codes, item_size, random_bytes, to_bytes
 from typeir._formats.rounding import Rounding
-from typeir._types.number_encodings import encoding_of
+from typeir.buffers._storage import encoding_of
 
 native = pytest.importorskip("typeir.buffers._native")
 

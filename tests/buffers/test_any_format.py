@@ -15,8 +15,8 @@ from tests.buffers.oracle import MODES, bits_of, expected, is_float, value_of
 from tests.buffers.samples import edge_codes, item_size, to_bytes, to_codes
 from typeir import ConversionError, Float, Int, Tensor, float32
 from typeir._formats.rounding import Rounding
-from typeir._types.number_encodings import encoding_of
 from typeir.buffers import TensorView, _reference, convert, decode, encode, pack
+from typeir.buffers._storage import encoding_of
 
 KERNELS = {"python": _reference.Kernel}
 if importlib.util.find_spec("typeir.buffers._native"):

@@ -16,7 +16,7 @@ from tests.buffers.kernels import awkward_data, exact_results, kernel_for
 from tests.buffers.oracle import BITS
 from tests.buffers.samples import TYPES, item_size
 from typeir._formats.rounding import Rounding
-from typeir._types.number_encodings import encoding_of
+from typeir.buffers._storage import encoding_of
 
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 

@@ -10,8 +10,7 @@ import pytest
 from tests.buffers.oracle import expected
 from tests.buffers.samples import TYPES, hard_codes, to_bytes
 from typeir.buffers import convert
-from typeir.buffers._backends import active_backend
-from typeir.buffers._self_check import first_wrong_case
+from typeir.buffers._backends import active_backend, first_wrong_case
 
 pytestmark = pytest.mark.skipif(
     (platform.machine(), platform.libc_ver()[0]) != ("x86_64", "glibc"),

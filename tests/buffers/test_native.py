@@ -26,7 +26,7 @@ from tests.buffers.samples import (
     to_codes,
 )
 from typeir._formats.rounding import Rounding
-from typeir._types.number_encodings import encoding_of
+from typeir.buffers._storage import encoding_of
 
 FLOAT16, FLOAT32 = encoding_of(TYPES["float16"]), encoding_of(TYPES["float32"])
 GUARD = b"\xaa" * 64

@@ -7,8 +7,8 @@ import pytest
 from tests.buffers.oracle import BITS, FLOATS, MODES, expected
 from tests.buffers.samples import TYPES, hard_codes, item_size, to_bytes, to_codes
 from typeir._formats.rounding import Rounding
-from typeir._types.number_encodings import encoding_of
 from typeir.buffers._reference import Kernel, repack
+from typeir.buffers._storage import encoding_of
 
 TABLE_LENGTH = 2**16
 BYTE_FLOATS = [name for name in FLOATS if BITS[name] <= 8]

@@ -13,8 +13,8 @@ from tests.buffers.samples import TYPES, item_size, random_bytes, to_bytes, to_c
 from tests.buffers.test_any_format import KERNELS
 from typeir import ConversionError, bfloat16, complex32, complex64, float16, float32, int8
 from typeir._formats.rounding import Rounding
-from typeir._types.number_encodings import encoding_of
 from typeir.buffers import convert, decode, encode
+from typeir.buffers._storage import encoding_of
 
 # SplitMix64's first outputs from this seed.
 SEED = 1234567

@@ -13,8 +13,8 @@ from tests import user_types  # noqa: F401  Their names are then words of the pa
 from typeir import quant
 from typeir._checkpoints.safetensors import parse_header
 from typeir._formats.float_format import SPECIALS
-from typeir._types.number_encodings import encoding_of
 from typeir.buffers import convert, loss, pack, unpack
+from typeir.buffers._storage import encoding_of
 from typeir.cli import main
 from typeir.dialects import mlir
 from typeir.inference import Overloads, Signature

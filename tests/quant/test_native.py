@@ -15,8 +15,8 @@ from tests.buffers.test_float_environment import SETTINGS, mxcsr_with
 from typeir import Tensor, float32, int8, quant
 from typeir._formats.rounding import Rounding
 from typeir._types.affine import scales_shape
-from typeir._types.number_encodings import encoding_of
 from typeir.buffers import TensorView, _reference, convert
+from typeir.buffers._storage import encoding_of
 from typeir.quant import (
     Affine,
     Blocked,
@@ -27,7 +27,7 @@ from typeir.quant import (
     dequantize,
     quantize,
 )
-from typeir.quant._scaling import Blocks, Coding, Formula, Grid, Recipe
+from typeir.quant._systems import Blocks, Coding, Formula, Grid, Recipe
 
 SPECIALS = [0.0, -0.0, math.inf, -math.inf, math.nan, -math.nan, 1e-45, 2**-127, 3.4e38, -3e9]
 BLOCKED = [t for t in vars(quant).values() if isinstance(t, Blocked)]

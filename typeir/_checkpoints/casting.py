@@ -10,8 +10,8 @@ from typeir import Number, bool_, buffers
 from typeir._support.errors import counted
 from typeir._support.files import FileError, Write
 from typeir.buffers._conversion import conversion_for
+from typeir.buffers._loss import Comparer, Tally, tallied
 from typeir.buffers._options import does_not_fit, overflow_error
-from typeir.buffers._tally import Comparer, Tally, tallied
 
 Advance = Callable[[int], object]
 """Counts some more bytes as read."""

@@ -15,7 +15,7 @@ from typeir._checkpoints.safetensors import Entry, Shard, header_of, laid_out
 from typeir._checkpoints.shards import Checkpoint, visible_files
 from typeir._support.errors import one_of
 from typeir._support.files import FileError, Write, naming_errors, write_checked, writing_folder
-from typeir.buffers._tally import Tally
+from typeir.buffers._loss import Tally
 from typeir.dialects import safetensors
 
 _HINT = ", or leave the tensor with --keep; typeir loss lists all such tensors"

@@ -8,7 +8,7 @@ from typeir._checkpoints.casting import Advance, Cast, Progress
 from typeir._checkpoints.safetensors import Entry, Shard
 from typeir._checkpoints.shards import Checkpoint
 from typeir.buffers._conversion import conversion_for
-from typeir.buffers._tally import Comparer, Tally, tallied
+from typeir.buffers._loss import Comparer, Tally, tallied
 
 
 def measure_losses(

@@ -1,8 +1,9 @@
 """Rounding an exact value, once, to a code of a real number type."""
 
 import enum
+from typing import NamedTuple
 
-from typeir._formats.encodings import Encoding, Exact, Kind, ValueKind
+from typeir._formats.encodings import Encoding, Exact, Kind, ValueKind, exact_value
 
 
 class Rounding(enum.IntEnum):
@@ -24,6 +25,20 @@ class Rounding(enum.IntEnum):
     def stays_finite(self, negative: bool) -> bool:
         """Whether a finite value of this sign stops at the largest float, however large it is."""
         return self is Rounding.ODD or self.truncates(negative)
+
+
+class ScalarCast(NamedTuple):
+    """One conversion, a code at a time. Every other way is a faster way to the same bits."""
+
+    source: Encoding
+    target: Encoding
+    rounding: Rounding
+    saturate: bool
+
+    def apply(self, code: int, random: int = 0) -> tuple[int, bool]:
+        """Return the code of the result, and whether the value is out of range."""
+        source, target, rounding, saturate = self
+        return round_to_code(exact_value(code, source), target, rounding, saturate, random)
 
 
 def round_to_code(

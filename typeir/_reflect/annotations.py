@@ -1,15 +1,16 @@
 """`from_annotation`: the type that a Python annotation stands for."""
 
+import contextlib
 import types
 import typing
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from typeir._reflect.arrays import CTYPES, is_a, is_structured, loaded, read_dtype, read_record
-from typeir._reflect.shaped_annotations import shaped_type
 from typeir._reflect.values import SCALARS, type_of
 from typeir._reflect.walk import Walk
-from typeir._support.errors import UnsupportedTypeError
+from typeir._sizes.dims import Dim, DimensionLike
+from typeir._support.errors import ParseError, UnsupportedTypeError
 from typeir._support.writer import brief
 from typeir._types.base import Type
 from typeir._types.containers import Dictionary, List, Slice, Tuple
@@ -89,7 +90,7 @@ def _plain(annotation: Any, walk: Walk) -> Type:
         if issubclass(annotation, loaded("numpy.ndarray", "torch.Tensor", "jax.Array")):
             return Tensor()
         if issubclass(annotation, loaded("jaxtyping.AbstractArray")):
-            return shaped_type(annotation)
+            return _jaxtyping_type(annotation)
         if issubclass(annotation, loaded("numpy.generic")):
             abstract = _ABSTRACT_SCALARS.get(annotation.__name__)
             return abstract() if abstract else read_dtype(annotation)
@@ -175,6 +176,40 @@ def _is_variadic(size: object) -> bool:
 def _size(annotation: object) -> Any:
     values = typing.get_args(annotation) if typing.get_origin(annotation) is typing.Literal else ()
     return values[0] if len(values) == 1 else None
+
+
+def _jaxtyping_type(annotation: Any) -> Tensor:
+    """Return the type that holds every array which one like `Float32[Array, "b d"]` accepts."""
+    element = _jaxtyping_element(getattr(annotation, "dtypes", None))
+    if getattr(annotation, "index_variadic", 0) is None:
+        return Tensor(element, map(_jaxtyping_size, annotation.dims))
+    return Tensor() if element is AnyType() else Tensor(element)
+
+
+def _jaxtyping_element(names: object) -> Type:
+    # `Shaped` lists no names, and a user's own class may list patterns.
+    if not (isinstance(names, tuple) and all(isinstance(name, str) for name in names)):
+        return AnyType()
+    try:
+        choices = set(map(read_dtype, names))
+    except UnsupportedTypeError:
+        return AnyType()
+    if len(choices) == 1:
+        return choices.pop()
+    kinds = (Int, UInt, Float, Complex)
+    return next((k for k in kinds if all(isinstance(t, k) for t in choices)), Number)()
+
+
+def _jaxtyping_size(axis: Any) -> DimensionLike:
+    fields = getattr(axis, "__dict__", {})  # In older versions, "_" is a bare `object()`.
+    # "#n" may also be 1, and "?n" may differ between the leaves of a tree.
+    if fields.get("broadcastable") or fields.get("treepath"):
+        return 1 if fields.get("size") == 1 else None
+    if "elem" in fields and "^" not in axis.elem:  # This is Python, where ^ is no power.
+        with contextlib.suppress(ParseError):
+            return Dim.parse(axis.elem)
+    size: DimensionLike = fields.get("name") or fields.get("size")
+    return size
 
 
 def _single(annotation: object, choices: Iterable[Type]) -> Type:

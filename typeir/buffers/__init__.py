@@ -2,8 +2,7 @@
 
 from typeir._support.publishing import publish as _publish
 from typeir.buffers._backends import backend
-from typeir.buffers._cast import cast
-from typeir.buffers._convert import convert, decode
+from typeir.buffers._convert import cast, convert, decode
 from typeir.buffers._dlpack.protocol import ExchangeError
 from typeir.buffers._dlpack.view import TensorView, from_dlpack
 from typeir.buffers._encode import encode

@@ -1,4 +1,4 @@
-"""`convert` and `decode`: from a buffer to another buffer, or to Python numbers."""
+"""`convert`, `cast` and `decode`: from a buffer to a buffer, a tensor or Python numbers."""
 
 import array
 from typing import Any, TypeVar, overload
@@ -6,10 +6,12 @@ from typing import Any, TypeVar, overload
 from typeir._formats.encodings import Kind
 from typeir._types.number_table import complex128, float64, int64, uint64
 from typeir._types.numbers import Number
+from typeir._types.tensors import Tensor
 from typeir.buffers._conversion import ALL, conversion_for
+from typeir.buffers._dlpack.view import TensorView
 from typeir.buffers._memory import check_count, count_elements, shared_bytes
 from typeir.buffers._options import checked_random, overflow_error
-from typeir.buffers._sources import readable_bytes
+from typeir.buffers._sources import described, readable_bytes
 from typeir.buffers._storage import storage_of
 
 Out = TypeVar("Out")
@@ -83,6 +85,29 @@ def convert(
                 raise overflow_error(index, value, to_type)
             conversion.run(data, room, bits)
     return result
+
+
+def cast(
+    x: object,
+    to_type: Number,
+    *,
+    rounding: str | None = None,
+    overflow: str = "default",
+    random: object = None,
+) -> TensorView:
+    """Convert an array, a tensor or a typed buffer, and return a new padded view of its shape.
+
+    The options and the errors are those of `convert`. Pass the result to `numpy.asarray`, or to
+    any library's `from_dlpack`. The lanes of vector elements become a last axis.
+
+    >>> from array import array
+    >>> from typeir import bfloat16
+    >>> print(cast(array("f", [0.1, 2]), bfloat16).type)
+    Tensor[BFloat16,(2)]
+    """
+    from_type, shape = described(x, "x")
+    result = convert(x, from_type, to_type, rounding=rounding, overflow=overflow, random=random)
+    return TensorView(result, Tensor(to_type, shape), padded=True)
 
 
 def decode(buffer: object, t: Number) -> list[Any]:

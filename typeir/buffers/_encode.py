@@ -15,7 +15,6 @@ from typeir._formats.rounding import round_to_code
 from typeir._support.errors import ConversionError
 from typeir._support.symbolic import is_symbolic
 from typeir._support.writer import brief
-from typeir._types.number_encodings import encoding_of
 from typeir._types.number_table import float64, int64
 from typeir._types.numbers import Number
 from typeir.buffers._convert import convert
@@ -28,7 +27,7 @@ from typeir.buffers._options import (
     overflow_error,
 )
 from typeir.buffers._random import random_words
-from typeir.buffers._storage import as_codes, storage_of
+from typeir.buffers._storage import as_codes, encoding_of, storage_of
 
 # More than any type and 32 random bits hold, so the last bit only says whether it was exact.
 _QUOTIENT_BITS = 128

@@ -1,13 +1,70 @@
-"""`loss`: what a conversion would do to the values."""
+"""`loss`: how results differ from their values, tallied a chunk at a time."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
+from typing import Any
 
 import attrs
 
-from typeir._types.numbers import Number
-from typeir.buffers._conversion import conversion_for
+from typeir._types.number_table import float64
+from typeir._types.numbers import Complex, Float, Int, Number
+from typeir.buffers._backends import backend
+from typeir.buffers._conversion import Conversion, conversion_for
+from typeir.buffers._convert import decode
 from typeir.buffers._memory import count_elements
 from typeir.buffers._options import checked_random
+from typeir.buffers._random import Random, random_from
 from typeir.buffers._sources import readable_bytes
-from typeir.buffers._tally import Comparer, Tally, chunks_of, tallied
+from typeir.buffers._storage import storage_of
+
+# How many elements to compare at a time, so that their float64s stay in the cache.
+_CHUNK_COUNT = 1 << 15
+_WHOLE_FLOAT64 = Int(54)
+# The squares of numbers between these can be summed in a float64.
+_TINY, _HUGE = 1e-100, 1e100
+
+
+@attrs.frozen
+class Tally:
+    """Counts of elements, and the sizes of their errors and of their finite values."""
+
+    count: int = 0
+    inexact: int = 0
+    nonzero: int = 0
+    zeroed: int = 0
+    max_error: float = 0.0
+    largest: float = 0.0
+    error_rms: float = 0.0
+    rms: float = 0.0
+    overflowed: int = 0
+
+    @property
+    def relative_rms(self) -> float:
+        """The root mean square of the errors over that of the values."""
+        return self.error_rms and (self.error_rms / self.rms if self.rms else math.inf)
+
+    @property
+    def is_mostly_zeroed(self) -> bool:
+        """Whether over half of the values that were not zero become zero."""
+        return 2 * self.zeroed > self.nonzero
+
+    def __add__(self, other: "Tally") -> "Tally":
+        if not (self.count and other.count):
+            return self if self.count else other
+        count = self.count + other.count
+        ours, theirs = math.sqrt(self.count / count), math.sqrt(other.count / count)
+        return Tally(
+            count,
+            self.inexact + other.inexact,
+            self.nonzero + other.nonzero,
+            self.zeroed + other.zeroed,
+            max(self.max_error, other.max_error),
+            max(self.largest, other.largest),
+            math.hypot(self.error_rms * ours, other.error_rms * theirs),
+            math.hypot(self.rms * ours, other.rms * theirs),
+            self.overflowed + other.overflowed,
+        )
 
 
 @attrs.frozen
@@ -63,3 +120,104 @@ def loss(
             compare = Comparer(from_type, to_type).compare
             pieces = tallied(chunks_of(data, from_type), conversion, bits, compare)
             return Loss._of(sum((tally for *_, tally in pieces), Tally()))
+
+
+def tallied(
+    chunks: Iterable[memoryview],
+    conversion: Conversion,
+    random: Random,
+    compare: Callable[[memoryview, memoryview], Tally],
+) -> Iterator[tuple[memoryview, Random, memoryview, Tally]]:
+    """Yield each chunk, its random bits, its results, which the next overwrite, and their tally."""
+    room = bytearray()
+    for data in chunks:
+        count = len(data) // conversion.source.size
+        room = room or bytearray(count * conversion.target.size)  # The first chunk is the longest.
+        out = memoryview(room)[: count * conversion.target.size]
+        conversion.run(data, out, random)
+        overflowed = conversion.kernel.count_out_of_range(data, random)
+        yield data, random, out, attrs.evolve(compare(data, out), overflowed=overflowed)
+        random = random_from(random, count)
+
+
+def chunks_of(data: memoryview, t: Number) -> Iterator[memoryview]:
+    """Yield flat bytes of type `t` in pieces that are quick to compare."""
+    step = _CHUNK_COUNT * storage_of(t, "t").size
+    for start in range(0, len(data), step):
+        with data[start : start + step] as chunk:
+            yield chunk
+
+
+class Comparer:
+    """Compares values with their results: in C if float64s hold them, or else in Python."""
+
+    def __init__(self, from_type: Number, to_type: Number) -> None:
+        self._from, self._to = from_type, to_type
+        self._rooms = bytearray(), bytearray()
+
+    def compare(self, data: memoryview, results: memoryview) -> Tally:
+        """Tally the flat bytes of values, and of as many results."""
+        pieces = map(self._compare_chunk, chunks_of(data, self._from), chunks_of(results, self._to))
+        return sum(pieces, Tally())
+
+    def _compare_chunk(self, data: memoryview, results: memoryview) -> Tally:
+        before, after = map(_widened, (data, results), (self._from, self._to), self._rooms)
+        if before and after:
+            kernel: Any = conversion_for(float64, float64, None, "default").kernel
+            inexact, nonzero, zeroed, max_error, largest, *sums = kernel.compare(before, after)
+            if all(_TINY < x < _HUGE or x in (0, math.inf) for x in (max_error, largest)):
+                count = len(before) // 8
+                error_rms, rms = (math.sqrt(squares / count) for squares in sums)
+                return Tally(count, inexact, nonzero, zeroed, max_error, largest, error_rms, rms)
+        return _compare_numbers(decode(data, self._from), decode(results, self._to))
+
+
+def _widened(data: memoryview, t: Number, room: bytearray) -> memoryview | None:
+    """Return the values as float64s, if the C module is there and they are exactly such."""
+    if backend() != "native" or isinstance(t, Complex):
+        return None
+    if t.bits > 53 and not isinstance(t, Float):
+        narrowing = conversion_for(t, _WHOLE_FLOAT64, None, "default")
+        if narrowing.kernel.find_out_of_range(data) is not None:
+            return None
+    conversion = conversion_for(t, float64, None, "default")
+    size = len(data) // conversion.source.size * 8
+    room += bytes(max(size - len(room), 0))
+    conversion.run(data, doubles := memoryview(room)[:size])
+    return doubles
+
+
+def _compare_numbers(values: Sequence[complex], results: Sequence[complex]) -> Tally:
+    count = len(values)
+    changed = [pair for pair in zip(values, results, strict=True) if pair[0] != pair[1]]
+    errors = [error for value, result in changed if (error := _error(value, result))]
+    parts = (abs(part) for value in values for part in (value.real, value.imag) if part)
+    sizes = list(filter(math.isfinite, parts))
+    return Tally(
+        count,
+        len(errors),
+        count - values.count(0),
+        sum(result == 0 for _, result in changed),
+        float(max(errors, default=0)),
+        float(max(sizes, default=0)),
+        _rms(errors, count),
+        _rms(sizes, count),
+    )
+
+
+def _error(value: complex, result: complex) -> float:
+    """Return the distance between two numbers. It is infinite if either is, or only one is NaN."""
+    if isinstance(value, complex) or isinstance(result, complex):
+        return math.hypot(_error(value.real, result.real), _error(value.imag, result.imag))
+    if not (math.isfinite(value) and math.isfinite(result)):
+        return 0 if value == result or (math.isnan(value) and math.isnan(result)) else math.inf
+    if type(value) is type(result):
+        return abs(value - result)
+    return float(abs(Fraction(value) - Fraction(result)))  # A float may not hold the integer.
+
+
+def _rms(sizes: Sequence[float], count: int) -> float:
+    most = max(sizes, default=0.0)
+    if most in (0, math.inf):
+        return most
+    return most * (math.hypot(*(size / most for size in sizes)) / math.sqrt(count))

@@ -1,16 +1,15 @@
-"""How the elements of each number type sit in memory, in the terms of `array` and `struct`."""
+"""How each number type lies in memory: its bits, and its names in `array` and `struct`."""
 
 import array
 from typing import Any
 
 import attrs
 
-from typeir._formats.encodings import Encoding
+from typeir._formats.encodings import Encoding, Kind, bytes_for, float_encoding
 from typeir._support.caches import memoized
 from typeir._support.errors import ConversionError
-from typeir._types.number_encodings import encoding_of
 from typeir._types.number_table import NUMBER_TYPES
-from typeir._types.numbers import Complex, Number, require_concrete
+from typeir._types.numbers import Bool, Complex, Float, Int, Number, UInt, require_concrete
 
 # The types that `struct` can read and write.
 STRUCT_CODES = {
@@ -47,6 +46,25 @@ class Storage:
     def zeros(self, count: int) -> "array.array[Any]":
         """Return a new array of `count` elements, all bits clear."""
         return array.array(self.typecode, [0]) * (count * self.parts)
+
+
+def encoding_of(number: Number) -> Encoding:
+    """Return the encoding of a concrete number type, or of each part of a complex one."""
+    return _ENCODINGS.get(number) or _derive_encoding(number)
+
+
+def _derive_encoding(number: Number) -> Encoding:
+    if isinstance(number, Complex):
+        return _derive_encoding(number.component)
+    if isinstance(number, Float):
+        return float_encoding(number.name, number.format)
+    assert isinstance(number, Bool | Int | UInt)
+    kind, bits = Kind.BOOL if isinstance(number, Bool) else Kind.INTEGER, number.bits
+    return Encoding(number.name, kind, bytes_for(bits), bits, -int(number.min), int(number.max))
+
+
+# Only these are kept, so that a format that is dropped is freed.
+_ENCODINGS = {number: _derive_encoding(number) for number in NUMBER_TYPES}
 
 
 def unsigned_typecode(encoding: Encoding) -> str:

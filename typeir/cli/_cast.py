@@ -1,8 +1,10 @@
 """`typeir cast`."""
 
 import argparse
+import contextlib
 import decimal
 import math
+import re
 import sys
 from fractions import Fraction
 from typing import Any
@@ -12,7 +14,14 @@ from typeir._support.writer import brief
 from typeir.buffers._options import does_not_fit
 from typeir.cli._cast_options import add_options, read_options
 from typeir.cli._command import CommandError, Report, aligned, read_number_type
-from typeir.cli._literals import Real, read_number
+
+Real = int | float | Fraction
+
+_MAX_LENGTH = 2000
+_MAX_EXPONENT = 2000
+_BOOLS = {"true": True, "false": False}
+# The sign of an exponent does not start the imaginary part.
+_COMPLEX = re.compile(r"(?:(.+)(?<!e)(?=[-+]))?(.+)j")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Report:
     target = read_number_type(arguments.to, "--to")
     options = read_options(arguments)
-    parts = read_number(arguments.value)
+    parts = _read_number(arguments.value)
     part_type = target
     if isinstance(target, Complex):
         part_type, parts = target.component, (*parts, 0)[:2]
@@ -64,6 +73,40 @@ def run(arguments: argparse.Namespace) -> Report:
     facts = {"type": str(target), "value": value, "bits": " ".join(hexadecimal)}
     outcome = {"error": error, "exact": exact, "range": remedy}
     return Report(aligned(rows), facts | outcome)
+
+
+def _read_number(text: str) -> tuple[Real, ...]:
+    """Return the exact value of a number, or the two parts of a complex one."""
+    if len(text) > _MAX_LENGTH:
+        raise CommandError(f"the value is past the limit of {_MAX_LENGTH:,} characters")
+    word = re.sub(r"\s*([-+/])\s*", r"\1", text.strip().lower())
+    if word.startswith("(") and word.endswith(")"):  # As Python prints a complex number.
+        word = word[1:-1].strip()
+    parts = _COMPLEX.fullmatch(word)
+    try:
+        return tuple(map(_read_real, parts.groups("0") if parts else [word]))
+    except (ArithmeticError, ValueError):
+        raise CommandError(
+            f"expected a number such as 3, 0xff, -1.5e3, 1/3, 1+2j, inf, nan or true, "
+            f"got {brief(text.strip())}"
+        ) from None
+
+
+def _read_real(word: str) -> Real:
+    if word in _BOOLS:
+        return _BOOLS[word]
+    for base in (10, 0):
+        with contextlib.suppress(ValueError):
+            # As an int, -0 would lose its sign.
+            return int(word, base) or (-0.0 if word.startswith("-") else 0)
+    if "/" in word:
+        return Fraction(word)
+    value = decimal.Decimal(word)
+    if not value.is_finite() or value.is_zero():
+        return float(word)
+    if abs(value.adjusted()) > _MAX_EXPONENT:
+        raise CommandError(f"the exponent of {brief(word)} is past the limit of {_MAX_EXPONENT:,}")
+    return Fraction(value)
 
 
 def _remedy(result: float, value: Real, t: Number, options: dict[str, Any]) -> str | None:

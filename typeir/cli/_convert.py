@@ -9,7 +9,7 @@ from typeir._support.errors import counted
 from typeir._support.files import is_regular, is_standard_output
 from typeir.cli._cast_options import add_options, add_selection, read_cast, read_from
 from typeir.cli._command import CommandError, Report, read_number_type
-from typeir.cli._loss_table import kept_line, loss_table
+from typeir.cli._loss import kept_line, loss_table
 from typeir.cli._progress import progress_bar
 
 

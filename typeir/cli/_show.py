@@ -4,7 +4,10 @@ import argparse
 import contextlib
 import os
 import re
+from collections.abc import Iterator
 from typing import Any
+
+import attrs
 
 from typeir import (
     Bool,
@@ -18,21 +21,24 @@ from typeir import (
     UInt,
     UnsupportedTypeError,
     Vector,
+    dialects,
     pretty,
     storage_size,
 )
 from typeir._checkpoints import has_checkpoint_name, is_sharded, opening
 from typeir._support.errors import counted, one_of, suggestion
-from typeir._support.writer import brief, printable
+from typeir._support.writer import brief, printable, quote
 from typeir._text.pretty import abridged
 from typeir._types.numbers import is_concrete
 from typeir.cli._command import CommandError, Report, aligned, columns, read_type
-from typeir.cli._struct_drawing import draw
 from typeir.dialects import DIALECTS, mlir
 from typeir.kernel import Struct
+from typeir.kernel._structs import Layouts
 from typeir.quant import Blocked
 
 _TEXT_WIDTH = 72
+_LAYOUT_DIALECTS = (dialects.c, dialects.cuda, dialects.metal, dialects.opencl)
+_DRAWING_WIDTH = 32
 _FLOAT_LIMITS = ("eps", "smallest_normal", "smallest_subnormal")
 _INTEGERS = re.compile(r"[(\[]?\s*\d{1,20}(\s*[,\s]\s*\d{1,20})*\s*[)\]]?")
 
@@ -100,7 +106,7 @@ def _show_type(t: Type) -> Report:
     blocks = [aligned(table) for table in (rows, spelled) if table]
     facts |= sizes | limits | {"dialects": spellings}
     if isinstance(t, Struct):
-        drawings, facts["layouts"] = draw(t)
+        drawings, facts["layouts"] = _draw(t)
         blocks += drawings
     return Report("\n\n".join(blocks), facts)
 
@@ -154,3 +160,45 @@ def _limits(t: Type | None) -> dict[str, float]:
         case Bool() | Int() | UInt():
             return {"min": t.min, "max": t.max}
     return {}
+
+
+def _draw(t: Struct) -> tuple[list[str], dict[str, object]]:
+    """Return a drawing for each group of dialects that agree, and each dialect's layout or None."""
+    groups: dict[str, list[str]] = {}
+    facts: dict[str, object] = {}
+    for dialect in _LAYOUT_DIALECTS:
+        layouts = dialect._layouts()
+        try:
+            facts[dialect.name] = attrs.asdict(layouts.of(t))
+            drawing = _drawing(t, layouts)
+        except (InvalidTypeError, UnsupportedTypeError) as error:
+            facts[dialect.name], drawing = None, str(error).removeprefix(f"{dialect.name} has ")
+        groups.setdefault(drawing, []).append(dialect.name)
+    return [f"{', '.join(names)}: {drawing}" for drawing, names in groups.items()], facts
+
+
+def _drawing(t: Struct, layouts: Layouts) -> str:
+    whole = layouts.of(t)
+    scale = max(-(-whole.size // _DRAWING_WIDTH), 1)
+    digits, track = max(len(str(whole.size)), len("offset")), -(-whole.size // scale)
+    lines = [
+        f"{whole.size} byte{'s' * (whole.size != 1)}, aligned to {whole.alignment}",
+        f"  {'offset':>{digits}}  {'bytes':>{digits}}",
+    ]
+    for start, end, mark, label in _spans(t, layouts):
+        first, past = start // scale, -(-end // scale)
+        bar = " " * first + mark * (past - first) * (end > start)
+        lines.append(f"  {start:{digits}}  {end - start:{digits}}  {bar:{track}}  {label}")
+    return "\n".join(lines)
+
+
+def _spans(t: Struct, layouts: Layouts) -> Iterator[tuple[int, int, str, str]]:
+    """Yield the start, end, mark and label of each field, and of the padding between them."""
+    whole, end = layouts.of(t), 0
+    for (name, member), start in zip(t.fields, whole.offsets.values(), strict=True):
+        if start > end:
+            yield end, start, ".", "padding"
+        end = start + layouts.of(member).size
+        yield start, end, "#", f"{quote(name)}: {brief(member)}"
+    if whole.size > end:
+        yield end, whole.size, ".", "padding"

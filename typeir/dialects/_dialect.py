@@ -2,6 +2,7 @@
 
 import copyreg
 import enum
+import importlib
 import re
 import sys
 from collections.abc import Hashable, Mapping
@@ -177,6 +178,19 @@ class Dialect(Generic[Spelling]):
 def is_sized_integer(t: object) -> TypeGuard[Int | UInt]:
     """Whether `t` is `Int(n)` or `UInt(n)`, which some systems spell for every n."""
     return isinstance(t, Int | UInt) and is_concrete(t)
+
+
+def is_dtype_of(package: str, value: object) -> bool:
+    """Whether `value` is a dtype object of a package. If that is not imported, nothing is."""
+    return isinstance(value, getattr(sys.modules.get(package), "dtype", ()))
+
+
+def import_type(package: str, name: str) -> Any:
+    """Import a package, and return its type of this name, which an old version may lack."""
+    module = importlib.import_module(package)
+    if not hasattr(module, name):
+        raise UnsupportedTypeError(f"{package} {module.__version__} has no {name}; upgrade it")
+    return getattr(module, name)
 
 
 def _copy(table: Mapping[Any, Any], role: str, example: str) -> dict[Any, Any]:

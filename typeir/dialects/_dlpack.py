@@ -1,5 +1,6 @@
-"""DLPack's `DLDataType`: a code, a width and a number of lanes."""
+"""DLPack's `DLDataType`, of a code, a width and lanes, and those that OneFlow takes."""
 
+from collections.abc import Sequence
 from typing import Final, TypeAlias
 
 from typeir._support.coercion import exact_int
@@ -85,4 +86,40 @@ class _DLPack(Dialect[DataType]):
 
 dlpack: Final[Dialect[DataType]] = _DLPack(
     "dlpack", {t: (_OWN_CODES.get(t, CLASS_CODES[type(t)]), t.bits, 1) for t in n.NUMBER_TYPES}
+)
+
+
+class _OneFlow(Dialect[str]):
+    def from_dlpack(self, data_type: Sequence[int]) -> str:
+        """Return the spelling of DLPack's `(code, bits, lanes)`, or refuse with the cause."""
+        code, bits, lanes = triple = as_data_type(data_type)
+        known = {dlpack.spell(t): spelling for t, spelling in self._spellings.items()}
+        if triple in known:
+            return known[triple]
+        if lanes != 1:
+            cause = f"the lanes must be 1, got {brief(lanes)}"
+        elif widths := [width for other, width, _ in known if other == code]:
+            cause = f"the width must be {one_of(widths)} bits, got {brief(bits)}"
+        elif code == CLASS_CODES[Complex]:
+            cause = "it takes no complex numbers"
+        else:
+            codes = sorted({other for other, _, _ in known})
+            cause = f"the code must be {one_of(codes)}, got {brief(code)}"
+        raise UnsupportedTypeError(f"oneflow has no type for DLPack's {brief(triple)}: {cause}")
+
+
+# The members of OneFlow's DataType that its DLPack import gives.
+oneflow: Final = _OneFlow(
+    "oneflow",
+    {
+        n.uint8: "kUInt8",
+        n.int8: "kInt8",
+        n.int16: "kInt16",
+        n.int32: "kInt32",
+        n.int64: "kInt64",
+        n.float16: "kFloat16",
+        n.float32: "kFloat",
+        n.float64: "kDouble",
+        n.bfloat16: "kBFloat16",
+    },
 )

@@ -10,8 +10,7 @@ from typeir._formats.variants import NAMED_FORMATS
 from typeir._types import number_table as n
 from typeir._types.base import Type
 from typeir._types.numbers import Int, Number, UInt, float_of
-from typeir.dialects._dialect import Dialect
-from typeir.dialects._packages import import_type, is_dtype_of
+from typeir.dialects._dialect import Dialect, import_type, is_dtype_of
 
 # The C integers of this machine: the type code, and the signed and unsigned names.
 _C_INTEGERS = {

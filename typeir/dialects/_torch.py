@@ -6,8 +6,7 @@ from typeir._types import number_table as n
 from typeir._types.base import Type
 from typeir._types.numbers import Int, UInt
 from typeir._types.tensors import Vector
-from typeir.dialects._dialect import Dialect
-from typeir.dialects._packages import import_type, is_dtype_of
+from typeir.dialects._dialect import Dialect, import_type, is_dtype_of
 
 _NAMED_AS_IN_NUMPY = (
     *(n.bool_, n.int2, n.int4, n.int8, n.int16, n.int32, n.int64),

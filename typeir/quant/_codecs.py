@@ -22,7 +22,7 @@ from typeir.buffers._sources import described, readable_bytes
 from typeir.buffers._storage import flat, storage_of
 from typeir.quant import _systems as systems
 from typeir.quant._quantized import Quantized, checked_type, code_type, rechecked, scaler
-from typeir.quant._scaling import Coding, Formula
+from typeir.quant._systems import Coding, Formula
 
 Out = TypeVar("Out")
 

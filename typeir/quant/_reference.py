@@ -15,11 +15,10 @@ from typing import Any, Final
 
 from typeir._formats.encodings import Encoding, Kind
 from typeir._formats.rounding import Rounding
-from typeir._types.number_encodings import encoding_of
 from typeir._types.number_table import float8_e4m3fn, float32, float64
 from typeir.buffers._reference.kernel import Kernel
-from typeir.buffers._storage import flat, unsigned_typecode
-from typeir.quant._scaling import Blocks, Coding, Formula, Grid, Recipe
+from typeir.buffers._storage import encoding_of, flat, unsigned_typecode
+from typeir.quant._systems import Blocks, Coding, Formula, Grid, Recipe
 
 _CHUNK: Final = 1 << 14
 _GGUF_BLOCK: Final = 32

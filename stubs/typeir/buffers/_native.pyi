@@ -4,7 +4,7 @@ from _typeshed import ReadableBuffer, WriteableBuffer
 
 from typeir._formats.encodings import Encoding
 from typeir._formats.rounding import Rounding
-from typeir.quant._scaling import Blocks, Coding, Grid
+from typeir.quant._systems import Blocks, Coding, Grid
 
 # The size of a source in bytes, from which results bypass the cache.
 STREAMING_SOURCE: Final[int]

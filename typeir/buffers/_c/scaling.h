@@ -1,4 +1,4 @@
-/* What a task of quantizing is. These mirror `quant/_scaling.py`, which explains them. */
+/* What a task of quantizing is. These mirror `quant/_systems.py`, which explains them. */
 #pragma once
 
 #include "plan.h"

@@ -55,7 +55,7 @@ typedef struct {
 } CodesInRange;
 
 /* What COMPARE adds to its `out`. Each place in a group has its own totals, so that no sum has to
- * be reordered to fill a vector. `Tally` in `_tally.py` says what they are. */
+ * be reordered to fill a vector. `Tally` in `_loss.py` says what they are. */
 typedef struct {
     double inexact[GROUP], nonzero[GROUP], zeroed[GROUP], max_error[GROUP], largest[GROUP];
     double squared_errors[GROUP], squares[GROUP];

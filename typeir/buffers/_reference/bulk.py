@@ -1,4 +1,4 @@
-"""Ways to convert a whole block with a few calls. Each declines a block that it could get wrong."""
+"""Converting and packing a block with a few calls. A way declines what it could get wrong."""
 
 import array
 import contextlib
@@ -10,17 +10,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from typeir._formats.encodings import Encoding, Kind
-from typeir._formats.rounding import Rounding
+from typeir._formats.rounding import Rounding, ScalarCast
 from typeir._support.caches import memoized
-from typeir._types.number_encodings import encoding_of
 from typeir._types.number_table import bfloat16, float32
-from typeir.buffers._reference.scalar import ScalarCast
-from typeir.buffers._storage import STRUCT_CODES, unsigned_typecode
+from typeir.buffers._storage import STRUCT_CODES, encoding_of, unsigned_typecode
 
 Bulk = Callable[[bytes], bytes | None]
 
 _BFLOAT16, _FLOAT32 = encoding_of(bfloat16), encoding_of(float32)
 _LOWEST, _HIGHEST = (0, -1) if sys.byteorder == "little" else (-1, 0)
+# Eight codes fill as many bytes as each has bits. A block is this many such groups.
+_GROUPS = 512
+_TYPECODES = {8: "B", 16: "H", 32: "I", 64: "Q"}
 _SIGN_FILLS = bytes(128) + b"\xff" * 128
 _SMALLEST_FLOAT32 = struct.pack("=I", 1)
 _ROUNDERS: dict[Rounding, Callable[[float], int]] = {
@@ -151,6 +152,32 @@ def _to_integers(block: bytes, cast: ScalarCast) -> bytes | None:
         values = [low if value < low else high if value > high else value for value in values]
     mask = (1 << target.bits) - 1
     return _write([value & mask for value in values], unsigned_typecode(target))
+
+
+def repack(source: memoryview, from_bits: int, out: memoryview, to_bits: int, /) -> None:
+    """Fill `out` with the codes of `source`. On the wider side they are not packed."""
+    for group in range(0, -(-len(out) // to_bits), _GROUPS):
+        block = _little_endian(
+            source[group * from_bits :][: _GROUPS * from_bits], from_bits, to_bits
+        )
+        room = out[group * to_bits :][: _GROUPS * to_bits]
+        count = -(-len(room) // to_bits) * 8
+        # As binary digits, the codes' bits of one weight are a slice.
+        digits = f"{int.from_bytes(block, 'little'):0{count * from_bits}b}".encode()
+        moved = bytearray(b"0" * (count * to_bits))
+        for bit in range(1, min(from_bits, to_bits) + 1):
+            moved[to_bits - bit :: to_bits] = digits[from_bits - bit :: from_bits]
+        results = int(moved, 2).to_bytes(len(moved) // 8, "little")
+        room[:] = _little_endian(memoryview(results), to_bits, from_bits)[: len(room)]
+
+
+def _little_endian(data: memoryview, bits: int, other_bits: int) -> bytes:
+    """Swap the bytes of codes that are not packed, if the machine's order is not a stream's."""
+    if sys.byteorder == "little" or bits < other_bits:
+        return data.tobytes()
+    codes = array.array(_TYPECODES[bits], data.tobytes())
+    codes.byteswap()
+    return codes.tobytes()
 
 
 # Below, a block is one long integer, and each operation works on all of its lanes at once.

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 import attrs
 
 from typeir._formats.encodings import Encoding, ValueKind, exact_value
-from typeir._formats.rounding import Rounding
+from typeir._formats.rounding import Rounding, ScalarCast
 from typeir.buffers._random import Random, random_from, random_words
 from typeir.buffers._reference.bulk import Bulk, bulk_for
-from typeir.buffers._reference.scalar import ScalarCast
 from typeir.buffers._storage import as_codes, unsigned_typecode
 
 _BLOCK_COUNT = 4096
