@@ -117,7 +117,7 @@ def test_scales_read_as_tuples():
         (int8, {"scale": {1, 2}, "axis": 0}, "a sequence"),
         (int8, {"scale": itertools.repeat(1), "axis": 0}, "past the limit"),
         (int8, {"scale": [[1] * 10**4] * 10**4, "axis": 0, "block": 2}, "limit of 67,108,864"),
-        (int8, {"scale": [1, 2]}, "2 scales or zero points need an axis"),
+        (int8, {"scale": [1, 2]}, "several scales or zero points need an axis"),
         (int8, {"scale": 1, "axis": 0}, "one for each slice"),
         (int8, {"scale": [1, 2], "axis": 1, "block": 2}, "the tensor's rank"),
         (int8, {"block": 2}, "needs the axis"),

@@ -5,7 +5,7 @@ from typing import Final, NoReturn, SupportsIndex
 
 import attrs
 
-from typeir._support.coercion import exact_int
+from typeir._support.coercion import as_flag, bounded_int, exact_int
 from typeir._support.errors import InvalidTypeError, one_of
 from typeir._support.writer import brief
 
@@ -123,17 +123,15 @@ def checked_format(
     specials: str = "ieee",
 ) -> FloatFormat:
     """Return the format of a user's parameters, or raise `InvalidTypeError` with the remedy."""
-    exponent = _width("exponent_bits", exponent_bits, 1, _MAX_EXPONENT_BITS)
-    mantissa = _width("mantissa_bits", mantissa_bits, 0, _MAX_MANTISSA_BITS)
+    exponent = bounded_int(exponent_bits, "exponent_bits", 1, _MAX_EXPONENT_BITS)
+    mantissa = bounded_int(mantissa_bits, "mantissa_bits", 0, _MAX_MANTISSA_BITS)
     offset = ieee_bias(exponent) if bias is None else exact_int(bias)
     if offset is None:
         _refuse(f"the bias must be an integer, or None for IEEE's, got {brief(bias)}")
-    if not isinstance(signed, bool):
-        _refuse(f"signed must be True or False, got {brief(signed)}")
     kind = specials.strip().lower() if isinstance(specials, str) else None
     if kind not in SPECIALS:
         _refuse(f"specials must be {one_of(map(repr, SPECIALS))}, got {brief(specials)}")
-    layout = FloatFormat(exponent, mantissa, kind, bias=offset, signed=signed)
+    layout = FloatFormat(exponent, mantissa, kind, bias=offset, signed=as_flag(signed, "signed"))
     if conflict := conflict_in(layout):
         _refuse(f"{kind!r} {conflict}; add that, or use specials 'fn' or 'finite'")
     if offset not in (biases := biases_for(layout)):
@@ -141,14 +139,6 @@ def checked_format(
         problem = f"with a bias of {brief(offset)} some are out of its range"
         _refuse(f"every value must be a float64, and {problem}; use {remedy}")
     return layout
-
-
-def _width(name: str, value: SupportsIndex, low: int, high: int) -> int:
-    width = exact_int(value)
-    if width is None or not low <= width <= high:
-        reason = ", since every value must be a float64" if width and width > high else ""
-        _refuse(f"{name} must be an integer from {low} to {high}{reason}, got {brief(value)}")
-    return width
 
 
 def conflict_in(layout: FloatFormat) -> str | None:

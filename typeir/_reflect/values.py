@@ -4,15 +4,8 @@ import types
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from typeir._reflect.arrays import (
-    CTYPES,
-    DENSE,
-    array_type,
-    dense_type,
-    is_a,
-    is_structured,
-    read_record,
-)
+from typeir._reflect import arrays
+from typeir._reflect.arrays import CTYPES, DENSE, is_a
 from typeir._reflect.walk import Walk
 from typeir._sizes.dims import Dim
 from typeir._support.errors import UnsupportedTypeError
@@ -71,8 +64,8 @@ def type_of(value: object, *, rules: "str | RuleSet | None" = None) -> Type:
         return t
     # An array holds no other value, so it needs no walk.
     if is_a(value, *DENSE):
-        return dense_type(value)
-    return (is_a(value, "torch.Tensor") and array_type(value)) or Walk(_step)(value)
+        return arrays.dense_type(value)
+    return (is_a(value, "torch.Tensor") and arrays.array_type(value)) or Walk(_step)(value)
 
 
 def _torch_step(value: Any, walk: Walk) -> Type:
@@ -97,19 +90,15 @@ def _step(value: Any, walk: Walk, leaves: dict[type, Type] = SCALARS) -> Type:
         return leaves[cls]
     # Arrays come first, as NumPy's float64 is also a Python float.
     scalars = (t for cls, t in SCALARS.items() if isinstance(value, cls))
-    return array_type(value) or next(scalars, None) or _memory_type(value)
+    return arrays.array_type(value) or next(scalars, None) or _memory_type(value)
 
 
-def _memory_type(value: object) -> Type:
-    if is_structured(value):
-        return read_record(value)
+def _memory_type(value: Any) -> Type:
+    if arrays.is_structured(value):
+        return arrays.read_record(value)
     # Each class of ctypes has a metaclass, and this test is much the quicker.
     if type(type(value)) is not type and is_a(value, *CTYPES):
-        return read_record(type(value))
-    return _buffer_type(value)
-
-
-def _buffer_type(value: Any) -> Tensor:
+        return arrays.read_record(type(value))
     try:
         with memoryview(value) as view:
             item_format, shape = view.format, view.shape

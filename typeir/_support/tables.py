@@ -1,7 +1,6 @@
 """`Table`: many numbers in one field of a type, kept as compactly as an array."""
 
 import array
-import functools
 import itertools
 import math
 import struct
@@ -9,16 +8,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
+from typeir._support import limits
 from typeir._support.coercion import bounded_tuple
 from typeir._support.errors import InvalidTypeError
-from typeir._support.limits import (
-    MAX_ELEMENTS,
-    MAX_RANK,
-    MAX_SCALES,
-    TOO_MANY_DIMENSIONS,
-    TOO_MANY_ELEMENTS,
-    TOO_MANY_SCALES,
-)
 from typeir._support.symbolic import is_symbolic
 from typeir._support.writer import brief
 
@@ -35,6 +27,9 @@ class Table(Sequence[Any]):
     def __init__(self, typecode: str, shape: tuple[int, ...], data: bytes) -> None:
         _check_size(shape)
         self.typecode, self.shape, self.data = typecode, shape, data
+        top_bytes = data[7 * (sys.byteorder == "little") :: 8]
+        self.is_plainly_normal = not top_bytes.translate(None, _MODERATE_TOP_BYTES)
+        """Whether a glance at float64s shows that all are normal float32s. False says nothing."""
 
     @classmethod
     def of(cls, value: Any, typecode: str, role: str) -> Self:
@@ -66,16 +61,6 @@ class Table(Sequence[Any]):
         """Tells tables apart, far more quickly than their numbers do."""
         return self.shape, self.data
 
-    @functools.cached_property
-    def is_plainly_normal(self) -> bool:
-        """Whether a glance shows that all are normal float32s. False says nothing."""
-        top_bytes = self.data[7 * (sys.byteorder == "little") :: 8]
-        return not top_bytes.translate(None, _MODERATE_TOP_BYTES)
-
-    def tolist(self) -> Any:
-        """Return the numbers as nested lists."""
-        return memoryview(self.data).cast(self.typecode, self.shape).tolist()  # type: ignore[call-overload]
-
     def __len__(self) -> int:
         return self.shape[0]
 
@@ -106,7 +91,8 @@ class Table(Sequence[Any]):
         return repr(tuple(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return tuple, (self.tolist(),)  # A pickle names nothing private.
+        view: Any = memoryview(self.data)
+        return tuple, (view.cast(self.typecode, self.shape).tolist(),)  # It names nothing private.
 
 
 @brief.register
@@ -122,14 +108,10 @@ def _flattened(value: object, role: str) -> tuple[tuple[int, ...], list[Any]]:
     shape: list[int] = []
     items = [_plain(value, role)]
     while _is_row(items[0]):
-        if len(shape) == MAX_RANK:
-            raise InvalidTypeError(TOO_MANY_DIMENSIONS)
-        rows = [
-            row
-            if type(row) in (list, tuple)
-            else bounded_tuple(row, f"a sequence for {role}", MAX_ELEMENTS, TOO_MANY_ELEMENTS)
-            for row in items
-        ]
+        if len(shape) == limits.MAX_RANK:
+            raise InvalidTypeError(limits.TOO_MANY_DIMENSIONS)
+        bounds = f"a sequence for {role}", limits.MAX_ELEMENTS, limits.TOO_MANY_ELEMENTS
+        rows = [row if type(row) in (list, tuple) else bounded_tuple(row, *bounds) for row in items]
         if set(map(len, rows)) != {len(rows[0])} or not rows[0]:
             raise InvalidTypeError(f"the rows of {role} must have one length, which is not 0")
         shape.append(len(rows[0]))
@@ -141,8 +123,8 @@ def _flattened(value: object, role: str) -> tuple[tuple[int, ...], list[Any]]:
 
 
 def _check_size(shape: Sequence[int]) -> None:
-    if math.prod(shape) > MAX_SCALES:
-        raise InvalidTypeError(TOO_MANY_SCALES)
+    if math.prod(shape) > limits.MAX_SCALES:
+        raise InvalidTypeError(limits.TOO_MANY_SCALES)
 
 
 def _one_of_each_class(items: list[Any]) -> list[Any]:

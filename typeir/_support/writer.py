@@ -89,13 +89,8 @@ def render(pieces: Iterable[str | Node], expand: Callable[[Node], Iterable[str |
     """Return the text of the pieces, which must be within the limit on text."""
     text = render_within(pieces, expand, MAX_TEXT)
     if text is None:
-        raise too_long_to_print()
+        raise InvalidTypeError(f"cannot print: {TOO_MUCH_TEXT}")
     return text
-
-
-def too_long_to_print() -> InvalidTypeError:
-    """Return the error for text that is past its limit."""
-    return InvalidTypeError(f"cannot print: {TOO_MUCH_TEXT}")
 
 
 def render_briefly(node: Node, expand: Callable[[Node], Iterable[str | Node]]) -> str:

@@ -19,15 +19,7 @@ _FOREIGN = {
     "long": "Int64",
     "dict": "Dictionary",
     "dynamic": "Dynamic Tuple or Dynamic List",
-    "dynamictuple": "Dynamic Tuple",
-    "dynamiclist": "Dynamic List",
 }
-
-_DIALECT_OF_MODULE = {
-    "torch": "torch",
-    **dict.fromkeys(["np", "numpy", "jnp", "jax", "ml_dtypes"], "numpy"),
-}
-_MLIR_WORDS = ("tensor", "vector", "complex", "tuple", "memref")
 _CONTEXT = 100
 
 
@@ -42,17 +34,12 @@ def _notation_hint(text: str, position: int) -> str:
     """Return the end of the error message if another system's notation shows at `position`."""
     before = re.search(r"(\w+)\s*\Z", text[max(position - _CONTEXT, 0) : position])
     word, after = before[1] if before else "", text[position : position + _CONTEXT]
-    if after.startswith("<") and word.lower() in _MLIR_WORDS:
-        return (
-            f"; this looks like MLIR: write Tensor[f32,(4,?)], or read it with {_readers('mlir')}"
-        )
+    if word and after.startswith("<"):
+        return "; this looks like MLIR, which dialects.mlir.read and show --dialect mlir take"
     if (shape := re.match(r"\[([\w ,?*+-]*)\]", after)) and _is_number(word):
         return f"; a tensor is written Tensor[{word},({shape[1]})]"
-    if word and (path := re.match(r"(\.\w+)*\.(\w+)", after)):
-        ways = [f"write {path[2]}, without the module"] if _is_number(path[2]) else []
-        if dialect := _DIALECT_OF_MODULE.get(word.lower()):
-            ways.append(f"read a dtype's name with {_readers(dialect)}")
-        return f"; {', or '.join(ways)}" if ways else ""
+    if word and (path := re.match(r"(\.\w+)*\.(\w+)", after)) and _is_number(path[2]):
+        return f"; write {path[2]}, without the module"
     return ""
 
 
@@ -61,21 +48,16 @@ def _is_number(word: str) -> bool:
     return fold(word) == "bool" or (known is not None and isinstance(known.constant, Number))
 
 
-def _readers(dialect: str) -> str:
-    return f"typeir.dialects.{dialect}.read or typeir show --dialect {dialect}"
-
-
 def why_ambiguous(name: str, rivals: list[Word]) -> str:
     """Return the error message for a name that several users' classes have."""
     classes = one_of(f"{word.owner.__module__}.{word.owner.__qualname__}" for word in rivals)
     texts = {fold(word.spelling): word.spelling for word in rivals}
-    if len(texts) == len(rivals):
-        remedy = f"write {one_of(texts.values())}"
-    else:
-        remedy = (
-            "leave the class whose text you have stored as it is, and give each other one a "
-            "namespace of its own, as in @define_type(namespace='mylib')"
-        )
+    remedy = (
+        f"write {one_of(texts.values())}"
+        if len(texts) == len(rivals)
+        else "leave the class whose text you have stored as it is, and give each other one a "
+        "namespace of its own, as in @define_type(namespace='mylib')"
+    )
     return printable(f"{name} may be the class {classes}; {remedy}")
 
 

@@ -3,14 +3,13 @@
 import builtins
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
-from typeir._sizes.reading import UNKNOWN
+from typeir._sizes.dims import Dimension, accept_unknown, as_dimension, named, read_expression
 from typeir._support import limits
-from typeir._support.errors import ParseError, TypeIRError, one_of, suggestion
+from typeir._support.errors import InvalidTypeError, ParseError, TypeIRError, one_of
 from typeir._support.writer import brief, printable
-from typeir._text.dimensions import PLAIN_SIZES, plain_shape, read_shape
-from typeir._text.field_values import read_value
+from typeir._text.enums import read_member
 from typeir._text.grammar import start_state
 from typeir._text.hints import Lexer, why_ambiguous, why_unknown
 from typeir._text.number_formats import OPEN_CLASSES, number_named, read_format
@@ -20,10 +19,21 @@ from typeir._types.meta_types import NoneType
 from typeir._types.notation import Content, Hole, fold
 from typeir._types.tensors import build_tensor
 from typeir._types.values import Optional
-from typeir._types.vocabulary import is_namespace, known_meanings, subpackage_meanings
+from typeir._types.vocabulary import (
+    VALUE_CONSTANTS,
+    is_namespace,
+    known_meanings,
+    subpackage_meanings,
+)
 
-# Most text is a tensor of a built-in number and plain sizes, which needs no lexer.
-_PLAIN_TENSOR = rf"(?ai)tensor\[(\w++), *+\(({PLAIN_SIZES})\)\]"
+Item = TypeVar("Item")
+
+# Most text is a tensor of a built-in number, small integers and names, which needs no lexer.
+_SIZE = r"(?:[0-9]{1,18}|(?!none\b)[a-z_]\w*+|\?) *+"
+_SIZES = rf"{_SIZE}(?:, *+{_SIZE}){{0,{limits.MAX_RANK - 1}}}+"
+_PLAIN_SHAPE = re.compile(rf"(?ai){_SIZES}(?=\))")
+_PLAIN_TENSOR = rf"(?ai)tensor\[(\w++), *+\(({_SIZES})\)\]"
+_COLLECTIONS = {"(": (")", tuple), "{": ("}", frozenset)}
 
 
 def parse(text: str) -> Type:
@@ -40,12 +50,17 @@ def parse(text: str) -> Type:
     if len(text) <= limits.MAX_TEXT and (plain := re.fullmatch(_PLAIN_TENSOR, text)):
         meanings = known_meanings(fold(plain[1]))
         if len(meanings) == 1 and meanings[0].constant is not None:
-            return build_tensor(meanings[0].constant, plain_shape(plain[2]))
+            return build_tensor(meanings[0].constant, _plain_shape(plain[2]))
     lexer = Lexer(text)
     t = Parser(lexer).type()
     if lexer.token:
         lexer.unexpected("the end of the text")
     return t
+
+
+def _plain_shape(text: str) -> tuple[Dimension, ...]:
+    words = text.replace(",", " ").split()
+    return tuple([int(w) if w.isdigit() else None if w == "?" else named(w) for w in words])
 
 
 class Parser:
@@ -57,8 +72,7 @@ class Parser:
         self.elements = 0
 
     def type(self) -> Type:
-        t = self.single_type()
-        return self.or_none(t) if self.lexer.token == "|" else t
+        return self.or_none(self.single_type())
 
     def or_none(self, t: Type) -> Type:
         """Read `| None` after a type, or `| T` after None, if that is there."""
@@ -123,10 +137,10 @@ class Parser:
     def field(self, content: Content, owner: builtins.type[Type]) -> object:
         """Read one field of a class."""
         # `Pointer[f32,None]` has no space. In the top-level classes, `None` is only a name.
-        if owner._schema.namespace and content is Content.NAME and self.accept_unknown():
+        if owner._schema.namespace and content is Content.NAME and accept_unknown(self.lexer):
             return None
         reader = _READERS.get(content)
-        return reader(self) if reader else read_value(self, owner)
+        return reader(self) if reader else self.value(owner)
 
     def batch(self) -> Hole | None:
         """Read what stands for several dimensions, which only a signature has."""
@@ -173,66 +187,100 @@ class Parser:
             types += [t] * count
         return types
 
-    def enclosed_types(self, opener: str, closer: str) -> list[Type]:
+    def listed(self, closer: str, read: Callable[[], Item]) -> list[Item]:
+        """Read items up to `closer`."""
+        items: list[Item] = []
+        for _ in self.lexer.items(closer):
+            self.make_room(items)
+            items.append(read())
+        return items
+
+    def enclosed(self, opener: str, read: Callable[[], Item], closer: str) -> Item:
         self.lexer.expect(opener)
-        types = self.types(closer)
-        self.lexer.advance()
-        return types
+        content = read()
+        self.lexer.expect(closer)
+        return content
 
     def bound(self) -> Type | list[Type]:
-        return self.enclosed_types("(", ")") if self.lexer.token == "(" else self.type()
+        has_choices = self.lexer.token == "("
+        return self.enclosed("(", lambda: self.types(")"), ")") if has_choices else self.type()
 
     def entries(self) -> list[tuple[str, Type]]:
         lexer = self.lexer
-        keys: list[str] = []
-        lexer.expect("[")
-        for _ in lexer.items("]"):
-            self.make_room(keys)
-            keys.append(lexer.name())
-        lexer.advance()
+        keys = self.enclosed("[", lambda: self.listed("]", lexer.name), "]")
         lexer.expect(",")
-        start = lexer.position
-        values = self.enclosed_types("[", "]")
+        start, values = lexer.position, self.enclosed("[", lambda: self.types("]"), "]")
         if len(values) != len(keys):
             lexer.fail(f"expected one type for each of {len(keys)} keys, got {len(values)}", start)
         return list(zip(keys, values, strict=True))
 
-    def members(self) -> list[tuple[str, Type]]:
-        lexer = self.lexer
-        members: list[tuple[str, Type]] = []
-        for _ in lexer.items(")"):
-            self.make_room(members)
-            name = lexer.name()
-            lexer.expect(":")
-            members.append((name, self.type()))
-        return members
+    def member(self) -> tuple[str, Type]:
+        name = self.lexer.name()
+        self.lexer.expect(":")
+        return name, self.type()
 
     def shape(self) -> object:
-        if self.accept_unknown():
-            return None
-        self.lexer.expect("(")
-        shape = read_shape(self.lexer, self.batch)
-        self.lexer.advance()
-        return shape
+        return None if accept_unknown(self.lexer) else self.enclosed("(", self.dimensions, ")")
 
-    def accept_unknown(self) -> bool:
-        return self.lexer.token.lower() in UNKNOWN and bool(self.lexer.advance())
+    def dimensions(self) -> tuple[Dimension | Hole, ...]:
+        lexer = self.lexer
+        if plain := _PLAIN_SHAPE.match(lexer.text, lexer.position):
+            lexer.seek(plain.end())
+            return _plain_shape(plain[0])
+        shape: list[Dimension | Hole] = []
+        for _ in lexer.items(")"):
+            if len(shape) == limits.MAX_RANK:
+                lexer.fail(limits.TOO_MANY_DIMENSIONS)
+            start = lexer.position
+            try:
+                size = None if accept_unknown(lexer) else self.batch() or read_expression(lexer)
+                shape.append(size if isinstance(size, Hole) else as_dimension(size))
+            except InvalidTypeError as error:
+                lexer.fail(str(error), start)
+        return tuple(shape)
 
     def layout(self) -> Layout | None:
-        lexer = self.lexer
-        if self.accept_unknown():
+        if accept_unknown(self.lexer):
             return None
+        if self.lexer.token.upper() not in (names := Layout.__members__):
+            self.lexer.unexpected(f"a shape such as (2,N), or a layout ({one_of(names)})")
+        return Layout[self.lexer.advance().upper()]
+
+    def value(self, owner: builtins.type[Type]) -> object:
+        """Read whatever a field of a user's class may hold."""
+        lexer = self.lexer
+        start = lexer.position
+        if lexer.accept("?"):
+            return None
+        if lexer.token in _COLLECTIONS:
+            closer, build = _COLLECTIONS[lexer.advance()]
+            self.descend(start)
+            items = self.listed(closer, lambda: self.value(owner))
+            lexer.advance()
+            self.depth -= 1
+            return build(items)
+        if lexer.at("string") or lexer.token in ("'", '"'):
+            return lexer.string().encode("latin-1") if lexer.token[0] == "b" else lexer.string()
+        if lexer.token == "<":
+            lexer.fail("a value printed in <> has no text form; pickle keeps such types")
         if not lexer.at("word"):
-            lexer.unexpected("a layout such as NCHW, or before it a shape such as (2,N)")
-        layout = Layout.__members__.get(lexer.token.upper())
-        if layout is None:
-            hint = suggestion(lexer.token.upper(), {name: name for name in Layout.__members__})
-            hint = (
-                hint or f"; a shape is in parentheses, and a layout is {one_of(Layout.__members__)}"
-            )
-            lexer.fail(f"unknown layout {brief(lexer.token)}{hint}")
-        lexer.advance()
-        return layout
+            return -self.number() if lexer.accept("-") else self.number()
+        word = lexer.advance()
+        if lexer.accept("."):
+            if (member := read_member(lexer, owner, word, start)) is not None:
+                return member
+            word += f".{lexer.name()}"
+        if word.lower() in VALUE_CONSTANTS:
+            return VALUE_CONSTANTS[word.lower()]
+        if word.lower() == "dim":
+            return self.enclosed("[", lambda: read_expression(lexer), "]")
+        return self.or_none(self.type_after(word, start))
+
+    def number(self) -> float:
+        lexer = self.lexer
+        if lexer.token.lower() == "inf" or (lexer.at("number") and not lexer.token.isdigit()):
+            return float(lexer.advance())
+        return lexer.integer("a value, such as a type, 1, 0.5, 'text', (1,2) or ?")
 
 
 _READERS: dict[Content, Callable[[Parser], object]] = {
@@ -241,11 +289,11 @@ _READERS: dict[Content, Callable[[Parser], object]] = {
     Content.RUNS: lambda parser: parser.types("]"),
     Content.TERMINATED: lambda parser: parser.types("]"),
     Content.ENTRIES: Parser.entries,
-    Content.MEMBERS: Parser.members,
+    Content.MEMBERS: lambda parser: parser.listed(")", parser.member),
     Content.BOUND: Parser.bound,
     Content.NAME: lambda parser: parser.lexer.name(),
     Content.COUNT: lambda parser: parser.lexer.integer(),
-    Content.DIMS: lambda parser: read_shape(parser.lexer, parser.batch),
+    Content.DIMS: Parser.dimensions,
     Content.SHAPE: Parser.shape,
     Content.LAYOUT: Parser.layout,
 }

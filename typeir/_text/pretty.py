@@ -1,13 +1,13 @@
 """Long types, broken over lines."""
 
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from typeir._support.coercion import exact_int
 from typeir._support.errors import InvalidTypeError
-from typeir._support.limits import MAX_TEXT
-from typeir._support.writer import brief, render, render_within, too_long_to_print
-from typeir._text.printing import abridged_pieces, text_pieces
+from typeir._support.writer import brief, render, render_within
+from typeir._text.printing import text_pieces
 from typeir._types.base import Type, require_type
 
 _INDENT = 2
@@ -35,25 +35,21 @@ def pretty(t: Type, width: int = 80) -> str:
     columns = exact_int(width)
     if columns is None or columns < 1:
         raise InvalidTypeError(f"the width must be a positive integer, got {brief(width)}")
-    root = _Placed(require_type(t, "the argument of pretty"), 0, 0, 0)
-    return render([root], _LineBreaker(min(columns, MAX_TEXT), text_pieces).lay_out)
-
-
-def abridged(t: Type, width: int) -> str:
-    """Return what `pretty` does, with only the start of each long table of scales."""
-    return render([_Placed(t, 0, 0, 0)], _LineBreaker(width, abridged_pieces).lay_out)
+    text = str(require_type(t, "the argument of pretty"))  # It refuses what is too long at once.
+    if len(text) <= columns:
+        return text
+    return render([_Placed(t, 0, 0, 0)], _LineBreaker(columns).lay_out)
 
 
 class _LineBreaker:
-    def __init__(self, width: int, pieces_of: Callable[[Type], Iterator[str | Type]]) -> None:
+    def __init__(self, width: int) -> None:
         self.width = width
-        self.pieces_of = pieces_of
-        self.lines: dict[Type, str | None] = {}
+        self.on_one_line = functools.cache(lambda t: render_within([t], text_pieces, width))
 
     def lay_out(self, placed: _Placed) -> Iterator[str | _Placed]:
         """Yield the pieces of one type, breaking the lines of each group that does not fit."""
         t, indent, column, trailing = placed
-        pieces = list(_within_the_limit(self.pieces_of(t)))
+        pieces = list(text_pieces(t))
         index = 0
         while index < len(pieces):
             piece = pieces[index]
@@ -69,12 +65,12 @@ class _LineBreaker:
                 continue
             if piece in _OPENERS:
                 indent += _INDENT
-                text = piece + _newline(indent)
+                text = piece + "\n" + " " * indent
             elif piece in _CLOSERS:
                 indent -= _INDENT
-                text = _newline(indent) + piece
+                text = "\n" + " " * indent + piece
             elif piece in _SEPARATORS and pieces[index] not in _CLOSERS:
-                text = piece.rstrip() + _newline(indent)
+                text = piece.rstrip() + "\n" + " " * indent
             else:
                 text = piece
             _, broken, last_line = text.rpartition("\n")
@@ -101,21 +97,6 @@ class _LineBreaker:
             end += 1
         return (text, end) if len(text) + _unbreakable(pieces, end, trailing) <= room else None
 
-    def on_one_line(self, t: Type) -> str | None:
-        """Return the text of a type, unless it is wider than any line."""
-        if t not in self.lines:
-            self.lines[t] = render_within([t], self.pieces_of, self.width)
-        return self.lines[t]
-
-
-def _within_the_limit(pieces: Iterator[str | Type]) -> Iterator[str | Type]:
-    room = MAX_TEXT
-    for piece in pieces:
-        room -= len(piece) if isinstance(piece, str) else 1
-        if room < 0:
-            raise too_long_to_print()
-        yield piece
-
 
 def _unbreakable(pieces: list[str | Type], start: int, trailing: int) -> int:
     """Return the width of the text from `start` to the next place where a line can end."""
@@ -128,7 +109,3 @@ def _unbreakable(pieces: list[str | Type], start: int, trailing: int) -> int:
         if piece in _SEPARATORS or piece in _OPENERS:
             return width
     return width + trailing
-
-
-def _newline(indent: int) -> str:
-    return "\n" + " " * indent

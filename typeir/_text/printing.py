@@ -37,7 +37,7 @@ def format_types(types: Iterable[Type | None]) -> str:
         "nullptr" if t is None else require_type(t, "each item given to format_types")
         for t in bounded_tuple(types, wanted, MAX_ELEMENTS, TOO_MANY_ELEMENTS)
     ]
-    return render(["[", *separated(items, ", ", _alone), "]"], text_pieces)
+    return render(["[", *listed(items), "]"], text_pieces)
 
 
 @brief.register
@@ -85,12 +85,9 @@ def form_pieces(cls: type[Type], values: dict[str, Any]) -> Iterator[Any]:
             yield from _WRITERS[part.content](value)
 
 
-def _alone(piece: str | Type) -> Pieces:
-    return (piece,)
-
-
-def _types(types: Iterable[Type]) -> Pieces:
-    return separated(types, ", ", _alone)
+def listed(items: Iterable[str | Type], separator: str = ", ") -> Pieces:
+    """Yield each item as a piece, with `separator` between them."""
+    return separated(items, separator, lambda item: (item,))
 
 
 def runs(items: Iterable[Type]) -> Iterator[tuple[Type, int]]:
@@ -98,10 +95,8 @@ def runs(items: Iterable[Type]) -> Iterator[tuple[Type, int]]:
     return ((t, len(list(run))) for t, run in itertools.groupby(items))
 
 
-def _runs(types: Iterable[Type]) -> Pieces:
-    return separated(
-        runs(types), ",", lambda run: (run[0], f"*{run[1]}") if run[1] > 1 else run[:1]
-    )
+def _run(run: tuple[Type, int]) -> Pieces:
+    return (run[0], f"*{run[1]}") if run[1] > 1 else run[:1]
 
 
 def _terminated(items: Iterable[str | Type]) -> Pieces:
@@ -110,19 +105,8 @@ def _terminated(items: Iterable[str | Type]) -> Pieces:
 
 
 def _entries(entries: Entries) -> Pieces:
-    yield "["
-    yield from _terminated(quote(key) for key, _ in entries)
-    yield from ("]", ",", "[")
-    yield from separated((value for _, value in entries), ",", _alone)
-    yield "]"
-
-
-def _members(members: Entries) -> Pieces:
-    return separated(members, ", ", lambda member: (f"{quote(member[0])}: ", member[1]))
-
-
-def _bound(bound: Type | tuple[Type, ...]) -> Pieces:
-    return (bound,) if isinstance(bound, Type) else ("(", *_types(bound), ")")
+    keys, values = (quote(key) for key, _ in entries), (value for _, value in entries)
+    return itertools.chain("[", _terminated(keys), "],[", listed(values, ","), "]")
 
 
 def _dimension(size: Dimension | Hole) -> Iterable[Any]:
@@ -161,14 +145,14 @@ def _value(value: Any) -> Iterable[Any]:
         yield f"<{brief(value)}>"
 
 
+# For the values that are not one type.
 _WRITERS: dict[Content, Callable[[Any], Pieces]] = {
-    Content.TYPE: _alone,
-    Content.TYPES: _types,
-    Content.RUNS: _runs,
+    Content.TYPES: listed,
+    Content.RUNS: lambda types: separated(runs(types), ",", _run),
     Content.TERMINATED: _terminated,
     Content.ENTRIES: _entries,
-    Content.MEMBERS: _members,
-    Content.BOUND: _bound,
+    Content.MEMBERS: lambda pairs: separated(pairs, ", ", lambda p: (f"{quote(p[0])}: ", p[1])),
+    Content.BOUND: lambda choices: ("(", *listed(choices), ")"),
     Content.NAME: lambda name: (quote(name),),
     Content.COUNT: lambda count: (str(count),),
     Content.DIMS: _dimensions,

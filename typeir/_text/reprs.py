@@ -4,13 +4,14 @@ import enum
 import keyword
 import math
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from typeir._formats.variants import arguments_of
 from typeir._sizes.dims import Dim, dim_source, plain_name
 from typeir._support.tables import Table
 from typeir._support.writer import printable, render, separated
-from typeir._text.printing import Pieces, is_named_member, runs
+from typeir._text.printing import Pieces, is_named_member, listed, runs
 from typeir._types.base import Type, field_values, ordered
 from typeir._types.containers import Dictionary, is_entry
 from typeir._types.meta_types import TypeVar
@@ -27,10 +28,7 @@ def to_source(t: Type) -> str:
 
 
 def _source_pieces(t: Type) -> Iterator[str | Type]:
-    if isinstance(t, Number) and (name := constant_name(t)):
-        yield name
-        return
-    if t._is_quantized and (name := t._constant()):
+    if name := constant_name(t) if isinstance(t, Number) else t._constant():
         yield name
         return
     if t._schema.namespace and not t._schema.user_defined:  # A user's namespace is no Python name.
@@ -38,9 +36,7 @@ def _source_pieces(t: Type) -> Iterator[str | Type]:
     if type(t) is Float and t.variant:
         yield f"Float.of({arguments_of(t.format)})"
         return
-    yield f"{type(t).__name__}("
-    yield from separated(_arguments(t), ", ", lambda pieces: pieces)
-    yield ")"
+    yield from chain([type(t).__name__, "("], separated(_arguments(t), ", ", iter), ")")
 
 
 def _arguments(t: Type) -> Iterator[Pieces]:
@@ -51,43 +47,28 @@ def _arguments(t: Type) -> Iterator[Pieces]:
         if value is field.default and (t._is_quantized or value is None or value is False):
             by_keyword = True
         elif by_keyword or field.kw_only or (isinstance(t, TypeVar) and field.name == "bound"):
-            yield _keyword(str(field.alias), _argument(t, value))
+            yield chain([f"{field.alias}="], _argument(t, value))
         else:
             yield _argument(t, value)
 
 
-def _keyword(name: str, pieces: Pieces) -> Pieces:
-    yield f"{name}="
-    yield from pieces
-
-
 def _argument(owner: Type, value: Any) -> Pieces:
-    """Yield a field as users pass it, where that is not as it is stored."""
+    """Return a field as users pass it, where that is not as it is stored."""
     is_as_stored = owner._schema.user_defined or owner._is_quantized or isinstance(owner, TypeVar)
     if is_as_stored or not isinstance(value, tuple):
-        yield from _literal(value)
-    elif isinstance(owner, Dictionary) or any(map(is_entry, value[:1])):
-        yield "{"
-        yield from separated(value, ", ", lambda entry: (f"{entry[0]!r}: ", entry[1]))
-        yield "}"
-    elif isinstance(owner, Tensor):
-        yield from _literal(tuple(map(_name_or_dimension, value)))
-    else:
-        yield "["
-        yield from separated(runs(value), ", ", _run)
-        yield "]"
-
-
-def _name_or_dimension(size: object) -> object:
-    name = plain_name(size)
-    return size if name is None else name
+        return _literal(value)
+    if isinstance(owner, Dictionary) or any(map(is_entry, value[:1])):
+        return chain("{", separated(value, ", ", lambda pair: (f"{pair[0]!r}: ", pair[1])), "}")
+    if isinstance(owner, Tensor):
+        return _literal(tuple(plain_name(size) or size for size in value))
+    return chain("[", separated(runs(value), ", ", _run), "]")
 
 
 def _run(run: tuple[Type, int]) -> Pieces:
     t, length = run
     if length >= _LONG_RUN or (length > 1 and t._depth >= _DEEP):
         return "*[", t, f"] * {length}"
-    return separated([t] * length, ", ", _literal)
+    return listed([t] * length)
 
 
 def _literal(value: Any) -> Pieces:
@@ -98,13 +79,9 @@ def _literal(value: Any) -> Pieces:
     elif isinstance(value, enum.Enum):
         yield printable(type(value).__qualname__.rpartition("<locals>.")[2] + _member(value))
     elif type(value) in (tuple, Table):
-        yield "("
-        yield from separated(value, ", ", _literal)
-        yield ",)" if len(value) == 1 else ")"
+        yield from chain("(", separated(value, ", ", _literal), ",)" if len(value) == 1 else ")")
     elif type(value) is frozenset:
-        yield "frozenset(["
-        yield from separated(ordered(value), ", ", _literal)
-        yield "])"
+        yield from chain(["frozenset(["], separated(ordered(value), ", ", _literal), "])")
     elif type(value) is float and not math.isfinite(value):
         yield f"float('{value}')"
     else:

@@ -173,35 +173,27 @@ def _amount(shape: Shape) -> str:
 def _check_tables(t: Affine) -> None:
     if t.block is not None and t.axis is None:
         raise InvalidTypeError("a block needs the axis along which it runs")
-    shape = getattr(t.scale, "shape", ())
-    if isinstance(t.zero_point, Table):
-        if t.scale is not None and t.zero_point.shape != shape:
-            raise InvalidTypeError(
-                f"there must be one zero point, or one for each of the {_amount(shape or (1,))} "
-                f"scales, got {_amount(t.zero_point.shape)}"
-            )
-        shape = t.zero_point.shape
-    elif t.scale is None:
-        return
-    if t.axis is None:
-        if shape:
-            raise InvalidTypeError(f"{_amount(shape)} scales or zero points need an axis")
-    elif t.block is None:
-        if len(shape) != 1:
-            raise InvalidTypeError(
-                "an axis without a block needs a flat sequence of scales, one for each slice, "
-                f"got the shape {brief_shape(shape)}"
-            )
-    elif not -len(shape) <= t.axis < len(shape):
-        raise InvalidTypeError(
-            f"the scales of blocks have the tensor's rank, but their shape {brief_shape(shape)} "
-            f"has no axis {t.axis}"
-        )
+    tables = [t.scale] * (t.scale is not None) + [t.zero_point] * isinstance(t.zero_point, Table)
+    shapes = [getattr(table, "shape", ()) for table in tables]
+    if len(set(shapes)) > 1:
+        scales, points = (_amount(shape or (1,)) for shape in shapes)
+        wanted = f"one zero point, or one for each of the {scales} scales"
+        raise InvalidTypeError(f"there must be {wanted}, got {points}")
+    for shape in shapes:
+        if t.axis is None:
+            fits, rule = not shape, "several scales or zero points need an axis"
+        elif t.block is None:
+            fits, rule = len(shape) == 1, "an axis needs flat scales, one for each slice"
+        else:
+            fits = -len(shape) <= t.axis < len(shape)
+            rule = f"the scales of blocks have the tensor's rank, and so an axis {t.axis}"
+        if not fits:
+            raise InvalidTypeError(f"{rule}, got a table of the shape {brief_shape(shape)}")
 
 
 def _check_numbers(t: Affine) -> None:
     storage, expressed = t.storage, t.expressed
-    if not (isinstance(expressed, TypeVar | Float) and _is_settled(expressed)):
+    if not (isinstance(expressed, TypeVar) or (isinstance(expressed, Float) and expressed.bits)):
         raise InvalidTypeError(
             f"the expressed type must be a float, such as float32, got {brief(expressed)}"
         )
@@ -228,10 +220,6 @@ def _check_numbers(t: Affine) -> None:
     for point in (min(points), max(points)):
         if not low <= point <= high:
             raise InvalidTypeError(f"a zero point must be from {low} to {high}, got {point}")
-
-
-def _is_settled(t: Type) -> bool:
-    return isinstance(t, TypeVar) or is_concrete(t)
 
 
 def _is_value(whole: int, storage: Any) -> bool:

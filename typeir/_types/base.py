@@ -7,7 +7,7 @@ import inspect
 import operator
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import Any, ClassVar, NoReturn, Protocol, Self, TypeVar
+from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 import attrs
 
@@ -104,19 +104,28 @@ def _refuse_undeclared(candidate: "Type") -> NoReturn:
     raise InvalidTypeError(f"the class {name} must be decorated with @define_type")
 
 
-class Sizer(Protocol):
-    """What a class can ask, as it works out its own size."""
+class NoSizeError(Exception):
+    """Says why a type's size is not known, as the rest of a sentence about that type."""
 
+
+@attrs.define
+class Sizer:
+    """One call of `storage_size`, which a class asks for the sizes of its parts."""
+
+    root: "Type"
     packed: bool
-    memo: dict[type, Any]
-    """What a class keeps for the rest of this call."""
+    memo: dict[object, Any] = attrs.Factory(dict)
 
     def bytes_of(self, t: "Type", count: int | Dim) -> int | Dim:
         """Return the bytes of `count` values of a type, side by side."""
-
-
-class NoSizeError(Exception):
-    """Says why a type's size is not known, as the rest of a sentence about that type."""
+        if (size := self.memo.get(key := (t, count))) is None:
+            try:
+                size = self.memo[key] = t._bytes(count, self)
+            except NoSizeError as reason:
+                culprit = "it" if t is self.root else brief(t)
+                problem = f"the size of {brief(self.root)} is not known"
+                raise InvalidTypeError(f"{problem}: {culprit} {reason}") from None
+        return size
 
 
 class Type(metaclass=_Interned):

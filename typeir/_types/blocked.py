@@ -20,7 +20,6 @@ class _Format(NamedTuple):
     element: Number
     block: int = 32
     scale: Float = numbers.float8_e8m0fnu
-    tensor_scale: Float | None = None
 
 
 _FORMATS: Final = {
@@ -30,7 +29,7 @@ _FORMATS: Final = {
     "mxfp6_e3m2": _Format(numbers.float6_e3m2fn),
     "mxfp4": _Format(numbers.float4_e2m1fn),
     "mxint8": _Format(numbers.int8),
-    "nvfp4": _Format(numbers.float4_e2m1fn, 16, numbers.float8_e4m3fn, numbers.float32),
+    "nvfp4": _Format(numbers.float4_e2m1fn, 16, numbers.float8_e4m3fn),
     "q8_0": _Format(numbers.int8, scale=numbers.float16),
     "q4_0": _Format(numbers.uint4, scale=numbers.float16),
 }
@@ -75,10 +74,6 @@ class Blocked(Object):
         """The type of a block's scale."""
         return _FORMATS[self.name].scale
 
-    @property
-    def _tensor_scale(self) -> Float | None:
-        return _FORMATS[self.name].tensor_scale
-
     def _constant(self) -> str | None:
         return None if self._schema.user_defined else f"quant.{self.name}"
 
@@ -96,8 +91,7 @@ class Blocked(Object):
         if isinstance(count, int) and count % self.block:
             raise NoSizeError(f"is stored in blocks of {self.block}; ask of a Tensor of it")
         size = sizer.bytes_of(self.element, self.block) + sizer.bytes_of(self.scale, 1)
-        extra = sizer.bytes_of(self._tensor_scale, 1) if self._tensor_scale else 0
-        return count // self.block * size + extra
+        return count // self.block * size + 4 * (self.name == "nvfp4")  # Its tensor scale.
 
 
 def _declared(name: str) -> Blocked:

@@ -13,7 +13,6 @@ from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
 from typeir._support.writer import brief
 from typeir._types.base import NoSizeError, Object, Sizer, Type, require_type
 from typeir._types.declaration import builtin_type, optional_types, validate_type
-from typeir._types.ids import TypeId
 from typeir._types.notation import Hole
 from typeir._types.roles import Role
 
@@ -39,7 +38,6 @@ class Tuple(Object):
     Raises `InvalidTypeError` if it is given both.
     """
 
-    _id = TypeId.TUPLE
     _notation = ("Tuple", "Tuple[{elements:runs}]", "Dynamic Tuple[element: {repeated}]")
     _roles: ClassVar = {"elements": Role.SEQUENCE}
     _bytes = _sequence_bytes
@@ -55,7 +53,6 @@ class List(Object):
     Raises `InvalidTypeError` if it is given both.
     """
 
-    _id = TypeId.LIST
     _notation = ("List", "List[{elements:runs}]", "Dynamic List[element: {repeated}]")
     _roles: ClassVar = {"elements": Role.SEQUENCE}
     _bytes = _sequence_bytes
@@ -94,7 +91,6 @@ class Dictionary(Object):
     It takes a mapping too. Raises `InvalidTypeError` if a key comes twice.
     """
 
-    _id = TypeId.DICTIONARY
     _notation = ("Dictionary", "Dictionary[{entries:entries}]")
 
     entries: Entries | None = attrs.field(default=None, converter=_entries)
@@ -108,7 +104,6 @@ class Slice(Object):
     it is given all three or none.
     """
 
-    _id = TypeId.SLICE
     _notation = ("Slice", "Slice[{start} : {stop} : {step}]")
 
     start: Type | None = attrs.field(default=None, validator=validate_type)
@@ -123,7 +118,6 @@ class Keyword(Object):
     Raises `InvalidTypeError` if it is given only one of the two.
     """
 
-    _id = TypeId.KEYWORD
     _notation = ("Keyword", "Keyword[{key:name}: {value}]")
 
     key: str | None = attrs.field(default=None, converter=optional_name)

@@ -9,11 +9,13 @@ import attrs
 from typeir._support.coercion import bounded_tuple
 from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
 from typeir._types.base import Schema, T, Type, require_type
-from typeir._types.notation import compile_form, fields_of, qualified
+from typeir._types.ids import TypeId
+from typeir._types.notation import compile_form, fields_of, fold, qualified
 from typeir._types.vocabulary import NAMESPACES, add_forms
 
 CLASS_OF_ID: dict[int, type[Type]] = {}
-"""The classes that have an id of their own."""
+"""The top-level classes. Each has the id of its name, which may lack a last `Type`."""
+_IDS = {fold(type_id.name): type_id for type_id in TypeId}
 
 
 def freeze(cls: type[T], *, kw_only: bool = False) -> type[T]:
@@ -40,7 +42,9 @@ def _declare(cls: type[T]) -> type[T]:
     key = getattr(cls, "_key", operator.attrgetter("__class__", *(field.name for field in fields)))
     cls._schema = Schema(cls, fields, key, printed, namespace=namespace)
     add_forms(cls, dict.fromkeys(forms))
-    if "_id" in vars(cls):
+    if not namespace:
+        name = fold(cls.__name__)
+        cls._id = _IDS[name if name in _IDS else name.removesuffix("type")]
         CLASS_OF_ID[cls._id] = cls
     return cls
 

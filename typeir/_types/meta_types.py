@@ -8,21 +8,17 @@ from typeir._support.coercion import optional_name
 from typeir._support.errors import InvalidTypeError
 from typeir._types.base import Type, require_type
 from typeir._types.declaration import builtin_type, optional_types
-from typeir._types.ids import TypeId
 
 
 @builtin_type
 class Unknown(Type):
     """A type that has not been inferred yet."""
 
-    _id = TypeId.UNKNOWN
-
 
 @builtin_type
 class AnyType(Type):
     """The type above every other: any value at all."""
 
-    _id = TypeId.ANY
     _notation = ("Any",)
 
 
@@ -30,14 +26,11 @@ class AnyType(Type):
 class Never(Type):
     """The type below every other: no value, as of a call that does not return."""
 
-    _id = TypeId.NEVER
-
 
 @builtin_type
 class NoneType(Type):
     """The type of Python's `None`."""
 
-    _id = TypeId.NONE
     _notation = ("None",)
 
 
@@ -45,7 +38,6 @@ class NoneType(Type):
 class NullType(Type):
     """The type of an absent value, such as an argument left out."""
 
-    _id = TypeId.NULL
     _notation = ("Null",)
 
 
@@ -53,7 +45,6 @@ class NullType(Type):
 class EllipsisType(Type):
     """The type of Python's `...`."""
 
-    _id = TypeId.ELLIPSIS
     _notation = ("Ellipsis",)
 
 
@@ -61,21 +52,15 @@ class EllipsisType(Type):
 class TypeType(Type):
     """The type of a value that is itself a type."""
 
-    _id = TypeId.TYPE_TYPE
-
 
 @builtin_type
 class Problem(Type):
     """The type of an expression in error, which lets a pass go on."""
 
-    _id = TypeId.PROBLEM
-
 
 @builtin_type
 class External(Type):
     """The type of a host-language value that the compiler does not look into."""
-
-    _id = TypeId.EXTERNAL
 
 
 def _bound(bound: Type | Iterable[Type] | None) -> Type | tuple[Type, ...] | None:
@@ -97,7 +82,6 @@ class TypeVar(Type):
     for an empty tuple, or a bound without a name.
     """
 
-    _id = TypeId.TYPE_VAR
     _is_atomic = True
     _notation = ("TypeVar", "TypeVar[{name:name}]", "TypeVar[{name:name}: {bound:bound}]")
 

@@ -4,20 +4,9 @@ import copyreg
 from typing import Any, Final, TypeVar
 
 from typeir._formats.float_format import FloatFormat, checked_format
+from typeir._types import numbers
 from typeir._types.ids import TypeId
-from typeir._types.numbers import (
-    BUILT_IN_FLOATS,
-    ROWS,
-    BFloat,
-    Bool,
-    Complex,
-    Float,
-    Int,
-    Number,
-    Row,
-    UInt,
-    float_of,
-)
+from typeir._types.numbers import BFloat, Bool, Complex, Float, Int, Number, Row, UInt
 from typeir._types.vocabulary import add_constant
 
 N = TypeVar("N", bound=Number)
@@ -45,7 +34,7 @@ def _row(cls: type[N], bits: int, type_id: TypeId, format: FloatFormat | None = 
     aliases += [short + suffix for short in _SHORT_NAMES.get(cls, ())]
     if f"{type_id.name}FN" in TypeId.__members__:
         aliases = []  # Most tools mean the format with `fn` by these.
-    ROWS[cls, bits, variant, False] = Row(name, text, [*aliases, name][0], type_id, format)
+    numbers.ROWS[cls, bits, variant, False] = Row(name, text, [*aliases, name][0], type_id, format)
     facts: dict[str, Any] = {"bits": bits, "variant": variant, "weak": False}
     t = cls(**{field.name: facts[field.name] for field in cls._schema.fields})
     add_constant(t, [text, *aliases])
@@ -56,13 +45,13 @@ def _row(cls: type[N], bits: int, type_id: TypeId, format: FloatFormat | None = 
 def _float(cls: type[F], type_id: TypeId, exponent: int, mantissa: int, **options: Any) -> F:
     """Declare the type that `Float.of` gives for these parameters."""
     layout = checked_format(exponent, mantissa, **options)
-    t = BUILT_IN_FLOATS[layout] = _row(cls, layout.bits, type_id, layout)
+    t = numbers.BUILT_IN_FLOATS[layout] = _row(cls, layout.bits, type_id, layout)
     return t
 
 
 def _weak(cls: type[N], type_id: TypeId) -> N:
     name, text = type_id.name.lower(), f"Weak{cls.__name__}"
-    ROWS[cls, None, None, True] = Row(name, text, f"{_SHORT_NAMES[cls][0]}*", type_id)
+    numbers.ROWS[cls, None, None, True] = Row(name, text, f"{_SHORT_NAMES[cls][0]}*", type_id)
     fields: dict[str, Any] = {"weak": True}
     t = cls(**fields)
     add_constant(t, [text])
@@ -111,4 +100,4 @@ weak_complex: Final = _weak(Complex, TypeId.WEAK_COMPLEX)
 WEAK_TYPES: Final[tuple[Number, ...]] = (weak_int, weak_float, weak_complex)
 
 # A format pickles as an attribute of its type, since its constructor is not public.
-copyreg.pickle(FloatFormat, lambda layout: (getattr, (float_of(layout), "format")))
+copyreg.pickle(FloatFormat, lambda layout: (getattr, (numbers.float_of(layout), "format")))

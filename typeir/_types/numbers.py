@@ -63,7 +63,6 @@ def _flag(weak: bool) -> bool:
 class Number(Object):
     """Some number."""
 
-    _id = TypeId.NUMBER
     _is_atomic = True
 
     @property
@@ -117,8 +116,6 @@ class Number(Object):
 class Bool(Number):
     """True or false, stored in a byte."""
 
-    _id = TypeId.BOOL
-
     @property
     def bits(self) -> int:
         """The width of one value."""
@@ -143,8 +140,6 @@ class Int(Number):
     `InvalidTypeError` for any other width.
     """
 
-    _id = TypeId.INT
-
     bits: Bits = attrs.field(default=None, converter=_width)
     weak: bool = attrs.field(default=False, converter=_flag, kw_only=True)
 
@@ -162,8 +157,6 @@ class Int(Number):
 @builtin_type
 class UInt(Number):
     """An unsigned integer of 1 to 64 `bits`. Raises `InvalidTypeError` for any other width."""
-
-    _id = TypeId.UINT
 
     bits: Bits = attrs.field(default=None, converter=_width)
 
@@ -185,8 +178,6 @@ class Float(Number):
     With `weak` and no width, it is `weak_float`, the type of a Python literal. Raises
     `InvalidTypeError` if `bits` and `variant` name no format.
     """
-
-    _id = TypeId.FLOAT
 
     bits: Bits = attrs.field(default=None, converter=_width)
     variant: str | None = attrs.field(default=None, converter=_variant)
@@ -256,8 +247,6 @@ class BFloat(Float):
     It takes the arguments of `Float`, and raises `InvalidTypeError` unless `bits` is 16 or None.
     """
 
-    _id = TypeId.BFLOAT
-
 
 @builtin_type
 class Complex(Number):
@@ -266,8 +255,6 @@ class Complex(Number):
     With `weak` and no width, it is `weak_complex`, the type of a Python literal. Raises
     `InvalidTypeError` for any other width.
     """
-
-    _id = TypeId.COMPLEX
 
     bits: Bits = attrs.field(default=None, converter=_width)
     weak: bool = attrs.field(default=False, converter=_flag, kw_only=True)
@@ -281,8 +268,6 @@ class Complex(Number):
 @builtin_type
 class GLUInt(Number):
     """The handle of an OpenGL texture. It has no arithmetic, and no width."""
-
-    _id = TypeId.GL_UINT
 
 
 def _identity(t: Number) -> Identity:
@@ -338,20 +323,13 @@ def _problem(cls: type[Number], bits: int | None, variant: str | None, weak: boo
     if cls in (Int, UInt):
         return f"the width must be from 1 to {MAX_WIDTH}, got {brief(bits)}"
     if cls is Float and variant and (layout := read_variant(variant)):
-        t = float_of(layout)
-        if t.bits == bits or not is_built_in(t):
-            spelling = constant_name(t) or f"Float({t.bits}, {t.variant!r})"
-            return f"the format {brief(variant)} is written {spelling}"
-    siblings = [(b, v) for c, b, v, _ in ROWS if c is cls and b is not None]
-    if not any(b == bits for b, _ in siblings):
-        problem = f"the width must be {one_of(sorted({b for b, _ in siblings}))}, got {brief(bits)}"
-    elif variants := [repr(v) for b, v in siblings if b == bits and v]:
-        problem = f"the variant of {bits} bits must be {one_of(variants)}, got {brief(variant)}"
-    else:
-        problem = f"there are no variants of {bits} bits, got {brief(variant)}"
-    if cls is Complex:
-        return problem
-    return f"{problem}; for any other format, use Float.of(exponent_bits, mantissa_bits)"
+        return f"the format {brief(variant)} is written {float_of(layout)!r}"
+    widths = sorted({b for c, b, _, _ in ROWS if c is cls and b})
+    others = "" if cls is Complex else "; for any other format, use Float.of"
+    if bits not in widths:
+        return f"the width must be {one_of(widths)}, got {brief(bits)}{others}"
+    variants = one_of(repr(v) for c, b, v, _ in ROWS if (c, b) == (cls, bits))
+    return f"the variant of {bits} bits must be {variants}, got {brief(variant)}{others}"
 
 
 def is_built_in(t: Number) -> bool:

@@ -7,7 +7,6 @@ import attrs
 from typeir._support.coercion import optional_name
 from typeir._types.base import Object, Type
 from typeir._types.declaration import builtin_type, optional_types, validate_type
-from typeir._types.ids import TypeId
 from typeir._types.roles import Role
 
 
@@ -18,7 +17,6 @@ class Function(Object):
     Raises `InvalidTypeError` if it is given only one of the two.
     """
 
-    _id = TypeId.FUNCTION
     _notation = ("Func", "Func[({parameters:types}), {result}]")
     _roles: ClassVar = {"parameters": Role.CONTRAVARIANT}
 
@@ -30,7 +28,6 @@ class Function(Object):
 class Class(Object):
     """An instance of the source program's class of this `name`."""
 
-    _id = TypeId.CLASS
     _notation = ("Class", "Class[{name:name}]")
 
     name: str | None = attrs.field(default=None, converter=optional_name)
@@ -40,7 +37,6 @@ class Class(Object):
 class JTagged(Object):
     """An `element` marked for automatic differentiation."""
 
-    _id = TypeId.J_TAGGED
     _notation = ("JT", "JT[{element}]")
 
     element: Type | None = attrs.field(default=None, validator=validate_type)
@@ -50,14 +46,11 @@ class JTagged(Object):
 class String(Object):
     """Text."""
 
-    _id = TypeId.STRING
-
 
 @builtin_type
 class SymbolicKey(Object):
     """The key of a value in an environment."""
 
-    _id = TypeId.SYMBOLIC_KEY
     _notation = ("Object:SymbolicKey",)
 
 
@@ -65,7 +58,6 @@ class SymbolicKey(Object):
 class EnvType(Object):
     """An environment, which maps symbolic keys to values such as gradients."""
 
-    _id = TypeId.ENV_TYPE
     _notation = ("Object:EnvType",)
 
 
@@ -73,7 +65,6 @@ class EnvType(Object):
 class RefKey(Object):
     """The key that names the storage behind a `Ref`."""
 
-    _id = TypeId.REF_KEY
     _notation = ("Object:RefKey",)
 
 
@@ -81,18 +72,12 @@ class RefKey(Object):
 class Monad(Object):
     """Some token that puts side effects in order."""
 
-    _id = TypeId.MONAD
-
 
 @builtin_type
 class UMonad(Monad):
     """The token that orders reads and writes of memory."""
 
-    _id = TypeId.U_MONAD
-
 
 @builtin_type
 class IOMonad(Monad):
     """The token that orders input and output."""
-
-    _id = TypeId.IO_MONAD

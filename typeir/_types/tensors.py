@@ -12,7 +12,6 @@ from typeir._support.interning import find, intern, overflow
 from typeir._support.writer import brief
 from typeir._types.base import NoSizeError, Object, Sizer, Type
 from typeir._types.declaration import builtin_type, optional_types, validate_type
-from typeir._types.ids import TypeId
 from typeir._types.layouts import Layout, optional_layout
 from typeir._types.numbers import Number
 from typeir._types.roles import Role
@@ -29,7 +28,6 @@ class Vector(Object):
     Raises `InvalidTypeError` if the element is no number, or there is less than one lane.
     """
 
-    _id = TypeId.VECTOR
     _notation = ("Vector", "Vector[{element}]", "Vector[{element},{lanes:count}]")
 
     element: Type | None = attrs.field(default=None, validator=validate_type)
@@ -62,7 +60,6 @@ class Tensor(Object):
     Tensor[Float32,(N,3,?)]
     """
 
-    _id = TypeId.TENSOR
     _notation: ClassVar[tuple[str, ...]] = (
         "Tensor",
         "Tensor[{element}]",
@@ -140,7 +137,6 @@ class Ref(Tensor):
     It takes the `element`, `shape` and `layout` of a `Tensor`, and raises as that does.
     """
 
-    _id = TypeId.REF
     _notation = ("Ref", *(f"Ref[{template}]" for template in Tensor._notation[1:]))
 
 
@@ -148,7 +144,6 @@ class Ref(Tensor):
 class Undetermined(Object):
     """A dense or a sparse tensor of `element`; which of them is not known."""
 
-    _id = TypeId.UNDETERMINED
     _notation = ("Undetermined", "Undetermined[{element}]")
 
     element: Type | None = attrs.field(default=None, validator=validate_type)
@@ -158,7 +153,6 @@ class Undetermined(Object):
 class RowTensor(Object):
     """A tensor of `element` that stores only some of its rows."""
 
-    _id = TypeId.ROW_TENSOR
     _notation = ("RowTensor", "RowTensor[{element}]")
 
     element: Type | None = attrs.field(default=None, validator=validate_type)
@@ -168,7 +162,6 @@ class RowTensor(Object):
 class COOTensor(Object):
     """A sparse tensor in coordinate format. `elements` are the types of its parts."""
 
-    _id = TypeId.COO_TENSOR
     _notation = ("COOTensor", "COOTensor[{elements:terminated}]")
 
     elements: tuple[Type, ...] | None = attrs.field(default=None, converter=optional_types)
@@ -178,7 +171,6 @@ class COOTensor(Object):
 class CSRTensor(Object):
     """A sparse tensor in compressed-row format. `elements` are the types of its parts."""
 
-    _id = TypeId.CSR_TENSOR
     _notation = ("CSRTensor", "CSRTensor[{elements:terminated}]")
 
     elements: tuple[Type, ...] | None = attrs.field(default=None, converter=optional_types)
@@ -191,7 +183,6 @@ class MapTensor(Object):
     Raises `InvalidTypeError` if it is given only one of the two.
     """
 
-    _id = TypeId.MAP_TENSOR
     _notation = ("MapTensor", "MapTensor[{key}, {value}]")
 
     key: Type | None = attrs.field(default=None, validator=validate_type)

@@ -27,8 +27,8 @@ from typeir import (
 )
 from typeir._checkpoints import has_checkpoint_name, is_sharded, opening
 from typeir._support.errors import counted, one_of, suggestion
-from typeir._support.writer import brief, printable, quote
-from typeir._text.pretty import abridged
+from typeir._support.writer import brief, printable, quote, render
+from typeir._text.printing import abridged_pieces
 from typeir._types.numbers import is_concrete
 from typeir.cli._command import CommandError, Report, aligned, columns, read_type
 from typeir.dialects import DIALECTS, mlir
@@ -81,10 +81,10 @@ def _show_checkpoint(path: str) -> Report:
 
 def _show_type(t: Type) -> Report:
     size, packed = _size(t, packed=False), _size(t, packed=True)
-    limits = _limits(t)
-
+    limits, abridged = _limits(t), render([t], abridged_pieces)
+    has_many_scales = abridged != str(t)
     rows: dict[str, object] = {
-        "type": abridged(t, _TEXT_WIDTH),
+        "type": abridged if has_many_scales else pretty(t, _TEXT_WIDTH),
         "id": f"{t.type_id.name} ({t.type_id.value})",
         "size": "not known" if size is None else f"{size} byte{'s' * (size != 1)}",
     }
@@ -101,7 +101,7 @@ def _show_type(t: Type) -> Report:
     sizes = {"size": size, "packed_size": packed, "min": None, "max": None}
     spellings = _spellings(t)
     spelled = {name: printable(str(s)) for name, s in spellings.items() if s is not None}
-    if rows["type"] != pretty(t, _TEXT_WIDTH):  # It has many scales.
+    if has_many_scales:
         spelled = {name: f"{text[:_TEXT_WIDTH]}..." for name, text in spelled.items()}
     blocks = [aligned(table) for table in (rows, spelled) if table]
     facts |= sizes | limits | {"dialects": spellings}

@@ -7,7 +7,8 @@ from typing import Any, Final
 from typeir._formats.variants import NAMED_FORMATS
 from typeir._support.coercion import as_flag
 from typeir._support.errors import InvalidTypeError
-from typeir._support.writer import brief, render, separated
+from typeir._support.writer import brief, render
+from typeir._text.printing import listed
 from typeir._types import number_table as n
 from typeir._types.affine import Affine
 from typeir._types.base import Type
@@ -33,10 +34,6 @@ def _number(t: Number) -> str:
         return f"complex<{_number(t.component)}>"
     variant = t.variant if isinstance(t, Float) else None
     return f"{_PREFIXES[type(t)]}{t.bits}{(variant or '').upper()}"
-
-
-def _listed(opener: str, types: Iterable[Type], closer: str) -> list[str | Type]:
-    return [opener, *separated(types, ", ", lambda t: (t,)), closer]
 
 
 class _MLIR(Dialect[str]):
@@ -91,10 +88,9 @@ class _MLIR(Dialect[str]):
                 opening = f"{kind}<" + "".join(f"{size}x" for size in sizes)
                 yield from (opening, with_rank(element, t.rank), ">")
             case Tuple(elements=tuple() as elements):
-                yield from _listed("tuple<", elements, ">")
+                yield from ("tuple<", *listed(elements), ">")
             case Function(tuple() as parameters, Type() as result):
-                yield from _listed("(", parameters, ") -> ")
-                yield from _results(result)
+                yield from ("(", *listed(parameters), ") -> ", *_results(result))
             case _:
                 raise self._lacks(t, root)
 
@@ -122,7 +118,7 @@ def _container(t: Tensor) -> str:
 def _results(result: Type) -> list[str | Type]:
     """A tuple is a function's several results. In brackets, one result would be no tuple."""
     if is_several_results(result):
-        return _listed("(", result.children, ")")
+        return ["(", *listed(result.children), ")"]
     is_opaque_function = isinstance(result, Opaque) and result.text.lstrip().startswith("(")
     return ["(", result, ")"] if is_opaque_function or isinstance(result, Function) else [result]
 

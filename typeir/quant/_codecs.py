@@ -9,7 +9,7 @@ from typeir._support.errors import ConversionError
 from typeir._support.tables import Table
 from typeir._support.writer import brief
 from typeir._types.affine import Affine, code_range, scales_shape
-from typeir._types.blocked import Blocked
+from typeir._types.blocked import Blocked, nvfp4
 from typeir._types.number_table import bfloat16, float16, float32, float64, uint8, uint16
 from typeir._types.numbers import Float, Number
 from typeir._types.tensors import Tensor
@@ -136,7 +136,7 @@ def _to_blocks(
     blocks, coding = systems.block_coding(element, scaling)
     reader, writer = _kernel(number, float32), _kernel(float32, element.element, "saturate")
     tensor_scale = None
-    if element._tensor_scale:
+    if element is nvfp4:
         largest = array.array("f", [0])
         scaler().find_largest(reader, data, systems.uniform(len(out) or 1), flat(largest))
         is_zero = not any(flat(largest))

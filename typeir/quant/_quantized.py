@@ -13,7 +13,7 @@ from typeir._support.tables import Table
 from typeir._support.writer import brief
 from typeir._types.affine import Affine, scales_shape
 from typeir._types.base import require_type
-from typeir._types.blocked import Blocked, q4_0, q8_0
+from typeir._types.blocked import Blocked, nvfp4, q4_0, q8_0
 from typeir._types.number_table import bfloat16, float16, float32, float64, uint8
 from typeir._types.numbers import Number, is_concrete
 from typeir._types.storage import storage_size
@@ -115,7 +115,7 @@ class Quantized:
             tensor_type = attrs.evolve(tensor_type, element=attrs.evolve(element, scale=table))
         elif element.scale is None and count:
             raise ConversionError(f"{brief(element)} lacks its scales; use the type that has them")
-        if isinstance(element, Blocked) and element._tensor_scale:
+        if element is nvfp4:
             tensor_scale = 1.0 if tensor_scale is None else _tensor_scale(tensor_scale)
         elif tensor_scale is not None:
             raise ConversionError(f"{brief(element)} has no tensor_scale; only nvfp4 does")
