@@ -60,7 +60,7 @@ def test_what_cannot_be_spelled(dialect, t, cause):
     ("dialect", "text", "cause"),
     [
         (c, "char*", "its sign depends on the platform"),
-        (c, "flaot*", "did you mean 'float'"),
+        (c, "flaot*", "cannot read 'flaot'"),
         (c, "__global float*", "cannot read '__global float'"),
         (c, "const*", "a pointer is a type, and then"),
         (c, "float* p", "a pointer is a type, and then"),

@@ -91,7 +91,7 @@ def test_what_mlir_lacks(t, cause):
         (uniform("i8:f32:{1:2}, {{1.0}}"), "along one axis"),
         (uniform("i8:f32:{0:1, 2:2}, {{1.0}}"), "a block size"),
         (uniform("i8:f32, 1.0:300"), "zero point must be from -128 to 127"),
-        (uniform("i8:f32, -1.0"), "within the range"),
+        (uniform("i8:f32, -1.0"), "must be above 0"),
         (uniform("i8:f32, 1"), "expected scales"),
         (uniform("i8:f32, 1.0 2.0"), "expected scales"),
         (uniform("i8:f32, {1.0}"), "in braces"),

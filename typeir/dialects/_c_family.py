@@ -47,10 +47,8 @@ class _CLike(Dialect[str]):
         A pointer has 64 bits. Raises `InvalidTypeError` for what has no fixed size, and
         `UnsupportedTypeError` for a number or a vector that the system lacks.
         """
-        return self._layouts().of(require_type(t, "the argument of layout"))
-
-    def _layouts(self) -> Layouts:
-        return Layouts(self._empty_size, isinstance(self, _CUDA), self.spell)
+        layouts = Layouts(self._empty_size, isinstance(self, _CUDA), self.spell)
+        return layouts.of(require_type(t, "the argument of layout"))
 
     def _spell_other(self, t: Type) -> str:
         if t is Index():
@@ -101,29 +99,20 @@ class _CLike(Dialect[str]):
         folded = self._fold(text)
         if folded in ("ptrdiff_t", "intptr_t"):
             return Index()
-        if folded in _UNFIXED and folded not in self._folded:
-            raise self._cannot_read(text, f": its {_UNFIXED[folded]} depends on the platform")
-        return super()._read_text(text)
-
-    def _suggestion(self, folded: str) -> str:
-        # By its letters alone, uint is nearest to the vector uint4, and float32 to float3.
-        if (t := _SCALAR_NAMES.get(folded)) is None:
-            return super()._suggestion(folded)
-        if t not in self._spellings:
-            return f": it has no {t.name}"
-        return f"; did you mean {self._spellings[t]!r}?"
+        if folded in self._folded:
+            return super()._read_text(text)
+        # No nearest name is suggested, as that of uint would be the vector uint4.
+        why = f": its {_UNFIXED[folded]} depends on the platform" if folded in _UNFIXED else ""
+        raise self._cannot_read(text, why or "; typeir show TYPE prints each dialect's name")
 
 
 class _C(_CLike):
     """Adds the integers of any width, of which a signed one has at least 2 bits."""
 
-    def _has_element(self, t: Type | None) -> bool:
-        return t in self._spellings or (is_sized_integer(t) and t.max > 0)
-
     def _spell_other(self, t: Type) -> str:
         if not is_sized_integer(t):
             return super()._spell_other(t)
-        if not self._has_element(t):
+        if not t.max:
             raise self._cannot_spell(t, "; a signed _BitInt has at least 2 bits")
         return f"unsigned _BitInt({t.bits})" if isinstance(t, UInt) else f"_BitInt({t.bits})"
 
@@ -180,39 +169,24 @@ def _inverse(spellings: Mapping[Number, str]) -> dict[str, Type]:
     return {spelling: t for t, spelling in spellings.items()}
 
 
-_KEYWORD_INTEGERS: dict[Number, str] = {
-    n.int8: "signed char",
-    n.int16: "short",
-    n.int32: "int",
-    n.int64: "long long",
-    n.uint8: "unsigned char",
-    n.uint16: "unsigned short",
-    n.uint32: "unsigned int",
-    n.uint64: "unsigned long long",
+# Each in C's keywords, and as the GPU languages name it.
+_INTEGERS: dict[Number, tuple[str, str]] = {
+    n.int8: ("signed char", "char"),
+    n.int16: ("short", "short"),
+    n.int32: ("int", "int"),
+    n.int64: ("long long", "long"),
+    n.uint8: ("unsigned char", "uchar"),
+    n.uint16: ("unsigned short", "ushort"),
+    n.uint32: ("unsigned int", "uint"),
+    n.uint64: ("unsigned long long", "ulong"),
 }
-_STDINT = {t: f"{t.name}_t" for t in _KEYWORD_INTEGERS}
-_GPU_INTEGERS: dict[Number, str] = {
-    n.int8: "char",
-    n.int16: "short",
-    n.int32: "int",
-    n.int64: "long",
-    n.uint8: "uchar",
-    n.uint16: "ushort",
-    n.uint32: "uint",
-    n.uint64: "ulong",
-}
+_KEYWORD_INTEGERS = {t: keywords for t, (keywords, _) in _INTEGERS.items()}
+_GPU_INTEGERS = {t: name for t, (_, name) in _INTEGERS.items()}
+_STDINT = {t: f"{t.name}_t" for t in _INTEGERS}
 _GPU_ALIASES: dict[str, Type] = {"signed char": n.int8} | {
     f"unsigned {name[1:]}": t for t, name in _GPU_INTEGERS.items() if name.startswith("u")
 }
 _FLOATS: dict[Number, str] = {n.float32: "float", n.float64: "double"}
-# What the neighbouring languages and the array libraries call scalars.
-_SCALAR_NAMES = {
-    **{t.name: t for t in n.NUMBER_TYPES if t.bits >= 8},
-    **{name: t for t, name in (_GPU_INTEGERS | _FLOATS).items()},
-    "longlong": n.int64,
-    "ulonglong": n.uint64,
-    "half": n.float16,
-}
 
 # C23 with <stdint.h>, and _Float16 from its Annex H, as GCC 12 has them. _BitInt is as in Clang 14.
 c: Final = _C(

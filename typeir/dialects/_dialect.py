@@ -142,12 +142,8 @@ class Dialect(Generic[Spelling]):
             return next(iter(matches))
         if matches:
             raise self._cannot_read(text, f"; it could be {one_of(map(brief, matches.values()))}")
-        raise self._cannot_read(text, self._suggestion(folded))
-
-    def _suggestion(self, folded: str) -> str:
-        """Say what may have been meant by text that is not in the table."""
         known = {key: brief(next(iter(names.values()))) for key, names in self._folded.items()}
-        return suggestion(folded, known)
+        raise self._cannot_read(text, suggestion(folded, known))
 
     def _advice(self, t: Type) -> str:
         """Say what the table has in the place of `t`, if that helps."""
@@ -155,17 +151,13 @@ class Dialect(Generic[Spelling]):
             return "; rules.concrete(t) gives a weak type a width"
         if isinstance(t, Number) and t.bits is None:
             return "; use a type with a width, such as float32"
-        if isinstance(t, Tensor) and self._has_element(t.element):
+        if isinstance(t, Tensor) and t.element in self._spellings:
             return "; spell its element"
         if isinstance(t, Vector):
             vectors = [v for v in self._spellings if isinstance(v, Vector)]
             if lanes := [v.lanes for v in vectors if v.element is t.element]:
                 return f"; its vectors of {brief(t.element)} have {one_of(lanes)} lanes"
         return ""
-
-    def _has_element(self, t: Type | None) -> bool:
-        """Whether the system has a name for a type without parts."""
-        return t in self._spellings
 
     def _cannot_spell(self, t: Type, why: str = "") -> UnsupportedTypeError:
         return UnsupportedTypeError(f"{printable(self._name)} has no type for {brief(t)}{why}")

@@ -53,13 +53,10 @@ def as_data_type(value: object) -> DataType:
 
 
 class _DLPack(Dialect[DataType]):
-    def _has_element(self, t: Type | None) -> bool:
-        return t in self._spellings or is_sized_integer(t)
-
     def _spell_other(self, t: Type) -> DataType:
         if is_sized_integer(t):
             return CLASS_CODES[type(t)], t.bits, 1
-        if not (isinstance(t, Vector) and t.element and self._has_element(t.element)):
+        if not (isinstance(t, Vector) and t.element):
             return super()._spell_other(t)
         # One lane is the number itself, which is another type.
         if t.lanes is None or not 2 <= t.lanes <= _MAX_LANES:

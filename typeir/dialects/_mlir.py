@@ -1,8 +1,8 @@
 """MLIR's builtin types, as text."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Final
+from collections.abc import Iterable, Iterator
+from typing import Final
 
 from typeir._formats.variants import NAMED_FORMATS
 from typeir._support.coercion import as_flag
@@ -53,14 +53,17 @@ class _MLIR(Dialect[str]):
         return self._read_other(spelling)
 
     def _read_text(self, text: str, opaque: bool = False) -> Type:
-        return Reader(text, opaque, _words(self), self._write, self._cannot_read).read()
+        return Reader(text, opaque, _WORDS, self._write, self._cannot_read).read()
 
     def _spell_other(self, t: Type) -> str:
         def pieces(part: Type) -> Iterable[str | Type]:
             if type(part) is Opaque and part.dialect == "mlir":
                 # A user may have given it any text. Reading that shows that it is one whole type.
                 return [self._write(self._read_text(part.text, opaque=True))]
-            return self._pieces(t, part)
+            try:
+                return list(self._pieces(t, part))
+            except InvalidTypeError as error:  # Its scales or blocks are not as MLIR has them.
+                raise self._cannot_spell(part, f": {error}") from None
 
         return render([t], pieces)
 
@@ -69,6 +72,7 @@ class _MLIR(Dialect[str]):
         return render([t], functools.partial(self._pieces, t))
 
     def _pieces(self, root: Type, t: Type) -> Iterator[str | Type]:
+        kind = "memref" if isinstance(t, Ref) else "tensor"
         match t:
             case _ if t in self._spellings:
                 yield self._spellings[t]
@@ -79,11 +83,11 @@ class _MLIR(Dialect[str]):
             case Opaque("mlir", text):
                 yield text
             case Affine():
-                yield self._quantized(spell_uniform, t, self.spell)
+                yield spell_uniform(t, self.spell)
             case Vector(Type() as element, int(lanes)) if holds("vector", element):
                 yield from (f"vector<{lanes}x", element, ">")
-            case Tensor(Type() as element, shape) if holds(kind := _container(t), element):
-                self._quantized(check_blocks, t)
+            case Tensor(Type() as element, shape) if holds(kind, element):
+                check_blocks(t)
                 sizes = "*" if shape is None else [s if isinstance(s, int) else "?" for s in shape]
                 opening = f"{kind}<" + "".join(f"{size}x" for size in sizes)
                 yield from (opening, with_rank(element, t.rank), ">")
@@ -94,25 +98,10 @@ class _MLIR(Dialect[str]):
             case _:
                 raise self._lacks(t, root)
 
-    def _quantized(self, function: Callable[..., Any], t: Type, *arguments: object) -> Any:
-        try:
-            return function(t, *arguments)
-        except InvalidTypeError as error:
-            raise self._cannot_spell(t, f": {error}") from None
-
     def _lacks(self, part: Type, root: Type) -> Exception:
         within = "" if part is root else f", in {brief(root)}"
         advice = self._advice(part) if isinstance(part, Number) else ""
         return self._cannot_spell(part, within + advice)
-
-
-@functools.cache  # Not cached_property, which on Python 3.11 has a lock that a fork can find taken.
-def _words(dialect: _MLIR) -> dict[str, Type]:
-    return {word: t for word, matches in dialect._folded.items() for t in matches}
-
-
-def _container(t: Tensor) -> str:
-    return "memref" if isinstance(t, Ref) else "tensor"
 
 
 def _results(result: Type) -> list[str | Type]:
@@ -134,3 +123,4 @@ mlir: Final = _MLIR(
     },
     {f"s{_number(t)}": t for t in n.NUMBER_TYPES if isinstance(t, Int)},
 )
+_WORDS: Final = {word: t for word, matches in mlir._folded.items() for t in matches}

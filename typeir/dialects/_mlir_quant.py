@@ -80,7 +80,7 @@ def spell_uniform(t: Any, spell: Callable[[Type], str]) -> str:
 def _check_scales(t: Any) -> None:
     scales = Table.of(t.scale, "d", "scale").flat
     if min(scales) < t.expressed.smallest_subnormal or max(scales) > t.expressed.max:
-        raise InvalidTypeError(f"a scale must be within the range of {brief(t.expressed)}")
+        raise InvalidTypeError(f"a scale must be above 0, within the range of {brief(t.expressed)}")
 
 
 def _pair(scale: float, zero_point: int) -> str:
@@ -148,12 +148,12 @@ def _read_pairs(text: str, start: int) -> tuple[Any, Any, int]:
             scales.append(scale)
             points.append(point)
         if not (scales and text.startswith("}", at)):
-            raise _unexpected(text[at:])
+            raise InvalidTypeError(f"expected scales as in {{0.5:3,2.0}}, got {brief(text[at:])}")
         return scales, points, at + 1
 
     scales, points, end = read(start, 0)
     if end < len(text):
-        raise _unexpected(text[end:])
+        raise InvalidTypeError(f"expected scales and no more, got {brief(text[end:])}")
     return scales, points, len(text) - start - len(text[start:].lstrip("{"))
 
 
@@ -161,7 +161,3 @@ def _scale(pair: re.Match[str]) -> float:
     if pair["hex"]:
         return float(*struct.unpack(">d", int(pair["hex"], 16).to_bytes(8)))
     return float(pair["scale"])
-
-
-def _unexpected(rest: str) -> InvalidTypeError:
-    return InvalidTypeError(f"expected scales such as 1.0 or {{0.5:3,2.0}}, got {brief(rest)}")

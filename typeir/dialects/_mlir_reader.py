@@ -39,6 +39,10 @@ _ELEMENTS: Final = {
     "tensor": {"number", "index", "dialect", "quantized", "complex", "vector"},
     "memref": {"number", "index", "dialect", "complex", "vector", "memref"},
 }
+_NARROWER: Final = {
+    "complex": "a Complex has parts of 16, 32 or 64 bits, in IEEE's formats",
+    "vector": "a Vector of numbers has one dimension, of a fixed size",
+}
 _KINDS: Final = {
     Index: "index",
     Complex: "complex",
@@ -110,10 +114,8 @@ class Reader:
             return self.container(token, depth + 1)
         if (integer := _INTEGER.fullmatch(token)) and int(integer[2]) <= _MAX_MLIR_WIDTH:
             return self.integer(integer[1], int(integer[2]))
-        if token == "!quant.uniform" and self.text.startswith("<", self.end):
-            return self.uniform()
         if token.startswith("!") and token != "!":
-            return self.dialect_type()
+            return self.dialect_type(token)
         cause = f"{brief(token)} is no type that typeir has" if token else "a type is missing"
         if token not in _OTHER_WORDS:
             self.fail(cause)
@@ -128,24 +130,19 @@ class Reader:
             return self.carry(text, f"the width of an integer must be from 1 to {MAX_WIDTH}")
         return self.words.get(text) or (UInt if sign == "u" else Int)(bits)
 
-    def dialect_type(self) -> Type:
+    def dialect_type(self, name: str) -> Type:
         """Read the rest of a type such as `!tt.ptr<f32>`, whose syntax only its dialect knows."""
-        start = self.start
-        self.require_opaque(f"{brief(self.text[start : self.end])} is no type that typeir has")
+        start, cause = self.start, f"{brief(name)} is no type that typeir has"
         if self.text.startswith("<", self.end):
             self.end += 1
-            self.unparsed(has_comments=False)
-        return Opaque("mlir", self.text[start : self.end])
-
-    def uniform(self) -> Type:
-        """Read the rest of a `!quant.uniform`."""
-        start, self.end = self.start, self.end + 1
-        body = self.unparsed(has_comments=False)
-        try:
-            return read_uniform(body, self.words, exactly=self.opaque)
-        except InvalidTypeError as error:
-            self.start = start
-            return self.carry(self.text[start : self.end], str(error))
+            body = self.unparsed(has_comments=False)
+            if name == "!quant.uniform":
+                try:
+                    return read_uniform(body, self.words, exactly=self.opaque)
+                except InvalidTypeError as error:
+                    cause = str(error)
+        self.start = start
+        return self.carry(self.text[start : self.end], cause)
 
     def container(self, kind: str, depth: int) -> Type:
         """Read the rest of a complex number, a vector, a tensor or a memref."""
@@ -154,21 +151,15 @@ class Reader:
         element = self.type(self.next(), depth)
         if not holds(kind, element):
             self.fail(f"there is no {kind} of {brief(element)}")
-        attributes = self.attributes(kind, sizes)
-        cause = ""
+        attributes, shape = self.attributes(kind, sizes), "".join(f"{size}x" for size in sizes)
         try:
             if not attributes and (t := _shaped(kind, sizes, element)):
                 return t
+            cause = _NARROWER.get(kind, f"typeir has no {kind} with attributes")
         except InvalidTypeError as error:
             if not element._is_quantized:
                 raise
             cause = str(error)  # MLIR compares scales with a shape only in an operation.
-        shape = "".join(f"{size}x" for size in sizes)
-        cause = cause or (
-            "this is no type that typeir has: a Vector has one dimension, of a fixed size"
-            if kind == "vector"
-            else f"typeir has no {kind} of {brief(element)}"
-        )
         return self.carry(f"{kind}<{shape}{self.write(element)}{attributes}>", cause)
 
     def attributes(self, kind: str, sizes: list[str]) -> str:
@@ -178,14 +169,11 @@ class Reader:
             return ""
         if token != "," or not (kind == "memref" or (kind == "tensor" and sizes != ["*"])):
             self.unexpected(token, ">")
-        self.require_opaque("expected '>', got ','")
         text = self.unparsed(has_comments=True).lstrip()
-        if not text and kind == "tensor":
-            return ""
-        if not text:
+        if not text and kind == "memref":
             self.fail("an attribute is missing")
         # A comment needs the end of its line.
-        return f", {text if '//' in text else text.rstrip()}"
+        return text and f", {text if '//' in text else text.rstrip()}"
 
     def unparsed(self, has_comments: bool) -> str:
         """Read past the `>` that closes an open `<`, and return the text before it."""
@@ -240,7 +228,7 @@ class Reader:
                 self.fail(limits.TOO_MANY_DIMENSIONS)
             sizes.append(match[1] if match[1] in "?*" else self.size(match[1], kind))
         if kind == "vector" and not {"?", "*"}.isdisjoint(sizes):
-            self.fail("a Vector has one dimension, of a fixed size")
+            self.fail(_NARROWER[kind])
         if "*" in sizes and len(sizes) > 1:
             self.fail("'*' stands for the whole shape")
         return sizes
@@ -258,13 +246,9 @@ class Reader:
 
     def carry(self, text: str, cause: str) -> Opaque:
         """Return the type that only carries `text`. `cause` says why there is no other."""
-        self.require_opaque(cause)
-        return Opaque("mlir", text)
-
-    def require_opaque(self, cause: str) -> None:
-        """Refuse what only an `Opaque` can hold, unless those were asked for."""
         if not self.opaque:
             self.fail(f"{cause}; opaque=True reads it as a kernel.Opaque")
+        return Opaque("mlir", text)
 
     def next(self) -> str:
         """Read a token, in lower case. The empty one is the end."""

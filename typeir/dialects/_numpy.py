@@ -65,9 +65,7 @@ class _NumPy(Dialect[str]):
             return super()._read_text(text)
         t = _CODES.get(match["code"])
         if t is None:
-            raise self._cannot_read(
-                text, ": a code such as 'f4' counts bytes, and its case matters"
-            )
+            raise self._cannot_read(text, ": a code such as 'f4' counts bytes, and case matters")
         if match["order"] == _FOREIGN_ORDER and t.bits > 8:
             raise self._cannot_read(text, _SWAPPED)
         return t
