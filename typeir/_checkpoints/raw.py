@@ -2,22 +2,17 @@
 
 import sys
 from collections.abc import Iterator
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 import attrs
 
-from typeir import Int, Number, buffers, storage_size
+from typeir import Int, Number, buffers
 from typeir._checkpoints.casting import Advance, Cast, Progress
 from typeir._checkpoints.containers import SAFETENSORS, check_output, container_of
+from typeir._support import files
 from typeir._support.errors import one_of
-from typeir._support.files import (
-    FileError,
-    Write,
-    bytes_left,
-    naming_errors,
-    reading,
-    write_checked,
-)
+from typeir._support.files import FileError, Write
+from typeir.buffers._storage import storage_of
 
 # A multiple of 8, so that a packed chunk is whole bytes.
 _CHUNK_COUNT = 1 << 18
@@ -35,9 +30,8 @@ class RawFormat:
     @property
     def bits(self) -> int:
         """How far apart the elements are."""
-        return cast(
-            int, self.type.bits if self.is_packed else 8 * cast(int, storage_size(self.type))
-        )
+        width: int = self.type.bits
+        return width if self.is_packed else 8 * storage_of(self.type, "type").size
 
     def size(self, count: int) -> int:
         """Return the bytes that so many elements take."""
@@ -48,21 +42,21 @@ def convert_raw(path: str, form: RawFormat, output: str, how: Cast, progress: Pr
     """Convert the file at `path`, and return the number of its elements."""
 
     def produce(write: Write) -> int:
-        with progress(bytes_left(file)) as advance:
+        with progress(files.bytes_left(file)) as advance:
             return how.run(path, form.type, _chunks(path, file, form, advance), write, "").count
 
-    with reading(path) as file:
+    with files.reading(path) as file:
         if not form.is_trusted:
             check_output(output, None)
-        return write_checked(output, file, produce)
+        return files.write_checked(output, file, produce)
 
 
 def _chunks(path: str, file: BinaryIO, form: RawFormat, advance: Advance) -> Iterator[memoryview]:
     """Yield flat bytes that `convert` takes."""
     size = count = 0
     chunk_size = form.size(_CHUNK_COUNT)
-    with naming_errors("read", path):
-        total, chunk = bytes_left(file), file.read(chunk_size)
+    with files.naming_errors("read", path):
+        total, chunk = files.bytes_left(file), file.read(chunk_size)
         if not form.is_trusted and (kind := container_of(chunk)):
             remedy = "write out one tensor's raw elements, as NumPy's tofile does"
             if kind == SAFETENSORS:

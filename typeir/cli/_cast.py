@@ -19,7 +19,6 @@ Real = int | float | Fraction
 
 _MAX_LENGTH = 2000
 _MAX_EXPONENT = 2000
-_BOOLS = {"true": True, "false": False}
 # The sign of an exponent does not start the imaginary part.
 _COMPLEX = re.compile(r"(?:(.+)(?<!e)(?=[-+]))?(.+)j")
 
@@ -93,8 +92,8 @@ def _read_number(text: str) -> tuple[Real, ...]:
 
 
 def _read_real(word: str) -> Real:
-    if word in _BOOLS:
-        return _BOOLS[word]
+    if word in ("true", "false"):
+        return word == "true"
     for base in (10, 0):
         with contextlib.suppress(ValueError):
             # As an int, -0 would lose its sign.

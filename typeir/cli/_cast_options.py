@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from typeir import Number, buffers
-from typeir._checkpoints import Cast
+from typeir._checkpoints.casting import Cast
 from typeir._support.errors import one_of
 from typeir.buffers._options import OVERFLOWS, ROUNDINGS
 from typeir.cli._command import CommandError, read_number_type

@@ -4,7 +4,9 @@ import argparse
 
 import attrs
 
-from typeir import Number, _checkpoints as checkpoints, buffers
+from typeir import Number, buffers
+from typeir._checkpoints import containers, conversion, raw, selection, shards
+from typeir._checkpoints.casting import Cast
 from typeir._support.errors import counted
 from typeir._support.files import is_regular, is_standard_output
 from typeir.cli._cast_options import add_options, add_selection, read_cast, read_from
@@ -65,33 +67,29 @@ def run(arguments: argparse.Namespace) -> Report:
 def _is_checkpoint(arguments: argparse.Namespace) -> bool:
     """With `--from` alone, the user may have raw elements in mind, so OUT's name must agree."""
     path = arguments.input
-    if arguments.raw or checkpoints.is_sharded(path):
+    if arguments.raw or shards.is_sharded(path):
         return not arguments.raw
-    kind = checkpoints.container_at(path)
+    kind = containers.container_at(path)
     if arguments.from_ is None or arguments.keep or arguments.report:
-        return bool(kind) or checkpoints.has_checkpoint_name(path) or not is_regular(path)
-    return kind == checkpoints.SAFETENSORS and checkpoints.has_checkpoint_name(arguments.output)
+        return bool(kind) or containers.has_checkpoint_name(path) or not is_regular(path)
+    return kind == containers.SAFETENSORS and containers.has_checkpoint_name(arguments.output)
 
 
-def _convert_raw(
-    from_type: Number, cast: checkpoints.Cast, arguments: argparse.Namespace
-) -> Report:
-    form = checkpoints.RawFormat(from_type, arguments.from_packed, arguments.count, arguments.raw)
-    count = checkpoints.convert_raw(arguments.input, form, arguments.output, cast, progress_bar)
+def _convert_raw(from_type: Number, cast: Cast, arguments: argparse.Namespace) -> Report:
+    form = raw.RawFormat(from_type, arguments.from_packed, arguments.count, arguments.raw)
+    count = raw.convert_raw(arguments.input, form, arguments.output, cast, progress_bar)
     what = f"{counted(count, 'element')} from {from_type.name}"
-    sizes = form.size(count), checkpoints.RawFormat(cast.to_type, cast.packs).size(count)
+    sizes = form.size(count), raw.RawFormat(cast.to_type, cast.packs).size(count)
     text, facts = _summary(what, cast.to_type, count, *sizes)
     return Report(text, {"from": from_type} | facts)
 
 
-def _convert_checkpoint(
-    only: Number | None, cast: checkpoints.Cast, arguments: argparse.Namespace
-) -> Report:
+def _convert_checkpoint(only: Number | None, cast: Cast, arguments: argparse.Namespace) -> Report:
     if arguments.from_packed or arguments.to_packed or arguments.count is not None:
         raise CommandError("--from-packed, --to-packed and --count are for raw files")
-    with checkpoints.opening(arguments.input) as source:
-        chosen, kept, notes = checkpoints.select(source, only, arguments.keep)
-        done = checkpoints.convert_checkpoint(source, chosen, arguments.output, cast, progress_bar)
+    with shards.opening(arguments.input) as source:
+        chosen, kept, notes = selection.select(source, only, arguments.keep)
+        done = conversion.convert_checkpoint(source, chosen, arguments.output, cast, progress_bar)
     what = f"{len(chosen):,} of {counted(len(source.entries), 'tensor')}"
     count = sum(entry.count for entry in chosen)
     text, facts = _summary(what, cast.to_type, count, source.size, done.size)

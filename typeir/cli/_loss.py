@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from typeir import Number, _checkpoints as checkpoints, float32, quant
+from typeir import Number, float32, quant
+from typeir._checkpoints import loss, selection, shards
 from typeir._support.errors import counted
 from typeir._support.writer import printable
 from typeir.buffers._loss import Loss, Tally
@@ -35,9 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Report:
     targets = {t.name: t for t in map(_read_target, arguments.to)}
     cast, only = read_cast(arguments, float32, float32), read_from(arguments)
-    with checkpoints.opening(arguments.input) as source:
-        chosen, kept, notes = checkpoints.select(source, only, arguments.keep)
-        losses = checkpoints.measure_losses(source, chosen, [*targets.values()], cast, progress_bar)
+    with shards.opening(arguments.input) as source:
+        chosen, kept, notes = selection.select(source, only, arguments.keep)
+        losses = loss.measure_losses(source, chosen, [*targets.values()], cast, progress_bar)
     for name, t in targets.items():
         if isinstance(t, quant.Blocked) and (left := sum(name not in x for x in losses.values())):
             notes.append(

@@ -10,7 +10,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from typeir import TypeIRError, __version__
 from typeir._support.writer import printable
@@ -44,18 +44,18 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         super().error(printable(message))
 
-    def _print_message(self, message: str, file: Any = None) -> None:
-        # At once, so that `main` sees a closed pipe.
-        if file:
-            print(message, end="", file=file, flush=True)
-
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status: 0, or 1 if refused. Bad usage exits 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        arguments = _parse(_shield_negatives(sys.argv[1:] if argv is None else argv))
+        try:
+            with contextlib.redirect_stdout(io.StringIO()) as usage:
+                arguments = _parse(sys.argv[1:] if argv is None else list(argv))
+        finally:
+            if text := usage.getvalue():  # Printed here, since argparse would hide a closed pipe.
+                print(text, end="", flush=True)
         with _interrupted_by_kills():
             report = arguments.run(arguments)
         for note in report.notes:
@@ -63,16 +63,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         if stream := sys.stderr if report.on_stderr else sys.stdout:
             print(report.to_json() if arguments.json else report.text, file=stream, flush=True)
     except TypeIRError as error:
-        return _refuse(str(error))
+        _tell(str(error))
+        return _REFUSED
     except KeyboardInterrupt:
         _tell("interrupted")
         return _INTERRUPTED
     except OSError as error:
         # Python flushes stdout once more as it exits, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
-            return _REFUSED
-        return _refuse(f"the work is done, but its report cannot be written: {error.strerror}")
+        if not isinstance(error, BrokenPipeError):
+            _tell(f"the work is done, but its report cannot be written: {error.strerror}")
+        return _REFUSED
     return 0
 
 
@@ -92,18 +93,9 @@ def _tell(line: str) -> None:
         print(f"typeir: {printable(line)}", file=sys.stderr)
 
 
-def _refuse(cause: str) -> int:
-    _tell(cause)
-    return _REFUSED
-
-
-def _shield_negatives(words: Sequence[str]) -> list[str]:
-    """Keep argparse from taking a value such as -1e5 or -inf for a flag."""
-    takes_values = bool(words) and words[0] == "cast"
-    return [f" {word}" if takes_values and _NEGATIVE_NUMBER.match(word) else word for word in words]
-
-
 def _parse(words: list[str]) -> argparse.Namespace:
+    if words[:1] == ["cast"]:  # A space keeps argparse from taking -1e5 or -inf for a flag.
+        words = [f" {word}" if _NEGATIVE_NUMBER.match(word) else word for word in words]
     parser = _Parser(
         prog="typeir", description="Inspect, promote and convert types.", allow_abbrev=False
     )

@@ -2,42 +2,28 @@
 
 import argparse
 import contextlib
+import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import attrs
 
-from typeir import (
-    Bool,
-    Complex,
-    Dim,
-    Float,
-    Int,
-    InvalidTypeError,
-    Tensor,
-    Type,
-    UInt,
-    UnsupportedTypeError,
-    Vector,
-    dialects,
-    pretty,
-    storage_size,
-)
-from typeir._checkpoints import has_checkpoint_name, is_sharded, opening
+import typeir as ti
+from typeir import InvalidTypeError, Type, UnsupportedTypeError, dialects
+from typeir._checkpoints.containers import has_checkpoint_name
+from typeir._checkpoints.shards import is_sharded, opening
 from typeir._support.errors import counted, one_of, suggestion
 from typeir._support.writer import brief, printable, quote, render
 from typeir._text.printing import abridged_pieces
-from typeir._types.numbers import is_concrete
+from typeir._types.numbers import is_concrete, real_part
 from typeir.cli._command import CommandError, Report, aligned, columns, read_type
 from typeir.dialects import DIALECTS, mlir
 from typeir.kernel import Struct
-from typeir.kernel._structs import Layouts
 from typeir.quant import Blocked
 
 _TEXT_WIDTH = 72
-_LAYOUT_DIALECTS = (dialects.c, dialects.cuda, dialects.metal, dialects.opencl)
 _DRAWING_WIDTH = 32
 _FLOAT_LIMITS = ("eps", "smallest_normal", "smallest_subnormal")
 _INTEGERS = re.compile(r"[(\[]?\s*\d{1,20}(\s*[,\s]\s*\d{1,20})*\s*[)\]]?")
@@ -84,7 +70,7 @@ def _show_type(t: Type) -> Report:
     limits, abridged = _limits(t), render([t], abridged_pieces)
     has_many_scales = abridged != str(t)
     rows: dict[str, object] = {
-        "type": abridged if has_many_scales else pretty(t, _TEXT_WIDTH),
+        "type": abridged if has_many_scales else ti.pretty(t, _TEXT_WIDTH),
         "id": f"{t.type_id.name} ({t.type_id.value})",
         "size": "not known" if size is None else f"{size} byte{'s' * (size != 1)}",
     }
@@ -94,7 +80,7 @@ def _show_type(t: Type) -> Report:
         rows["range"] = f"{limits['min']} to {limits['max']}"
         rows |= {name.replace("_", " "): limits[name] for name in _FLOAT_LIMITS if name in limits}
 
-    if isinstance(element := t.element if isinstance(t, Tensor) else t, Blocked):
+    if isinstance(element := t.element if isinstance(t, ti.Tensor) else t, Blocked):
         rows["block"] = f"{element.block} of {element.element}, and a scale of {element.scale}"
 
     facts: dict[str, object] = {"type": str(t), "id": t.type_id.value, "id_name": t.type_id.name}
@@ -106,7 +92,7 @@ def _show_type(t: Type) -> Report:
     blocks = [aligned(table) for table in (rows, spelled) if table]
     facts |= sizes | limits | {"dialects": spellings}
     if isinstance(t, Struct):
-        drawings, facts["layouts"] = _draw(t)
+        drawings, facts["layouts"] = _layouts(t)
         blocks += drawings
     return Report("\n\n".join(blocks), facts)
 
@@ -140,65 +126,52 @@ def _spellings(t: Type) -> dict[str, object]:
 
 def _size(t: Type, packed: bool) -> int | str | None:
     try:
-        size = storage_size(t, packed)
+        size = ti.storage_size(t, packed)
     except InvalidTypeError:
         return None
-    return str(size) if isinstance(size, Dim) else size
+    return str(size) if isinstance(size, ti.Dim) else size
 
 
 def _limits(t: Type | None) -> dict[str, float]:
     """Return the range of a number, of its parts, or of a tensor's or vector's elements."""
-    match t:
-        case Tensor() | Vector():
-            return _limits(t.element)
-        case Complex():
-            return _limits(t.component)
-        case _ if not is_concrete(t):
-            return {}
-        case Float():
-            return {name: getattr(t, name) for name in ("min", "max", *_FLOAT_LIMITS)}
-        case Bool() | Int() | UInt():
-            return {"min": t.min, "max": t.max}
-    return {}
+    if isinstance(t, ti.Tensor | ti.Vector):
+        return _limits(t.element)
+    number = real_part(t) if is_concrete(t) else None
+    names = ("min", "max", *_FLOAT_LIMITS)
+    return {name: getattr(number, name) for name in names if hasattr(number, name)}
 
 
-def _draw(t: Struct) -> tuple[list[str], dict[str, object]]:
+def _layouts(t: Struct) -> tuple[list[str], dict[str, object]]:
     """Return a drawing for each group of dialects that agree, and each dialect's layout or None."""
     groups: dict[str, list[str]] = {}
     facts: dict[str, object] = {}
-    for dialect in _LAYOUT_DIALECTS:
-        layouts = dialect._layouts()
+    for dialect in (dialects.c, dialects.cuda, dialects.metal, dialects.opencl):
         try:
-            facts[dialect.name] = attrs.asdict(layouts.of(t))
-            drawing = _drawing(t, layouts)
+            facts[dialect.name] = attrs.asdict(dialect.layout(t))
+            drawing = _drawing(t, dialect.layout)
         except (InvalidTypeError, UnsupportedTypeError) as error:
             facts[dialect.name], drawing = None, str(error).removeprefix(f"{dialect.name} has ")
         groups.setdefault(drawing, []).append(dialect.name)
     return [f"{', '.join(names)}: {drawing}" for drawing, names in groups.items()], facts
 
 
-def _drawing(t: Struct, layouts: Layouts) -> str:
-    whole = layouts.of(t)
+def _drawing(t: Struct, layout: Callable[[Type], dialects.MemoryLayout]) -> str:
+    whole = layout(t)
     scale = max(-(-whole.size // _DRAWING_WIDTH), 1)
     digits, track = max(len(str(whole.size)), len("offset")), -(-whole.size // scale)
     lines = [
         f"{whole.size} byte{'s' * (whole.size != 1)}, aligned to {whole.alignment}",
         f"  {'offset':>{digits}}  {'bytes':>{digits}}",
     ]
-    for start, end, mark, label in _spans(t, layouts):
+
+    def draw(start: int, end: int, mark: str, label: str) -> None:
         first, past = start // scale, -(-end // scale)
         bar = " " * first + mark * (past - first) * (end > start)
         lines.append(f"  {start:{digits}}  {end - start:{digits}}  {bar:{track}}  {label}")
+
+    bounds = itertools.pairwise([*whole.offsets.values(), whole.size])
+    for (name, member), (start, following) in zip(t.fields, bounds, strict=True):
+        draw(start, end := start + layout(member).size, "#", f"{quote(name)}: {brief(member)}")
+        if end < following:
+            draw(end, following, ".", "padding")
     return "\n".join(lines)
-
-
-def _spans(t: Struct, layouts: Layouts) -> Iterator[tuple[int, int, str, str]]:
-    """Yield the start, end, mark and label of each field, and of the padding between them."""
-    whole, end = layouts.of(t), 0
-    for (name, member), start in zip(t.fields, whole.offsets.values(), strict=True):
-        if start > end:
-            yield end, start, ".", "padding"
-        end = start + layouts.of(member).size
-        yield start, end, "#", f"{quote(name)}: {brief(member)}"
-    if whole.size > end:
-        yield end, whole.size, ".", "padding"
