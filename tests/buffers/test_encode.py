@@ -101,7 +101,7 @@ def test_numerals_of_special_values():
 
 @pytest.mark.parametrize("text", ["", "1,5", "1 2", "0x", "0x1p", "1/0", "0/0", "1e", "--1", "_1"])
 def test_text_that_is_no_numeral(text):
-    with pytest.raises(ConversionError, match=f"element 1 is {text!r}, not a numeral"):
+    with pytest.raises(ConversionError, match=f"element 1 is {text!r}, not a number, or a numeral"):
         encode([0, text], float32)
 
 
@@ -135,7 +135,7 @@ def test_encode_names_the_first_misfit(values):
     ("call", "message"),
     [
         (lambda: encode(1.5, float32), "values must be an iterable of numbers, got 1.5"),
-        (lambda: encode([1, b"2"], float32), "element 1 is b'2', not a bool, int, float"),
+        (lambda: encode([1, b"2"], float32), "element 1 is b'2', not a number"),
         (lambda: encode("12", float32), "values must be an iterable of numbers, got '12'"),
         (lambda: encode([1j], float32), "element 0, 1j, to float32 would drop the imaginary"),
         (lambda: encode([1], Float()), "t must be a concrete number type"),

@@ -9,7 +9,7 @@ from typeir._support.caches import Cache, memoized
 from typeir._types.numbers import Number
 from typeir.buffers._backends import active_backend, backend, warn_if_slow
 from typeir.buffers._memory import plainly_holds
-from typeir.buffers._options import check_keeps_imaginary, checked_overflow, checked_rounding
+from typeir.buffers._options import OVERFLOWS, check_keeps_imaginary, checked_rounding, choice
 from typeir.buffers._random import Random
 from typeir.buffers._reference import Kernel
 from typeir.buffers._storage import STORAGES, Storage, storage_of
@@ -64,7 +64,7 @@ def conversion_for(
     except TypeError:  # An argument cannot be hashed, and is refused below.
         pass
     source, target = storage_of(from_type, "from_type"), storage_of(to_type, "to_type")
-    policy = checked_overflow(overflow)
+    policy = choice(overflow, OVERFLOWS, "overflow")
     conversion = _conversion(source, target, checked_rounding(rounding, target), policy)
     if from_type in STORAGES and to_type in STORAGES:
         _BUILT_IN.keep(arguments, conversion)

@@ -1,7 +1,8 @@
 """`convert`, `cast` and `decode`: from a buffer to a buffer, a tensor or Python numbers."""
 
 import array
-from typing import Any, TypeVar, overload
+import typing
+from typing import Any
 
 from typeir._formats.encodings import Kind
 from typeir._types.number_table import complex128, float64, int64, uint64
@@ -14,41 +15,24 @@ from typeir.buffers._options import checked_random, overflow_error
 from typeir.buffers._sources import described, readable_bytes
 from typeir.buffers._storage import storage_of
 
-Out = TypeVar("Out")
+if typing.TYPE_CHECKING:  # Checkers know this package, and `typing` has defaults only from 3.13.
+    import typing_extensions
+
+    Out = typing_extensions.TypeVar("Out", default="array.array[Any]")
+else:
+    Out = typing.TypeVar("Out")
 
 
-@overload
 def convert(
     source: object,
     from_type: Number,
     to_type: Number,
     *,
-    out: None = None,
+    out: Out | None = None,
     rounding: str | None = None,
     overflow: str = "default",
     random: object = None,
-) -> "array.array[Any]": ...
-@overload
-def convert(
-    source: object,
-    from_type: Number,
-    to_type: Number,
-    *,
-    out: Out,
-    rounding: str | None = None,
-    overflow: str = "default",
-    random: object = None,
-) -> Out: ...
-def convert(
-    source: object,
-    from_type: Number,
-    to_type: Number,
-    *,
-    out: object = None,
-    rounding: str | None = None,
-    overflow: str = "default",
-    random: object = None,
-) -> object:
+) -> Out:
     """Convert each element of the buffer `source`, in C order, rounding its exact value once.
 
     Returns a new `array.array`, or fills and returns `out`: a writable, C-contiguous buffer of
@@ -73,7 +57,7 @@ def convert(
     stored, target = conversion.source, conversion.target
     with readable_bytes(source, stored, "source") as data:
         count = count_elements(len(data), stored, "source")
-        result = target.zeros(count) if out is None else out
+        result = typing.cast(Out, target.zeros(count)) if out is None else out
         with (
             checked_random(random, conversion.rounding, count) as bits,
             shared_bytes(result, target, "out") as room,

@@ -17,20 +17,15 @@ from typeir._support.symbolic import is_symbolic
 from typeir._support.writer import brief
 from typeir._types.number_table import float64, int64
 from typeir._types.numbers import Number
+from typeir.buffers import _options as options
 from typeir.buffers._convert import convert
 from typeir.buffers._numerals import numeral_value
-from typeir.buffers._options import (
-    check_keeps_imaginary,
-    checked_overflow,
-    checked_random,
-    checked_rounding,
-    overflow_error,
-)
 from typeir.buffers._random import random_words
 from typeir.buffers._storage import as_codes, encoding_of, storage_of
 
 # More than any type and 32 random bits hold, so the last bit only says whether it was exact.
 _QUOTIENT_BITS = 128
+_VALUES = "a number, or a numeral such as 3, -1.5e3, 0x1.8p3, 1/3, inf or nan"
 
 
 def encode(
@@ -53,8 +48,8 @@ def encode(
     [0.0999755859375]
     """
     target = storage_of(t, "t")
-    overflow = checked_overflow(overflow)
-    mode = checked_rounding(rounding, target)
+    overflow = options.choice(overflow, options.OVERFLOWS, "overflow")
+    mode = options.checked_rounding(rounding, target)
     if (
         is_symbolic(values)
         or isinstance(values, str)
@@ -66,23 +61,20 @@ def encode(
     if packed := _pack_uniform(items):
         return convert(*packed, t, rounding=rounding, overflow=overflow, random=random)
 
-    with checked_random(random, mode, len(items)) as bits:
-        words = (
-            [0] * len(items)
-            if random is None
-            else list(itertools.islice(random_words(bits), len(items)))
-        )
+    with options.checked_random(random, mode, count := len(items)) as bits:
+        words = [0] * count if random is None else [*itertools.islice(random_words(bits), count)]
     saturate = overflow == "saturate"
-    result = target.zeros(len(items))
+    result = target.zeros(count)
     codes = as_codes(memoryview(result).cast("B"), target.encoding)
     for index, value in enumerate(items):
-        parts = _exact_parts(value, index)
+        if not (parts := _exact_parts(value)):
+            raise ConversionError(f"element {index} is {brief(value)}, not {_VALUES}", index)
         if len(parts) == 2:
-            check_keeps_imaginary(f"element {index}, {brief(value)},", target)
+            options.check_keeps_imaginary(f"element {index}, {brief(value)},", target)
         for position, part in enumerate(parts):
             code, out_of_range = round_to_code(part, target.encoding, mode, saturate, words[index])
             if out_of_range and overflow == "error":
-                raise overflow_error(index, value, t)
+                raise options.overflow_error(index, value, t)
             # Both parts of a complex land on one bool.
             codes[index * target.parts + position % target.parts] |= code
     return result
@@ -99,38 +91,22 @@ def _pack_uniform(items: list[Any]) -> "tuple[array.array[Any], Number] | None":
     return None
 
 
-def _exact_parts(value: Any, index: int) -> list[Exact]:
+def _exact_parts(value: Any) -> list[Exact]:
+    """Return a number's value, or its two parts. What is no number has none."""
     if is_symbolic(value):
-        raise _no_number(value, index)
+        return []
     if getattr(value, "ndim", None) == 0 and not isinstance(value, numbers.Number):
         value = value.item()  # As NumPy's bool and the scalars of ml_dtypes are.
     if isinstance(value, str | decimal.Decimal):
-        if (number := numeral_value(value)) is None:
-            raise ConversionError(
-                f"element {index} is {brief(value)}, not a numeral such as 3, -1.5e3, 0x1.8p3, "
-                "1/3, inf or nan",
-                index,
-            )
-        value = number
-    if isinstance(value, numbers.Integral) and hasattr(value, "__index__"):
-        return [Exact.of_integer(int(value))]
-    if isinstance(value, numbers.Integral):  # NumPy calls a span of time one.
-        raise _no_number(value, index)
+        value = numeral_value(value)
+    if isinstance(value, numbers.Integral):  # So is NumPy's timedelta64, which has no __index__.
+        return [Exact.of_integer(int(value))] if hasattr(value, "__index__") else []
     if isinstance(value, numbers.Rational):
         return [_exact_ratio(int(value.numerator), int(value.denominator))]
     if isinstance(value, numbers.Real):
         return [_exact_real(value)]
-    if isinstance(value, numbers.Complex):
-        return [_exact_real(value.real), _exact_real(value.imag)]
-    raise _no_number(value, index)
-
-
-def _no_number(value: object, index: int) -> ConversionError:
-    return ConversionError(
-        f"element {index} is {brief(value)}, not a bool, int, float, complex, Fraction, Decimal "
-        "or numeral",
-        index,
-    )
+    is_complex = isinstance(value, numbers.Complex)
+    return [_exact_real(value.real), _exact_real(value.imag)] if is_complex else []
 
 
 def _exact_real(value: Any) -> Exact:

@@ -29,11 +29,6 @@ def checked_rounding(rounding: str | None, target: Storage) -> Rounding:
     return ROUNDINGS[choice(rounding, ROUNDINGS, "rounding")]
 
 
-def checked_overflow(overflow: str) -> str:
-    """Return the name of an overflow policy, as `OVERFLOWS` spells it."""
-    return choice(overflow, OVERFLOWS, "overflow")
-
-
 def checked_random(
     random: object, mode: Rounding, count: int
 ) -> contextlib.AbstractContextManager[Random]:

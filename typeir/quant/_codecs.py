@@ -3,7 +3,7 @@
 import array
 import math
 import struct
-from typing import Any, Final, TypeVar, cast, overload
+from typing import Any, Final, cast
 
 from typeir._support.errors import ConversionError
 from typeir._support.tables import Table
@@ -16,6 +16,7 @@ from typeir._types.tensors import Tensor
 from typeir.buffers import convert, decode, encode
 from typeir.buffers._backends import warn_if_slow
 from typeir.buffers._conversion import conversion_for
+from typeir.buffers._convert import Out
 from typeir.buffers._memory import check_count, shared_bytes
 from typeir.buffers._reference.kernel import Kernel, overlap
 from typeir.buffers._sources import described, readable_bytes
@@ -23,8 +24,6 @@ from typeir.buffers._storage import flat, storage_of
 from typeir.quant import _systems as systems
 from typeir.quant._quantized import Quantized, checked_type, code_type, rechecked, scaler
 from typeir.quant._systems import Coding, Formula
-
-Out = TypeVar("Out")
 
 _DIVISION: Final = Coding(Formula.QUOTIENT, -math.inf, math.inf)
 _LEAST_TENSOR_SCALE: Final = 2.0**-100
@@ -139,30 +138,24 @@ def _to_blocks(
     if element is nvfp4:
         largest = array.array("f", [0])
         scaler().find_largest(reader, data, systems.uniform(len(out) or 1), flat(largest))
-        is_zero = not any(flat(largest))
-        scaler().choose_scales(
-            flat(largest), element.scale.max * blocks.largest, _LEAST_TENSOR_SCALE
-        )
+        is_zero, highest = not any(flat(largest)), element.scale.max * blocks.largest
+        scaler().choose_scales(flat(largest), highest, _LEAST_TENSOR_SCALE)
         tensor_scale = _LEAST_TENSOR_SCALE if is_zero else largest[0]
         blocks = blocks._replace(tensor_scale=tensor_scale)
     # GGUF's codes come from a scale that is not yet rounded to float16.
     working = float32 if element.scale is float16 else element.scale
     scales = storage_of(working, "to").zeros(len(out) // element.block)
     scaler().quantize_blocks(reader, data, blocks, flat(scales), coding, writer, out)
-    return scales if working is element.scale else convert(
-        scales, working, element.scale
-    ), tensor_scale
+    if working is not element.scale:
+        scales = convert(scales, working, element.scale)
+    return scales, tensor_scale
 
 
 def _zero_points(points: object) -> memoryview:
     return memoryview(points.data if isinstance(points, Table) else struct.pack("i", points))
 
 
-@overload
-def dequantize(q: Quantized, to_type: Float = ..., *, out: None = None) -> "array.array[Any]": ...
-@overload
-def dequantize(q: Quantized, to_type: Float = ..., *, out: Out) -> Out: ...
-def dequantize(q: Quantized, to_type: Float = float32, *, out: object = None) -> object:
+def dequantize(q: Quantized, to_type: Float = float32, *, out: Out | None = None) -> Out:
     """Return the values of a quantized tensor, computed in float32 and rounded to `to_type`.
 
     They are a new `array.array` in C order, or fill `out` as in `convert`. Raises
@@ -178,7 +171,7 @@ def dequantize(q: Quantized, to_type: Float = float32, *, out: object = None) ->
     if not isinstance(to_type, Float):
         raise ConversionError(f"to_type must be a float, such as float32, got {brief(to_type)}")
     element, shape = rechecked(q)
-    result = target.zeros(len(q.codes)) if out is None else out
+    result = cast(Out, target.zeros(len(q.codes))) if out is None else out
     with shared_bytes(result, target, "out") as room:
         check_count(room, len(q.codes), target, "out", "the result")
         if not room:
@@ -190,9 +183,8 @@ def dequantize(q: Quantized, to_type: Float = float32, *, out: object = None) ->
             scales = convert(q.scales, element.scale, float32)
             points = systems.ZERO_POINTS.get(element, 0)
             factor = q.tensor_scale or systems.UNITS.get(element, 1.0)
-        codes = flat(
-            bytes(q.codes) if out is not None and overlap(flat(q.codes), room) else q.codes
-        )
+        is_overlapped = out is not None and overlap(flat(q.codes), room)
+        codes = flat(bytes(q.codes) if is_overlapped else q.codes)
         reader, writer = _kernel(code_type(element), float32), _kernel(float32, to_type)
         arguments = systems.grid_of(element, shape), flat(scales), _zero_points(points), factor
         scaler().dequantize(reader, codes, *arguments, writer, room)

@@ -18,10 +18,9 @@ from typeir._types.number_table import bfloat16, float16, float32, float64, uint
 from typeir._types.numbers import Number, is_concrete
 from typeir._types.storage import storage_size
 from typeir._types.tensors import Tensor
+from typeir.buffers import convert, decode, encode, pack, unpack
 from typeir.buffers._backends import active_backend, backend
-from typeir.buffers._convert import convert, decode
 from typeir.buffers._memory import check_count
-from typeir.buffers._packing import pack, unpack
 from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import flat, storage_of
 from typeir.quant import _reference
@@ -140,14 +139,8 @@ class Quantized:
             parts = flat(self.codes), flat(self.scales)
             scaler().interleave(memoryview(stream), *parts, code_type(element).bits, True)
             return bytes(stream)
-        tensor_scale = array.array("d", [self.tensor_scale] if self.tensor_scale else [])
-        return b"".join(
-            [
-                pack(self.codes, code_type(element)),
-                self.scales,
-                convert(tensor_scale, float64, float32),
-            ]
-        )
+        tensor_scale = encode([self.tensor_scale], float32) if self.tensor_scale else b""
+        return b"".join([pack(self.codes, code_type(element)), self.scales, tensor_scale])
 
     @classmethod
     def frombytes(cls, data: object, tensor_type: Tensor) -> Self:

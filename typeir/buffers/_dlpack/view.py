@@ -31,7 +31,11 @@ class TensorView:
         storage = storage_of(_number_in(tensor_type), "tensor_type")
         geometry = Geometry.of(tensor_type, None, bool(padded))
         with shared_bytes(buffer, storage, "buffer", writes=False) as memory:
-            _require_size(len(memory), geometry)
+            if len(memory) != (needed := geometry.extent()[1]):
+                other = Geometry.of(tensor_type, None, not geometry.padded).extent()[1]
+                hint = f"; pass padded={not padded} if that is its layout" * (len(memory) == other)
+                wanted = f"{brief(tensor_type)} needs exactly {brief(needed)}"
+                raise ExchangeError(f"buffer has {len(memory)} bytes, but {wanted}{hint}")
             self._block = Block(geometry, memoryview(memory))
 
     @property
@@ -95,12 +99,9 @@ class TensorView:
                 "exporting through DLPack needs the C module, and the backend is python; "
                 "pass .data, or install typeir with a C compiler and unset TYPEIR_BACKEND"
             )
-        if stream is not None:
-            raise ExchangeError(
-                f"the CPU has no streams, so stream must be None, got {brief(stream)}"
-            )
-        if dl_device is not None and dl_device != self.__dlpack_device__():
-            raise ExchangeError(f"dl_device must be the CPU, (1, 0), got {brief(dl_device)}")
+        if stream is not None or dl_device not in (None, self.__dlpack_device__()):
+            got = brief((stream, dl_device))
+            raise ExchangeError(f"on the CPU, stream is None and dl_device is (1, 0), got {got}")
         if self.padded and isinstance(self.type.element, Vector):
             raise ExchangeError(
                 "PyTorch would read these padded vectors as packed; pack the buffer"
@@ -178,13 +179,3 @@ def _major(version: object) -> int:
         case [int(major), _]:
             return major
     raise ExchangeError(f"max_version must be like {protocol.VERSION}, got {brief(version)}")
-
-
-def _require_size(size: int, geometry: Geometry) -> None:
-    _, needed = geometry.extent()
-    if size != needed:
-        other = Geometry.of(geometry.type, None, not geometry.padded)
-        fits_other = size == other.extent()[1]
-        hint = f"; pass padded={other.padded} if that is its layout" if fits_other else ""
-        wanted = f"{brief(geometry.type)} needs exactly {brief(needed)}"
-        raise ExchangeError(f"buffer has {size} bytes, but {wanted}{hint}")

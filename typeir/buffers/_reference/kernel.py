@@ -1,11 +1,8 @@
 """Whole buffers, a block at a time, so that memory stays bounded."""
 
 import array
-import functools
 import itertools
 from collections.abc import Iterator
-
-import attrs
 
 from typeir._formats.encodings import Encoding, ValueKind, exact_value
 from typeir._formats.rounding import Rounding, ScalarCast
@@ -13,24 +10,21 @@ from typeir.buffers._random import Random, random_from, random_words
 from typeir.buffers._reference.bulk import Bulk, bulk_for
 from typeir.buffers._storage import as_codes, unsigned_typecode
 
+_Parts = tuple[int, int]
+
 _BLOCK_COUNT = 4096
 # A block with an awkward value is split into this many, to keep the rest off the scalar path.
 _PIECES = 16
 
 
-@attrs.frozen(slots=False)
 class Kernel:
     """One conversion. `parts` is the number of values in a source element and in a result."""
 
-    source: Encoding
-    target: Encoding
-    rounding: Rounding
-    saturate: bool
-    parts: tuple[int, int]
-
-    @functools.cached_property
-    def _cast(self) -> ScalarCast:
-        return ScalarCast(self.source, self.target, self.rounding, self.saturate)
+    def __init__(
+        self, source: Encoding, target: Encoding, rounding: Rounding, saturate: bool, parts: _Parts
+    ) -> None:
+        self.source, self.target, self.rounding, self.parts = source, target, rounding, parts
+        self._cast = ScalarCast(source, target, rounding, saturate)
 
     def try_convert(
         self, source: memoryview, out: memoryview, count: int, random: Random = 0, /
