@@ -8,12 +8,12 @@ from typeir import Dim, Type
 from typeir._support.files import is_standard_output, naming_errors, reading
 from typeir._support.writer import brief, printable
 from typeir.cli._command import Report
-from typeir.cli._infer.files import external_files, missing_data, save
 from typeir.cli._infer.memory import memory
 from typeir.cli._infer.settings import Inputs, inputs_of, size_names
 from typeir.dialects import from_onnx
 from typeir.passes.onnx import Result, infer
 from typeir.passes.onnx._files import read_model
+from typeir.passes.onnx._saving import external_files, missing_data, save
 from typeir.shapes import Condition, Sizes
 
 

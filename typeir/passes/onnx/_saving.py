@@ -12,9 +12,8 @@ import onnx
 from google.protobuf.message import EncodeError
 
 from typeir import storage_size
-from typeir._support.files import is_stream, naming_errors, writing
+from typeir._support.files import FileError, is_stream, naming_errors, writing
 from typeir._support.writer import brief
-from typeir.cli._command import CommandError
 from typeir.dialects import from_onnx
 
 _CHUNK: Final = 1 << 20
@@ -71,7 +70,7 @@ def _end(tensor: Any) -> int:
 def save(model: Any, path: str, source: BinaryIO, source_path: str) -> None:
     """Write the model, and in another folder copies of its external data: all or nothing."""
     if cause := missing_data(model, source_path):
-        raise CommandError(f"cannot write {path!r}: {cause}")
+        raise FileError(f"cannot write {path!r}: {cause}")
     files, origin, folder = external_files(model), Path(source_path).parent, Path(path).parent
     with naming_errors("write", path), contextlib.ExitStack() as undo:
         if files and is_stream(path):
