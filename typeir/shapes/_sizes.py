@@ -36,6 +36,8 @@ from typeir.shapes._reducing import PROOFS, reduced
 Range: TypeAlias = tuple[DimensionLike, DimensionLike]
 Sized = TypeVar("Sized")
 
+_MAX_FRESH: Final = 3
+"""The most fresh names that `shorten` leaves in a formula. Their bounds slow every proof."""
 MAX_WEIGHT: Final = 20
 """The most terms, counting those inside operations, that `shorten` leaves in a formula."""
 
@@ -71,6 +73,7 @@ class Sizes:
         self._ledger = Ledger()
         self._ranges: dict[str, tuple[Dim | int, Dimension]] = {}
         self._origin: object = None
+        self._revision = 0
         if self._broadcast not in ("numpy", "equal"):
             raise InvalidTypeError(f"broadcast must be 'numpy' or 'equal', got {brief(broadcast)}")
         if ranges is not None and not isinstance(ranges, Mapping):
@@ -110,6 +113,11 @@ class Sizes:
     def conditions(self) -> tuple[Condition, ...]:
         """What a run must meet: in order, solved, and without those that others imply."""
         return self._ledger.report().conditions
+
+    @property
+    def revision(self) -> int:
+        """A count that rises with each new requirement, for a pass that caches what it derives."""
+        return self._revision
 
     @property
     def complete(self) -> bool:
@@ -230,7 +238,10 @@ class Sizes:
         """
         p = to_polynomial(size)
         # A plain sum grows no faster than the program, and no name is negative.
-        is_long = polynomial.weight(p) > MAX_WEIGHT and polynomial.applications(p)
+        is_long = polynomial.applications(p) and (
+            polynomial.weight(p) > MAX_WEIGHT
+            or len(self._ledger.facts.fresh & polynomial.symbols(p)) > _MAX_FRESH
+        )
         return self._abbreviated(size) if is_long and self.proves(size, ">=", 0) else size
 
     @contextlib.contextmanager
@@ -365,6 +376,7 @@ class Sizes:
         except InvalidTypeError as error:
             self.drop(str(error))
             parts = []
+        self._revision += len(parts)
         with self._ledger:
             if parts and not self._ledger.learn(REQUIRED, *parts):
                 raise self._ledger.impossible(c)
