@@ -71,7 +71,9 @@ def measure() -> Iterator[Row]:
         for name, path in paths.items():
             onnx.save(_without_weights(models.load(name)), path)
         yield from _models(paths)
+        yield _tree_ensemble(Path(folder, "trees.onnx"))
         yield _external_weights(Path(folder))
+    yield _nested_loops()
     yield from _scaling()
 
 
@@ -160,6 +162,36 @@ def _external_weights(folder: Path) -> Footprint:
     (folder / "out").mkdir()
     peak = peak_of_command("infer", folder / "wide.onnx", "--output", folder / "out/wide.onnx")
     return Footprint("`typeir infer --output` with 2 GB of external weights", peak, 200e6)
+
+
+def _tree_ensemble(path: Path) -> Comparison:
+    from typeir.passes.onnx import infer
+
+    count = 400_000
+    lists = {f"nodes_{name}ids": range(count) for name in ("tree", "node", "truenode", "falsenode")}
+    node = helper.make_node("TreeEnsembleRegressor", ["x"], ["y"], domain="ai.onnx.ml", **lists)
+    node.attribute.append(helper.make_attribute("nodes_modes", ["BRANCH_LEQ"] * count))
+    graph = helper.make_graph([node], "trees", [_floats("x", ["N", 4])], [])
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("ai.onnx.ml", 3)]), path)
+    ways = lambda: infer(path), lambda: infer(onnx.load(path))
+    ours, loaded = map(min, zip(*(map(_seconds, ways) for _ in range(_ROUNDS)), strict=True))
+    return Comparison(
+        "a tree ensemble of 11 MB, by its path", ours, "after `onnx.load`", loaded, 0.9
+    )
+
+
+def _nested_loops() -> Comparison:
+    def each_level(depth: int) -> float:
+        nodes = [helper.make_node("Unknown", ["x"], [f"y{depth}"])]
+        for n in reversed(range(depth)):
+            inputs = [onnx.ValueInfoProto(name=f"{name}{n}") for name in "ics"]
+            outputs = [inputs[1], onnx.ValueInfoProto(name=f"y{n + 1}")]
+            body = helper.make_graph(nodes, "body", inputs, outputs)
+            nodes = [helper.make_node("Loop", ["", "", "x"], [f"y{n}"], body=body)]
+        work, _ = _ours(helper.make_model(helper.make_graph(nodes, "g", [_floats("x", ["N"])], [])))
+        return min(_seconds(work) for _ in range(_ROUNDS)) / depth
+
+    return Comparison("each of 30 nested loops", each_level(30), "each of 10", each_level(10), 0.5)
 
 
 def _floats(name: str, shape: list[int | str]) -> onnx.ValueInfoProto:

@@ -52,6 +52,7 @@ FAULTS = {
     "o = Optional<type=float>(); y = OptionalGetElement(o)": "the optional has no element",
     'y = Loop(#1, "", x) <body = b(i, c) => (c, x) {}>': "its subgraph takes 2 inputs, and gets 3",
     'y = Loop(#1, "", x) <body = b(i, c, s) => (c) {}>': "its body has too few outputs",
+    'y = Loop(#1, "", "") <body = b(i, c, s) => (c, s) {}>': "the input v_initial is missing",
     "y = Scan(x) <num_scan_inputs=2, body = b(s) => (s) {}>": "it scans 2 inputs, and has 1",
 }
 

@@ -39,6 +39,12 @@ def loop(body, arguments='k, ""', outputs="y"):
     return f"{outputs} = Loop({arguments}, x) <body = {signature} {{ {stays} {body} }}>"
 
 
+def test_the_example_that_opens_the_engine():
+    body = "s = Shape(x); n = Gather(s, #1); r = Range(#0, n, #1); p = Gather(t, r); y = Add(x, p)"
+    result = infer(model_of("float[B, S, 8] x, float[512, 8] t", body))
+    assert (result.types["p"], conditions(result)) == (floats("S", 8), ["S <= 512"])
+
+
 def test_only_the_very_same_values_share_a_fresh_name():
     body = """
         a = Relu(x); b = Relu(x); s = Shape(x); c = Expand(b, s); r = Bernoulli(x); q = Bernoulli(x)
@@ -53,6 +59,12 @@ def test_an_equal_call_is_worked_out_again_once_more_is_known():
     body = "before = Squeeze(x); fourth = Gather(x, #[3]); y = Squeeze(x)"
     types = infer(model_of("float[N] x", body)).types
     assert (types["before"], types["y"]) == (Tensor(float32), floats(N))
+
+
+def test_a_condition_that_replaces_a_weaker_one_simplifies_earlier_values():
+    body = "a = Gather(x, #1); y = Slice(x, #[0], #[4]); b = Gather(x, #5)"
+    result = infer(model_of("float[N] x", body))
+    assert (result.types["y"], conditions(result)) == (floats(4), ["N >= 6"])
 
 
 def test_what_is_learnt_late_simplifies_earlier_values():
@@ -257,10 +269,10 @@ def test_graphs_nest_64_deep(tmp_path):
         for source in (model, path):
             if depth == 64:
                 assert infer(source).types["t63"].element is float32
-                assert infer(source).annotate(model).graph.output[0].type.tensor_type.elem_type == 1
             else:
                 with pytest.raises(InferenceError, match="past the limit of 64 levels"):
                     infer(source)
+    assert infer(model).annotate(model).graph.output[0].type.tensor_type.elem_type == 1
 
 
 FUNCTIONS = """

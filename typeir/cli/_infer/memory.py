@@ -5,38 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from typeir import Dim, Never, Type, TypeIRError, storage_size
-from typeir.passes.onnx._graphs import in_order
+from typeir.passes.onnx._summary import weights_and_activations
 
 
 def memory(graph: Any, types: Mapping[str, Type]) -> dict[str, str]:
-    """Add up all that depends on the inputs, and the stored constants that it is made from."""
-    activations = {x.name for x in graph.input} - {tensor.name for tensor in graph.initializer}
-    used: list[str] = []
-    sources: dict[str, Iterable[str]] = {}
-
-    def visit(graph: Any) -> None:
-        for node in in_order(graph):
-            operands = list(node.input)
-            for body in (a.g for a in node.attribute if a.HasField("g")):
-                activations.update(x.name for x in body.input)
-                visit(body)
-                operands += [x.name for x in body.output]
-            if not activations.isdisjoint(operands):
-                activations.update(node.output)
-                activations.discard("")
-                used.extend(operands)
-            elif operands and node.op_type != "ConstantOfShape":  # Which stands in for weights.
-                sources.update(dict.fromkeys(node.output, operands))
-
-    visit(graph)
-    used += [x.name for x in graph.output]
-    # A weight counts once and as it is stored, though it be transposed or dequantized.
-    constants: set[str] = set()
-    for name in used:
-        if name and name not in activations and name not in constants:
-            constants.add(name)
-            used += sources.get(name, ())
-    groups = {"weights": constants - sources.keys(), "activations": activations}
+    """Word the bytes of the weights, and of the activations."""
+    groups = weights_and_activations(graph)
     return {kind: _total(types.get(n, Never()) for n in names) for kind, names in groups.items()}
 
 

@@ -6,11 +6,12 @@ from typing import Any, Final
 
 import attrs
 
-from typeir import Dim, InvalidTypeError, ParseError, Tensor, Type, TypeIRError, parse, substitute
+from typeir import InvalidTypeError, ParseError, Tensor, Type, TypeIRError, parse, substitute
 from typeir._sizes.dims import Dimension, plain_name
 from typeir._support.writer import brief
 from typeir.cli._command import CommandError
 from typeir.passes.onnx._model import input_types
+from typeir.passes.onnx._values import names_in
 
 _RANGE: Final = re.compile(r"(\d{0,19})\s*\.\.\s*(\d{0,19})")
 _MAX_LISTED: Final = 8
@@ -41,42 +42,28 @@ def inputs_of(model: Any, settings: Iterable[str]) -> Inputs:
     return inputs
 
 
-def size_names(types: Iterable[Type | None]) -> list[str]:
-    """Return the names in the shapes of some types, in the order in which they come."""
-    names: list[str] = []
-    for t in types:
-        if isinstance(t, Tensor):
-            names += [
-                n for size in t.shape or () if isinstance(size, Dim) for n in sorted(size.symbols)
-            ]
-        elif t is not None:
-            names += size_names(t.children)
-    return list(dict.fromkeys(names))
-
-
 def _set(inputs: Inputs, key: str, text: str) -> None:
-    types, sizes = inputs.types, _read_sizes(text)
+    types, sizes, names = inputs.types, _read_sizes(text), names_in(*inputs.types.values())
     if isinstance(t := types.get(key), Tensor):
         # A lone number may have been meant as the input's value, or for a size of the same name.
-        is_scalar = t.shape in ((), (1,))
-        if not (text.isdigit() and (is_scalar or key in size_names(types.values()))):
+        if not (text.isdigit() and (t.shape in ((), (1,)) or key in names)):
             types[key] = Tensor(t.element, sizes)
             return
-        if key not in size_names(types.values()):
+        if key not in names:
             raise CommandError(
                 f"sets a shape, not a value, and the input is {brief(t)}; "
                 f"to make it a vector of that length, write [{text}]"
             )
     place = _axis(types, key)
-    if place is None and key not in size_names(types.values()):
+    if place is None and key not in names:
         raise _no_such_key(types)
     if len(sizes) != 1:
         raise CommandError(f"gives {len(sizes)} sizes for one")
     if place is None:
         types |= {name: substitute(t, {key: sizes[0]}) for name, t in types.items()}
     else:
-        name, element, shape, axis = place
-        types[name] = Tensor(element, (*shape[:axis], *sizes, *shape[axis + 1 :]))
+        name, old, axis = place
+        types[name] = Tensor(old.element, (*old.shape[:axis], *sizes, *old.shape[axis + 1 :]))
 
 
 def _bound(inputs: Inputs, key: str, text: str) -> None:
@@ -86,25 +73,23 @@ def _bound(inputs: Inputs, key: str, text: str) -> None:
     if high is not None and high < low:
         raise CommandError("gives an empty range")
     if place := _axis(inputs.types, key):
-        *_, shape, axis = place
-        if (name := plain_name(shape[axis])) is None:
+        _, t, axis = place
+        if (name := plain_name(t.shape[axis])) is None:
             raise CommandError(f"bounds an axis without a name; give it one, as in --dim {key}=N")
         key = name
-    elif key not in size_names(inputs.types.values()):
+    elif key not in names_in(*inputs.types.values()):
         raise _no_such_key(inputs.types)
     inputs.ranges[key] = low, high
 
 
-def _axis(
-    types: Mapping[str, Type], key: str
-) -> tuple[str, Type | None, tuple[Dimension, ...], int] | None:
-    """Read a key like `data:0` as an input's name, element type and shape, and an axis."""
+def _axis(types: Mapping[str, Type], key: str) -> tuple[str, Any, int] | None:
+    """Read a key like `data:0` as an input's name and type, and an axis."""
     name, _, number = map(str.strip, key.rpartition(":"))
     if not (isinstance(t := types.get(name), Tensor) and re.fullmatch(r"-?\d{1,9}", number)):
         return None
     if t.shape is None or not -len(t.shape) <= int(number) < len(t.shape):
         raise CommandError(f"names no axis of {brief(t)}")
-    return name, t.element, t.shape, int(number) % len(t.shape)
+    return name, t, int(number) % len(t.shape)
 
 
 def _read_sizes(text: str) -> tuple[Dimension, ...]:

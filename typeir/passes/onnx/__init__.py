@@ -2,8 +2,7 @@
 
 from typeir._support.publishing import publish as _publish
 from typeir.passes.onnx._call import Call
-from typeir.passes.onnx._infer import infer
-from typeir.passes.onnx._result import Result
+from typeir.passes.onnx._infer import Result, infer
 
 __all__ = ["Call", "Result", "infer"]
 _publish(globals())

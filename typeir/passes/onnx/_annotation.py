@@ -6,6 +6,7 @@ inference would then refuse a branch that never runs, or come to another size th
 types are withheld: they get no rank and no number that it does not find in the model as it was.
 """
 
+import contextlib
 import functools
 import re
 from collections.abc import Iterator, Mapping
@@ -13,65 +14,45 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from typeir import List, Tensor, Type, TypeIRError, dialects
-from typeir.passes.onnx._engine import Scope
-from typeir.passes.onnx._errors import OutOfOrderError
+from typeir import Tensor, Type, TypeIRError, dialects
+from typeir.passes.onnx._engine import Scope, run_model
 from typeir.passes.onnx._graphs import defined, nested, operands, sources, subgraphs
-from typeir.passes.onnx._model import Options, input_types, run_model
+from typeir.passes.onnx._model import Options, input_types
 from typeir.passes.onnx._trial import check, fold, skeleton
 from typeir.passes.onnx._values import UNKNOWN, Value
 from typeir.shapes import Sizes
 
 
-def annotate(model: Any, replaced: Mapping[str, Type], options: Options) -> None:
+def annotate(model: Any, options: Options) -> None:
     """Write the types that hold for these arguments of `infer`."""
-    declared = input_types(model)
-    replaced = {name: t for name, t in replaced.items() if t is not declared.get(name)}
-    if options.sizes and options.sizes.rigid:
-        options = options._replace(sizes=Sizes(options.sizes.ranges))
-    scope = run_model(model, replaced, options, least=0)
+    sizes = Sizes(options.sizes.ranges) if options.sizes.rigid else options.sizes
+    scope = run_model(model, options._replace(sizes=sizes), least=0)
     # What is known of a name that a skipped branch shares with its sibling is false in that branch.
-    skipped = scope.run.skipped - scope.values.keys()
+    skipped = scope.model.skipped - scope.values.keys()
     values = {name: x for name, x in scope.all_values().items() if name not in skipped}
-    try:
-        types, inputs = _harmless(model, scope, values, replaced)
-    except (
-        DecodeError
-    ):  # Protobuf copies no graphs that nest over 32 deep, and no runtime loads them.
-        types, inputs = {name: x.type for name, x in values.items()}, replaced
+    types = ours = {name: x.type for name, x in values.items()}
+    declared = input_types(model)
+    inputs = given = {name: t for name, t in options.inputs.items() if t is not declared[name]}
+    # Protobuf copies no graphs that nest over 32 deep, and so no runtime loads them.
+    with contextlib.suppress(DecodeError):
+        untyped = {t for t in set(ours.values()) if _proto(t) is None}
+        bare = skeleton(model, {name for name, t in ours.items() if t in untyped})
+        old_errors, theirs = check(bare)
+        for withheld in _to_withhold(scope, values):
+            types = ours | {name: _agreed(ours.get(name), theirs.get(name)) for name in withheld}
+            inputs = given | {n: _agreed(given[n], declared[n]) for n in withheld & given.keys()}
+            _write(trial := fold(bare, values, withheld), types, inputs)
+            errors, found = check(trial)
+            news = (_adds(t, ours.get(name), theirs.get(name)) for name, t in found.items())
+            if errors <= old_errors and not any(news):
+                break
     _write(model, types, inputs)
-
-
-def _harmless(
-    model: Any, scope: Scope, values: Mapping[str, Value], replaced: Mapping[str, Type]
-) -> tuple[dict[str, Type], dict[str, Type]]:
-    """Return as much of the types of the values and of the replaced inputs as may be written."""
-    ours, declared = {name: x.type for name, x in values.items()}, input_types(model)
-    bare = skeleton(
-        model,
-        {
-            name
-            for name, x in values.items()
-            if x.element is UNKNOWN and not isinstance(x.type, List)
-        },
-    )
-    old_errors, theirs = check(bare)
-    for withheld in _to_withhold(scope, values):
-        types = ours | {name: _agreed(ours.get(name), theirs.get(name)) for name in withheld}
-        inputs = {n: _agreed(t, declared[n]) if n in withheld else t for n, t in replaced.items()}
-        trial = fold(bare, values, withheld)
-        _write(trial, types, inputs)
-        errors, found = check(trial)
-        news = (name for name, t in found.items() if _adds(t, ours.get(name), theirs.get(name)))
-        if errors <= old_errors and not any(news):
-            break
-    return types, inputs
 
 
 def _to_withhold(scope: Scope, values: Mapping[str, Value]) -> Iterator[set[str]]:
     """Yield ever larger sets of names."""
     nodes = [node for graph in nested(scope.graph) for node in graph.node]
-    flows = [node for node in nodes if subgraphs(node)]
+    flows = [node for node in nodes if subgraphs(node.attribute)]
     risky = [node for node in flows if _is_risky(scope, values, node)]
     # onnxruntime drops an `Expand` from 1 to 0, as if it did nothing, once it knows both sizes.
     empty = {name for name, x in values.items() if x.dims and 0 in x.dims}
@@ -83,14 +64,12 @@ def _to_withhold(scope: Scope, values: Mapping[str, Value]) -> Iterator[set[str]
 
 def _is_risky(scope: Scope, values: Mapping[str, Value], node: Any) -> bool:
     """Whether the sizes that a subgraph reads matter to a runtime where it does not run."""
-    for graph in subgraphs(node):
-        if scope.run.skipped.issuperset(defined(graph)) and not graph.input:
-            outer = Scope(scope.run, scope.context.copy(), graph, scope.opsets)
-            for name in operands(node):
-                outer.define(name, values.get(name) or Value(UNKNOWN))
+    for graph in subgraphs(node.attribute):
+        if scope.model.skipped.issuperset(defined(graph)) and not graph.input:
+            read = {name: values.get(name) or Value(UNKNOWN) for name in operands(node)}
             try:
-                outer.enter(graph, outer.context, [])
-            except (TypeIRError, OutOfOrderError):
+                Scope(scope.model, scope.context.copy(), graph, scope).run(read)
+            except TypeIRError:
                 return True
         elif node.op_type == "Loop":  # With no iteration, a scanned output has the declared sizes.
             names = zip(node.output, (info.name for info in graph.output[1:]), strict=False)

@@ -6,14 +6,17 @@ Each function gives None where it cannot be certain.
 import contextlib
 import functools
 import math
+import operator
 import struct
+from collections.abc import Callable
 from fractions import Fraction
-from typing import Final
+from typing import Any, Final
 
 import numpy
 
 import typeir as ti
 from typeir import Dim, InferenceError, Type
+from typeir._support.caches import memoized
 from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._values import Item, Ratio, Size
 from typeir.shapes import Sizes
@@ -23,6 +26,8 @@ INTEGER_RANGES: Final[dict[Type, tuple[int, int]]] = {
     **{ti.Int(bits): (-(1 << bits - 1), (1 << bits - 1) - 1) for bits in (8, 16, 32, 64)},
     **{ti.UInt(bits): (0, (1 << bits) - 1) for bits in (8, 16, 32, 64)},
 }
+HUGE: Final = 1 << 30
+"""With a constant so large, arithmetic on a size may wrap around."""
 _MAX_EXACT_DENOMINATOR: Final = 64
 _LONGEST_AXIS: Final = 1 << 20
 """A formula that passed through a float must be exact up to this, unless an axis has a bound."""
@@ -89,45 +94,36 @@ def cast(call: Node, item: Item, source: Type, target: Type) -> Item:
     if item is None or source is target:
         return item
     if target is ti.bool_:
-        return negation(equal(call.sizes, item, 0))
+        return negation(equal(call, item, 0))
     if target in INTEGER_RANGES and isinstance(item, (float, Ratio)):
-        whole = int(item) if isinstance(item, float) else quotient(call.sizes, *item[:2])
+        whole = int(item) if isinstance(item, float) else quotient(call, *item[:2])
         fitted = fit(call, whole, target)
         return fitted if fitted == whole else None  # Out of range, it is undefined.
     return fit(call, item, target)
 
 
-def quotient(sizes: Sizes, a: Size, b: Size) -> Size | None:
+def quotient(call: Node, a: Size, b: Size) -> Size | None:
     """Divide integers, and round toward zero."""
     if b == 0:
         return None
-    if not sizes.proves(b, ">=", 0):
-        return quotient(sizes, -a, -b) if sizes.proves(b, "<=", 0) else None
-    if sizes.proves(a, ">=", 0):
+    if not call.proves(b, ">=", 0):
+        return quotient(call, -a, -b) if call.proves(b, "<=", 0) else None
+    if call.proves(a, ">=", 0):
         return a // b
-    if sizes.proves(a, "<=", 0):
-        return -(-a // b)
-    return Dim.max(a // b, Dim.min(-(-a // b), 0))
+    return -(-a // b) if call.proves(a, "<=", 0) else Dim.max(a // b, Dim.min(-(-a // b), 0))
 
 
-def least(sizes: Sizes, a: Item, b: Item) -> Item:
-    """Return the lesser of two items."""
+def _pick(relation: str, call: Node, a: Item, b: Item) -> Item:
+    """Return the item that has a relation to the other."""
     if is_number(a) and is_number(b):
-        return min(a, b)
+        return (min if relation == "<=" else max)(a, b)
     a, b = whole(a), whole(b)
-    if a is None or b is None:
-        return None
-    return a if sizes.proves(a, "<=", b) else b if sizes.proves(b, "<=", a) else Dim.min(a, b)
+    pick = Dim.min if relation == "<=" else Dim.max
+    return a if call.proves(a, relation, b) else b if call.proves(b, relation, a) else pick(a, b)
 
 
-def greatest(sizes: Sizes, a: Item, b: Item) -> Item:
-    """Return the greater of two items."""
-    if is_number(a) and is_number(b):
-        return max(a, b)
-    a, b = whole(a), whole(b)
-    if a is None or b is None:
-        return None
-    return a if sizes.proves(a, ">=", b) else b if sizes.proves(b, ">=", a) else Dim.max(a, b)
+least: Final = functools.partial(_pick, "<=")
+greatest: Final = functools.partial(_pick, ">=")
 
 
 def whole(item: Item) -> Size | None:
@@ -137,7 +133,7 @@ def whole(item: Item) -> Size | None:
     return None if isinstance(item, Ratio) else item
 
 
-def less(sizes: Sizes, a: Item, b: Item) -> Size | None:
+def less(call: Node, a: Item, b: Item) -> Size | None:
     """Return 1 if `a < b` and else 0, as a formula where it depends on the sizes."""
     if is_number(a) and is_number(b):
         return int(a < b)
@@ -145,17 +141,17 @@ def less(sizes: Sizes, a: Item, b: Item) -> Size | None:
     if p is None or q is None:
         return None
     gap = q.numerator * p.denominator - p.numerator * q.denominator
-    if sizes.proves(gap, ">", 0):
+    if call.proves(gap, ">", 0):
         return 1
-    return 0 if sizes.proves(gap, "<=", 0) else Dim.min(greatest(sizes, gap, 0), 1)
+    return 0 if call.proves(gap, "<=", 0) else Dim.min(greatest(call, gap, 0), 1)
 
 
-def equal(sizes: Sizes, a: Item, b: Item) -> Size | None:
+def equal(call: Node, a: Item, b: Item) -> Size | None:
     """Return 1 if `a == b` and else 0, as a formula where it depends on the sizes."""
     if (a == b and not isinstance(a, Ratio)) or (is_number(a) and is_number(b)):
         return int(a == b)
-    below = less(sizes, a, b)
-    above = 0 if below == 1 else less(sizes, b, a)
+    below = less(call, a, b)
+    above = 0 if below == 1 else less(call, b, a)
     return None if below is None or above is None else 1 - below - above
 
 
@@ -164,16 +160,16 @@ def negation(truth: Size | None) -> Size | None:
     return None if truth is None else 1 - truth
 
 
-def choose(sizes: Sizes, truth: Item, a: Item, b: Item) -> Item:
+def choose(call: Node, truth: Item, a: Item, b: Item) -> Item:
     """Return `a if truth else b`."""
     if isinstance(truth, int) or a == b:
         return b if truth == 0 else a
     a, b = whole(a), whole(b)
     if truth is None or a is None or b is None:
         return None
-    if truth in (less(sizes, a, b), negation(less(sizes, b, a))):
+    if truth in (less(call, a, b), negation(less(call, b, a))):
         return Dim.min(a, b)
-    if truth in (less(sizes, b, a), negation(less(sizes, a, b))):
+    if truth in (less(call, b, a), negation(less(call, a, b))):
         return Dim.max(a, b)
     return b + truth * (a - b)
 
@@ -189,7 +185,7 @@ def exact(item: Item) -> Ratio | None:
     return None if item is None else Ratio(item, 1)
 
 
-@functools.lru_cache(maxsize=256)
+@memoized()
 def _as_fraction(scale: float, longest: int) -> Ratio | None:
     """Return the simplest fraction that rounds to a float32, if it can stand for it.
 
@@ -201,9 +197,11 @@ def _as_fraction(scale: float, longest: int) -> Ratio | None:
     if fraction <= 0 or longest > last:
         return None
     top, bottom = fraction.as_integer_ratio()
-    has_ceiling, is_exact = True, fraction == scale and top * longest <= last
-    for start in () if is_exact else range(0, longest + 1, _CHUNK):
-        n = numpy.arange(start, min(start + _CHUNK, longest + 1), dtype=float)
+    # Below this, two roundings cannot cross an integer, and only whole products need a look.
+    step, has_ceiling = bottom if top * longest < last // 2 else 1, True
+    is_exact = fraction == scale and top * longest <= last
+    for start in () if is_exact else range(0, longest + 1, _CHUNK * step):
+        n = numpy.arange(start, min(start + _CHUNK * step, longest + 1), step, dtype=float)
         product, wanted = (n * scale).astype("float32"), n * top / bottom
         if (numpy.floor(product) != numpy.floor(wanted)).any():
             return None
@@ -227,40 +225,53 @@ def _float(numerator: Size, denominator: Size) -> Item:
     return Ratio(numerator, denominator, is_binary)
 
 
-def float_sum(a: Item, b: Item, sign: int = 1) -> Item:
-    """Add or subtract floats, of which one is symbolic."""
+def _combine(exactly: Callable[[Any, Any], Item], call: Node, a: Item, b: Item) -> Item:
+    """Add, subtract or multiply."""
+    if is_number(a) and is_number(b):
+        return exactly(a, b)
+    if call.element not in FLOAT_CODES:
+        may_wrap = any(is_number(item) and abs(item) >= HUGE for item in (a, b))
+        return None if may_wrap else exactly(a, b)
+    if exactly is operator.mul:
+        return _float_product(call, *((b, a) if is_number(a) else (a, b)))
     p, q = exact(a), exact(b)
-    return p and q and _float(p[0] * q[1] + sign * q[0] * p[1], p[1] * q[1])
+    return p and q and _float(exactly(p[0] * q[1], q[0] * p[1]), p[1] * q[1])
 
 
-def float_product(call: Node, a: Item, b: Item, element: Type) -> Item:
-    """Multiply floats, of which one is symbolic."""
-    if is_number(a):
-        a, b = b, a
+add: Final = functools.partial(_combine, operator.add)
+subtract: Final = functools.partial(_combine, operator.sub)
+multiply: Final = functools.partial(_combine, operator.mul)
+
+
+def _float_product(call: Node, a: Item, b: Item) -> Item:
     p, q = exact(a), exact(b)
-    product = fit(call, _float(p[0] * q[0], p[1] * q[1]), element) if p and q else None
-    if product is not None or not (type(a) is Dim and is_number(b) and element is ti.float32):
+    product = fit(call, _float(p[0] * q[0], p[1] * q[1]), call.element) if p and q else None
+    if product is not None or not (type(a) is Dim and is_number(b) and call.element is ti.float32):
         return product
     longest = _short_axes(call, a).bounds(a)[1]
-    ratio = _as_fraction(b, longest) if longest and call.sizes.proves(a, ">=", 0) else None
+    ratio = _as_fraction(b, longest) if longest and call.proves(a, ">=", 0) else None
     return ratio and ratio._replace(numerator=a * ratio.numerator)
 
 
-def float_quotient(sizes: Sizes, a: Item, b: Item) -> Item:
-    """Divide floats, of which one is symbolic."""
+def divide(call: Node, a: Item, b: Item) -> Item:
+    """Divide integers or floats."""
+    if call.element not in FLOAT_CODES:
+        return quotient(call, a, b)
+    if is_number(a) and is_number(b):
+        return a / b if b else None
     p, q = exact(a), exact(b)
-    sign = q and (sizes.proves(q[0], ">", 0) - sizes.proves(q[0], "<", 0))
+    sign = q and (call.proves(q[0], ">", 0) - call.proves(q[0], "<", 0))
     return _float(sign * p[0] * q[1], sign * p[1] * q[0]) if p and q and sign else None
 
 
-def floor(x: Item) -> Item:
+def floor(call: Node, x: Item) -> Item:
     """Round an item down."""
     if isinstance(x, Ratio):
         return x.numerator // x.denominator
     return math.floor(x) if is_number(x) else x
 
 
-def ceiling(x: Item) -> Item:
+def ceiling(call: Node, x: Item) -> Item:
     """Round an item up."""
     if isinstance(x, Ratio):
         return -(-x.numerator // x.denominator) if x.has_ceiling else None

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import attrs
+
 from typeir import Dim, InferenceError, Tensor, Type, broadcast_shapes, merge_dims, shapes
 from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._values import Item, NotKnownError, Ratio, Shape, Size, Value
 
 
+@attrs.define(eq=False, repr=False)
 class Call:
     """One use of an operator, as your own rule receives it.
 
@@ -16,21 +19,11 @@ class Call:
     a rule proves, requires, and takes fresh names.
     """
 
-    __slots__ = ("_values", "attributes", "opset", "outputs", "sizes")
-
-    def __init__(
-        self,
-        values: Sequence[Value | None],
-        attributes: dict[str, Any],
-        outputs: int,
-        opset: int,
-        sizes: shapes.Sizes,
-    ) -> None:
-        self._values = values
-        self.attributes = attributes
-        self.outputs = outputs
-        self.opset = opset
-        self.sizes = sizes
+    _values: Sequence[Value | None]
+    attributes: dict[str, Any]
+    outputs: int
+    opset: int
+    sizes: shapes.Sizes
 
     @property
     def inputs(self) -> tuple[Type | None, ...]:
@@ -48,15 +41,20 @@ class Call:
         return tuple(None if isinstance(item, Ratio) else item for item in value.known)
 
 
+@attrs.define(eq=False, repr=False)
 class Node(Call):
     """A call, with the steps that the built-in rules share."""
 
-    __slots__ = ("axes", "fresh")
-
+    proto: Any
     axes: dict[Dim, None]
     """The formulas that the model has read as the length of an axis."""
     fresh: Callable[..., Dim]
-    """As `sizes.fresh`, and tells the engine not to reuse the result."""
+    proves: Callable[[Any, str, Any], bool]
+
+    @property
+    def element(self) -> Type:
+        """The element type of the first input."""
+        return self._values[0].element  # type: ignore[union-attr]
 
     def __getitem__(self, name: str) -> Any:
         if name not in self.attributes:

@@ -1,29 +1,27 @@
 """Reading a tensor that a model stores. Its items are read only if they are few."""
 
+import copy
 import math
-import struct
+from collections.abc import Iterable
 from typing import Any, Final
 
+import numpy
 import onnx
 
 import typeir as ti
 from typeir import Tensor, dialects
-from typeir.passes.onnx._arithmetic import FLOAT_CODES
-from typeir.passes.onnx._errors import MalformedError
-from typeir.passes.onnx._values import MAX_ITEMS, Items, Value, small_count
+from typeir.passes.onnx._arithmetic import FLOAT_CODES, INTEGER_RANGES
+from typeir.passes.onnx._errors import MalformedError, quoted
+from typeir.passes.onnx._values import MAX_ITEMS, Value, small_count
 
 # More floats than a `Resize` takes are weights, which would only make equal calls differ.
 _MAX_FLOATS: Final = 8
-_INTEGER_CODES: Final[dict[ti.Type, str]] = {
-    **{ti.Int(8 << power): code for power, code in enumerate("bhiq")},
-    **{ti.UInt(8 << power): code for power, code in enumerate("BHIQ")},
-    ti.bool_: "B",
-}
-_CODES: Final = {dialects.onnx.spell(t): c for t, c in (_INTEGER_CODES | FLOAT_CODES).items()}
 _LIMITS: Final = {
     dialects.onnx.spell(t): MAX_ITEMS if t in (ti.int32, ti.int64, ti.bool_) else _MAX_FLOATS
-    for t in (*_INTEGER_CODES, *FLOAT_CODES, ti.bfloat16)
+    for t in (*INTEGER_RANGES, ti.bool_, *FLOAT_CODES, ti.bfloat16)
 }
+_DTYPES: Final = {code: onnx.helper.tensor_dtype_to_np_dtype(code) for code in _LIMITS}
+_DTYPES[onnx.TensorProto.BOOL] = numpy.dtype("uint8")
 
 
 class Constants:
@@ -39,46 +37,36 @@ class Constants:
     def read(self, tensor: Any) -> Value:
         """Return the value of a `TensorProto`."""
         code, dims = tensor.data_type, tensor.dims[:]
-        data = None
-        if math.prod(dims) <= _LIMITS.get(code, -1):
-            data = tensor.raw_data or self._other_items(tensor)
-        key = (code, data, *dims)
-        value = self._values.get(key)
+        data = self._data(tensor) if math.prod(dims) <= _LIMITS.get(code, -1) else None
+        value = self._values.get(key := (code, data, *dims))
         if value is None:
             if not code or min(dims, default=0) < 0:
                 raise MalformedError(f"the tensor {tensor.name!r} has no valid type and shape")
+            count, items = small_count(dims), None
+            if data and count and len(data) == count * _DTYPES[code].itemsize:
+                numbers = numpy.frombuffer(data, _DTYPES[code]).tolist()
+                items = tuple([n if math.isfinite(n) else None for n in numbers])
             t = Tensor(dialects.onnx.read(code), tuple(dims))
-            count = small_count(dims)
-            items = _unpack(data, code, count) if isinstance(data, bytes) else data
-            if items and isinstance(items[0], float):
-                items = tuple(item if math.isfinite(item) else None for item in items)
             value = self._values[key] = Value(t, () if count == 0 else items)
         return value
 
-    def _other_items(self, tensor: Any) -> Items | None:
-        if tensor.data_location == onnx.TensorProto.EXTERNAL:
-            if self._directory is None:
-                return None
-            copy = onnx.TensorProto()
-            copy.CopyFrom(tensor)
-            try:
-                onnx.external_data_helper.load_external_data_for_tensor(copy, self._directory)
-            except (OSError, ValueError, onnx.checker.ValidationError):
-                places = (entry.value for entry in copy.external_data if entry.key == "location")
-                self.absent[tensor.name] = next(places, "")
-                return None
-            tensor = copy
-        try:
-            return tuple(onnx.numpy_helper.to_array(tensor).ravel().tolist())
-        except ValueError:  # Its data was dropped, to make the model small.
+    def require(self, names: Iterable[str]) -> None:
+        """Refuse a node whose result is not known, if it reads external data that is absent."""
+        for name in filter(self.absent.__contains__, names):
+            file = quoted(self.absent[name])
+            raise MalformedError(f"the external data of {quoted(name)} is not in {file}")
+
+    def _data(self, tensor: Any) -> bytes | None:
+        if data := tensor.raw_data:
+            return data  # type: ignore[no-any-return]
+        is_external = tensor.data_location == tensor.EXTERNAL
+        if is_external and self._directory is None:
             return None
-
-
-def _unpack(data: bytes, code: int, count: int | None) -> Items | None:
-    if code == onnx.TensorProto.BFLOAT16:  # It is the upper half of a float32.
-        halves = (data[start : start + 2] for start in range(0, len(data), 2))
-        data, code = b"".join(b"\0\0" + half for half in halves), onnx.TensorProto.FLOAT
-    try:
-        return struct.unpack(f"<{count}{_CODES[code]}", data)
-    except struct.error:
-        return None
+        try:
+            loaded = copy.deepcopy(tensor) if is_external else tensor  # Loading changes it.
+            return bytes(onnx.numpy_helper.to_array(loaded, self._directory).tobytes())
+        except (OSError, ValueError, onnx.checker.ValidationError):
+            for entry in tensor.external_data:  # Without any, its data was dropped to save space.
+                if entry.key == "location":
+                    self.absent[tensor.name] = entry.value
+            return None

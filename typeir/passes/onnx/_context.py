@@ -1,24 +1,11 @@
-"""What is known of the sizes where some nodes run, and the results that follow from it."""
+"""What is known of the sizes where some nodes run, and the values that follow from it."""
 
-from typing import Any, Final
+from typing import Any
 
 from typeir import Dim, InferenceError, Tensor, Type
-from typeir.passes.onnx._values import Item, Items, Output, Size, Span, Value, small_count
+from typeir.passes.onnx._memo import Memo
+from typeir.passes.onnx._values import Item, Items, Output, Size, Span, Value, names_in, small_count
 from typeir.shapes import Sizes
-
-_MOST_CHOICES: Final = 12
-_MOST_NAMES: Final = 64
-_MOST_NAMES_IN_CHOICES: Final = 7
-
-
-def _is_unwieldy(size: Size) -> bool:
-    """Whether a formula is better given a name, before it grows with every node that follows."""
-    if isinstance(size, int):
-        return False
-    text = str(size)
-    choices = text.count("min(") + text.count("max(")
-    names = len(size.symbols) + sum(name[0] == "_" for name in size.symbols)  # Fresh count twice.
-    return choices > _MOST_CHOICES or names > (_MOST_NAMES_IN_CHOICES if choices else _MOST_NAMES)
 
 
 class Context:
@@ -26,59 +13,25 @@ class Context:
 
     def __init__(self, sizes: Sizes, outer: "Context | None" = None) -> None:
         self.sizes = sizes
+        self.memo: Memo = Memo(outer.memo if outer else None)
+        self.names: dict[str, None] = outer.names if outer else {}
+        """Every name that a value has had, in order. A call that adds one took a fresh name."""
         self.axes: dict[Dim, None] = outer.axes if outer else {}
-        self.names: list[str] = outer.names if outer else []
-        """Every fresh name that the run has taken, in order."""
-        self.results: dict[tuple[Any, ...], list[Value]] = {}
-        """By operator, attributes and values; only those that took no fresh name."""
-        self.named_results: dict[int, list[Value]] = {}
-        """Those that did, by the number of the computation."""
-        self.reuses = 0
+        self.revision = sizes.revision
         self._values: dict[tuple[Any, ...], Value] = {}
         self._current: dict[Value, Value] = {}
-        self._simple: dict[Dim, Item] = {}
-        self.learnt = len(sizes.conditions)
-
-    @property
-    def name_uses(self) -> int:
-        """A count that rises whenever a result takes a fresh name, or shares one."""
-        return len(self.names) + self.reuses
+        self._simple: dict[Dim, Size] = {}
 
     def copy(self) -> "Context":
         """Return a context that can learn without changing this one."""
         return Context(self.sizes.copy(), self)
 
-    def fresh(self, low: Size = 0, high: Size | None = None) -> Dim:
-        """Return a new name for a size that depends on data."""
-        name = self.sizes.fresh(low, high)
-        self.names.extend(name.symbols)
-        return name
-
     def refresh(self) -> None:
         """Drop the caches if `sizes` has learnt something."""
-        if (learnt := len(self.sizes.conditions)) != self.learnt:
-            self.learnt = learnt
-            self.results.clear()
-            self._current.clear()
-            self._simple.clear()
-
-    def simplify(self, item: Item) -> Item:
-        """Return a size or an item in the light of all that is known, or None if it is unwieldy."""
-        if type(item) is not Dim:
-            return item
-        simple = self._simple.get(item, self)
-        if simple is self:
-            simple = self.sizes.simplify(item)
-            simple = self._simple[item] = None if _is_unwieldy(simple) else simple
-        return simple
-
-    def _size(self, size: Size | None) -> Size:
-        simple = self.simplify(size)
-        if simple is None:
-            return self.fresh(int(self.sizes.proves(size, ">", 0)))
-        if type(simple) is int and simple < 0:
-            raise InferenceError(f"a size of its result would be {simple}")
-        return simple  # type: ignore[no-any-return]
+        if self.sizes.revision != self.revision:
+            self.revision = self.sizes.revision
+            for cache in self.memo.by_values, self._current, self._simple:
+                cache.clear()
 
     def current(self, value: Value) -> Value:
         """Return a value simplified and interned, with a fresh name for each unknown size."""
@@ -90,8 +43,9 @@ class Context:
                 if t.shape and None in t.shape:
                     return result
             else:
-                known = value.known and tuple(map(self.simplify, value.known))
-                result = self._intern((self.sizes.simplify(t),), known, None)
+                self.names.update(dict.fromkeys(names_in(t := self.sizes.simplify(t))))
+                known = value.known and tuple(map(self._simplify, value.known))
+                result = self._intern((t,), known, None)
             self._current[value] = result
         return result
 
@@ -102,11 +56,26 @@ class Context:
         if shape is not None:
             shape = tuple([n if type(n) is int and n >= 0 else self._size(n) for n in shape])
             if output.items is not None and small_count(shape) is not None:
-                known = tuple(map(self.simplify, output.items))
+                known = tuple(map(self._simplify, output.items))
                 known = None if known and known.count(None) == len(known) else known
-        span: Any = output.span and tuple(map(self.simplify, output.span))
+        span: Any = output.span and tuple(map(self._simplify, output.span))
         span = span if span and known is None and None not in span else None
         return self._intern((element, shape), known, span)
+
+    def _simplify(self, item: Item) -> Item:
+        if type(item) is not Dim:
+            return item
+        simple = self._simple.get(item)
+        if simple is None:
+            simple = self._simple[item] = self.sizes.shorten(self.sizes.simplify(item))
+            self.names.update(dict.fromkeys(getattr(simple, "symbols", ())))
+        return simple
+
+    def _size(self, size: Size | None) -> Item:
+        simple = self._simplify(self.sizes.fresh() if size is None else size)
+        if type(simple) is int and simple < 0:
+            raise InferenceError(f"a size of its result would be {simple}")
+        return simple
 
     def _intern(self, parts: tuple[Any, ...], known: Items | None, span: Span | None) -> Value:
         key = parts, known, span

@@ -1,46 +1,38 @@
-"""Runs the rules over a graph, its subgraphs and the functions that it calls."""
+"""Runs the rules over a graph, its subgraphs and the functions that it calls.
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Final, NamedTuple
+This is abstract interpretation, in one forward pass. Each name gets a `Value`: a type whose sizes
+are formulas, and the items of a small tensor. A rule maps its inputs' values to its outputs', and
+requires of `Sizes` what the operator needs. At the end, all that was learnt simplifies every value.
+Branches are joined, and a loop's body is run to a fixed point. For `x` of `(B,S,8)`:
 
-import onnx
+    s = Shape(x)           (3), with the items B, S, 8
+    n = Gather(s, 1)       (), with the item S
+    r = Range(0, n, 1)     (S), with items from 0 to S-1
+    p = Gather(table, r)   (S,8) for a table of (512,8), and requires S <= 512
+    y = Add(x, p)          (B,S,8)
 
-from typeir import InvalidTypeError, Never, Type, TypeIRError, dialects
-from typeir.passes.onnx._constants import Constants
+Values are interned and calls are memoized, so each further layer of a model costs only look-ups.
+"""
+
+import copy
+import functools
+import itertools
+from collections.abc import Iterable, Mapping
+from typing import Any, Final
+
+from typeir import InvalidTypeError, Never, Tensor, TypeIRError, dialects
 from typeir.passes.onnx._context import Context
-from typeir.passes.onnx._declared import Declarations
-from typeir.passes.onnx._errors import MalformedError, OutOfOrderError, check_depth, placed, quoted
-from typeir.passes.onnx._graphs import defined, in_order, nested, subgraphs
-from typeir.passes.onnx._operator import Operator, Unchanged, UserRule
-from typeir.passes.onnx._values import UNKNOWN, Value, join
+from typeir.passes.onnx._errors import MalformedError, UndefinedError, check_depth, placed, quoted
+from typeir.passes.onnx._graphs import defined, in_order, nested, opsets_of, subgraphs
+from typeir.passes.onnx._model import Model, Options
+from typeir.passes.onnx._operator import Operator, Unchanged
+from typeir.passes.onnx._values import UNKNOWN, Value, join, names_in
 
 NEVER: Final = Value(Never())
-_LIGHT_ATTRIBUTES: Final = frozenset(
-    onnx.AttributeProto.AttributeType.Value(kind + plural)
-    for kind in ("INT", "FLOAT", "STRING")
-    for plural in ("", "S")
-)
-
-
-class Run(NamedTuple):
-    """What all the graphs of one model share."""
-
-    rules: Mapping[tuple[str, str], UserRule]
-    functions: dict[tuple[str, str, str], Any]
-    constants: Constants
-    declarations: Declarations
-    sorts: bool
-    """Whether the nodes of each graph are sorted first."""
-    unknown: dict[str, None]
-    skipped: set[str]
-    """The names in subgraphs that never run, which a sibling may share."""
-    numbers: dict[tuple[Any, ...], int]
-    """A number for each distinct computation, which tells the very same values from equal types."""
-    operators: dict[tuple[Any, ...], dict[Any, Operator]]
 
 
 class Names(dict[str, Any]):
-    """A graph's own names, over those of the graph around it."""
+    """A graph's own names, over those of the graph around it. The empty name is None."""
 
     __slots__ = ("outer",)
 
@@ -49,91 +41,71 @@ class Names(dict[str, Any]):
 
     def __missing__(self, name: str) -> Any:
         if name and self.outer is None:
-            raise KeyError(name)
+            raise UndefinedError(f"nothing defines its input {quoted(name)}")
         return self.outer[name] if name and self.outer is not None else None
-
-
-def standard_domain(domain: str) -> str:
-    """Return the one spelling of a domain."""
-    return "" if domain == "ai.onnx" else domain
 
 
 class Scope:
     """One pass over a graph or over the body of a function."""
 
-    def __init__(
-        self,
-        run: Run,
-        context: Context,
-        graph: Any,
-        opsets: dict[str, int],
-        outer: "Scope | None" = None,
-        depth: int = 0,
-    ) -> None:
-        check_depth(depth)
-        self.run, self.context, self.graph, self.opsets = run, context, graph, opsets
-        self.depth = depth
+    def __init__(self, model: Model, context: Context, graph: Any, outer: "Scope | None") -> None:
+        self.model, self.context, self.graph = model, context, graph
+        self.depth: int = outer.depth + 1 if outer else 0
+        check_depth(self.depth)
         self.loops: int = outer.loops if outer else 0
         """How many loops are around it."""
-        self.arguments: dict[str, Any] | None = outer.arguments if outer else None
+        self.opsets: dict[str, int] = outer.opsets if outer else model.opsets
+        self.arguments: Mapping[str, Any] | None = outer.arguments if outer else None
         """In a function, the attributes of its call."""
         self.values: Names = Names(outer.values if outer else None)
-        self.origins: Names = Names(outer.origins if outer else None)
+        self.numbers: Names = Names(outer.numbers if outer else None)
+        """The value number of each name, for the `Memo`."""
         self.inner_values: dict[str, Value] = {}
-        self._operators = run.operators.setdefault(tuple(opsets.items()), {})
-        self._learnt_before = context.learnt
-        self._declared: dict[str, Any] | None = None
+        self._revision = context.revision
 
     def define(self, name: str, value: Value) -> None:
         """Give a name to a value that no node computes."""
         self.values[name] = value
-        self.origins[name] = value if _is_fully_known(value) else object()
+        is_constant = value.known is not None and value.dims is not None and None not in value.known
+        self.numbers[name] = value if is_constant else object()
 
-    def define_weights(self) -> None:
-        """Define the initializers of a graph."""
+    def run(self, inputs: Mapping[str, Value]) -> "Scope":
+        """Infer a graph from its initializers and these inputs, and return this scope."""
         for tensor in self.graph.initializer:
-            self.define(tensor.name, self.run.constants.read(tensor))
+            self.define(tensor.name, self.model.constants.read(tensor))
         for sparse in self.graph.sparse_initializer:
             self.define(sparse.values.name, Value(dialects.from_onnx(sparse)))
+        for name, value in inputs.items():
+            self.define(name, self.context.current(value))
+        self._run_nodes()
+        return self
 
-    def enter(
-        self, graph: Any, context: Context, inputs: Sequence[Value], loops: int = 0
-    ) -> "Scope":
+    def enter(self, graph: Any, context: Context, inputs: list[Value], loops: int = 0) -> "Scope":
         """Run a subgraph, and return its scope."""
-        scope = Scope(self.run, context, graph, self.opsets, self, self.depth + 1)
-        scope.loops += loops
-        scope.define_weights()
-        names = [info.name for info in graph.input]
-        if len(names) < len(inputs) or any(n not in scope.values for n in names[len(inputs) :]):
+        names, defaults = [x.name for x in graph.input], {x.name for x in graph.initializer}
+        if len(names) < len(inputs) or not defaults.issuperset(names[len(inputs) :]):
             raise MalformedError(f"its subgraph takes {len(names)} inputs, and gets {len(inputs)}")
-        for name, value in zip(names, inputs, strict=False):
-            scope.define(name, context.current(value))
-        scope.run_nodes()
-        for value in scope.values.values():  # What it learnt last may rule out an early value.
-            context.current(value)
+        scope = Scope(self.model, context, graph, self)
+        scope.loops += loops
+        for value in scope.run(dict(zip(names, inputs, strict=False))).values.values():
+            context.current(value)  # What it learnt last may rule out an early value.
         return scope
 
     def outputs(self) -> list[Value]:
         """Return the results of the graph."""
         names = [getattr(output, "name", output) for output in self.graph.output]
-        try:
-            return [self.context.current(self.values[name] or Value(UNKNOWN)) for name in names]
-        except KeyError as error:
-            raise self._undefined("the output", error) from None
-
-    def _undefined(self, what: str, error: KeyError) -> Exception:
-        cause = f"nothing defines {what} {quoted(error.args[0])}"
-        return MalformedError(cause) if self.run.sorts else OutOfOrderError()
+        if missing := [n for n in names if n and n not in self.values and not self.depth]:
+            raise MalformedError(f"nothing defines the output {quoted(missing[0])}")
+        return [self.context.current(self.values[name] or Value(UNKNOWN)) for name in names]
 
     def all_values(self) -> dict[str, Value]:
         """Return each value here and in the subgraphs, by all that is now known."""
-        current, sizes = self.context.current, self.context.sizes
-        simple = {value: current(value) for value in dict.fromkeys(self.values.values())}
+        simple = {x: self.context.current(x) for x in dict.fromkeys(self.values.values())}
         values = dict(zip(self.values, map(simple.__getitem__, self.values.values()), strict=True))
-        inner = {value: value for value in self.inner_values.values()}
-        for x in inner if self.context.learnt != self._learnt_before else ():
+        inner = {x: x for x in self.inner_values.values()}
+        for x in inner.keys() - {NEVER} if self.context.revision != self._revision else ():
             try:
-                inner[x] = x if x is NEVER else Value(sizes.simplify(x.type), x.known)
+                inner[x] = Value(self.context.sizes.simplify(x.type), x.known)
             except InvalidTypeError:  # What was learnt later rules its branch out.
                 inner[x] = NEVER
         _merge(values, ((name, inner[x]) for name, x in self.inner_values.items()))
@@ -146,147 +118,103 @@ class Scope:
     def skip(self, graph: Any) -> None:
         """Record that the values of a subgraph never exist."""
         names = [name for inner in nested(graph) for name in defined(inner)]
-        self.run.skipped.update(names)
+        self.model.skipped.update(names)
         _merge(self.inner_values, ((name, NEVER) for name in names))
 
-    def run_nodes(self) -> None:
-        """Infer the outputs of each node in turn."""
-        # This loop is most of the time on a large model, so it reads each field of a proto once.
-        values, origins, operators = self.values, self.origins, self._operators
-        value_of, origin_of = values.__getitem__, origins.__getitem__
-        numbers, cache = self.run.numbers, self.context.results
-        for node in in_order(self.graph) if self.run.sorts else self.graph.node:
+    def _run_nodes(self) -> None:
+        # This loop is most of the time on a large model, so it reads each field of a proto once,
+        # and calls no Python function for a call that is memoized.
+        values, numbers, memo = self.values, self.numbers, self.context.memo
+        value_of, number_of = values.__getitem__, numbers.__getitem__
+        operators = self.model.operators.setdefault(tuple(self.opsets.items()), {})
+        for node in in_order(self.graph) if self.model.is_unsorted else self.graph.node:
             try:
                 domain = node.domain
-                key = (domain, node.op_type, node.overload) if domain else node.op_type
-                operator = operators.get(key) or operators.setdefault(key, self._operator(node))
+                key: Any = (domain, node.op_type, node.overload) if domain else node.op_type
+                if not (operator := operators.get(key)):
+                    operator = operators[key] = self.model.operator(node, self.opsets)
                 outputs = node.output[:]
                 attributes = node.attribute[:] if operator.has_attributes else []
                 if attributes and self.arguments is not None:
-                    attributes = self._with_arguments(attributes)
+                    attributes = _resolved(attributes, self.arguments)
                 if operator.is_constant and len(attributes) == 1 == len(outputs):
                     tensor = attributes[0].t
                     if tensor.data_type and outputs[0] not in values:
-                        self.define(outputs[0], self.run.constants.read(tensor))
+                        self.define(outputs[0], self.model.constants.read(tensor))
                         continue
                 names = node.input[:]
                 head: Any = operator, len(outputs)
-                if not (operator.is_plain or all(a.type in _LIGHT_ATTRIBUTES for a in attributes)):
+                if not operator.is_plain and subgraphs(attributes):  # They read more than inputs.
                     head = object()
                 elif attributes:
                     head += tuple([attribute.SerializeToString() for attribute in attributes])
-                try:
-                    call = (head, *map(value_of, names))
-                except KeyError as error:
-                    raise self._undefined("its input", error) from None
-                same = (head, *map(origin_of, names)) if operator.is_repeatable else (object(),)
-                number = numbers.setdefault(same, len(numbers))
-                results = cache.get(call) or self._apply(operator, node, attributes, call, number)
+                call = (head, *map(value_of, names))
+                key = (head, *map(number_of, names)) if operator.is_repeatable else object()
+                number = memo.numbers.setdefault(key, len(memo.numbers))
+                if not (results := memo.by_values.get(call)):
+                    results = self._apply(operator, node, attributes, call, number)
                 if type(results) is Unchanged:
-                    number = origins[names[0]]
+                    number = numbers[names[0]]
                 for index, name in enumerate(outputs):
                     if name:
                         if name in values:
                             raise MalformedError(f"{quoted(name)} is defined twice")
                         values[name] = results[index]
-                        origins[name] = (number, index) if index else number
+                        numbers[name] = (number, index) if index else number
             except TypeIRError as error:
-                raise placed(error, node, value_of) from error.__cause__
-
-    def _operator(self, node: Any) -> Operator:
-        domain = standard_domain(node.domain)
-        user_rule = self.run.rules.get((domain, node.op_type))
-        function = self.run.functions.get((domain, node.op_type, node.overload))
-        return Operator(domain, node.op_type, self.opsets.get(domain), user_rule, function)
-
-    def _with_arguments(self, attributes: list[Any]) -> list[Any]:
-        """Return a node's attributes, with those of the function's call where it refers to them."""
-        resolved = [attribute for attribute in attributes if not attribute.ref_attr_name]
-        for attribute in attributes:
-            if self.arguments and attribute.ref_attr_name in self.arguments:
-                resolved.append(onnx.AttributeProto())
-                resolved[-1].CopyFrom(self.arguments[attribute.ref_attr_name])
-                resolved[-1].name = attribute.name
-        return resolved
+                raise placed(error, node, values) from error.__cause__
 
     def _apply(
-        self, operator: Operator, node: Any, protos: list[Any], key: tuple[Any, ...], number: int
+        self, operator: Operator, node: Any, protos: list[Any], call: tuple[Any, ...], number: int
     ) -> list[Value]:
-        """Return the results of a call that the cache does not have."""
-        context = self.context
-        if number in context.named_results:
-            context.reuses += 1
-            return context.named_results[number]
-        inputs = [value and context.current(value) for value in key[1:]]
-        count, taken = len(node.output), context.name_uses
-        if operator.user_rule:
-            results = operator.by_user_rule(context, protos, inputs, count)
+        """Return the results of a call that is not memoized by its inputs' values."""
+        context, memo = self.context, self.context.memo
+        if results := memo.recall(number):
+            return results
+        inputs = [value and context.current(value) for value in call[1:]]
+        names_before = len(context.names) + memo.shared
+        if operator.rule:
+            results = operator.apply(self, context, node, protos, inputs)
         elif operator.function:
-            results = self._by_function(operator.function, node, protos, inputs)
-        elif operator.rule and operator.schema:
-            handed_on = self._handed_on(node) if operator.name == "If" else ()
-            results = operator.by_rule(self, context, protos, inputs, count)
-            for name in handed_on:
-                self.inner_values.pop(name, None)
+            results = self._call(operator.function, node, protos, inputs)
         else:
-            self.run.unknown[operator.name] = None
-            return [context.current(Value(self._declared_type(name))) for name in node.output]
-        if len(results) < count:
+            self.model.unknown[operator.name] = None
+            infos, type_of = map(self._declared.get, node.output), self.model.declarations.type_of
+            return [context.current(Value(type_of(info, self.depth > 0))) for info in infos]
+        if len(results) < (count := len(node.output)):
             raise MalformedError(f"it has {count} outputs, and only {len(results)} results")
-        has_names = context.name_uses > taken
-        if self.run.constants.absent:
-            self._check_data(node, results, has_names)
-        if has_names:
-            context.named_results[number] = results
-        else:
-            context.results[key] = results
+        is_fresh = len(context.names) + memo.shared > names_before
+        if self.model.constants.absent and (is_fresh or any(x.dims is None for x in results)):
+            self.model.constants.require(node.input)
+        memo.store(call, number, results, is_fresh)
         return results
 
-    def _handed_on(self, node: Any) -> list[str]:
-        """Return the results of an `If` that have the same name in its branches.
+    @functools.cached_property
+    def _declared(self) -> dict[str, Any]:
+        infos = (*self.graph.value_info, *self.graph.output)
+        return {x.name: x for x in infos if not isinstance(x, str) and x.type.ByteSize()}
 
-        Such a name is one value, so the node's type for it is true in the branches too.
-        """
-        branches = ([output.name for output in graph.output] for graph in subgraphs(node))
-        rows = zip(node.output, *branches, strict=False)
-        return [name for name, *own in rows if set(own) == {name} and name not in self.inner_values]
-
-    def _by_function(
-        self, function: Any, node: Any, protos: list[Any], inputs: list[Any]
-    ) -> list[Value]:
-        opsets = self.opsets | {standard_domain(o.domain): o.version for o in function.opset_import}
-        scope = Scope(self.run, self.context, function, opsets, None, self.depth + 1)
-        scope.loops = self.loops
-        scope.arguments = {a.name: a for a in (*function.attribute_proto, *protos)}
+    def _call(self, function: Any, node: Any, protos: list[Any], inputs: list[Any]) -> list[Value]:
+        """Return the results of one of the model's functions."""
         if len(inputs) > len(function.input):
             raise MalformedError(f"it has {len(inputs)} inputs, and takes {len(function.input)}")
-        scope.values.update(dict.fromkeys(function.input))
-        scope.origins.update(scope.values)
-        for name, given, value in zip(function.input, node.input, inputs, strict=False):
-            scope.values[name], scope.origins[name] = value, self.origins[given]
-        scope.run_nodes()
+        scope = Scope(self.model, self.context, function, self)
+        scope.opsets = self.opsets | opsets_of(function)
+        scope.arguments = {a.name: a for a in (*function.attribute_proto, *protos)}
+        scope.values.outer = scope.numbers.outer = None
+        for name, given, value in itertools.zip_longest(function.input, node.input, inputs):
+            scope.values[name], scope.numbers[name] = value, self.numbers[given]
+        scope._run_nodes()
         return scope.outputs()
 
-    def _declared_type(self, name: str) -> Type:
-        """Return what the model says of a result of an unknown operator."""
-        if self._declared is None:
-            infos = (*self.graph.value_info, *self.graph.output)
-            self._declared = {
-                x.name: x for x in infos if not isinstance(x, str) and x.type.ByteSize()
-            }
-        return self.run.declarations.type_of(self._declared.get(name), self.depth > 0)
 
-    def _check_data(self, node: Any, results: list[Value], took_names: bool) -> None:
-        """Refuse a node whose result is not known for want of external data."""
-        absent = self.run.constants.absent
-        for name in filter(absent.__contains__, node.input):
-            if took_names or any(result.dims is None for result in results):
-                file = quoted(absent[name])
-                raise MalformedError(f"the external data of {quoted(name)} is not in {file}")
-
-
-def _is_fully_known(value: Value) -> bool:
-    return value.known is not None and value.dims is not None and None not in value.known
+def _resolved(attributes: list[Any], arguments: Mapping[str, Any]) -> list[Any]:
+    """Return a node's attributes, with those of the function's call where it refers to them."""
+    resolved = [attribute for attribute in attributes if not attribute.ref_attr_name]
+    for attribute in (a for a in attributes if a.ref_attr_name in arguments):
+        resolved.append(copy.deepcopy(arguments[attribute.ref_attr_name]))
+        resolved[-1].name = attribute.name
+    return resolved
 
 
 def _merge(values: dict[str, Value], more: Iterable[tuple[str, Value]]) -> None:
@@ -294,3 +222,24 @@ def _merge(values: dict[str, Value], more: Iterable[tuple[str, Value]]) -> None:
     for name, x in more:
         old = values.get(name, NEVER)
         values[name] = x if old is NEVER else old if x is NEVER else join(old, x)
+
+
+def run_model(proto: Any, options: Options, least: int, is_unsorted: bool = False) -> Scope:
+    """Infer a whole model. An input's size is at least `least`, unless it was given a range."""
+    model, sizes = Model(proto, options, is_unsorted), options.sizes.copy()
+    for name in names_in(*model.inputs.values()):
+        if name not in sizes.ranges and not sizes.proves(name, "==", 0):
+            sizes.assume(name, ">=", least)
+    inputs = {}
+    for name, t in model.inputs.items():
+        if isinstance(t, Tensor) and t.shape and None in t.shape:
+            t = Tensor(t.element, [sizes.fresh(least) if n is None else n for n in t.shape])
+        inputs[name] = Value(t)
+    try:
+        scope = Scope(model, Context(sizes), proto.graph, None).run(inputs)
+    except UndefinedError:  # Sorting would slow every model, and few need it.
+        if is_unsorted:
+            raise
+        return run_model(proto, options, least, is_unsorted=True)
+    scope.outputs()
+    return scope

@@ -1,6 +1,6 @@
 """The pass's refusals, each one line that names the cause and the node."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any, Final
 
 from typeir import InferenceError, TypeIRError
@@ -13,8 +13,8 @@ class MalformedError(InferenceError):
     """The model breaks ONNX's own rules, so it is refused even in a branch that may not run."""
 
 
-class OutOfOrderError(Exception):
-    """A node reads a name that has no value yet, so the nodes must be sorted first."""
+class UndefinedError(MalformedError):
+    """A node reads a name that has no value, or none yet."""
 
 
 def quoted(name: object) -> str:
@@ -36,17 +36,17 @@ def check_depth(depth: int) -> None:
         raise MalformedError(f"graphs and functions nest past the limit of {MAX_DEPTH} levels")
 
 
-def placed(error: TypeIRError, node: Any, value_of: Callable[[str], Any]) -> TypeIRError:
+def placed(error: TypeIRError, node: Any, values: Mapping[str, Any]) -> TypeIRError:
     """Return an error that names the node, and its inputs if they are the cause."""
     if hasattr(error, "has_place"):  # The innermost node says the most.
         return error
     operator = node.op_type if str(node.op_type).isidentifier() else quoted(node.op_type)
     text = f"{operator} node {quoted(node.name or ', '.join(map(str, node.output)))}: {error}"
     if isinstance(error, InferenceError) and not isinstance(error, MalformedError):
-        names = [name for name in node.input if value_of(name)][:_INPUTS_SHOWN]
-        shown = ", ".join(f"{quoted(name)} is {value_of(name).type}" for name in names)
+        names = [name for name in node.input if values[name]][:_INPUTS_SHOWN]
+        shown = ", ".join(f"{quoted(name)} is {values[name].type}" for name in names)
         error = InferenceError(f"{text}; {shown}" if shown else text)
     else:
-        error = MalformedError(text)
+        error = (UndefinedError if isinstance(error, UndefinedError) else MalformedError)(text)
     vars(error)["has_place"] = True
     return error

@@ -1,17 +1,25 @@
-"""The structure of a graph: its subgraphs, and which node needs which."""
+"""The structure of a graph: its opsets, its subgraphs, and which node needs which."""
 
 import graphlib
 from collections.abc import Iterator
 from typing import Any
 
-import onnx
-
 from typeir.passes.onnx._errors import MalformedError, placed
 
 
-def subgraphs(node: Any) -> list[Any]:
-    """Return the graphs in the attributes of a node."""
-    return [a.g for a in node.attribute if a.type == onnx.AttributeProto.GRAPH]
+def standard_domain(domain: str) -> str:
+    """Return the one spelling of a domain."""
+    return "" if domain == "ai.onnx" else domain
+
+
+def opsets_of(importer: Any) -> dict[str, int]:
+    """Return the version of each domain that a model or a function imports."""
+    return {standard_domain(opset.domain): opset.version for opset in importer.opset_import}
+
+
+def subgraphs(attributes: Any) -> list[Any]:
+    """Return the graphs among the attributes of a node."""
+    return [g for a in attributes for g in ([a.g] if a.type == a.GRAPH else a.graphs)]
 
 
 def nested(*graphs: Any) -> Iterator[Any]:
@@ -19,7 +27,7 @@ def nested(*graphs: Any) -> Iterator[Any]:
     pending = list(graphs)
     for graph in pending:
         yield graph
-        pending += [inner for node in graph.node for inner in subgraphs(node)]
+        pending += [inner for node in graph.node for inner in subgraphs(node.attribute)]
 
 
 def defined(graph: Any) -> list[str]:
@@ -31,7 +39,7 @@ def defined(graph: Any) -> list[str]:
 def operands(node: Any) -> set[str]:
     """Return the names that a node reads, and that its subgraphs read from outside it."""
     read, own = set(node.input), {""}
-    for graph in nested(*subgraphs(node)):
+    for graph in nested(*subgraphs(node.attribute)):
         read.update(*(inner.input for inner in graph.node), (info.name for info in graph.output))
         own.update(defined(graph))
     return read - own
@@ -43,7 +51,7 @@ def sources(nodes: list[Any], ends: list[Any]) -> set[str]:
     found: set[str] = set()
     pending = list(ends)
     for node in pending:
-        names = operands(node).union(*map(defined, nested(*subgraphs(node)))) - found
+        names = operands(node).union(*map(defined, nested(*subgraphs(node.attribute)))) - found
         found |= names
         pending += [makers[name] for name in names if name in makers]
     return found
@@ -59,7 +67,5 @@ def in_order(graph: Any) -> list[Any]:
     try:
         return [nodes[i] for i in graphlib.TopologicalSorter(dict(enumerate(needs))).static_order()]
     except graphlib.CycleError as error:
-        node = nodes[error.args[1][0]]
-        raise placed(
-            MalformedError("the graph has a cycle through it"), node, lambda _: None
-        ) from None
+        cycle = MalformedError("the graph has a cycle through it")
+        raise placed(cycle, nodes[error.args[1][0]], {}) from None

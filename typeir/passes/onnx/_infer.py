@@ -2,16 +2,65 @@
 
 import os
 from collections.abc import Mapping
+from typing import Any
 
+import attrs
 import onnx
 
 from typeir import InferenceError, InvalidTypeError, Type, TypeIRError
+from typeir.passes.onnx._annotation import annotate
+from typeir.passes.onnx._engine import run_model
 from typeir.passes.onnx._errors import check_text, quoted
 from typeir.passes.onnx._files import read_model
-from typeir.passes.onnx._model import Options, run_model
+from typeir.passes.onnx._model import Options
 from typeir.passes.onnx._operator import UserRule
-from typeir.passes.onnx._result import Result
+from typeir.passes.onnx._operators import (  # noqa: F401 (each declares its rules)
+    control,
+    creation,
+    elementwise,
+    indexing,
+    layers,
+    layout,
+    ml,
+    products,
+    reductions,
+    sampling,
+    sequences,
+    windows,
+)
 from typeir.shapes import Sizes
+
+
+@attrs.frozen(eq=False, repr=False)
+class Result:
+    """What `infer` found.
+
+    `types` has the type of every value by name, in subgraphs too. `sizes.conditions` are the
+    conditions for the model to run. `unknown` names the operators that had no rule.
+    """
+
+    types: dict[str, Type]
+    sizes: Sizes
+    unknown: tuple[str, ...]
+    _replaced: dict[str, Type]
+    _options: Options
+
+    def __repr__(self) -> str:
+        counts = len(self.types), len(self.sizes.conditions), len(self.unknown)
+        return "<Result: {} values, {} conditions, {} unknown operators>".format(*counts)
+
+    def annotate(self, model: Any) -> Any:
+        """Write the types into the `value_info` and the outputs of a `ModelProto`, and return it.
+
+        It stays the same model: what is written holds at every size that `infer` was not told to
+        exclude, 0 too. An input whose type was replaced gets that type. Raises `InvalidTypeError`
+        for anything but a `ModelProto`.
+        """
+        if not isinstance(model, onnx.ModelProto):
+            raise InvalidTypeError(f"annotate takes a ModelProto, got {type(model).__name__}")
+        # A pickle of format version 2 has only the inputs that were replaced.
+        annotate(model, getattr(self, "_options", Options(self._replaced, Sizes())))
+        return model
 
 
 def infer(
@@ -38,34 +87,31 @@ def infer(
     >>> print(infer(model).types["y"])
     Tensor[Float32,(3,N)]
     """
-    _check_arguments(inputs, sizes, rules)
+    inputs, rules = {} if inputs is None else inputs, {} if rules is None else rules
+    _check_arguments(model, inputs, sizes, rules)
     directory = None
-    if not isinstance(model, (onnx.ModelProto, str, os.PathLike)):
-        raise InvalidTypeError(f"expected a ModelProto or a path, got {type(model).__name__}")
     try:
         if not isinstance(model, onnx.ModelProto):
             directory = os.path.dirname(os.path.abspath(model))
             with open(model, "rb") as file:
                 model = read_model(file, os.fspath(model))
-        replaced = dict(inputs or {})
-        options = Options(sizes and sizes.copy(), dict(rules or {}), trust_declared, directory)
-        scope = run_model(model, replaced, options, least=1)
+        replaced, sizes = dict(inputs), sizes.copy() if sizes else Sizes()
+        options = Options(replaced, sizes, dict(rules), trust_declared, directory)
+        scope = run_model(model, options, least=1)
         types = {name: value.type for name, value in scope.all_values().items()}
         check_text(*types)
-        return Result(types, scope.context.sizes, tuple(scope.run.unknown), replaced, options)
+        return Result(types, scope.context.sizes, tuple(scope.model.unknown), replaced, options)
     except TypeIRError as error:
         raise InferenceError(str(error)) from error.__cause__
 
 
-def _check_arguments(inputs: object, sizes: object, rules: object) -> None:
+def _check_arguments(model: object, inputs: object, sizes: object, rules: object) -> None:
+    if not isinstance(model, (onnx.ModelProto, str, os.PathLike)):
+        raise InvalidTypeError(f"expected a ModelProto or a path, got {type(model).__name__}")
     if not isinstance(sizes, Sizes | None):
         raise InvalidTypeError(f"sizes must be a Sizes, got {quoted(sizes)}")
-    if inputs is not None and not (
-        isinstance(inputs, Mapping) and all(isinstance(t, Type) for t in inputs.values())
-    ):
+    if not (isinstance(inputs, Mapping) and all(isinstance(t, Type) for t in inputs.values())):
         raise InvalidTypeError(f"inputs must map names to types, got {quoted(inputs)}")
-    if rules is not None and not (
-        isinstance(rules, Mapping)
-        and all(type(k) is tuple and len(k) == 2 and callable(f) for k, f in rules.items())
-    ):
+    pairs = rules.items() if isinstance(rules, Mapping) else [(None, None)]
+    if not all(type(key) is tuple and len(key) == 2 and callable(f) for key, f in pairs):
         raise InvalidTypeError(f"rules must map (domain, name) to functions, got {quoted(rules)}")

@@ -1,45 +1,29 @@
-"""Starting the engine on a whole model."""
+"""What all the graphs of one model share: its operators, and what it declares."""
 
 from collections.abc import Mapping
 from typing import Any, Final, NamedTuple
 
 import onnx
 
-from typeir import InferenceError, Tensor, Type, dialects
+from typeir import InferenceError, Type, dialects
 from typeir.passes.onnx._constants import Constants
-from typeir.passes.onnx._context import Context
 from typeir.passes.onnx._declared import Declarations
-from typeir.passes.onnx._engine import Run, Scope, standard_domain
-from typeir.passes.onnx._errors import OutOfOrderError, quoted
-from typeir.passes.onnx._operator import UserRule
-from typeir.passes.onnx._operators import (  # noqa: F401 (each declares its rules)
-    control,
-    creation,
-    elementwise,
-    indexing,
-    layers,
-    layout,
-    ml,
-    products,
-    reductions,
-    sampling,
-    sequences,
-    windows,
-)
-from typeir.passes.onnx._values import Value, names_in
+from typeir.passes.onnx._errors import quoted
+from typeir.passes.onnx._graphs import opsets_of, standard_domain
+from typeir.passes.onnx._operator import Operator, UserRule
 from typeir.shapes import Sizes
 
 _OLDEST_ONNX: Final = (1, 24)
 
 
 class Options(NamedTuple):
-    """The arguments of `infer`, but for the model and the types of its inputs."""
+    """The arguments of `infer`, and the folder of the model's file."""
 
-    sizes: Sizes | None = None
+    inputs: Mapping[str, Type]
+    sizes: Sizes
     rules: Mapping[tuple[str, str], UserRule] = {}
     trust_declared: bool = False
     directory: str | None = None
-    """Where external data is, if the model came from a file."""
 
 
 def input_types(model: Any) -> dict[str, Type]:
@@ -50,46 +34,36 @@ def input_types(model: Any) -> dict[str, Type]:
     return {x.name: dialects.from_onnx(x) for x in model.graph.input if x.name not in weights}
 
 
-def run_model(
-    model: Any, replaced: Mapping[str, Type], options: Options, least: int, sorts: bool = False
-) -> Scope:
-    """Infer every node. An input's size is at least `least`, unless it was given a range."""
-    if not model.HasField("graph"):
-        raise InferenceError("the model holds no graph")
-    opsets = {standard_domain(opset.domain): opset.version for opset in model.opset_import}
-    _check_versions(model, opsets)
-    types = input_types(model)
-    if strangers := replaced.keys() - types.keys():
-        known = quoted(list(types))
-        raise InferenceError(f"the model has no input {quoted(min(strangers))}; it has {known}")
-    run = Run(
-        rules={(standard_domain(domain), name): f for (domain, name), f in options.rules.items()},
-        functions={(standard_domain(f.domain), f.name, f.overload): f for f in model.functions},
-        constants=Constants(options.directory),
-        declarations=Declarations(types, replaced, options.trust_declared),
-        sorts=sorts,
-        skipped=set(),
-        unknown={},
-        numbers={},
-        operators={},
-    )
-    types |= replaced
-    context = Context(options.sizes.copy() if options.sizes else Sizes())
-    for name in (name for t in dict.fromkeys(types.values()) for name in names_in(t)):
-        if name not in context.sizes.ranges and not context.sizes.proves(name, "==", 0):
-            context.sizes.assume(name, ">=", least)
-    scope = Scope(run, context, model.graph, opsets)
-    scope.define_weights()
-    for name, t in types.items():
-        if isinstance(t, Tensor) and t.shape and None in t.shape:
-            t = Tensor(t.element, [context.fresh(least) if n is None else n for n in t.shape])
-        scope.define(name, context.current(Value(t)))
-    try:
-        scope.run_nodes()
-        scope.outputs()
-    except OutOfOrderError:
-        return run_model(model, replaced, options, least, sorts=True)
-    return scope
+class Model:
+    """One run's view of a `ModelProto`."""
+
+    def __init__(self, proto: Any, options: Options, is_unsorted: bool) -> None:
+        if not proto.HasField("graph"):
+            raise InferenceError("the model holds no graph")
+        self.opsets, self.is_unsorted = opsets_of(proto), is_unsorted
+        _check_versions(proto, self.opsets)
+        declared = input_types(proto)
+        if strangers := options.inputs.keys() - declared.keys():
+            known = quoted(list(declared))
+            raise InferenceError(f"the model has no input {quoted(min(strangers))}; it has {known}")
+        self.inputs = {**declared, **options.inputs}
+        self.constants = Constants(options.directory)
+        self.unknown: dict[str, None] = {}
+        self.skipped: set[str] = set()
+        """The names in subgraphs that never run, which a sibling may share."""
+        self.declarations = Declarations(declared, self.inputs, options.trust_declared)
+        self.operators: dict[tuple[Any, ...], dict[Any, Operator]] = {}
+        """For each set of opsets, the operators that were met."""
+        self._functions = {
+            (standard_domain(f.domain), f.name, f.overload): f for f in proto.functions
+        }
+        self._rules = {(standard_domain(d), name): f for (d, name), f in options.rules.items()}
+
+    def operator(self, node: Any, opsets: dict[str, int]) -> Operator:
+        """Return what a node's operator means under some opsets."""
+        domain, name = standard_domain(node.domain), node.op_type
+        function = self._functions.get((domain, name, node.overload))
+        return Operator(domain, name, opsets.get(domain), self._rules.get((domain, name)), function)
 
 
 def _check_versions(model: Any, opsets: dict[str, int]) -> None:

@@ -15,6 +15,7 @@ from typeir import storage_size
 from typeir._support.files import FileError, is_stream, naming_errors, writing
 from typeir._support.writer import brief
 from typeir.dialects import from_onnx
+from typeir.passes.onnx._graphs import nested
 
 _CHUNK: Final = 1 << 20
 
@@ -30,15 +31,13 @@ def external_files(model: Any) -> dict[str, list[Any]]:
 
 
 def _tensors(model: Any) -> Iterator[Any]:
-    bodies = [model.graph, *model.functions]
-    for body in bodies:
+    for body in nested(model.graph, *model.functions):
         sparse = list(getattr(body, "sparse_initializer", ()))
         yield from getattr(body, "initializer", ())
         for attribute in (a for node in body.node for a in node.attribute):
             if attribute.type not in (attribute.INT, attribute.INTS):  # As most are.
                 yield from (attribute.t, *attribute.tensors)
                 sparse += [attribute.sparse_tensor, *attribute.sparse_tensors]
-                bodies += [attribute.g, *attribute.graphs]
         yield from (part for tensor in sparse for part in (tensor.values, tensor.indices))
 
 
@@ -58,11 +57,7 @@ def missing_data(model: Any, path: str) -> str | None:
 
 def _end(tensor: Any) -> int:
     """Return where in its file the data of a tensor ends."""
-    numbers = {
-        entry.key: int(entry.value)
-        for entry in tensor.external_data
-        if str(entry.value).isdecimal()
-    }
+    numbers = {e.key: int(e.value) for e in tensor.external_data if str(e.value).isdecimal()}
     length = numbers.get("length") or storage_size(from_onnx(tensor), packed=True)
     return numbers.get("offset", 0) + length  # type: ignore[return-value]
 
@@ -78,13 +73,9 @@ def save(model: Any, path: str, source: BinaryIO, source_path: str) -> None:
         if os.path.exists(path) and any((origin / name).samefile(path) for name in files):
             raise OSError("it holds the model's external data")
         moved = {} if folder.samefile(origin) else files
-        is_input = os.path.exists(path) and os.path.samestat(
-            os.stat(path), os.fstat(source.fileno())
-        )
+        is_input = os.path.exists(path) and os.path.samefile(path, source.fileno())
         if moved and (is_input or not folder.samefile(Path(path).resolve().parent)):
-            raise OSError(
-                "a link puts it in two folders, and external data is in one; name a new file"
-            )
+            raise OSError("a link puts it in two folders, and its data in one; name a new file")
         with writing(path, source) as write:
             for location, tensors in moved.items():
                 name = _copy(origin / location, Path(path), undo)

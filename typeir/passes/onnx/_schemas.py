@@ -7,6 +7,7 @@ from typing import Any, Final
 import onnx
 
 from typeir import InferenceError, List, MapTensor, Tensor, Type, dialects
+from typeir._support.caches import memoized
 from typeir.kernel import Optional
 from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._values import UNKNOWN, Value
@@ -40,8 +41,7 @@ class Schema:
 
     def __init__(self, schema: onnx.defs.OpSchema, newest: onnx.defs.OpSchema) -> None:
         self._inputs = [
-            (p.name, p.type_str, p.is_homogeneous, p.option != _OPTIONAL and p.is_homogeneous)
-            for p in schema.inputs
+            (p.name, p.type_str, p.is_homogeneous, p.option != _OPTIONAL) for p in schema.inputs
         ]
         self._outputs = [p.type_str for p in schema.outputs]
         self._counts = range(schema.min_input, schema.max_input + 1)
@@ -118,7 +118,7 @@ def is_outdated(name: str, opset: int) -> bool:
     return is_old and onnx.defs.get_schema(name, _OLDEST_OPSET).since_version > opset
 
 
-@functools.lru_cache(maxsize=1024)
+@memoized()
 def schema_of(domain: str, name: str, opset: int) -> Schema:
     """Return the schema for an opset. An operator that is newer than that is read as its newest."""
     newest = onnx.defs.get_schema(name, domain)

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any, Final
 
 import onnx
@@ -23,52 +23,42 @@ def skeleton(model: Any, untyped: set[str]) -> Any:
     those that read an `untyped` name.
     """
     fields = {field.name: value for field, value in model.graph.ListFields()}
-    fields["initializer"] = [
-        x
-        if math.prod(x.dims) <= MAX_ITEMS
-        else {"name": x.name, "data_type": x.data_type, "dims": x.dims}
-        for x in model.graph.initializer
-    ]
+    fields["initializer"] = [_without_data(tensor) for tensor in model.graph.initializer]
     bare = onnx.ModelProto(graph=fields, opset_import=model.opset_import, functions=model.functions)
     bare.ir_version = onnx.IR_VERSION
     own = {(function.name, function.domain) for function in model.functions}
     for graph in nested(bare.graph):
-        nodes = [
-            node
-            for node in in_order(graph)
-            if (key := (node.op_type, node.domain)) in own or onnx.defs.has(*key)
-            if untyped.isdisjoint(node.input)
-        ]
+        nodes = [node for node in in_order(graph) if untyped.isdisjoint(node.input)]
+        nodes = [n for n in nodes if (key := (n.op_type, n.domain)) in own or onnx.defs.has(*key)]
         graph.ClearField("node")
         graph.node.extend(nodes)
     return bare
 
 
-def fold(model: Any, values: Mapping[str, Value], withheld: Collection[str]) -> Any:
+def _without_data(tensor: Any) -> Any:
+    is_small = math.prod(tensor.dims) <= MAX_ITEMS
+    return tensor if is_small else {f: getattr(tensor, f) for f in ("name", "data_type", "dims")}
+
+
+def fold(model: Any, values: Mapping[str, Value], withheld: set[str]) -> Any:
     """Return a copy in which, as in a runtime, a known value is a constant in each graph.
 
     One that is `withheld` must follow from constants alone.
     """
     model = copy.deepcopy(model)
-    known = {
-        name
-        for name, x in values.items()
-        if x.known and x.dims is not None and all(map(is_number, x.known))
-    }
+    known = {name for name, x in values.items() if x.known and all(map(is_number, x.known))}
     constants = {""}
     for graph in nested(model.graph):
         own = {tensor.name for tensor in graph.initializer}
         constants |= own & known
         for node in graph.node:
-            is_constant = constants.issuperset(node.input)
-            constants.update(
-                n for n in node.output if n in known and (is_constant or n not in withheld)
-            )
+            if constants.issuperset(node.input) or withheld.isdisjoint(node.output):
+                constants |= known.intersection(node.output)
         read = {name for node in graph.node for name in node.input} | {x.name for x in graph.output}
         for name in read & constants - own - {""}:
-            x = values[name]
-            code = dialects.onnx.spell(x.element)
-            graph.initializer.append(onnx.helper.make_tensor(name, code, x.dims, x.known))
+            if (x := values[name]).dims is not None:  # A sequence's length is known too.
+                code = dialects.onnx.spell(x.element)
+                graph.initializer.append(onnx.helper.make_tensor(name, code, x.dims, x.known))
     return model
 
 

@@ -1,5 +1,6 @@
 """What is known of one value: its type, and the items of a small tensor."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any, Final, NamedTuple, TypeAlias
 
@@ -56,11 +57,6 @@ class Value:
         self.dims: Shape | None = getattr(t, "shape", None)
 
     @property
-    def facts(self) -> tuple[Type, Items | None, Span | None]:
-        """All that it says."""
-        return self.type, self.known, self.span
-
-    @property
     def shape(self) -> Shape:
         """The sizes. Raises `NotKnownError` if the rank is not known."""
         if self.dims is None:
@@ -115,11 +111,14 @@ def small_count(shape: Iterable[Size | None]) -> int | None:
     return count if bound <= MAX_ITEMS else None
 
 
-def names_in(t: Type) -> list[str]:
-    """Return the names of the sizes in a type, in order."""
-    if not isinstance(t, Tensor):
-        return [name for child in t.children for name in names_in(child)]
-    return [n for size in t.shape or () if isinstance(size, Dim) for n in sorted(size.symbols)]
+def names_in(*types: Type) -> list[str]:
+    """Return the distinct names of the sizes in some types, in order."""
+    names: list[str] = []
+    for t in dict.fromkeys(types):
+        sizes = [size for size in getattr(t, "shape", None) or () if isinstance(size, Dim)]
+        names += [name for size in sizes for name in sorted(size.symbols)]
+        names += () if isinstance(t, Tensor) else names_in(*t.children)
+    return list(dict.fromkeys(names))
 
 
 def without(t: Type, names: set[str]) -> Type:
@@ -132,7 +131,7 @@ def without(t: Type, names: set[str]) -> Type:
 def shapeless(t: Type) -> Type:
     """Return a type without its ranks, sizes and lengths."""
     if isinstance(t, List):
-        return List(repeated=shapeless(common_member(*members(t))))
+        return List(repeated=shapeless(common_type(*members(t))))
     return Tensor(t.element) if isinstance(t, Tensor) else t.map_children(shapeless)
 
 
@@ -155,8 +154,12 @@ def length(sequence: Value) -> Size | None:
     return len(elements) if elements is not None else sequence.known and sequence.known[0]  # type: ignore[return-value]
 
 
-def common_type(a: Type, b: Type) -> Type:
-    """Return a type of ONNX that holds the values of both."""
+def common_type(*types: Type) -> Type:
+    """Return a type of ONNX that holds the values of one type or more."""
+    return functools.reduce(_common, types)
+
+
+def _common(a: Type, b: Type) -> Type:
     if a is b:
         return a
     if isinstance(a, Optional) or isinstance(b, Optional):
@@ -170,27 +173,16 @@ def common_type(a: Type, b: Type) -> Type:
     if isinstance(a, List) and isinstance(b, List):
         if a.elements and b.elements and len(a.elements) == len(b.elements):
             return List(map(common_type, a.elements, b.elements))
-        return List(repeated=common_member(*members(a), *members(b)))
+        return List(repeated=common_type(*members(a), *members(b)))
     return UNKNOWN
-
-
-def common_member(first: Type, *rest: Type) -> Type:
-    """Return the `common_type` of one type or more."""
-    for t in rest:
-        first = common_type(first, t)
-    return first
 
 
 def join(a: Value, b: Value) -> Value:
     """Return what is true of a value that is one of these two."""
     if a is b:
         return a
-    if (
-        isinstance(a.type, List)
-        and isinstance(b.type, List)
-        and (length(a) == 0) != (length(b) == 0)
-    ):
-        return Value(List(repeated=common_member(*members((a if length(b) == 0 else b).type))))
+    if type(a.type) is type(b.type) is List and (length(a) == 0) != (length(b) == 0):
+        return Value(List(repeated=common_type(*members((a if length(b) == 0 else b).type))))
     t, known = common_type(a.type, b.type), None
     if a.known and b.known and a.dims == b.dims and type(a.type) is type(b.type):
         known = tuple(x if x == y else None for x, y in zip(a.known, b.known, strict=True))

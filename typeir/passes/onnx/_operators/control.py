@@ -2,12 +2,12 @@
 
 import contextlib
 import functools
-import re
+import operator
 from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
 
 import typeir as ti
-from typeir import InferenceError, List, Tensor, dialects, shapes
+from typeir import Dim, InferenceError, List, Tensor, dialects, shapes
 from typeir.passes.onnx._arithmetic import greatest
 from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._context import Context
@@ -16,25 +16,15 @@ from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.layout import replaced
 from typeir.passes.onnx._operators.sequences import any_member, repeated
-from typeir.passes.onnx._values import (
-    UNKNOWN,
-    Item,
-    Value,
-    join,
-    length,
-    mentions,
-    shapeless,
-    without,
-)
+from typeir.passes.onnx._values import Item, Value, join, length, mentions, shapeless, without
 
-_DIVISOR: Final = re.compile(r"(//|%)\D")
-"""In the text of a size, a divisor that is no number."""
+_FACTS: Final = operator.attrgetter("type", "known", "span")
 _PRECISE_LOOPS: Final = 3
 """A deeper loop gets one pass, from unknown shapes, or each level would multiply the passes."""
 
 
 def _attempt(
-    scope: Scope, graph: Any, context: Context, inputs: Sequence[Value], loops: int = 0
+    scope: Scope, graph: Any, context: Context, inputs: list[Value], loops: int = 0
 ) -> Scope | InferenceError:
     """Run a graph that may not run, and return the error if it cannot succeed."""
     try:
@@ -51,6 +41,16 @@ def _if(scope: Scope, call: Node, condition: Value) -> list[Value]:
     branches = {1: call["then_branch"], 0: call["else_branch"]}
     if any(len(graph.output) != call.outputs for graph in branches.values()):
         raise MalformedError(f"each branch must have {call.outputs} outputs")
+    # A result that has its name in both branches too is one value, with the type that it gets here.
+    rows = zip(call.proto.output, *(graph.output for graph in branches.values()), strict=True)
+    handed_on = {name for name, a, b in rows if name == a.name == b.name not in scope.inner_values}
+    results = _branches(scope, call, truth, branches)
+    for name in handed_on:
+        scope.inner_values.pop(name, None)
+    return results
+
+
+def _branches(scope: Scope, call: Node, truth: Item, branches: dict[int, Any]) -> list[Value]:
     if isinstance(truth, int):
         inner = scope.enter(branches[bool(truth)], scope.context, [])
         scope.keep(inner)
@@ -87,11 +87,11 @@ def _restated(value: Value, other: Value, context: Context) -> Value:
     """Return a value with the other's sizes, wherever its own context proves them equal."""
     if value.dims is None or other.dims is None or value.rank != other.rank:
         return value
-    pairs = zip(value.dims, other.dims, strict=True)
     proves = context.sizes.proves
     # A formula may divide by a size that is positive in its own context, and 0 in this one.
     shape = tuple(
-        b if a != b and proves(a, "==", b) and not _DIVISOR.search(str(b)) else a for a, b in pairs
+        b if Dim not in map(type, getattr(b, "divisors", ())) and proves(a, "==", b) else a
+        for a, b in zip(value.dims, other.dims, strict=True)
     )
     return value if shape == value.dims else Value(Tensor(value.element, shape))
 
@@ -104,49 +104,43 @@ class Body(NamedTuple):
     outputs: list[Value] | None
     """Its results, without the names that hold for one iteration. None if it cannot succeed."""
     growth: Sequence[Sequence[Item]] = ()
-    """What each iteration adds to the `_extents` of each carried value, where that is fixed."""
+    """What each iteration adds to the `_extents` of each carried value, where that is invariant."""
 
 
 def _iterate(
-    scope: Scope,
-    graph: Any,
-    states: Sequence[Value],
-    *,
-    before: Sequence[Value] = (),
-    after: Sequence[Value] = (),
-    trips: tuple[Item, Item],
+    scope: Scope, graph: Any, inputs: list[Value], carries: slice, fewest: Item, most: Item
 ) -> Body:
-    """Run a body until its carried values, which are its first outputs, stop changing.
+    """Run a body until the values that it carries stop changing.
 
-    Its other inputs come `before` and `after` those. It runs from `trips[0]` to `trips[1]` times.
+    They are a slice of its inputs, and its first outputs. It runs from `fewest` to `most` times.
     """
+    states, is_run = inputs[carries], scope.context.sizes.proves(fewest, ">", 0)
     if len(graph.output) < len(states):
         raise MalformedError(f"its body has too few outputs for {len(states)} carried values")
-    if trips[1] == 0:
+    if most == 0:
         scope.skip(graph)
-        return Body(list(states), None)
+        return Body(states, None)
     is_deep = scope.loops >= _PRECISE_LOOPS
     carried = [Value(shapeless(x.type)) if is_deep else x for x in states]
     while True:
         context, taken = scope.context.copy(), len(scope.context.names)
-        named = [_named(x, context) for x in carried]
-        inner = _attempt(scope, graph, context, [*before, *named, *after], loops=1)
+        inputs[carries] = named = [_named(x, context) for x in carried]
+        inner = _attempt(scope, graph, context, inputs, loops=1)
         if not isinstance(inner, Scope):
-            if scope.context.sizes.proves(trips[0], ">", 0):
+            if is_run:
                 raise inner
             scope.skip(graph)
-            return Body(list(states), None)
+            return Body(states, None)
         outputs = inner.outputs()
         for index, state in enumerate(carried):
             outputs[index] = _restated(outputs[index], state, context)
-        names = set(context.names[taken:])
+        names = set(list(context.names)[taken:])
         pairs = zip(map(context.current, named), outputs, strict=False)
         growth = [_growth(old, new, names) for old, new in pairs]
         outputs = [_forget(x, names) for x in outputs]
         joined = list(map(join, carried, outputs))
-        if is_deep or [x.facts for x in carried] == [x.facts for x in joined]:
+        if is_deep or list(map(_FACTS, carried)) == list(map(_FACTS, joined)):
             scope.keep(inner)
-            is_run = scope.context.sizes.proves(trips[0], ">", 0)
             return Body(outputs[: len(states)] if is_run else joined, outputs, growth)
         carried = joined
 
@@ -159,7 +153,7 @@ def _extents(x: Value) -> Sequence[Item]:
 def _named(x: Value, context: Context) -> Value:
     """Return a value with a fresh name for each extent that is not known."""
     if isinstance(x.type, List) and length(x) is None:
-        return Value(x.type, (context.fresh(),))
+        return Value(x.type, (context.sizes.fresh(),))
     return context.current(x)
 
 
@@ -193,8 +187,7 @@ def _forget(value: Value, names: set[str]) -> Value:
 def _stacked(graph: Any, body: Body, index: int, count: Item, axis: int = 0) -> Value:
     """Return the outputs of all the iterations, side by side."""
     if body.outputs is None:
-        declared = dialects.from_onnx(graph.output[index])
-        return Value(Tensor(Value(declared).element))
+        return Value(Tensor(_declared(graph.output[index]).element))
     x = body.outputs[index]
     if x.dims is None:
         return Value(Tensor(x.element))
@@ -207,33 +200,32 @@ def _loop(
     scope: Scope, call: Node, limit: Value | None, condition: Value | None, *states: Value
 ) -> list[Value]:
     graph = call["body"]
-    most = greatest(call.sizes, limit.item, 0) if limit else None
     starts = condition.item if condition else 1
+    most = 0 if starts == 0 else greatest(call, limit.item, 0) if limit else None
     fewest = 0 if starts != 1 else most if limit else 1
     # The number of the iteration and the condition are vectors of one if the body says so.
-    step, going, *_ = (
-        *(Value(dialects.from_onnx(info)).dims for info in graph.input[:2]),
-        None,
-        None,
-    )
+    step, going, *_ = *(_declared(info).dims for info in graph.input[:2]), None, None
     if going is None:
         going = condition.dims if condition else ()
     number = Value(Tensor(ti.int64, (1,) if step else ()))
     states = Value(Tensor(ti.bool_, going and (1,)), (1,)), *states
-    trips = fewest, 0 if starts == 0 else most
-    body = _iterate(scope, graph, states, before=[number], trips=trips)
+    body = _iterate(scope, graph, [number, *states], slice(1, None), fewest, most)
     scanned = range(len(states), len(graph.output))
     never_stops = starts == 1 and body.outputs and body.outputs[0].known == (1,)
     count = most if never_stops else None
     if scanned and count is None:
-        count = call.fresh(int(call.sizes.proves(fewest, ">", 0)), most)
+        count = call.fresh(int(call.proves(fewest, ">", 0)), most)
     ends = body.states
     if count is not None and body.growth:
         ends = [_grown(*row, count) for row in zip(states, ends, body.growth, strict=True)]
     stacks = [_stacked(graph, body, index, count) for index in scanned]
-    if not call.sizes.proves(count, ">", 0):
+    if not call.proves(count, ">", 0):
         stacks = list(map(_or_empty, stacks, graph.output[len(states) :]))
     return [*ends[1:], *stacks]
+
+
+def _declared(info: Any) -> Value:
+    return Value(dialects.from_onnx(info))
 
 
 def _or_empty(stack: Value, info: Any) -> Value:
@@ -241,18 +233,14 @@ def _or_empty(stack: Value, info: Any) -> Value:
 
     onnxruntime makes that from the shape that the body declares, with 0 for each named size.
     """
-    declared = Value(dialects.from_onnx(info)).dims or ()
+    declared = _declared(info).dims or ()
     if stack.dims is None or stack.rank != len(declared) + 1:
         return Value(Tensor(stack.element))
     count, *rest = stack.dims
-    sizes = [
-        a
-        if type(b) is int and a == b
-        else None
-        if int in (type(a), type(b))
-        else a * ti.Dim.min(count, 1)
-        for a, b in zip(rest, declared, strict=True)
-    ]
+    sizes: list[Item] = []
+    for size, stated in zip(rest, declared, strict=True):
+        is_named = int not in (type(size), type(stated))
+        sizes.append(size * Dim.min(count, 1) if is_named else size if size == stated else None)
     return Value(Tensor(stack.element, (count, *sizes)))
 
 
@@ -281,7 +269,7 @@ def _scan_once(scope: Scope, call: Node, inputs: Sequence[Value]) -> list[Value]
             count = x.dims[axis] if count is None else call.merge(count, x.dims[axis])
         slices.append(Value(Tensor(x.element, x.dims and replaced(x.dims, axis))))
     count = call.size(count)
-    body = _iterate(scope, graph, inputs[:kept], after=slices, trips=(count, count))
+    body = _iterate(scope, graph, [*inputs[:kept], *slices], slice(kept), count, count)
     scanned = range(kept, len(graph.output))
     pairs = zip(scanned, _axes(call, "scan_output_axes", len(scanned)), strict=True)
     return [*body.states, *(_stacked(graph, body, index, count, axis) for index, axis in pairs)]
@@ -299,7 +287,7 @@ def _map(scope: Scope, call: Node, *inputs: Value) -> list[Value]:
     graph, count = call["body"], length(inputs[0])
     is_sequence = [isinstance(x.type, List) or x is inputs[0] for x in inputs]
     each = [Value(any_member(x)) if s else x for x, s in zip(inputs, is_sequence, strict=True)]
-    body = _iterate(scope, graph, [], after=each, trips=(count, count))
+    body = _iterate(scope, graph, each, slice(0), count, count)
     if body.outputs is None:
-        return [repeated(Tensor(UNKNOWN), 0)] * len(graph.output)
+        return [repeated(Tensor(ti.Unknown()), 0)] * len(graph.output)
     return [repeated(x.type, count) for x in body.outputs]

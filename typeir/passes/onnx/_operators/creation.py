@@ -9,15 +9,7 @@ from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._constants import Constants
 from typeir.passes.onnx._errors import MalformedError, check_text
 from typeir.passes.onnx._operators.declaration import rule
-from typeir.passes.onnx._values import (
-    MAX_ITEMS,
-    Item,
-    Output,
-    Shape,
-    Size,
-    Value,
-    small_count,
-)
+from typeir.passes.onnx._values import MAX_ITEMS, Item, Output, Shape, Size, Value, small_count
 
 
 @rule("Constant")
@@ -72,30 +64,30 @@ def _range(call: Node, start: Value, limit: Value, delta: Value) -> Output:
     if None in (first, end, step):
         return Output([None])
     if start.element not in items.INTEGER_RANGES:
-        return Output([_float_steps(call, start.element, first, end, step)])
+        return Output([_float_steps(call, first, end, step)])
     count: Item = shapes.arange(first, end, step, sizes=call.sizes)
     if isinstance(count, int) and count <= MAX_ITEMS:
         return Output([count], [first + index * step for index in range(count)])
-    is_rising = count is not None and call.sizes.proves(step, ">", 0)
+    is_rising = count is not None and call.proves(step, ">", 0)
     return Output([count], span=(first, first + (count - 1) * step) if is_rising else None)
 
 
-def _float_steps(call: Node, element: ti.Type, first: Item, end: Item, step: Item) -> Size | None:
+def _float_steps(call: Node, first: Item, end: Item, step: Item) -> Size | None:
     if all(map(items.is_number, (first, end, step))):
         # Runtimes differ on whether they round the distance.
         distance = end - first
-        near = distance if element is ti.float64 else items.rounded(distance, ti.float32)
+        near = distance if call.element is ti.float64 else items.rounded(distance, ti.float32)
         if near is None or not math.isfinite(distance / step):
             return None
         count: int = math.ceil(distance / step)
         return max(count, 0) if count == math.ceil(near / step) else None
-    steps = items.float_quotient(call.sizes, items.float_sum(end, first, -1), step)
-    return items.greatest(call.sizes, items.ceiling(steps), 0)  # type: ignore[no-any-return]
+    steps = items.divide(call, items.subtract(call, end, first), step)
+    return items.greatest(call, items.ceiling(call, steps), 0)  # type: ignore[no-any-return]
 
 
 @rule("RandomNormal RandomUniform", is_random=True)
-@rule("DequantizePacked")
-def _of_stated_shape(call: Node, *inputs: Value) -> Shape:
+@rule("DequantizePacked", takes=[])
+def _of_stated_shape(call: Node) -> Shape:
     return tuple(call["shape"])
 
 
@@ -139,7 +131,7 @@ def _image(call: Node, stream: Value) -> Shape:
 @rule("StringNormalizer")
 def _normalize_strings(call: Node, x: Value) -> Shape:
     *rows, count = call.shape(x, 1)
-    is_kept = not call.get("stopwords") and call.sizes.proves(count, ">", 0)
+    is_kept = not call.get("stopwords") and call.proves(count, ">", 0)
     return *rows, count if is_kept else call.fresh(0, ti.Dim.max(count, 1))
 
 

@@ -5,7 +5,7 @@ or a `Value`, in a list if they differ. It ignores what may be unknown: reading 
 that is not known raises `NotKnownError`, and the engine then gives tensors of unknown shape.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Final, NamedTuple, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -15,6 +15,8 @@ class Rule(NamedTuple):
     """A rule, and what the engine must know of it."""
 
     function: Callable[..., Any]
+    takes: Sequence[int] | None = None
+    """The places of the inputs that it is passed, if not all. One that is omitted is None."""
     keeps_rank: bool = False
     """Whether each output has the rank of the first input, even if nothing else is known."""
     keeps_items: bool = False
@@ -28,12 +30,7 @@ class Rule(NamedTuple):
 RULES: Final[dict[tuple[str, str], Rule]] = {}
 
 
-def padded(inputs: tuple[Any, ...], count: int) -> tuple[Any, ...]:
-    """Return `count` inputs, with None for those omitted at the end."""
-    return (inputs + (None,) * count)[:count]
-
-
-def rule(names: str, *, domain: str = "", **traits: bool) -> Callable[[Function], Function]:
+def rule(names: str, *, domain: str = "", **traits: Any) -> Callable[[Function], Function]:
     """Declare the rule of the operators that `names` lists, with spaces between them."""
 
     def declare(function: Function) -> Function:

@@ -3,27 +3,21 @@
 import functools
 import itertools
 import math
-import operator
 from collections.abc import Callable
 from typing import Any, Final
 
 import numpy
 
 import typeir as ti
-from typeir import InvalidTypeError, Type, dialects
+from typeir import InvalidTypeError, dialects
 from typeir.passes.onnx import _arithmetic as items
 from typeir.passes.onnx._arithmetic import FLOAT_CODES, is_number
 from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._values import Item, Items, Output, Shape, Span, Value, small_count
 
-Fold = Callable[..., Item]
-"""Takes the node, the element type and an item of each input, none of which is None."""
-
 _FLAGS: Final = ((0, 0), (1, 1))
 _HAVE_FLAGS: Final = (ti.bool_, *FLOAT_CODES)
-_HUGE: Final = 1 << 30
-"""With a constant so large, arithmetic on a size may wrap around."""
 
 
 @rule(
@@ -31,16 +25,14 @@ _HUGE: Final = 1 << 30
     "Gelu HardSigmoid HardSwish Hardmax IsInf IsNaN LRN LeakyRelu Log Log1p LogCumSumExp "
     "LogSoftmax LpNormalization MeanVarianceNormalization Mish RegexFullMatch ReverseSequence Selu "
     "Shrink Sigmoid Sin Sinh Softmax Softplus Softsign Swish Tan Tanh TensorScatter "
-    "ThresholdedRelu Trilu"
+    "RotaryEmbedding ThresholdedRelu Trilu",
+    takes=[0],
 )
-def _same_shape(call: Node, x: Value, *others: Value | None) -> Shape:
+@rule("Dropout", takes=[0], is_random=True)
+@rule("Binarizer Imputer Normalizer Scaler", domain="ai.onnx.ml")
+def _same_shape(call: Node, x: Value) -> Shape:
     if call.opset >= 11 and "axis" in call.attributes:
         call.axis(x)
-    return x.shape
-
-
-@rule("Dropout", is_random=True)
-def _dropout(call: Node, x: Value, *options: Value | None) -> Shape:
     return x.shape
 
 
@@ -59,19 +51,11 @@ def _broadcast(call: Node, *inputs: Value) -> Shape:
     return call.broadcast([x.shape for x in inputs])
 
 
-@rule("Cast", keeps_items=True)
-def _cast(call: Node, x: Value) -> Output:
-    return _converted(call, x, dialects.onnx.read(call["to"]))
-
-
-@rule("CastLike", keeps_items=True)
-def _cast_like(call: Node, x: Value, like: Value) -> Output:
-    return _converted(call, x, like.element)
-
-
-def _converted(call: Node, x: Value, element: Type) -> Output:
+@rule("Cast CastLike", keeps_items=True)
+def _cast(call: Node, x: Value, like: Value | None = None) -> Output:
+    element = like.element if like else dialects.onnx.read(call["to"])
     known = x.known and [items.cast(call, item, x.element, element) for item in x.known]
-    may_wrap = any(isinstance(end, int) and abs(end) >= _HUGE for end in x.span or ())
+    may_wrap = any(isinstance(end, int) and abs(end) >= items.HUGE for end in x.span or ())
     is_wide = element in (ti.int32, ti.int64) and not may_wrap
     keeps_span = is_wide or (x.span in _FLAGS and element in _HAVE_FLAGS)
     return Output(x.dims, known, x.span if keeps_span else None, element)
@@ -93,44 +77,17 @@ def _quantize_dynamically(call: Node, x: Value) -> list[Shape | None]:
     return [x.dims, (), ()]
 
 
-def _arithmetic(exactly: Callable[[Any, Any], Item], symbolically: Fold) -> Fold:
-    def fold(call: Node, element: Type, a: Item, b: Item) -> Item:
-        if is_number(a) and is_number(b):
-            return exactly(a, b)
-        if element in FLOAT_CODES:
-            return symbolically(call, a, b, element)
-        may_wrap = abs(a) >= _HUGE if is_number(a) else is_number(b) and abs(b) >= _HUGE
-        return None if may_wrap else exactly(a, b)
-
-    return fold
-
-
-_add: Final = _arithmetic(operator.add, lambda _, a, b, t: items.float_sum(a, b))
-_subtract: Final = _arithmetic(operator.sub, lambda _, a, b, t: items.float_sum(a, b, -1))
-_multiply: Final = _arithmetic(operator.mul, items.float_product)
-
-
-def _divide(call: Node, element: Type, a: Item, b: Item) -> Item:
-    if element not in FLOAT_CODES:
-        return items.quotient(call.sizes, a, b)
-    if is_number(a) and is_number(b):
-        return a / b if b else None
-    return items.float_quotient(call.sizes, a, b)
-
-
-def _remainder(call: Node, element: Type, a: Item, b: Item) -> Item:
+def _remainder(call: Node, a: Item, b: Item) -> Item:
     a, b = items.whole(a), items.whole(b)
     if a is None or b is None or b == 0:
         return None
-    if not call["fmod"]:
-        return a % b
-    quotient = items.quotient(call.sizes, a, b)
+    quotient = items.quotient(call, a, b) if call["fmod"] else a // b
     return None if quotient is None else a - quotient * b
 
 
-def _power(call: Node, element: Type, base: Item, exponent: Item) -> Item:
+def _power(call: Node, base: Item, exponent: Item) -> Item:
     if exponent == 0.5:
-        return items.whole(_square_root(call, element, base))
+        return items.whole(FOLDS["Sqrt"](call, base))
     base, exponent = items.whole(base), items.whole(exponent)
     if base is None or not isinstance(exponent, int) or not 0 <= exponent <= 8:
         return None
@@ -138,56 +95,53 @@ def _power(call: Node, element: Type, base: Item, exponent: Item) -> Item:
     return None if is_number(power) and abs(power) >= 1 << 24 else power  # pow() may round it.
 
 
-def _square_root(call: Node, element: Type, x: Item) -> Item:
-    return math.sqrt(x) if is_number(x) and x >= 0 else None
-
-
-def _sign(call: Node, element: Type, x: Item) -> Item:
-    above, below = items.less(call.sizes, 0, x), items.less(call.sizes, x, 0)
+def _sign(call: Node, x: Item) -> Item:
+    above, below = items.less(call, 0, x), items.less(call, x, 0)
     return None if above is None or below is None else above - below
 
 
-def _absolute(call: Node, element: Type, x: Item) -> Item:
-    return items.greatest(call.sizes, x, _subtract(call, element, 0, x))
+def total(fold: Callable[..., Item], call: Node, first: Item, *rest: Item) -> Item:
+    """Combine any number of items from the left, each step as the element type holds it."""
+    for item in rest:
+        first = (
+            None
+            if None in (first, item)
+            else items.fit(call, fold(call, first, item), call.element)
+        )
+    return first
 
 
-def _chained(fold: Fold) -> Fold:
-    def step(call: Node, element: Type, a: Item, b: Item) -> Item:
-        return None if a is None else items.fit(call, fold(call, element, a, b), element)
-
-    return lambda call, t, *operands: functools.reduce(functools.partial(step, call, t), operands)
-
-
-FOLDS: Final[dict[str, Fold]] = {
-    "Abs": _absolute,
-    "Add": _add,
-    "And": lambda call, _, a, b: items.least(call.sizes, a, b),
-    "Ceil": lambda call, _, x: items.ceiling(x),
-    "Div": _divide,
-    "Floor": lambda call, _, x: items.floor(x),
-    "Max": _chained(lambda call, _, a, b: items.greatest(call.sizes, a, b)),
-    "Min": _chained(lambda call, _, a, b: items.least(call.sizes, a, b)),
+# Each takes the node and an item of each input, none of which is None.
+FOLDS: Final[dict[str, Callable[..., Item]]] = {
+    "Abs": lambda call, x: items.greatest(call, x, items.subtract(call, 0, x)),
+    "Add": items.add,
+    "And": items.least,
+    "Ceil": items.ceiling,
+    "Div": items.divide,
+    "Floor": items.floor,
+    "Max": functools.partial(total, items.greatest),
+    "Min": functools.partial(total, items.least),
     "Mod": _remainder,
-    "Mul": _multiply,
-    "Neg": lambda call, element, x: _subtract(call, element, 0, x),
-    "Not": lambda call, _, x: 1 - x,
-    "Or": lambda call, _, a, b: items.greatest(call.sizes, a, b),
+    "Mul": items.multiply,
+    "Neg": lambda call, x: items.subtract(call, 0, x),
+    "Not": lambda call, x: 1 - x,
+    "Or": items.greatest,
     "Pow": _power,
-    "Reciprocal": lambda call, element, x: _divide(call, element, 1, x),
-    "Relu": lambda call, _, x: items.greatest(call.sizes, x, 0),
-    "Round": lambda call, _, x: round(x) if is_number(x) else items.whole(x),
+    "Reciprocal": lambda call, x: items.divide(call, 1, x),
+    "Relu": lambda call, x: items.greatest(call, x, 0),
+    "Round": lambda call, x: round(x) if is_number(x) else items.whole(x),
     "Sign": _sign,
-    "Sqrt": _square_root,
-    "Sub": _subtract,
-    "Sum": _chained(_add),
-    "Xor": lambda call, _, a, b: a + b - 2 * items.least(call.sizes, a, b),
+    "Sqrt": lambda call, x: math.sqrt(x) if is_number(x) and x >= 0 else None,
+    "Sub": items.subtract,
+    "Sum": functools.partial(total, items.add),
+    "Xor": lambda call, a, b: a + b - 2 * items.least(call, a, b),
 }
-_COMPARISONS: Final[dict[str, Fold]] = {
-    "Equal": lambda call, _, a, b: items.equal(call.sizes, a, b),
-    "Greater": lambda call, _, a, b: items.less(call.sizes, b, a),
-    "GreaterOrEqual": lambda call, _, a, b: items.negation(items.less(call.sizes, a, b)),
-    "Less": lambda call, _, a, b: items.less(call.sizes, a, b),
-    "LessOrEqual": lambda call, _, a, b: items.negation(items.less(call.sizes, b, a)),
+_COMPARISONS: Final[dict[str, Callable[..., Item]]] = {
+    "Equal": items.equal,
+    "Greater": lambda call, a, b: items.less(call, b, a),
+    "GreaterOrEqual": lambda call, a, b: items.negation(items.less(call, a, b)),
+    "Less": items.less,
+    "LessOrEqual": lambda call, a, b: items.negation(items.less(call, b, a)),
 }
 
 
@@ -199,15 +153,16 @@ def stretched(x: Value, shape: Shape) -> Items:
     return x.known if len(x.known) == count else tuple(numpy.broadcast_to(x.array, shape).flat)
 
 
-def _elementwise(name: str, call: Node, *inputs: Value) -> Output | Shape:
+@rule(" ".join(FOLDS | _COMPARISONS))
+def _elementwise(call: Node, *inputs: Value) -> Output | Shape:
     shape = call.broadcast([x.shape for x in inputs])
-    element = inputs[0].element
+    name, element = call.proto.op_type, call.element
     if not all(x.known for x in inputs) or small_count(shape) is None or element is ti.bfloat16:
         return Output(shape, span=_shifted(name, *inputs)) if name in ("Add", "Sub") else shape
     fold, result = (FOLDS[name], element) if name in FOLDS else (_COMPARISONS[name], ti.bool_)
     rows = zip(*[stretched(x, shape) for x in inputs], strict=True)
     try:
-        known = [None if None in row else fold(call, element, *row) for row in rows]
+        known = [None if None in row else fold(call, *row) for row in rows]
     except InvalidTypeError:  # A formula grew past its limits.
         return shape
     return Output(shape, [items.fit(call, item, result) for item in known])
@@ -217,16 +172,10 @@ def _shifted(name: str, a: Value, b: Value) -> Span | None:
     """Return the span of positions to which one offset is added."""
     if name == "Add" and b.span:
         a, b = b, a
-    if not (
-        a.span and a.element is ti.int64 and b.known and b.known[1:] == () and None not in b.known
-    ):
+    if not (a.span and a.element is ti.int64 and b.known and len(b.known) == 1) or None in b.known:
         return None
     offset = b.known[0] if name == "Add" else -b.known[0]
     return a.span[0] + offset, a.span[1] + offset
-
-
-for _name in FOLDS | _COMPARISONS:
-    rule(_name)(functools.partial(_elementwise, _name))
 
 
 @rule("Where")
@@ -235,7 +184,7 @@ def _where(call: Node, *inputs: Value) -> Output | Shape:
     if not inputs[0].known or small_count(shape) is None:
         return shape
     rows = zip(*[stretched(x, shape) for x in inputs], strict=True)
-    return Output(shape, [items.choose(call.sizes, *row) for row in rows])
+    return Output(shape, [items.choose(call, *row) for row in rows])
 
 
 @rule("Clip")
@@ -244,7 +193,7 @@ def _clip(call: Node, x: Value, low: Value | None = None, high: Value | None = N
     for name, given, fold in ("min", low, items.greatest), ("max", high, items.least):
         if known and (given or name in call.attributes):
             limit = given.item if given else items.rounded(call[name], x.element)
-            known = [fold(call.sizes, item, limit) for item in known]
+            known = [fold(call, item, limit) for item in known]
     return Output(x.shape, known)
 
 
@@ -253,5 +202,4 @@ def _cumulative_sum(call: Node, x: Value, axis: Value) -> Output | Shape:
     is_plain = x.rank == 1 and x.element is ti.int64 and not (call["exclusive"] or call["reverse"])
     if not (is_plain and x.known and None not in x.known):
         return x.shape
-    sums = itertools.accumulate(x.known)
-    return Output(x.shape, [items.fit(call, total, x.element) for total in sums])
+    return Output(x.shape, [items.fit(call, n, x.element) for n in itertools.accumulate(x.known)])

@@ -3,44 +3,35 @@
 import math
 from typing import Any, Final
 
-from typeir import Dim, InferenceError, shapes
+from typeir import Dim, InferenceError, int64, shapes
 from typeir.passes.onnx._arithmetic import greatest, least
 from typeir.passes.onnx._call import Node
-from typeir.passes.onnx._operators.declaration import padded, rule
+from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.layout import replaced
 from typeir.passes.onnx._values import Item, Output, Shape, Size, Value, small_count
 
 _FAR: Final = (1 << 31) - 1
 """Exporters write this, or more, for the end of an axis."""
 _ENDS: Final = (_FAR, (1 << 63) - 1)
+_ANY_SLICE: Final = slice(int64, None)
 
 
-@rule("Slice", keeps_rank=True)
+@rule("Slice", takes=range(5), keeps_rank=True)
 def _slice(call: Node, x: Value, *given: Any) -> Output:
-    first, last, chosen, strides = padded(given, 4)
+    first, last, chosen, strides = given
     starts, ends = (first.items, last.items) if first else (call["starts"], call["ends"])
     axes = call.integers("axes", chosen) or range(len(starts))
     steps = strides.items if strides else [1] * len(starts)
-    shape: list[Any] = list(x.shape)
     key: list[Any] = [slice(None)] * x.rank
     if not len(starts) == len(ends) == len(axes) == len(steps):
         raise InferenceError("its starts, ends, axes and steps must be equally many")
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
         axis = shapes.axis(axis, x.rank)
-        size = x.shape[axis]
-        key[axis] = part = _as_python_slice(call, size, start, end, step)
-        if part is None:
-            shape[axis] = call.fresh(0, size)
-        elif _is_constant(size, part):
-            shape[axis] = len(range(size)[part])  # type: ignore[arg-type]
-        elif part != slice(0, None, 1):
-            (shape[axis],) = shapes.index((size,), part, sizes=call.sizes) or ()
-    is_known = x.known and all(part and _is_constant(0, part) for part in key)
+        key[axis] = _as_python_slice(call, x.shape[axis], start, end, step) or _ANY_SLICE
+    shape = shapes.index(x.shape, tuple(key), sizes=call.sizes)
+    parts = (part for item in key for part in (item.start, item.stop, item.step))
+    is_known = x.known and all(isinstance(part, int | None) for part in parts)
     return Output(shape, x.array[(*key, ...)].flat if is_known else None)
-
-
-def _is_constant(size: Size, part: slice) -> bool:
-    return Dim not in map(type, (size, part.start, part.stop, part.step))
 
 
 def _as_python_slice(call: Node, size: Size, start: Item, end: Item, step: Item) -> slice | None:
@@ -48,17 +39,17 @@ def _as_python_slice(call: Node, size: Size, start: Item, end: Item, step: Item)
         raise InferenceError("a step is 0")
     if None in (start, end, step):
         return None
-    if call.sizes.proves(step, ">", 0):
+    if call.proves(step, ">", 0):
         is_open = type(start) is int and start <= -_FAR and isinstance(size, Dim)
-        return slice(0 if is_open else start, None if end in _ENDS else end, step)
+        return slice(None if is_open or start == 0 else start, None if end in _ENDS else end, step)
     # Stepping back to such an end, the specification takes nothing, and onnxruntime everything.
-    if end in _ENDS or not call.sizes.proves(step, "<", 0):
+    if end in _ENDS or not call.proves(step, "<", 0):
         return None
     if start == -1 or start in _ENDS:
         start = None
-    elif call.sizes.proves(start, "<", 0):  # From before the first item, NumPy would take nothing.
-        start = greatest(call.sizes, start + size, 0)
-    elif not call.sizes.proves(start, ">=", 0):
+    elif call.proves(start, "<", 0):  # From before the first item, NumPy would take nothing.
+        start = greatest(call, start + size, 0)
+    elif not call.proves(start, ">=", 0):
         return None
     return slice(start, None if type(end) is int and end <= -_FAR else end, step)
 
@@ -68,13 +59,13 @@ def _check_positions(call: Node, indices: Value, size: Size, result: Shape) -> N
     positions = indices.span or {item for item in indices.known or () if item is not None}
     if positions and all(type(item) is int for item in positions):
         positions = min(positions), max(positions)
-    if positions and all(call.sizes.proves(n, ">", 0) for n in result):
+    if positions and all(call.proves(n, ">", 0) for n in result):
         for position in positions:
             if type(position) is type(size) is int and not -size <= position < size:
                 raise InferenceError(f"the index {position} is out of range for the size {size}")
-            if not call.sizes.proves(position, "<", 0):
+            if not call.proves(position, "<", 0):
                 call.require(position + 1, "<=", size)
-            if not call.sizes.proves(position, ">=", 0):
+            if not call.proves(position, ">=", 0):
                 call.require(-position, "<=", size)
 
 
@@ -114,11 +105,6 @@ def _gather_nd(call: Node, x: Value, indices: Value) -> Shape | None:
     return shape
 
 
-@rule("Scatter ScatterElements")
-def _scatter_elements(call: Node, x: Value, indices: Value, updates: Value) -> Output:
-    return _scattered(call, x, indices, updates)
-
-
 @rule("ScatterND")
 def _scatter_nd(call: Node, x: Value, indices: Value, updates: Value) -> Output:
     if x.dims and indices.dims and isinstance(depth := indices.dims[-1], int):
@@ -126,13 +112,13 @@ def _scatter_nd(call: Node, x: Value, indices: Value, updates: Value) -> Output:
     return _scattered(call, x, indices, updates)
 
 
+@rule("Scatter ScatterElements")
 def _scattered(call: Node, x: Value, indices: Value, updates: Value) -> Output:
     is_plain = call.get("reduction", "none") == "none" and _are_ints(indices)
-    if not (x.known and x.rank == 1 and is_plain and updates.dims and indices.dims != (0,)):
+    is_paired = updates.dims and updates.known and len(indices.known or ()) == len(updates.known)
+    if not (x.known and x.rank == 1 and is_plain and is_paired):
         return Output(x.shape)
     known = list(x.known)
-    if len(indices.items) != len(updates.known or ()):
-        return Output(x.shape)
     for position, item in zip(indices.items, updates.items, strict=True):
         known[position] = item
     is_ordered = len({position % len(known) for position in indices.items}) == len(indices.items)
@@ -142,7 +128,7 @@ def _scattered(call: Node, x: Value, indices: Value, updates: Value) -> Output:
 def _count_true(call: Node, x: Value, most: Size | None) -> Size:
     if x.known is not None and all(isinstance(item, (int, float)) for item in x.known):
         return sum(map(bool, x.known))
-    if x.span and most is not None and call.sizes.proves(x.span[0], ">", 0):
+    if x.span and most is not None and call.proves(x.span[0], ">", 0):
         return most  # Before `Range`, exporters counted with the positions of ones.
     return call.fresh(0, most)
 
@@ -160,24 +146,20 @@ def _compress(call: Node, x: Value, condition: Value) -> Shape:
     axis = call.axis(x) if "axis" in call.attributes else None
     size = shapes.count(x.dims) if axis is None else x.shape[axis]
     (flags,) = call.expect(condition, None)
-    if call.sizes.proves(flags, "<=", size):
+    if call.proves(flags, "<=", size):
         count = _count_true(call, condition, flags)
     else:
-        count = call.fresh(0, least(call.sizes, size, flags))
+        count = call.fresh(0, least(call, size, flags))
     return (count,) if axis is None else replaced(x.shape, axis, count)
 
 
 @rule("Unique")
 def _unique(call: Node, x: Value) -> list[Any]:
-    if "axis" not in call.attributes:
-        size = shapes.count(x.dims)
-    else:
-        size = None if x.dims is None else x.dims[call.axis(x)]
-    count = call.fresh(int(call.sizes.proves(size, ">", 0)), size)
-    unique = (
-        x.dims and replaced(x.dims, call.axis(x), count) if "axis" in call.attributes else (count,)
-    )
-    return [unique, (count,), (size,), (count,)]
+    axis = call.axis(x) if "axis" in call.attributes and x.dims is not None else None
+    size = shapes.count(x.dims) if axis is None else x.shape[axis]
+    count = call.fresh(int(call.proves(size, ">", 0)), size)
+    flat = None if "axis" in call.attributes else (count,)
+    return [flat if axis is None else replaced(x.shape, axis, count), (count,), (size,), (count,)]
 
 
 @rule("TopK")

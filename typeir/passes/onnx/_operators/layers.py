@@ -1,11 +1,10 @@
 """Normalizations, recurrent layers and optimizers."""
 
-import functools
 from typing import Any
 
 from typeir import dialects
 from typeir.passes.onnx._call import Node
-from typeir.passes.onnx._operators.declaration import padded, rule
+from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._values import Output, Shape, Value
 
 
@@ -36,8 +35,10 @@ def _by_layer(call: Node, x: Value, *parameters: Value | None) -> list[Any]:
     return [x.dims, *[Output(kept, element=dialects.onnx.read(call["stash_type"]))] * 2]
 
 
-def _recurrent(gates: int, call: Node, x: Value, weights: Value, *more: Any) -> list[Shape]:
-    recurrence, _, lengths, *states = padded(more, 5)
+@rule("GRU LSTM RNN", takes=[0, 1, 2, 4, 5, 6])
+def _recurrent(call: Node, *inputs: Value | None) -> list[Shape]:
+    x, weights, recurrence, lengths, *states = inputs
+    gates = {"RNN": 1, "GRU": 3, "LSTM": 4}[call.proto.op_type]
     directions = 2 if call["direction"] == "bidirectional" else 1
     is_batch_first = call.get("layout")
     length, batch, features = call.expect(x, None, None, None)
@@ -49,10 +50,6 @@ def _recurrent(gates: int, call: Node, x: Value, weights: Value, *more: Any) -> 
     for initial in states:
         call.expect(initial, *state)
     return [(batch, length, *state[1:]) if is_batch_first else (length, *state), state, state]
-
-
-for _name, _gates in {"RNN": 1, "GRU": 3, "LSTM": 4}.items():
-    rule(_name)(functools.partial(_recurrent, _gates))
 
 
 @rule("Adagrad Adam Momentum", domain="ai.onnx.preview.training")

@@ -11,20 +11,7 @@ from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.elementwise import stretched
-from typeir.passes.onnx._values import (
-    Item,
-    NotKnownError,
-    Output,
-    Shape,
-    Size,
-    Value,
-    small_count,
-)
-
-
-def _regrouped(x: Value, shape: Any) -> Output:
-    """Return the same items in another shape."""
-    return Output(shape, x.known, x.span)
+from typeir.passes.onnx._values import Item, NotKnownError, Output, Shape, Size, Value, small_count
 
 
 @rule("Reshape", keeps_items=True)
@@ -33,17 +20,17 @@ def _reshape(call: Node, x: Value, target: Value) -> Output:
     for axis, size in enumerate(wanted):
         if isinstance(size, Dim) and x.dims and x.dims[axis : axis + 1] == (size,):
             continue
-        if isinstance(size, Dim) and not call.sizes.proves(size, ">", 0):
+        if isinstance(size, Dim) and not call.proves(size, ">", 0):
             wanted[axis] = _doubtful_size(call, x, target, axis)
         elif size == 0 and not call.get("allowzero"):
             wanted[axis] = x.dims and call.shape(x, axis + 1)[axis]
     if call.get("allowzero") and wanted.count(-1) == 1:
         others = [size for size in wanted if size != -1]
-        if not all(call.sizes.proves(size, ">", 0) for size in others):
+        if not all(call.proves(size, ">", 0) for size in others):
             wanted[wanted.index(-1)] = _beside_zeros(call, x.dims, others)
             if 0 not in others:
-                return _regrouped(x, wanted)
-    return _regrouped(x, shapes.reshape(x.dims, wanted, sizes=call.sizes))
+                return Output(wanted, x.known, x.span)
+    return Output(shapes.reshape(x.dims, wanted, sizes=call.sizes), x.known, x.span)
 
 
 def _beside_zeros(call: Node, shape: Any, others: list[Item]) -> Size | None:
@@ -52,7 +39,7 @@ def _beside_zeros(call: Node, shape: Any, others: list[Item]) -> Size | None:
         return None
     given, taken = Counter(shape), Counter(others)
     divisors = [size for size in (taken - given).elements() if size != 0]
-    if not all(call.sizes.proves(size, ">", 0) for size in divisors):
+    if not all(call.proves(size, ">", 0) for size in divisors):
         return None
     least = 1 - Dim.min(*others, 1)
     count = math.prod(Dim.max(size, least) for size in (given - taken).elements())
@@ -64,7 +51,7 @@ def _doubtful_size(call: Node, x: Value, target: Value, axis: int) -> Item:
     size = target.items[axis]
     if -1 in target.items:
         call.require(size, ">=", 0)
-    elif not call.sizes.proves(size, ">=", 0):
+    elif not call.proves(size, ">=", 0):
         return None
     if call.get("allowzero"):
         return size
@@ -95,7 +82,7 @@ def _flatten(call: Node, x: Value) -> Output:
     if x.dims is None:
         return Output((None if call["axis"] else 1, None))
     axis = x.rank if call["axis"] == x.rank else call.axis(x)
-    return _regrouped(x, (math.prod(x.dims[:axis]), math.prod(x.dims[axis:])))
+    return Output((math.prod(x.dims[:axis]), math.prod(x.dims[axis:])), x.known, x.span)
 
 
 @rule("Squeeze")
@@ -104,20 +91,20 @@ def _squeeze(call: Node, x: Value, given: Value | None = None) -> Output:
         return Output([None] * (x.rank - 1))
     axes = call.integers("axes", given)
     if not axes:
-        ones = [axis for axis, size in enumerate(x.shape) if not call.sizes.proves(size, "!=", 1)]
+        ones = [axis for axis, size in enumerate(x.shape) if not call.proves(size, "!=", 1)]
         # An empty list means no axes to ONNX's own inference, and all of them to onnxruntime.
         if ones and (axes is not None or any(x.shape[axis] != 1 for axis in ones)):
             raise NotKnownError
         axes = ones
     distinct = {shapes.axis(axis, x.rank) for axis in axes}
-    return _regrouped(x, shapes.squeeze(x.shape, sorted(distinct), sizes=call.sizes))
+    return Output(shapes.squeeze(x.shape, sorted(distinct), sizes=call.sizes), x.known, x.span)
 
 
 @rule("Unsqueeze")
 def _unsqueeze(call: Node, x: Value, given: Value | None = None) -> Output:
     if given and given.known is None:
         return Output([None] * (x.rank + len(given.items)))
-    return _regrouped(x, shapes.expand_dims(x.shape, call.integers("axes", given)))
+    return Output(shapes.expand_dims(x.shape, call.integers("axes", given)), x.known, x.span)
 
 
 @rule("Transpose")
@@ -134,16 +121,14 @@ def _expand(call: Node, x: Value, target: Value) -> Output:
     shape: Any = call.broadcast([x.shape, sizes])
     if None in wanted:  # A size that is not known can widen only an axis of 1.
         pairs = zip(shape, (1,) * (len(shape) - len(wanted)) + wanted, strict=True)
-        shape = [None if n is None and not call.sizes.proves(m, "!=", 1) else m for m, n in pairs]
+        shape = [None if n is None and not call.proves(m, "!=", 1) else m for m, n in pairs]
     return Output(shape, x.known and stretched(x, shape), x.span)
 
 
 @rule("Tile", keeps_rank=True, keeps_items=True)
 def _tile(call: Node, x: Value, repeats: Value) -> Output:
     counts = [call.size(count) for count in repeats.items]
-    shape = [
-        size * n for size, n in zip(call.expect(x, *[None] * len(counts)), counts, strict=True)
-    ]
+    shape: Any = shapes.tile(call.expect(x, *[None] * len(counts)), counts, sizes=call.sizes)
     is_small = x.known and small_count(shape)
     return Output(shape, numpy.tile(x.array, counts).flat if is_small else None, x.span)
 
@@ -165,11 +150,11 @@ def concatenated(call: Node, operands: list[Any]) -> Any:
     It takes them from the tensors that have items, or else from the first.
     """
     if len(ranks := {len(shape) for shape in operands if shape is not None}) == 1:
-        axis = shapes.axis(call["axis"], rank := ranks.pop())
+        rank = ranks.pop()
         operands = [shape or (None,) * rank for shape in operands]
-        differing = {n for n in range(rank) if n != axis and len({s[n] for s in operands}) > 1}
-        if differing:
-            zeros = [{n for n in shape if not call.sizes.proves(n, ">", 0)} for shape in operands]
+        differing = {n for n, sizes in enumerate(zip(*operands, strict=True)) if len({*sizes}) > 1}
+        if differing := differing - {call["axis"], call["axis"] + rank}:
+            zeros = [{n for n in shape if not call.proves(n, ">", 0)} for shape in operands]
             if all(zeros[0] <= others - {None} for others in zeros):
                 zeros[0] = set()  # If the first is empty, all are.
             operands = [
@@ -200,17 +185,15 @@ def _split(call: Node, x: Value, given: Value | None = None) -> list[Output]:
 
 def parts(call: Node, x: Value, axis: int, lengths: Any) -> list[Output]:
     """Return the pieces of a tensor, whose lengths on one axis must add up."""
-    sizes = [size if size is None else call.size(size) for size in lengths]
-    if None in sizes:
-        last = len(sizes) - 1 - sizes[::-1].index(None)
-        sizes = [call.fresh() if n is None and i != last else n for i, n in enumerate(sizes)]
-        sizes[last] = call.size(x.shape[axis] - sum(n for n in sizes if n is not None))
-    call.require(sum(sizes), "==", x.shape[axis])  # type: ignore[arg-type]
-    pieces: list[Any] = [None] * len(sizes)
-    if x.known and all(type(size) is int for size in sizes):
-        pieces = [a.flat for a in numpy.split(x.array, numpy.cumsum(sizes[:-1], dtype=int), axis)]
-    pairs = zip(sizes, pieces, strict=True)
-    return [Output(replaced(x.shape, axis, size), piece) for size, piece in pairs]
+    # Each unknown length but the last gets a name, and that one is what they leave.
+    named = [
+        call.fresh() if n is None and None in lengths[i + 1 :] else n for i, n in enumerate(lengths)
+    ]
+    pieces: list[Any] = shapes.split(x.shape, named, axis, sizes=call.sizes)
+    if not (x.known and all(type(size) is int for size in named)):
+        return list(map(Output, pieces))
+    arrays = numpy.split(x.array, numpy.cumsum(named[:-1], dtype=int), axis)
+    return [Output(shape, array.flat) for shape, array in zip(pieces, arrays, strict=True)]
 
 
 def replaced(shape: Shape, axis: int, *sizes: Any) -> Shape:
@@ -218,22 +201,15 @@ def replaced(shape: Shape, axis: int, *sizes: Any) -> Shape:
     return *shape[:axis], *sizes, *shape[axis + 1 :]
 
 
-@rule("Pad", keeps_rank=True)
-def _pad(
-    call: Node,
-    x: Value,
-    pads: Value | None = None,
-    fill: Value | None = None,
-    axes: Value | None = None,
-) -> Output:
-    shape: list[Any] = list(x.shape)
+@rule("Pad", takes=range(4), keeps_rank=True)
+def _pad(call: Node, x: Value, pads: Value | None, fill: Any, axes: Value | None) -> Output:
     listed = call.integers("axes", axes)
     chosen = [shapes.axis(axis, x.rank) for axis in (range(x.rank) if listed is None else listed)]
     widths = pads.items if pads else call["pads"]
     if len(widths) != 2 * len(chosen):
         raise InferenceError(f"{len(chosen)} axes need {2 * len(chosen)} pads, not {len(widths)}")
-    for axis, before, after in zip(chosen, widths, widths[len(chosen) :], strict=False):
-        shape[axis] = call.size(None if None in (before, after) else shape[axis] + before + after)
+    pairs = dict(zip(chosen, zip(widths, widths[len(chosen) :], strict=False), strict=True))
+    shape = shapes.pad(x.shape, [pairs.get(n, (0, 0)) for n in range(x.rank)], sizes=call.sizes)
     is_plain = call["mode"] == "constant" and all(type(n) is int and n >= 0 for n in widths)
     if x.known and pads and len(widths) == 2 == 2 * x.rank and is_plain and small_count(shape):
         item = [fill.item if fill else 0]

@@ -31,11 +31,6 @@ def _rows(x: Value) -> Size | None:
     return None if x.dims is None else x.dims[0] if x.rank > 1 else 1
 
 
-@rule("Binarizer Imputer Normalizer Scaler")
-def _same_shape(call: Node, x: Value) -> Shape:
-    return x.shape
-
-
 @rule("ArrayFeatureExtractor")
 def _extract(call: Node, x: Value, indices: Value) -> Output:
     # Of a vector, the specification gives a vector, and onnxruntime a row.

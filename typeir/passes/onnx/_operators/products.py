@@ -4,18 +4,15 @@ from typing import Any
 
 from typeir import shapes
 from typeir.passes.onnx._call import Node
-from typeir.passes.onnx._operators.declaration import padded, rule
+from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._values import Output, PartialShape, Shape, Size, Value
 
 
-@rule("MatMul MatMulInteger")
-def _matmul(call: Node, a: Value, b: Value, *zeros: Value | None) -> PartialShape:
+@rule("MatMul")
+@rule("MatMulInteger", takes=[0, 1])
+@rule("QLinearMatMul", takes=[0, 3])
+def _matmul(call: Node, a: Value, b: Value) -> PartialShape:
     return shapes.matmul(a.shape, b.shape, sizes=call.sizes)
-
-
-@rule("QLinearMatMul")
-def _quantized_matmul(call: Node, *inputs: Value) -> PartialShape:
-    return _matmul(call, inputs[0], inputs[3])
 
 
 @rule("Gemm")
@@ -56,22 +53,19 @@ def _by_heads(call: Node, x: Value, attribute: str, batch: Size | None = None) -
     return batch, call.positive(attribute), length, call.divide(hidden, call[attribute])
 
 
-@rule("Attention")
-def _attention(call: Node, query: Value, key: Value, value: Value, *more: Any) -> list[Shape]:
-    _, past_key, past_value = padded(more, 3)
+@rule("Attention", takes=[0, 1, 2, 4, 5])
+def _attention(call: Node, query: Value, key: Value, value: Value, *past: Any) -> list[Shape]:
     batch, heads, length, head = _by_heads(call, query, "q_num_heads")
     _, shared, total, key_head = _by_heads(call, key, "kv_num_heads", batch)
     _, _, values, value_head = _by_heads(call, value, "kv_num_heads", batch)
     call.require(key_head, "==", head)
     call.require(values, "==", total)
-    if past_key:
-        past = call.expect(past_key, batch, shared, None, head)[2]
-        call.expect(past_value, batch, shared, past, value_head)
-        total += past
+    if past[0]:
+        earlier = call.expect(past[0], batch, shared, None, head)[2]
+        total += call.expect(past[1], batch, shared, earlier, value_head)[2]
+    packed = batch, length, heads * value_head
     return [
-        (batch, length, heads * value_head)
-        if query.rank == 3
-        else (batch, heads, length, value_head),
+        packed if query.rank == 3 else (batch, heads, length, value_head),
         (batch, shared, total, head),
         (batch, shared, total, value_head),
         (batch, heads, length, total),
@@ -84,13 +78,12 @@ def _flex_attention(call: Node, query: Value, key: Value, value: Value) -> Shape
     return *outer, call.expect(value, None, None, None, None)[3]
 
 
-@rule("LinearAttention")
-def _linear_attention(call: Node, query: Value, key: Value, value: Value, *more: Any) -> list[Any]:
+@rule("LinearAttention", takes=[0, 2, 3])
+def _linear_attention(call: Node, query: Value, value: Value, past: Value | None) -> list[Any]:
     batch, length, hidden = call.expect(query, None, None, None)
     heads = call.get("v_num_heads") or call.positive("kv_num_heads")
     key_head = call.divide(hidden, call.positive("q_num_heads"))
     value_head = call.divide(call.expect(value, batch, length, None)[2], heads)
-    past = more[0] if more else None
     state = call.expect(past, batch, heads, key_head, value_head)
     element = (past or query).element
     return [
@@ -98,8 +91,3 @@ def _linear_attention(call: Node, query: Value, key: Value, value: Value, *more:
         Output(state, element=element),
         Output((batch, length, *state[1:]), element=element),
     ]
-
-
-@rule("RotaryEmbedding")
-def _rotary(call: Node, x: Value, *tables: Value | None) -> Shape:
-    return x.shape

@@ -1,21 +1,21 @@
 """Operators that reduce axes, and the losses."""
 
-import functools
 from typing import Final
 
 import typeir as ti
 from typeir import shapes
-from typeir.passes.onnx._arithmetic import fit
 from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._operators.declaration import rule
-from typeir.passes.onnx._operators.elementwise import FOLDS
-from typeir.passes.onnx._values import Item, Output, PartialShape, Shape, Value
+from typeir.passes.onnx._operators.elementwise import FOLDS, total
+from typeir.passes.onnx._values import Output, PartialShape, Shape, Value
 
 _STEPS: Final = {"Max": "Max", "Min": "Min", "Prod": "Mul", "Sum": "Add"}
 
 
-def _reduce(name: str, call: Node, x: Value, given: Value | None = None) -> Output:
-    keeps = bool(call["keepdims"])
+@rule("ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSquare")
+@rule("ReduceMax ReduceMin ReduceProd ReduceSum")
+def _reduce(call: Node, x: Value, given: Value | None = None) -> Output:
+    name, keeps = call.proto.op_type.removeprefix("Reduce"), bool(call["keepdims"])
     if given and given.known is None and given.dims != (0,):
         if keeps:
             return Output([1 if size == 1 else None for size in x.shape])
@@ -28,24 +28,15 @@ def _reduce(name: str, call: Node, x: Value, given: Value | None = None) -> Outp
     reduced = sorted({shapes.axis(axis, x.rank) for axis in axes}) if axes else range(x.rank)
     shape = shapes.reduce(x.shape, reduced, keeps)
     if x.span and name in ("Min", "Max") and len(reduced) == x.rank:
-        is_filled = call.sizes.proves(shapes.count(x.dims), ">", 0)
+        is_filled = call.proves(shapes.count(x.dims), ">", 0)
         return Output(shape, [x.span[name == "Max"]] if is_filled else None)
     if x.dims == (0,) and name in ("Prod", "Sum"):
         return Output(shape, [int(name == "Prod")])
     if not (x.known and name in _STEPS and x.element in (ti.int32, ti.int64, ti.bool_)):
         return Output(shape)
-
-    def step(a: Item, b: Item) -> Item:
-        return None if None in (a, b) else FOLDS[_STEPS[name]](call, x.element, a, b)
-
     kept = [axis for axis in range(x.rank) if axis not in reduced]
     rows = x.array.transpose([*kept, *reduced]).reshape(shapes.count(shape), -1)
-    totals = (functools.reduce(step, row) for row in rows)
-    return Output(shape, [fit(call, total, x.element) for total in totals])
-
-
-for _name in ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]:
-    rule(f"Reduce{_name}")(functools.partial(_reduce, _name))
+    return Output(shape, [total(FOLDS[_STEPS[name]], call, *row) for row in rows])
 
 
 @rule("ArgMax ArgMin")

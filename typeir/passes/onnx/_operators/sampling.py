@@ -8,34 +8,27 @@ import typeir as ti
 from typeir import InferenceError, shapes
 from typeir.passes.onnx import _arithmetic as items
 from typeir.passes.onnx._call import Node
-from typeir.passes.onnx._operators.declaration import padded, rule
+from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.layout import replaced
 from typeir.passes.onnx._values import Item, NotKnownError, Shape, Size, Value
 
 
-@rule("Upsample", keeps_rank=True)
-def _upsample(call: Node, x: Value, scales: Value | None = None) -> tuple[Size | None, ...]:
-    factors = scales.items if scales else call["scales"]
-    pairs = zip(call.expect(x, *[None] * len(factors)), factors, strict=True)
-    return tuple(_scaled(call, size, scale) for size, scale in pairs)
-
-
-@rule("Resize", keeps_rank=True)
+@rule("Resize Upsample", takes=range(4), keeps_rank=True)
 def _resize(call: Node, x: Value, *more: Any) -> tuple[Size | None, ...]:
-    if call.opset < 11:
-        return _upsample(call, x, *more)
-    _, scales, target = (v if v and v.dims != (0,) else None for v in padded(more, 3))
-    if not (target or scales):
+    first, scales, target = (v if v and v.dims != (0,) else None for v in more)
+    if call.opset < 11 or call.proto.op_type == "Upsample":
+        scales = first
+    if not (target or scales or "scales" in call.attributes):
         raise InferenceError("it needs either scales or sizes")
-    given = (target or scales).items  # type: ignore[union-attr]
-    shape: list[Any] = list(
+    given = source.items if (source := target or scales) else call["scales"]
+    shape: Any = list(
         x.shape if "axes" in call.attributes else call.expect(x, *[None] * len(given))
     )
-    axes = [shapes.axis(axis, len(shape)) for axis in call.get("axes") or range(len(shape))]
-    old = [shape[axis] for axis in axes]
+    axes = call.get("axes") or range(len(shape))
+    old = [shape[shapes.axis(axis, len(shape))] for axis in axes]
     new: list[Any]
     if not target:
-        new = [_scaled(call, size, scale) for size, scale in zip(old, given, strict=True)]
+        new = [_scaled(call, n, scale) for n, scale in zip(old, given, strict=True)]
     elif (policy := call.get("keep_aspect_ratio_policy", "stretch")) == "stretch":
         new = list(map(call.size, given))
     else:
@@ -117,14 +110,7 @@ def _fourier(call: Node, x: Value, length: Value | None = None, given: Value | N
 def _short_time_fourier(
     call: Node, x: Value, step: Value, window: Value | None = None, frame: Value | None = None
 ) -> tuple[Size | None, ...]:
-    batch, samples = (
-        call.expect(x, None, None, None)[:2] if x.dims is None else call.shape(x, 2)[:2]
-    )
-    width = frame.item if frame else None
-    if window or frame:
-        (width,) = call.expect(window, width)
-    else:
-        width = samples
-    call.require(width, "<=", samples)
-    frames = None if step.item in (None, 0) else (samples - width) // step.item + 1
+    batch, samples, *_ = call.expect(x, None, None, None) if x.dims is None else call.shape(x, 2)
+    (width,) = call.expect(window, frame.item if frame else None) if window or frame else (samples,)
+    frames = shapes.window(samples, width, stride=step.item, sizes=call.sizes)
     return batch, frames, width // 2 + 1 if call["onesided"] else width, 2

@@ -15,7 +15,7 @@ from typeir.passes.onnx._values import (
     Item,
     Output,
     Value,
-    common_member,
+    common_type,
     length,
     members,
 )
@@ -31,12 +31,12 @@ def repeated(member: Type, count: Item = None) -> Value:
 def _listed(types: Sequence[Type], if_empty: Type = UNKNOWN) -> Value:
     if 0 < len(types) <= MAX_ITEMS:
         return Value(List(types))
-    return repeated(common_member(*types or [if_empty]), len(types))
+    return repeated(common_type(*types or [if_empty]), len(types))
 
 
 def any_member(sequence: Value) -> Type:
     """Return a type that each element of a sequence has."""
-    member = common_member(*members(sequence.type))
+    member = common_type(*members(sequence.type))
     return member if isinstance(member, Tensor) else Tensor(UNKNOWN)
 
 
@@ -83,7 +83,7 @@ def _at(call: Node, sequence: Value, position: Value) -> Value:
 def _insert(call: Node, sequence: Value, x: Value, position: Value | None = None) -> Value:
     index, count = _place(sequence, position, inserts=True), length(sequence)
     if index is None:
-        member = x.type if count == 0 else common_member(any_member(sequence), x.type)
+        member = x.type if count == 0 else common_type(any_member(sequence), x.type)
         return repeated(member, None if count is None else count + 1)
     types = _elements(sequence)
     return _listed([*types[:index], x.type, *types[index:]])
@@ -117,12 +117,12 @@ def _split(call: Node, x: Value, given: Value | None = None) -> Value:
         is_even = given.span and given.span[0] == given.span[1]
         return pieces(given.dims[0], given.span[0] if given.span and is_even else None)
     step: Item = given.item if given.dims == () else None
-    if not (call["keepdims"] or call.sizes.proves(step, "!=", 1)):
+    if not (call["keepdims"] or call.proves(step, "!=", 1)):
         return repeated(Tensor(x.element))
-    if not call.sizes.proves(step, ">", 0):
+    if not call.proves(step, ">", 0):
         return pieces(None, None)
     count = (size + step - 1) // step
-    if call.sizes.proves(size % step, "==", 0):
+    if call.proves(size % step, "==", 0):
         return pieces(count, step)
     if not (isinstance(count, int) and count <= MAX_ITEMS):
         return pieces(count, None)
