@@ -20,7 +20,7 @@ LAYERS = [
     ["dialects", "shapes"],
     ["promotion"],
     ["_reflect", "buffers", "codegen", "inference"],
-    ["quant"],
+    ["ops", "quant"],
     ["__init__"],
     ["_checkpoints", "passes", "strategies"],
     ["cli"],
@@ -109,7 +109,7 @@ def test_subpackages_load_when_they_are_used():
         "print(typeir.dialects.onnx.name, typeir.codegen.micro.__name__, typeir.buffers.__name__)"
     )
     loaded, used = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
-    lazy = ("buffers", "codegen", "dialects", "inference", "strategies")
+    lazy = ("buffers", "codegen", "dialects", "inference", "ops", "strategies")
     assert not {f"typeir.{name}" for name in lazy} & set(loaded.split())
     assert used == "onnx typeir.codegen.micro typeir.buffers"
 

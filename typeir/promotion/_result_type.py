@@ -2,7 +2,8 @@
 
 import contextlib
 import functools
-from typing import cast, overload
+from collections.abc import Callable, Iterable
+from typing import Any, cast, overload
 
 import attrs
 
@@ -61,21 +62,28 @@ def _result(name: str, types: tuple[Type, ...], rule_set: RuleSet, sizes: Sizes 
     operators = _operators_of(rule_set)
     if name == "inplace":
         return _in_place(types, rule_set.promote(*types, sizes=sizes), rule_set, sizes)
-    operator = getattr(operators, name)
-    if isinstance(operator, OfOperands):
+    if isinstance(getattr(operators, name), OfOperands):
         shaped = _unpromoted(types, rule_set, sizes)
-        element = operator.function(*map(element_of, types))
         reason = "they have no such operation; cast to another type"
     else:
         shaped = rule_set.promote(*types, sizes=sizes)
-        common = cast(Number, element_of(shaped))
-        element = operator(common) if operator else common
-        reason = f"they have no {name} of {brief(common)}; cast it to a wider type"
+        reason = f"they have no {name} of {brief(element_of(shaped))}; cast it to a wider type"
+    element = operator_element(rule_set, name, map(element_of, types), lambda: element_of(shaped))
     if element is None:
         raise rule_set._refusal(types, reason, f"apply {name} to")
     if name == "sum":
         return Tensor(element, ()) if isinstance(shaped, Tensor) else element
     return _with_element(shaped, element)
+
+
+def operator_element(
+    rules: RuleSet, name: str, numbers: Iterable[Any], promoted: Callable[[], Any]
+) -> Number | None:
+    """Return the number that one of the rules' operators gives, or None. `typeir.ops` asks too."""
+    operator = getattr(rules._operators, name, None)
+    if isinstance(operator, OfOperands):
+        return operator.function(*numbers)
+    return cast(Number | None, operator(promoted()) if operator else promoted())
 
 
 def _with_element(t: Promoted, element: Number) -> Promoted:

@@ -1,0 +1,5 @@
+"""PyTorch 2.13."""
+
+from typeir.ops._system import System
+
+SYSTEM = System()
