@@ -12,6 +12,7 @@ from typeir._types.base import Object, Type, require_type
 from typeir._types.declaration import CLASS_OF_ID
 from typeir._types.ids import TypeId
 from typeir._types.numbers import Number
+from typeir._types.objects import EnvType, Function, JTagged, RefKey, SymbolicKey
 
 Id = TypeVar("Id", bound=int)
 
@@ -44,13 +45,7 @@ _NORMALIZED: Final[dict[int, TypeId]] = {
 
 # The labels that are not the text of the type.
 _LABELS: Final[dict[int, str]] = {
-    TypeId.TYPE: "Type",
-    TypeId.OBJECT: "Object",
-    TypeId.FUNCTION: "Function",
-    TypeId.J_TAGGED: "JTagged",
-    TypeId.SYMBOLIC_KEY: "SymbolicKey",
-    TypeId.ENV_TYPE: "EnvType",
-    TypeId.REF_KEY: "RefKey",
+    **{c._id: c.__name__ for c in (Type, Object, Function, JTagged, SymbolicKey, EnvType, RefKey)},
     TypeId.INT4: "QInt4x2",
 }
 
@@ -74,8 +69,7 @@ def type_from_id(type_id: SupportsIndex) -> Type:
     Raises `InvalidTypeError` for a number that is no `TypeId`, and for the id of an abstract class.
     """
     number = _as_id(type_id)
-    t = _find(number)
-    if t is not None:
+    if t := _find(number):
         return t
     if number in (TypeId.TYPE, TypeId.OBJECT):
         raise InvalidTypeError(f"TypeId.{TypeId(number).name} is abstract, and has no type")

@@ -6,8 +6,6 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-import attrs
-
 from typeir import Float
 from typeir._checkpoints.casting import Cast, Progress
 from typeir._checkpoints.containers import SAFETENSORS, check_output, has_format_suffix
@@ -24,19 +22,13 @@ _OTHER_WEIGHTS = re.compile(r"\.(safetensors|bin|pth?|ckpt|h5|msgpack|ot|onnx|gg
 _CONFIG_DTYPE = re.compile(rb'("(?:torch_)?dtype"\s*:\s*)"b?float(16|32|64)"')
 
 
-@attrs.frozen
-class Converted:
-    """What each converted tensor lost, the bytes of the new shards, and the weights not copied."""
-
-    tallies: dict[str, Tally]
-    size: int
-    left_out: list[str]
-
-
 def convert_checkpoint(
     source: Checkpoint, chosen: Sequence[Entry], output: str, cast: Cast, progress: Progress
-) -> Converted:
-    """Write `output` whole or not at all: a file for a file, and a folder for a folder."""
+) -> tuple[dict[str, Tally], int, list[str]]:
+    """Write `output` whole or not at all: a file for a file, and a folder for a folder.
+
+    Return what each chosen tensor lost, the bytes of the new shards, and the weights not copied.
+    """
     if cast.to_type not in safetensors.types:
         floats = one_of(t.name for t in safetensors.types if isinstance(t, Float))
         raise FileError(f"safetensors has no {cast.to_type.name}; its floats are {floats}")
@@ -47,9 +39,8 @@ def convert_checkpoint(
 
     def produce(shard: Shard, write: Write) -> None:
         write(memoryview(headers[shard]))
-        for entry, _ in sorted(
-            zip(shard.entries, layouts[shard], strict=True), key=lambda p: p[1].start
-        ):
+        starts = {entry.name: entry.start for entry in layouts[shard]}
+        for entry in sorted(shard.entries, key=lambda entry: starts[entry.name]):
             if entry.name in tallies:
                 chunks = shard.chunks(entry, advance)
                 tallies[entry.name] = cast.run(entry.name, entry.element, chunks, write, _HINT)
@@ -74,7 +65,7 @@ def convert_checkpoint(
                 if source.index:
                     (draft / source.index).write_text(source.index_for(results))
     size = sum(entry.size for entry in results) + sum(map(len, headers.values()))
-    return Converted(tallies, size, left_out)
+    return tallies, size, left_out
 
 
 def _plan_folder(source: Checkpoint, home: Path, output: str) -> tuple[Path, list[Path], list[str]]:

@@ -79,8 +79,5 @@ def _layer(entry: Entry) -> str:
 def _may_be_codes(entry: Entry) -> bool:
     """GPTQ, AWQ and others pack their codes into integers of 16 or 32 bits."""
     most = 32 if isinstance(entry.element, Int | UInt) else 8
-    return (
-        entry.element.bits <= most
-        and entry.element is not bool_
-        and not entry.name.endswith("bias")
-    )
+    is_mask_or_bias = entry.element is bool_ or entry.name.endswith("bias")
+    return entry.element.bits <= most and not is_mask_or_bias

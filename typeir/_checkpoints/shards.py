@@ -68,10 +68,8 @@ def opening(path: str) -> Iterator[Checkpoint]:
     index, fields = (file.name, _read_index(file)) if file.suffix == ".json" else (None, {})
     homes: dict[str, str] = fields.get("weight_map", {})
     with contextlib.ExitStack() as opened:
-        paths = [
-            str(file.parent / name)
-            for name in (sorted({*homes.values()}) if index else [file.name])
-        ]
+        names = sorted({*homes.values()}) if index else [file.name]
+        paths = [str(file.parent / name) for name in names]
         shards = [read_shard(each, opened.enter_context(reading(each))) for each in paths]
         held = [(entry.name, shard.name) for shard in shards for entry in shard.entries]
         for name, home in sorted(homes.items() - held):
@@ -85,10 +83,9 @@ def opening(path: str) -> Iterator[Checkpoint]:
 def _neighbours(file: Path) -> list[Entry]:
     for index in file.parent.glob(_INDEX):
         with contextlib.suppress(FileError), opening(str(index)) as model:  # It may be incomplete.
-            if any(shard.name == file.name for shard in model.shards):
-                return [
-                    e for shard in model.shards if shard.name != file.name for e in shard.entries
-                ]
+            others = [shard for shard in model.shards if shard.name != file.name]
+            if len(others) < len(model.shards):
+                return [entry for shard in others for entry in shard.entries]
     return []
 
 

@@ -4,6 +4,7 @@ import functools
 import sys
 from typing import Any
 
+from typeir._reflect.walk import Walk
 from typeir._sizes.dims import Dim, DimensionLike
 from typeir._support.caches import Cache
 from typeir._support.errors import UnsupportedTypeError
@@ -57,9 +58,9 @@ def is_structured(dtype: object) -> bool:
 
 def read_record(record: object) -> Type:
     """Return the type of a structured dtype, or of the instances of a ctypes class."""
-    from typeir._reflect.records import record_type  # Late, so that `import typeir` stays quick.
+    from typeir._reflect.records import RecordReader  # Late, so that `import typeir` stays quick.
 
-    return record_type(record)
+    return Walk(RecordReader().step)(record)
 
 
 def read_dtype(dtype: object) -> Type:

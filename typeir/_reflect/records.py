@@ -20,18 +20,15 @@ from typeir.kernel._structs import Layouts
 _POINTERS = {"P": Pointer(AnyType()), "z": Pointer(uint8)}
 
 
-def record_type(record: object) -> Type:
-    """Return the type of a NumPy dtype, or of the instances of a ctypes class."""
-    return Walk(_Records().step)(record)
-
-
 class _Use(NamedTuple):
     """One use of a class. The walk does not share these, as a circle is cut at only some uses."""
 
     cls: type
 
 
-class _Records:
+class RecordReader:
+    """Gives the type of a NumPy dtype, or of the instances of a ctypes class, in a `Walk`."""
+
     def __init__(self) -> None:
         self._layouts = Layouts()
 

@@ -9,9 +9,9 @@ from typing import Any
 
 WAY_OUT = "use a name such as 'N' for a size that varies, or int(...) to fix it on purpose"
 
-_TORCH_SCALARS = {"torch.SymInt", "torch.SymFloat", "torch.SymBool"}
+TORCH_SCALARS = {"torch.SymInt", "torch.SymFloat", "torch.SymBool"}
 _SIZES = {"torch.SymInt", "jax._DimExpr", "sympy.Expr"}
-_CLASSES = {*_TORCH_SCALARS, *_SIZES, "torch.Tensor", "torch.Proxy", "jax.Tracer"}
+_CLASSES = {*TORCH_SCALARS, *_SIZES, "torch.Tensor", "torch.Proxy", "jax.Tracer"}
 _STANDS_FOR: dict[str | None, type] = {
     "torch.SymInt": int,
     "torch.SymFloat": float,
@@ -40,11 +40,6 @@ def python_class(value: Any) -> type | None:
     """Return `int`, `float` or `bool` for a symbolic value that stands for one."""
     family = family_of(value)
     return int if family == "sympy.Expr" and value.is_integer else _STANDS_FOR.get(family)
-
-
-def is_torch_scalar(value: Any) -> bool:
-    """Whether this is a `SymInt`, `SymFloat` or `SymBool`, which even hashing would specialize."""
-    return _family(value.__class__) in _TORCH_SCALARS
 
 
 def is_symbolic(value: Any) -> bool:

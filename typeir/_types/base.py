@@ -196,10 +196,6 @@ class Type(metaclass=_Interned):
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def _map_fields(self, function: Callable[[Any], object]) -> Self:
-        """`map_fields`, for the layer of sizes, which cannot import it."""
-        return map_fields(self, function)
-
     def _constant(self) -> str | None:
         """Return the dotted name that is both the text and the source of this type, if any."""
         return None

@@ -10,7 +10,7 @@ import attrs
 from typeir._sizes.dims import Dim
 from typeir._support import limits
 from typeir._support.errors import InvalidTypeError
-from typeir._support.symbolic import is_torch_scalar
+from typeir._support.symbolic import TORCH_SCALARS, family_of
 from typeir._support.writer import brief
 from typeir._types.base import Type, field_values
 
@@ -37,8 +37,6 @@ class _FieldWalk:
     def __init__(self, owner: type[Type]) -> None:
         self.owner = owner
         self.room = limits.MAX_ELEMENTS  # For the whole field, since tuples can be shared.
-        # For each tuple met: its key, its count of elements, and itself, so its id is not reused.
-        self.tuples: dict[object, tuple[tuple[object, ...], int, object]] = {}
 
     def key(self, value: Any, depth: int, record: type | None) -> tuple[object, ...]:
         """Return the key of a value that is `depth` deep, perhaps inside a `record`."""
@@ -50,7 +48,7 @@ class _FieldWalk:
                 )
             return type(value), value
         if isinstance(value, tuple):
-            return self.tuple_key(value, depth, record)
+            return type(value), *self.keys(value, depth, record)
         if isinstance(value, frozenset):
             return type(value), frozenset(self.keys(value, depth, record))
         if isinstance(value, enum.Enum):
@@ -64,22 +62,10 @@ class _FieldWalk:
             return type(value), *self.keys(parts, depth, type(value)), _hashable(value)
         return type(value), _hashable(value)
 
-    def tuple_key(self, value: Any, depth: int, record: type | None) -> tuple[object, ...]:
-        place = id(value), depth, record
-        if place in self.tuples:
-            self.take_room(self.tuples[place][1])
-        else:
-            room, key = self.room, (type(value), *self.keys(value, depth, record))
-            self.tuples[place] = key, room - self.room, value
-        return self.tuples[place][0]
-
-    def take_room(self, count: int) -> None:
-        self.room -= count
+    def keys(self, items: Any, depth: int, record: type | None) -> list[object]:
+        self.room -= len(items)
         if self.room < 0:
             raise InvalidTypeError(limits.TOO_MANY_ELEMENTS)
-
-    def keys(self, items: Any, depth: int, record: type | None) -> list[object]:
-        self.take_room(len(items))
         if depth >= limits.MAX_DEPTH:
             raise InvalidTypeError(limits.TOO_DEEP)
         return [self.key(item, depth + 1, record) for item in items]
@@ -99,7 +85,7 @@ def _compared_parts(value: Any) -> list[object]:
 
 
 def _hashable(value: object) -> object:
-    if is_torch_scalar(value):
+    if family_of(value) in TORCH_SCALARS:  # Even hashing one would specialize it.
         raise InvalidTypeError(f"a field cannot hold {brief(value)}")
     try:
         hash(value)

@@ -73,16 +73,17 @@ def add_user_class(cls: type[Type], forms: Iterable[Form]) -> None:
             "letter case and underscores; give the class another name, or a namespace of its "
             "own, as in @define_type(namespace='mylib')"
         )
+    path = cls.__module__, cls.__qualname__
     word = Word(spelling, forms=tuple((cls, form) for form in forms))
     if namespace:
         _USER_NAMESPACES.add(fold(namespace))
-        _USER_WORDS.setdefault(fold(spelling), {})[_path(cls)] = word
+        _USER_WORDS.setdefault(fold(spelling), {})[path] = word
     if not _reserved(name):
-        _USER_WORDS.setdefault(name, {})[_path(cls)] = word
+        _USER_WORDS.setdefault(name, {})[path] = word
     # A class that moves out of a namespace gives up its name there, if another class has it too.
     for other in _USER_NAMESPACES - {fold(namespace)}:
         if len(rivals := _USER_WORDS.get(f"{other}.{name}", {})) > 1:
-            rivals.pop(_path(cls), None)
+            rivals.pop(path, None)
 
 
 def _reserved(name: str) -> Word | None:
@@ -98,10 +99,6 @@ def _holder_of(folded: str, cls: type[Type]) -> Word | None:
         if module == cls.__module__ and name != cls.__qualname__ and fold(word.spelling) == folded:
             return word
     return None
-
-
-def _path(cls: type) -> tuple[str, str]:
-    return cls.__module__, cls.__qualname__
 
 
 def is_namespace(word: str) -> bool:

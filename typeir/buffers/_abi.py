@@ -1,6 +1,7 @@
 """DLPack's structures and Python's C functions, through ctypes, for work without the C module."""
 
 import ctypes
+from collections.abc import Sequence
 from ctypes import POINTER, c_char, c_char_p, c_int, c_ssize_t, c_void_p, py_object
 from typing import Any
 
@@ -74,3 +75,14 @@ def address_of(memory: memoryview) -> int:
     address: int = buffer.buf or 0
     PyBuffer_Release(buffer)
     return address
+
+
+def gather(
+    first: memoryview, size: int, shape: Sequence[int], strides: Sequence[int], out: memoryview
+) -> None:
+    """Fill `out` in C order with strided items of `size` bytes, by Python's loop for buffers."""
+    sizes = c_ssize_t * len(shape)
+    source = Py_buffer(buf=address_of(first), len=len(out), itemsize=size, ndim=len(shape))
+    source.format = b"B"  # It must be set, but only the size of an item matters.
+    source.shape, source.strides = sizes(*shape), sizes(*(step * size for step in strides))
+    PyBuffer_ToContiguous(address_of(out), source, len(out), b"C")

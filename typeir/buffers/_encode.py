@@ -21,7 +21,7 @@ from typeir.buffers import _options as options
 from typeir.buffers._convert import convert
 from typeir.buffers._numerals import numeral_value
 from typeir.buffers._random import random_words
-from typeir.buffers._storage import as_codes, encoding_of, storage_of
+from typeir.buffers._storage import STORAGES, as_codes, storage_of
 
 # More than any type and 32 random bits hold, so the last bit only says whether it was exact.
 _QUOTIENT_BITS = 128
@@ -113,7 +113,7 @@ def _exact_real(value: Any) -> Exact:
     nearest = float(value)
     if nearest != value and not math.isnan(nearest):  # Wider than a float, as a long double is.
         return _exact_ratio(*value.as_integer_ratio())
-    return exact_value(int.from_bytes(struct.pack(">d", nearest)), encoding_of(float64))
+    return exact_value(int.from_bytes(struct.pack(">d", nearest)), STORAGES[float64].encoding)
 
 
 def _exact_ratio(numerator: int, denominator: int) -> Exact:

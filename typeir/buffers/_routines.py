@@ -61,12 +61,9 @@ def convert_same_type(dst: object, src: object, size_in_bytes: SupportsIndex, ty
     """
     if dst is None or src is None:
         return
-    if not isinstance(type_id, int) or type_id not in _STORAGES_BY_ID:
-        raise ConversionError(
-            "type_id must be the id of a concrete number type, such as TypeId.FLOAT32, "
-            f"got {brief(type_id)}"
-        )
-    storage = _STORAGES_BY_ID[type_id]
+    if not isinstance(type_id, int) or not (storage := _STORAGES_BY_ID.get(type_id)):
+        wanted = "the id of a concrete number type, such as TypeId.FLOAT32"
+        raise ConversionError(f"type_id must be {wanted}, got {brief(type_id)}")
     size = checked_amount(size_in_bytes, "size_in_bytes")
     with readable_bytes(src, storage, "src") as data, shared_bytes(dst, storage, "dst") as room:
         check_length(data, size, "src")

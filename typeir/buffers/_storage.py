@@ -9,7 +9,16 @@ from typeir._formats.encodings import Encoding, Kind, bytes_for, float_encoding
 from typeir._support.caches import memoized
 from typeir._support.errors import ConversionError
 from typeir._types.number_table import NUMBER_TYPES
-from typeir._types.numbers import Bool, Complex, Float, Int, Number, UInt, require_concrete
+from typeir._types.numbers import (
+    Bool,
+    Complex,
+    Float,
+    Int,
+    Number,
+    UInt,
+    real_part,
+    require_concrete,
+)
 
 # The types that `struct` can read and write.
 STRUCT_CODES = {
@@ -50,21 +59,12 @@ class Storage:
 
 def encoding_of(number: Number) -> Encoding:
     """Return the encoding of a concrete number type, or of each part of a complex one."""
-    return _ENCODINGS.get(number) or _derive_encoding(number)
-
-
-def _derive_encoding(number: Number) -> Encoding:
-    if isinstance(number, Complex):
-        return _derive_encoding(number.component)
-    if isinstance(number, Float):
-        return float_encoding(number.name, number.format)
-    assert isinstance(number, Bool | Int | UInt)
-    kind, bits = Kind.BOOL if isinstance(number, Bool) else Kind.INTEGER, number.bits
-    return Encoding(number.name, kind, bytes_for(bits), bits, -int(number.min), int(number.max))
-
-
-# Only these are kept, so that a format that is dropped is freed.
-_ENCODINGS = {number: _derive_encoding(number) for number in NUMBER_TYPES}
+    t = real_part(number)
+    if isinstance(t, Float):
+        return float_encoding(t.name, t.format)
+    assert isinstance(t, Bool | Int | UInt)
+    kind = Kind.BOOL if isinstance(t, Bool) else Kind.INTEGER
+    return Encoding(t.name, kind, bytes_for(t.bits), t.bits, -int(t.min), int(t.max))
 
 
 def unsigned_typecode(encoding: Encoding) -> str:

@@ -90,18 +90,19 @@ def _convert_checkpoint(only: Number | None, cast: Cast, arguments: argparse.Nam
     with shards.opening(arguments.input) as source:
         chosen, kept, notes = selection.select(source, only, arguments.keep)
         done = conversion.convert_checkpoint(source, chosen, arguments.output, cast, progress_bar)
+    tallies, size, left_out = done
     what = f"{len(chosen):,} of {counted(len(source.entries), 'tensor')}"
     count = sum(entry.count for entry in chosen)
-    text, facts = _summary(what, cast.to_type, count, source.size, done.size)
-    warnings = [line for name, tally in done.tallies.items() for line in cast.warnings(name, tally)]
+    text, facts = _summary(what, cast.to_type, count, source.size, size)
+    warnings = [line for name, tally in tallies.items() for line in cast.warnings(name, tally)]
     facts |= {"tensors": len(source.entries), "converted": len(chosen)}
     facts |= {"quantized": kept, "warnings": warnings}
     if arguments.report:
-        losses = {name: {cast.to_type.name: tally} for name, tally in done.tallies.items()}
+        losses = {name: {cast.to_type.name: tally} for name, tally in tallies.items()}
         table, table_facts = loss_table(losses, [cast.to_type.name])
         text, facts = f"{table}\n\n{text}", facts | table_facts
-    if done.left_out:
-        notes.append(f"other weights are not converted or copied: {', '.join(done.left_out)}")
+    if left_out:
+        notes.append(f"other weights are not converted or copied: {', '.join(left_out)}")
     return Report(text + kept_line(kept), facts, notes + warnings)
 
 

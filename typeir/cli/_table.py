@@ -37,7 +37,8 @@ def run(arguments: argparse.Namespace) -> Report:
         [_short(a), *(_short(results[a, b]) + "!" * ((a, b) in lossy) for b in types)]
         for a in types
     ]
-    width = shutil.get_terminal_size().columns if _is_for_people() else sys.maxsize
+    has_width = sys.stdout.isatty() or "COLUMNS" in os.environ  # A file or a pipe gets whole rows.
+    width = shutil.get_terminal_size().columns if has_width else sys.maxsize
     text = "\n\n".join(_blocks(grid, width))
     if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
         text = re.sub(r"\S+!", lambda cell: _RED.format(cell[0]), text)
@@ -45,11 +46,6 @@ def run(arguments: argparse.Namespace) -> Report:
     table = {str(a): {str(b): results[a, b] for b in types} for a in types}
     facts = {"rules": rules.name, "types": types, "table": table, "lossy": list(lossy)}
     return Report(f"{text}\n\n{textwrap.fill(_LEGEND, width)}", facts)
-
-
-def _is_for_people() -> bool:
-    """Whether there is a width to keep to. A file or a pipe gets whole rows."""
-    return sys.stdout.isatty() or "COLUMNS" in os.environ
 
 
 def _known_number(text: str, rules: RuleSet) -> Number:

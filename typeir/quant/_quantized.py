@@ -4,7 +4,7 @@ import array
 import contextlib
 import math
 from types import ModuleType
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import attrs
 
@@ -135,7 +135,7 @@ class Quantized:
         if self.scales is None:
             return pack(self.codes, code_type(element))
         if element in _INTERLEAVED:
-            stream = bytearray(_packed_size(self.type))
+            stream = bytearray(cast(int, storage_size(self.type, packed=True)))
             parts = flat(self.codes), flat(self.scales)
             scaler().interleave(memoryview(stream), *parts, code_type(element).bits, True)
             return bytes(stream)
@@ -148,7 +148,8 @@ class Quantized:
         element, shape = checked_type(tensor_type, "tensor_type")
         count, number, plain = math.prod(shape), code_type(element), storage_of(uint8, "data")
         with readable_bytes(data, plain, "data") as stream:
-            check_count(stream, _packed_size(tensor_type), plain, "data", tensor_type)
+            size = cast(int, storage_size(tensor_type, packed=True))
+            check_count(stream, size, plain, "data", tensor_type)
             if isinstance(element, Affine):
                 return cls(tensor_type, unpack(stream, number, count))
             blocks = count // element.block
@@ -164,7 +165,3 @@ class Quantized:
 def rechecked(q: Quantized) -> tuple[Affine | Blocked, tuple[int, ...]]:
     """Return the element and the shape, unless an array has been resized since `q` was made."""
     return checked_type(Quantized(q.type, q.codes, q.scales).type, "type")
-
-
-def _packed_size(t: Tensor) -> Any:
-    return storage_size(t, packed=True)

@@ -1,6 +1,7 @@
 """Where the elements of a tensor are in memory."""
 
 import math
+import sys
 from typing import cast
 
 import attrs
@@ -14,20 +15,18 @@ from typeir.buffers._dlpack.protocol import ExchangeError
 from typeir.dialects import dlpack
 
 
-def _has_spare_bits(number: Number) -> bool:
-    bits: int = number.bits
-    return bits < 8 * bytes_for(bits)
-
-
 @attrs.frozen
 class Geometry:
     """The shape, the strides and the type of the elements, which together place each one."""
 
-    type: Tensor  # Its shape is all integers.
+    type: Tensor
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
     number: Number  # The element, or each of its lanes.
     lanes: int
-    strides: tuple[int, ...]
+    element_bits: int  # The room that one element takes.
     padded: bool  # Whether values have spare bits between them, as in `convert`.
+    is_packed: bool  # Whether they must be unpacked for `convert`.
 
     @classmethod
     def of(cls, t: Tensor, strides: tuple[int, ...] | None, padded: bool) -> "Geometry":
@@ -41,28 +40,15 @@ class Geometry:
             # An empty tensor's other dimensions can multiply to more than a stride can hold.
             steps = (math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
             strides = tuple(step if 0 < step <= MAX_DIMENSION else 1 for step in steps)
-        return cls(t, number, lanes, strides, padded and _has_spare_bits(number))
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The size of each dimension."""
-        return cast(tuple[int, ...], self.type.shape)
+        stored = 8 * bytes_for(number.bits)
+        bits, has_spare_bits = (stored if padded else number.bits) * lanes, number.bits < stored
+        padded, is_packed = has_spare_bits and padded, has_spare_bits and not padded
+        return cls(t, shape, strides, number, lanes, bits, padded, is_packed)
 
     @property
     def shape_with_lanes(self) -> tuple[int, ...]:
         """The shape, with one more axis if the elements are vectors."""
         return (*self.shape, self.lanes) if isinstance(self.type.element, Vector) else self.shape
-
-    @property
-    def element_bits(self) -> int:
-        """The room that one element takes."""
-        bits: int = self.number.bits
-        return (8 * bytes_for(bits) if self.padded else bits) * self.lanes
-
-    @property
-    def is_packed(self) -> bool:
-        """Whether the values must be unpacked for `convert`."""
-        return not self.padded and _has_spare_bits(self.number)
 
     @property
     def is_contiguous(self) -> bool:
@@ -114,6 +100,10 @@ class Block:
             raise ExchangeError(
                 "a tensor that is both packed and strided cannot be read; make it contiguous first"
             )
-        from typeir.buffers._dlpack.gather import gather  # Late, as it needs ctypes.
+        if (size := new.extent()[1]) > sys.maxsize:
+            raise ExchangeError("this broadcast tensor has more bytes than one copy can hold")
+        from typeir.buffers._abi import gather  # Late, as it needs ctypes.
 
-        return Block(new, gather(self.memory, old.extent()[0], item_size, old.shape, old.strides))
+        out = memoryview(bytearray(size))
+        gather(self.memory[old.extent()[0] :], item_size, old.shape, old.strides, out)
+        return Block(new, out)
