@@ -34,7 +34,7 @@ from typeir._support.publishing import publish as _publish
 from typeir._text.parser import parse
 from typeir._text.pretty import pretty
 from typeir._text.printing import format_types
-from typeir._types.base import Object, Type
+from typeir._types.base import Object, Type, storage_size
 from typeir._types.casting import can_cast
 from typeir._types.containers import Dictionary, Keyword, List, Slice, Tuple
 from typeir._types.ids import TypeId
@@ -102,7 +102,6 @@ from typeir._types.objects import (
     UMonad,
 )
 from typeir._types.rewriting import substitute
-from typeir._types.storage import storage_size
 from typeir._types.tensors import (
     COOTensor,
     CSRTensor,

@@ -6,8 +6,10 @@ import decimal
 import itertools
 import math
 import numbers
+import re
 import struct
 from collections.abc import Iterable
+from fractions import Fraction
 from typing import Any
 
 from typeir._formats.encodings import Exact, ValueKind, exact_value
@@ -19,12 +21,16 @@ from typeir._types.number_table import float64, int64
 from typeir._types.numbers import Number
 from typeir.buffers import _options as options
 from typeir.buffers._convert import convert
-from typeir.buffers._numerals import numeral_value
 from typeir.buffers._random import random_words
 from typeir.buffers._storage import STORAGES, as_codes, storage_of
 
 # More than any type and 32 random bits hold, so the last bit only says whether it was exact.
 _QUOTIENT_BITS = 128
+# Past every format's range, and more digits than any point where rounding changes has.
+_MAX_DECIMAL_EXPONENT, _MAX_BINARY_EXPONENT, _DIGITS = 400, 1400, 1000
+_HEXADECIMAL = re.compile(r"([-+]?)0x(?=\.?[\da-f])([\da-f]*)(?:\.([\da-f]*))?(?:p([-+]?\d+))?")
+_RATIO = re.compile(r"([-+]?\d+)\s*/\s*(\d+)")
+_DIGIT_SEPARATOR = re.compile(r"(?<=[\da-f])_(?=[\da-f])")
 _VALUES = "a number, or a numeral such as 3, -1.5e3, 0x1.8p3, 1/3, inf or nan"
 
 
@@ -98,7 +104,7 @@ def _exact_parts(value: Any) -> list[Exact]:
     if getattr(value, "ndim", None) == 0 and not isinstance(value, numbers.Number):
         value = value.item()  # As NumPy's bool and the scalars of ml_dtypes are.
     if isinstance(value, str | decimal.Decimal):
-        value = numeral_value(value)
+        value = _numeral_value(value)
     if isinstance(value, numbers.Integral):  # So is NumPy's timedelta64, which has no __index__.
         return [Exact.of_integer(int(value))] if hasattr(value, "__index__") else []
     if isinstance(value, numbers.Rational):
@@ -121,3 +127,42 @@ def _exact_ratio(numerator: int, denominator: int) -> Exact:
     shift = denominator.bit_length() + _QUOTIENT_BITS
     quotient, remainder = divmod(abs(numerator) << shift, denominator)
     return Exact(ValueKind.FINITE, numerator < 0, quotient | (remainder != 0), -shift)
+
+
+def _numeral_value(numeral: str | decimal.Decimal) -> Fraction | float | None:
+    """Return the value, or one that always rounds alike, quickly whatever the exponent.
+
+    It is a float for a zero, an infinity or NaN, and `None` if the text is no numeral.
+    """
+    # ROUND_05UP is decimal's round to odd: it gives no infinity, no zero and no false tie.
+    context = decimal.Context(
+        _DIGITS,
+        decimal.ROUND_05UP,
+        -_MAX_DECIMAL_EXPONENT,
+        _MAX_DECIMAL_EXPONENT,
+        clamp=0,
+        traps=[decimal.InvalidOperation, decimal.DivisionByZero],
+    )
+    text = _DIGIT_SEPARATOR.sub("", str(numeral).strip().lower())
+    try:
+        if match := _HEXADECIMAL.fullmatch(text):
+            return _hexadecimal_value(*match.groups(""))
+        if match := _RATIO.fullmatch(text):
+            value = context.divide(*map(decimal.Decimal, match.groups()))
+        else:
+            value = context.create_decimal(text)
+    except (ArithmeticError, ValueError):
+        return None
+    if value.is_nan():
+        return float("-nan" if value.is_signed() else "nan")
+    return Fraction(value) if value.is_finite() and value else float(value)
+
+
+def _hexadecimal_value(sign: str, whole: str, fraction: str, power: str) -> Fraction | float:
+    digits = int(sign + whole + fraction, 16)
+    if not digits:
+        return float(f"{sign}0")
+    # A float reads an exponent of any length, and is exact wherever that matters.
+    exponent, length = float(power or 0) - 4 * len(fraction), digits.bit_length()
+    top = int(min(max(exponent + length, -_MAX_BINARY_EXPONENT), _MAX_BINARY_EXPONENT))
+    return digits * Fraction(2) ** (top - length)
