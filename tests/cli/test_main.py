@@ -54,14 +54,6 @@ def test_help_says_what_the_default_overflow_does(command, capsys):
     assert re.search("default wraps .* clamps .* infinity", printed_by(f"{command} -h", capsys))
 
 
-@pytest.mark.parametrize(
-    ("line", "way_out"),
-    [
-        ("cast 1 --to torch.float16", "write float16"),
-        ("convert a b --from np.float32 --to f16", "write float32"),
-        ("promote f32[8,3] i8", "Tensor[f32,(8,3)]"),
-        ("show tensor<4x?xf32>", "--dialect mlir"),
-    ],
-)
-def test_another_systems_notation_is_refused_with_the_way_out(shell, line, way_out):
-    assert way_out in shell.refusal(line)
+@pytest.mark.parametrize("line", ["cast 1 --to np.half", "promote f32[8,3]", "show tensor<4xf32>"])
+def test_another_systems_notation_is_refused_with_the_way_out(shell, line):
+    assert "like f32 or Tensor[f32,(2,N)], and a dialect reads" in shell.refusal(line)

@@ -29,7 +29,7 @@ _CONTAINERS = {
     "a tar archive": rb".{257}ustar[\0 ]",
     "a Git LFS pointer": rb"version https://git-lfs",
 }
-_SUFFIX = re.compile(
+FORMAT_SUFFIX = re.compile(
     r"\.(safetensors|np[yz]|gguf|zip|pth?|ckpt|pkl|onnx|tflite|h5|gz|bz2|xz|zst|tar|json)$", re.I
 )
 
@@ -55,17 +55,12 @@ def has_checkpoint_name(path: str) -> bool:
     return path.lower().endswith(".safetensors")
 
 
-def has_format_suffix(path: str) -> bool:
-    """Whether a name says that the file has a header."""
-    return bool(_SUFFIX.search(path))
-
-
 def check_output(path: str, kind: str | None) -> None:
     """Refuse to write `kind`, or raw elements for None, where another format is expected."""
     held = None if is_stream(path) else container_at(path)
     if kind and (held == kind or (not held and has_checkpoint_name(path))):
         return
-    if held or has_format_suffix(path):
+    if held or FORMAT_SUFFIX.search(path):
         raise FileError(
             f"{path!r} is {held or 'named as another format'}, and would not load, as the result "
             f"is {kind or 'raw elements'}; name another OUT{'' if kind else ', or pass --raw'}"

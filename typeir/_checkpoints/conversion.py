@@ -8,7 +8,7 @@ from pathlib import Path
 
 from typeir import Float
 from typeir._checkpoints.casting import Cast, Progress
-from typeir._checkpoints.containers import SAFETENSORS, check_output, has_format_suffix
+from typeir._checkpoints.containers import FORMAT_SUFFIX, SAFETENSORS, check_output
 from typeir._checkpoints.safetensors import Entry, Shard, header_of, laid_out
 from typeir._checkpoints.shards import Checkpoint, visible_files
 from typeir._support.errors import one_of
@@ -78,7 +78,7 @@ def _plan_folder(source: Checkpoint, home: Path, output: str) -> tuple[Path, lis
     copies = [file for file in others if str(file) not in left_out]
     with naming_errors("write", output):
         if not folder.is_dir():
-            if output == "-" or os.path.lexists(folder) or has_format_suffix(folder.name):
+            if output == "-" or os.path.lexists(folder) or FORMAT_SUFFIX.search(folder.name):
                 raise OSError("IN is a folder, so OUT must be one too")
         elif folder.samefile(home):
             copies = []

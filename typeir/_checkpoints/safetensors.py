@@ -36,12 +36,10 @@ class Entry:
 
     @property
     def type(self) -> Tensor:
-        """The type of the whole tensor."""
         return Tensor(self.element, self.shape)
 
     @property
     def count(self) -> int:
-        """The number of elements."""
         return math.prod(self.shape)
 
     @property
@@ -62,7 +60,6 @@ class Shard:
 
     @property
     def name(self) -> str:
-        """The file's name in its folder."""
         return os.path.basename(self.path)
 
     def raw_chunks(self, entry: Entry, advance: Advance) -> Iterator[memoryview]:

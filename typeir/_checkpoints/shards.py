@@ -29,7 +29,6 @@ class Checkpoint:
 
     @property
     def entries(self) -> list[Entry]:
-        """The tensors of all shards."""
         return [entry for shard in self.shards for entry in shard.entries]
 
     @property

@@ -61,21 +61,13 @@ class Exact(NamedTuple):
 
     @classmethod
     def of_integer(cls, value: int) -> "Exact":
-        """Return the integer, exactly."""
         return cls(ValueKind.INTEGER, value < 0, abs(value))
 
 
 def float_encoding(name: str, layout: FloatFormat) -> Encoding:
-    """Return the encoding of a float format."""
     sign_bit = layout.signed << (layout.bits - 1)
     past_max = layout._max_code + 1
-    nan_codes = {
-        "ieee": past_max | (1 << layout.mantissa_bits) >> 1,
-        "fn": past_max,
-        "fnuz": sign_bit,
-        "p3109": sign_bit,
-        "finite": 0,
-    }
+    nans = {"ieee": past_max | (1 << layout.mantissa_bits) >> 1, "fn": past_max, "finite": 0}
     return Encoding(
         name,
         Kind.FLOAT,
@@ -84,7 +76,7 @@ def float_encoding(name: str, layout: FloatFormat) -> Encoding:
         sign_bit,
         layout._max_code,
         past_max if layout.has_infinity else 0,
-        nan_codes[layout.specials],
+        sign_bit if layout._nan_is_negative_zero else nans[layout.specials],
         layout.mantissa_bits,
         layout.min_exponent,
         layout.has_zero,

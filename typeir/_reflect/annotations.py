@@ -111,9 +111,7 @@ def _subscripted(annotation: Any, origin: object, walk: Walk) -> Type:
     if is_a(origin, *_ALIASES):
         return walk(_expanded(annotation, origin))
     if origin is typing.Annotated:
-        return next((x for x in arguments[:0:-1] if isinstance(x, Type)), None) or walk(
-            arguments[0]
-        )
+        return walk(next((x for x in arguments[:0:-1] if isinstance(x, Type)), arguments[0]))
     if getattr(origin, "_name", None) in _QUALIFIERS:
         return walk(arguments[0])
     if getattr(origin, "_name", None) == "NotRequired":

@@ -19,7 +19,6 @@ class Walk:
         self._open: set[int] = set()
 
     def __call__(self, value: object) -> Type:
-        """Return the type for `value`."""
         key = id(value)
         if key in self._done:
             return self._done[key][1]

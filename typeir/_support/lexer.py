@@ -83,14 +83,12 @@ class Lexer:
         return token
 
     def accept(self, token: str) -> bool:
-        """Move past the next token if it is this one."""
         if self.token != token:
             return False
         self.advance()
         return True
 
     def expect(self, token: str) -> None:
-        """Move past the next token, which must be this one."""
         if not self.accept(token):
             self.unexpected(repr(token))
 
@@ -133,14 +131,10 @@ class Lexer:
         body = self.advance()[1 + is_bytes : -1]
         return body.encode("ascii", "backslashreplace").decode("unicode_escape")
 
-    def unexpected(self, *wanted: str) -> NoReturn:
+    def unexpected(self, *wanted: str, hint: str = "") -> NoReturn:
         """Refuse the next token, saying what could stand there."""
         got = brief(self.token) if self.token else "the end of the text"
-        self.fail(f"expected {one_of(wanted)}, got {got}{self.hint()}")
-
-    def hint(self) -> str:
-        """Return the end of the message for an unexpected token."""
-        return ""
+        self.fail(f"expected {one_of(wanted)}, got {got}{hint}")
 
     def fail(self, cause: str, position: int | None = None) -> NoReturn:
         """Raise a `ParseError` with a caret under `position`, or under the next token."""

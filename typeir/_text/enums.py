@@ -10,8 +10,8 @@ import sys
 import typing
 
 from typeir._support.errors import one_of
+from typeir._support.lexer import Lexer
 from typeir._support.writer import brief, quote
-from typeir._text.hints import Lexer
 from typeir._types.base import Type
 from typeir._types.vocabulary import is_namespace
 

@@ -2,13 +2,12 @@
 
 import re
 
-from typeir._support import lexer
 from typeir._support.errors import one_of, suggestion
 from typeir._support.writer import brief, printable
 from typeir._types.notation import fold
 from typeir._types.number_table import float8_e4m3, float8_e4m3fn
-from typeir._types.numbers import MAX_WIDTH, Number
-from typeir._types.vocabulary import WORDS, Word, known_spellings
+from typeir._types.numbers import MAX_WIDTH
+from typeir._types.vocabulary import Word, known_spellings
 
 # Other languages' words. They are hints and not aliases, as some differ between languages.
 _FOREIGN = {
@@ -20,32 +19,7 @@ _FOREIGN = {
     "dict": "Dictionary",
     "dynamic": "Dynamic Tuple or Dynamic List",
 }
-_CONTEXT = 100
-
-
-class Lexer(lexer.Lexer):
-    """The lexer of types, whose errors recognize other systems' notations."""
-
-    def hint(self) -> str:
-        return _notation_hint(self.text, self.position)
-
-
-def _notation_hint(text: str, position: int) -> str:
-    """Return the end of the error message if another system's notation shows at `position`."""
-    before = re.search(r"(\w+)\s*\Z", text[max(position - _CONTEXT, 0) : position])
-    word, after = before[1] if before else "", text[position : position + _CONTEXT]
-    if word and after.startswith("<"):
-        return "; this looks like MLIR, which dialects.mlir.read and show --dialect mlir take"
-    if (shape := re.match(r"\[([\w ,?*+-]*)\]", after)) and _is_number(word):
-        return f"; a tensor is written Tensor[{word},({shape[1]})]"
-    if word and (path := re.match(r"(\.\w+)*\.(\w+)", after)) and _is_number(path[2]):
-        return f"; write {path[2]}, without the module"
-    return ""
-
-
-def _is_number(word: str) -> bool:
-    known = WORDS.get(fold(word))
-    return fold(word) == "bool" or (known is not None and isinstance(known.constant, Number))
+EXAMPLES = "; a type is like f32 or Tensor[f32,(2,N)], and a dialect reads another system's text"
 
 
 def why_ambiguous(name: str, rivals: list[Word]) -> str:
@@ -61,12 +35,12 @@ def why_ambiguous(name: str, rivals: list[Word]) -> str:
     return printable(f"{name} may be the class {classes}; {remedy}")
 
 
-def why_unknown(word: str, text: str, end: int) -> str:
-    """Return the error message for a word that is not in the vocabulary, and ends at `end`."""
+def why_unknown(word: str) -> str:
+    """Return the error message for a word that is not in the vocabulary."""
     if fold(word) in ("e4m3", "f8e4m3", "fp8e4m3"):
         choices = (f"{t.name} (largest value {t.max:g})" for t in (float8_e4m3fn, float8_e4m3))
         return f"{brief(word)} is ambiguous: write {one_of(choices)}; most tools mean the first"
-    return f"unknown type {brief(word)}{_notation_hint(text, end) or _hint_for(fold(word))}"
+    return f"unknown type {brief(word)}{_hint_for(fold(word))}"
 
 
 def _hint_for(unknown: str) -> str:
@@ -80,5 +54,4 @@ def _hint_for(unknown: str) -> str:
         for pattern in (unknown + r"\D.*", sized[1] + r"\d+"):
             if alike := [text for word, text in spellings.items() if re.fullmatch(pattern, word)]:
                 return f"; use {one_of(alike)}"
-    nearest = suggestion(unknown, spellings | _FOREIGN)
-    return nearest or "; a type is like Float32 or Tensor[f32,(2,N)]"
+    return suggestion(unknown, spellings | _FOREIGN) or EXAMPLES

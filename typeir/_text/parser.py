@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 from typeir._sizes.dims import Dimension, accept_unknown, as_dimension, named, read_expression
 from typeir._support import limits
 from typeir._support.errors import InvalidTypeError, ParseError, TypeIRError, one_of
+from typeir._support.lexer import Lexer
 from typeir._support.writer import brief, printable
 from typeir._text.enums import read_member
 from typeir._text.grammar import start_state
-from typeir._text.hints import Lexer, why_ambiguous, why_unknown
+from typeir._text.hints import EXAMPLES, why_ambiguous, why_unknown
 from typeir._text.number_formats import OPEN_CLASSES, number_named, read_format
 from typeir._types.base import Type
 from typeir._types.layouts import Layout
@@ -54,7 +55,7 @@ def parse(text: str) -> Type:
     lexer = Lexer(text)
     t = Parser(lexer).type()
     if lexer.token:
-        lexer.unexpected("the end of the text")
+        lexer.unexpected("the end of the text", hint=EXAMPLES)
     return t
 
 
@@ -107,7 +108,7 @@ class Parser:
             return number
         meanings = meanings or subpackage_meanings(folded)
         if not meanings:
-            lexer.fail(why_unknown(word, lexer.text, lexer.position), start)
+            lexer.fail(why_unknown(word), start)
         if len(meanings) > 1:
             lexer.fail(why_ambiguous(word, meanings), start)
         if (constant := meanings[0].constant) is not None:
@@ -135,7 +136,6 @@ class Parser:
         return self._built(state.builds, arguments, word, start)
 
     def field(self, content: Content, owner: builtins.type[Type]) -> object:
-        """Read one field of a class."""
         # `Pointer[f32,None]` has no space. In the top-level classes, `None` is only a name.
         if owner._schema.namespace and content is Content.NAME and accept_unknown(self.lexer):
             return None
@@ -188,7 +188,6 @@ class Parser:
         return types
 
     def listed(self, closer: str, read: Callable[[], Item]) -> list[Item]:
-        """Read items up to `closer`."""
         items: list[Item] = []
         for _ in self.lexer.items(closer):
             self.make_room(items)

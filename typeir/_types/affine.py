@@ -114,7 +114,7 @@ class Affine(Object):
         if isinstance(points, Table) and points.data == points.data[:4] * len(points.flat):
             object.__setattr__(self, "zero_point", points.flat[0])
         _check_numbers(self)
-        if self.range is not None and self.range == _full_range(self.storage):
+        if self.range == tuple(getattr(self.storage, end, None) for end in ("min", "max")):
             object.__setattr__(self, "range", None)
 
     def _key(self) -> Hashable:
@@ -140,7 +140,6 @@ class Affine(Object):
 
 
 def scales_shape(t: Affine, shape: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Return the shape of the scales of a tensor."""
     if t.axis is None:
         return ()
     if t.block is None:
@@ -153,11 +152,8 @@ def scales_shape(t: Affine, shape: tuple[Any, ...]) -> tuple[Any, ...]:
 
 def code_range(t: Affine) -> Any:
     """Return the lowest and the highest value of a code, or None if the storage is a variable."""
-    return t.range or _full_range(t.storage)
-
-
-def _full_range(storage: Any) -> tuple[float, float] | None:
-    return None if isinstance(storage, TypeVar) else (storage.min, storage.max)
+    storage: Any = t.storage
+    return t.range or (None if isinstance(storage, TypeVar) else (storage.min, storage.max))
 
 
 def _differ(given: tuple[int, ...], wanted: Shape) -> bool:

@@ -292,7 +292,6 @@ def require_type(
 
 
 def field_values(t: Type) -> list[Any]:
-    """Return the value of each field."""
     return [getattr(t, field.name) for field in t._schema.fields]
 
 

@@ -53,7 +53,6 @@ def is_within(inner: tuple[float, ...], outer: tuple[float, ...]) -> bool:
 
 
 def reach_of(t: Number) -> Reach:
-    """Return the reach of a concrete number."""
     return _BUILT_IN.get(t) or _derive(t)
 
 

@@ -51,7 +51,6 @@ _PART = re.compile(r"\{(\w+):?(\w*)\}|(\w+ ?| ?[^\w{] ?)")
 
 
 def compile_form(template: str) -> Form:
-    """Split a template."""
     parts = _PART.findall(template)
     return tuple(
         text or Slot(field, Content[(kind or "type").upper()]) for field, kind, text in parts

@@ -45,7 +45,6 @@ class Substituter(Rewriter):
         self.values = values
 
     def replace(self, part: Type | Dim) -> object:
-        """Return what becomes of a part not met before."""
         if isinstance(part, Dim):
             return substitute_dim(part, self.values)
         if isinstance(part, TypeVar) and not self.enters_bounds:

@@ -27,7 +27,6 @@ class Word:
 
     @property
     def owner(self) -> type[Type]:
-        """The class of the first form."""
         return self.forms[0][0]
 
 

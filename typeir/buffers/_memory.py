@@ -87,7 +87,6 @@ def check_count(data: memoryview, count: int, storage: Storage, role: str, owner
 
 
 def checked_amount(amount: SupportsIndex, role: str) -> int:
-    """Return a count or a size as an int."""
     whole = amount if type(amount) is int else exact_int(amount)
     if whole is None or whole < 0:
         raise ConversionError(f"{role} must be an integer, 0 or more, got {brief(amount)}")
@@ -95,7 +94,6 @@ def checked_amount(amount: SupportsIndex, role: str) -> int:
 
 
 def check_length(data: memoryview, needed: int, role: str) -> None:
-    """Refuse flat bytes that are fewer than `needed`."""
     if len(data) < needed:
         raise ConversionError(
             f"{role} is too short: it has {len(data)} bytes, and needs at least {brief(needed)}"

@@ -37,7 +37,7 @@ STRUCT_CODES = {
 }
 PLAIN_BYTES = "uint8"
 _NOT_TYPECODES = "?e"
-_UNSIGNED_TYPECODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
+UNSIGNED_TYPECODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
 
 
 @attrs.frozen(eq=False)
@@ -69,7 +69,7 @@ def encoding_of(number: Number) -> Encoding:
 
 def unsigned_typecode(encoding: Encoding) -> str:
     """Return the typecode of the unsigned integers that hold an encoding's codes."""
-    return _UNSIGNED_TYPECODES[encoding.size]
+    return UNSIGNED_TYPECODES[encoding.size]
 
 
 def _derive_storage(name: str, encoding: Encoding, parts: int) -> Storage:

@@ -11,7 +11,6 @@ from typeir.cli._command import CommandError, read_number_type
 
 
 def add_options(parser: argparse.ArgumentParser, overflow: str = "default") -> None:
-    """Add `--rounding`, `--seed` and `--overflow`."""
     parser.add_argument(
         "--rounding",
         metavar="MODE",
@@ -34,7 +33,6 @@ def add_options(parser: argparse.ArgumentParser, overflow: str = "default") -> N
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:
-    """Add `--from` and `--keep`."""
     parser.add_argument(
         "--from",
         metavar="TYPE",
@@ -52,7 +50,6 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
 
 
 def read_from(arguments: argparse.Namespace) -> Number | None:
-    """Return the type of `--from`, if it is given."""
     return None if arguments.from_ is None else read_number_type(arguments.from_, "--from")
 
 

@@ -16,7 +16,6 @@ _POSITIONS = {t: position for position, t in enumerate((*NUMBER_TYPES, *WEAK_TYP
 
 
 def add_rules_flag(parser: argparse.ArgumentParser) -> None:
-    """Add `--rules`."""
     parser.add_argument("--rules", default="widening", help=f"{RULES_HELP} (default: %(default)s)")
 
 

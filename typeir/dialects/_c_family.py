@@ -165,10 +165,6 @@ def _vectors(stems: Mapping[Number, str], widths: Iterable[int]) -> dict[Type, s
     return {Vector(t, lanes): f"{stem}{lanes}" for lanes in widths for t, stem in stems.items()}
 
 
-def _inverse(spellings: Mapping[Number, str]) -> dict[str, Type]:
-    return {spelling: t for t, spelling in spellings.items()}
-
-
 # Each in C's keywords, and as the GPU languages name it.
 _INTEGERS: dict[Number, tuple[str, str]] = {
     n.int8: ("signed char", "char"),
@@ -182,7 +178,7 @@ _INTEGERS: dict[Number, tuple[str, str]] = {
 }
 _KEYWORD_INTEGERS = {t: keywords for t, (keywords, _) in _INTEGERS.items()}
 _GPU_INTEGERS = {t: name for t, (_, name) in _INTEGERS.items()}
-_STDINT = {t: f"{t.name}_t" for t in _INTEGERS}
+_STDINT: dict[str, Type] = {f"{t.name}_t": t for t in _INTEGERS}
 _GPU_ALIASES: dict[str, Type] = {"signed char": n.int8} | {
     f"unsigned {name[1:]}": t for t, name in _GPU_INTEGERS.items() if name.startswith("u")
 }
@@ -193,7 +189,7 @@ c: Final = _C(
     "c",
     {
         n.bool_: "_Bool",
-        **_STDINT,
+        **{t: name for name, t in _STDINT.items()},
         n.float16: "_Float16",
         **_FLOATS,
         n.complex32: "_Float16 _Complex",
@@ -202,7 +198,7 @@ c: Final = _C(
     },
     {
         "bool": n.bool_,
-        **_inverse(_KEYWORD_INTEGERS),
+        **{keywords: t for t, keywords in _KEYWORD_INTEGERS.items()},
         "_Float32": n.float32,
         "_Float64": n.float64,
         "float complex": n.complex64,
@@ -240,7 +236,7 @@ cuda: Final = _CUDA(
         },
     },
     {
-        **_inverse(_STDINT),
+        **_STDINT,
         **dict.fromkeys(["half", "nv_half", "__nv_half"], n.float16),
         **dict.fromkeys(["half2", "nv_half2", "__nv_half2"], Vector(n.float16, 2)),
         "nv_bfloat16": n.bfloat16,
@@ -270,6 +266,4 @@ _METAL: dict[Number, str] = {
     n.float32: "float",
     n.bfloat16: "bfloat",
 }
-metal: Final = _Metal(
-    "metal", {**_METAL, **_vectors(_METAL, (2, 3, 4))}, _GPU_ALIASES | _inverse(_STDINT)
-)
+metal: Final = _Metal("metal", {**_METAL, **_vectors(_METAL, (2, 3, 4))}, _GPU_ALIASES | _STDINT)

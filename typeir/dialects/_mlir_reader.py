@@ -87,7 +87,6 @@ class Reader:
     elements: int = 0
 
     def read(self) -> Type:
-        """Read the whole text."""
         if passed := passed_limit(self.text):
             cause, self.start = passed
             self.fail(cause)
@@ -258,14 +257,12 @@ class Reader:
         return match[1].lower()
 
     def expect(self, *wanted: str) -> str:
-        """Read a token, which must be one of these."""
         token = self.next()
         if token not in wanted:
             self.unexpected(token, *wanted)
         return token
 
     def unexpected(self, token: str, *wanted: str) -> NoReturn:
-        """Refuse a token, saying what could stand there."""
         got, *choices = (brief(word) if word else "the end" for word in (token, *wanted))
         self.fail(f"expected {' or '.join(choices)}, got {got}")
 

@@ -49,7 +49,6 @@ def checked_type(tensor_type: Tensor, role: str) -> tuple[Affine | Blocked, tupl
 
 
 def code_type(element: Affine | Blocked) -> Any:
-    """Return the number type of the codes."""
     return element.storage if isinstance(element, Affine) else element.element
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import typeir as ti
 from tests.buffers.dlpack.producer import Producer, capsule_name
-from typeir import ConversionError, InvalidTypeError, Tensor, UnsupportedTypeError, Vector, uint8
+from typeir import ConversionError, Tensor, UnsupportedTypeError, Vector, uint8
 from typeir.buffers import _abi, from_dlpack
 
 
@@ -85,7 +85,7 @@ def test_a_producer_from_before_versions_and_without_a_deleter():
         ({"rank": 65}, BufferError, "0 to 64, got 65"),
         ({"rank": -1}, BufferError, "0 to 64, got -1"),
         ({"shape": None, "rank": 1}, BufferError, "shape is null"),
-        ({"shape": (-1,)}, InvalidTypeError, "negative"),
+        ({"shape": (-1,)}, BufferError, "negative"),
         ({"data": None}, BufferError, "data is null"),
         ({"shape": (2**62, 8)}, BufferError, "past all memory"),
         ({"strides": (-(2**58),)}, BufferError, "past all memory"),

@@ -123,7 +123,7 @@ def _block(managed: Any, lease: _Lease) -> Block:
     except UnsupportedTypeError as error:
         raise protocol.UnsupportedElementError(str(error)) from None
     except InvalidTypeError as error:
-        raise protocol.InvalidShapeError(f"this tensor is malformed: {error}") from None
+        raise ExchangeError(f"this tensor is malformed: {error}") from None
     if geometry.padded and tensor.bits > 8:
         raise ExchangeError("this tensor is malformed: DLPack pads only values of under 8 bits")
     before, size = geometry.extent()

@@ -3,7 +3,7 @@
 import sys
 from typing import Final
 
-from typeir._support.errors import ConversionError, InvalidTypeError, UnsupportedTypeError
+from typeir._support.errors import ConversionError, UnsupportedTypeError
 
 VERSION: Final = (1, 3)
 
@@ -27,10 +27,6 @@ class ExchangeError(ConversionError, BufferError):
 
 class UnsupportedElementError(ExchangeError, UnsupportedTypeError):
     """A tensor has elements that typeir has no type for, or DLPack no code."""
-
-
-class InvalidShapeError(ExchangeError, InvalidTypeError):
-    """A producer's tensor has a shape that no tensor can have."""
 
 
 def is_exporter(value: object) -> bool:

@@ -13,7 +13,7 @@ from typeir._formats.encodings import Encoding, Kind
 from typeir._formats.rounding import Rounding, ScalarCast
 from typeir._support.caches import memoized
 from typeir._types.number_table import bfloat16, float32
-from typeir.buffers._storage import STRUCT_CODES, encoding_of, unsigned_typecode
+from typeir.buffers._storage import STRUCT_CODES, UNSIGNED_TYPECODES, encoding_of, unsigned_typecode
 
 Bulk = Callable[[bytes], bytes | None]
 
@@ -21,7 +21,6 @@ _BFLOAT16, _FLOAT32 = encoding_of(bfloat16), encoding_of(float32)
 _LOWEST, _HIGHEST = (0, -1) if sys.byteorder == "little" else (-1, 0)
 # Eight codes fill as many bytes as each has bits. A block is this many such groups.
 _GROUPS = 512
-_TYPECODES = {8: "B", 16: "H", 32: "I", 64: "Q"}
 _SIGN_FILLS = bytes(128) + b"\xff" * 128
 _SMALLEST_FLOAT32 = struct.pack("=I", 1)
 _ROUNDERS: dict[Rounding, Callable[[float], int]] = {
@@ -175,7 +174,7 @@ def _little_endian(data: memoryview, bits: int, other_bits: int) -> bytes:
     """Swap the bytes of codes that are not packed, if the machine's order is not a stream's."""
     if sys.byteorder == "little" or bits < other_bits:
         return data.tobytes()
-    codes = array.array(_TYPECODES[bits], data.tobytes())
+    codes = array.array(UNSIGNED_TYPECODES[bits // 8], data.tobytes())
     codes.byteswap()
     return codes.tobytes()
 

@@ -51,7 +51,6 @@ class Kernel:
         return next(self._misfits(source, random), None)
 
     def count_out_of_range(self, source: memoryview, random: Random = 0, /) -> int:
-        """Return how many elements the target has no room for."""
         return sum(1 for _ in itertools.groupby(self._misfits(source, random)))
 
     def _misfits(self, source: memoryview, random: Random) -> Iterator[int]:
