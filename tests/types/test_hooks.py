@@ -6,7 +6,7 @@ import pytest
 
 import typeir as ti
 from typeir import Dim, Float, Tensor, float16, float32, int8, storage_size
-from typeir._types.roles import Role
+from typeir._types.base import Role
 from typeir.inference import is_subtype, join, meet
 
 

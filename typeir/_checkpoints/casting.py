@@ -9,9 +9,8 @@ import attrs
 from typeir import Number, bool_, buffers
 from typeir._support.errors import counted
 from typeir._support.files import FileError, Write
-from typeir.buffers._conversion import conversion_for
+from typeir.buffers._conversion import conversion_for, does_not_fit, overflow_error
 from typeir.buffers._loss import Comparer, Tally, tallied
-from typeir.buffers._options import does_not_fit, overflow_error
 
 Advance = Callable[[int], object]
 """Counts some more bytes as read."""

@@ -3,8 +3,9 @@
 import builtins
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 
+from typeir._formats.variants import NAMED_FORMATS, VARIANT_SYNTAX, read_variant
 from typeir._sizes.dims import Dimension, accept_unknown, as_dimension, named, read_expression
 from typeir._support import limits
 from typeir._support.errors import InvalidTypeError, ParseError, TypeIRError, one_of
@@ -13,19 +14,14 @@ from typeir._support.writer import brief, printable
 from typeir._text.enums import read_member
 from typeir._text.grammar import start_state
 from typeir._text.hints import EXAMPLES, why_ambiguous, why_unknown
-from typeir._text.number_formats import OPEN_CLASSES, number_named, read_format
+from typeir._types import vocabulary
 from typeir._types.base import Type
-from typeir._types.layouts import Layout
 from typeir._types.meta_types import NoneType
 from typeir._types.notation import Content, Hole, fold
-from typeir._types.tensors import build_tensor
+from typeir._types.numbers import MAX_WIDTH, Float, Int, Number, UInt, float_of
+from typeir._types.tensors import Layout, build_tensor
 from typeir._types.values import Optional
-from typeir._types.vocabulary import (
-    VALUE_CONSTANTS,
-    is_namespace,
-    known_meanings,
-    subpackage_meanings,
-)
+from typeir._types.vocabulary import known_meanings
 
 Item = TypeVar("Item")
 
@@ -35,6 +31,12 @@ _SIZES = rf"{_SIZE}(?:, *+{_SIZE}){{0,{limits.MAX_RANK - 1}}}+"
 _PLAIN_SHAPE = re.compile(rf"(?ai){_SIZES}(?=\))")
 _PLAIN_TENSOR = rf"(?ai)tensor\[(\w++), *+\(({_SIZES})\)\]"
 _COLLECTIONS = {"(": (")", tuple), "{": ("}", frozenset)}
+_OPEN_CLASSES: Final = (Int, UInt, Float)
+"""The classes whose name may be followed by a format in brackets."""
+
+_INTEGER = re.compile(r"(?:(?P<signed>i|si|int)|u|ui|uint)(?P<bits>[1-9][0-9]?)")
+_NAMED = {fold(name): layout for name, layout in NAMED_FORMATS.items()}
+_MAX_TOKENS = 16
 
 
 def parse(text: str) -> Type:
@@ -62,6 +64,39 @@ def parse(text: str) -> Type:
 def _plain_shape(text: str) -> tuple[Dimension, ...]:
     words = text.replace(",", " ").split()
     return tuple([int(w) if w.isdigit() else None if w == "?" else named(w) for w in words])
+
+
+def _number_named(folded: str) -> Number | None:
+    """Return the number that a word means where no class has that name, if any."""
+    if folded in _NAMED:
+        return float_of(_NAMED[folded])
+    match = _INTEGER.fullmatch(folded)
+    if match is None or int(match["bits"]) > MAX_WIDTH or folded == "i1":  # MLIR's i1 is a bool.
+        return None
+    return (Int if match["signed"] else UInt)(int(match["bits"]))
+
+
+def _read_format(lexer: Lexer, cls: type[Type]) -> Type:
+    """Read the brackets after the name of one of `_OPEN_CLASSES`."""
+    lexer.expect("[")
+    start = lexer.position
+    try:
+        t = _read_float(lexer) if cls is Float else cls(*[lexer.integer("a width, such as 24")])
+    except InvalidTypeError as error:
+        lexer.fail(str(error), start)
+    lexer.expect("]")
+    return t
+
+
+def _read_float(lexer: Lexer) -> Float:
+    start = lexer.position
+    tokens: list[str] = []
+    while lexer.token not in ("]", "") and len(tokens) < _MAX_TOKENS:
+        tokens.append(lexer.advance().lower())
+    layout = read_variant(" ".join(tokens).removesuffix(","))
+    if layout is None:
+        lexer.fail(f"a float's format is {VARIANT_SYNTAX}", start)
+    return float_of(layout)
 
 
 class Parser:
@@ -96,7 +131,7 @@ class Parser:
             lexer.unexpected("a type")
         start = lexer.position
         word = lexer.advance()
-        if lexer.token == "." and is_namespace(word):
+        if lexer.token == "." and vocabulary.is_namespace(word):
             word += lexer.advance() + lexer.name()
         return self.type_after(word, start)
 
@@ -104,9 +139,9 @@ class Parser:
         """Read the rest of the type whose name, bare or dotted, began at `start`."""
         lexer = self.lexer
         meanings = known_meanings(folded := fold(word))
-        if not meanings and (number := number_named(folded)):
+        if not meanings and (number := _number_named(folded)):
             return number
-        meanings = meanings or subpackage_meanings(folded)
+        meanings = meanings or vocabulary.subpackage_meanings(folded)
         if not meanings:
             lexer.fail(why_unknown(word), start)
         if len(meanings) > 1:
@@ -131,8 +166,8 @@ class Parser:
         if lexer.token == "(" and "[" in state.literals:
             lexer.fail(f"in text, the parts of a type are in square brackets: {word}[...]")
         self.depth -= 1
-        if lexer.token == "[" and state.builds in OPEN_CLASSES:
-            return read_format(lexer, state.builds)
+        if lexer.token == "[" and state.builds in _OPEN_CLASSES:
+            return _read_format(lexer, state.builds)
         return self._built(state.builds, arguments, word, start)
 
     def field(self, content: Content, owner: builtins.type[Type]) -> object:
@@ -269,8 +304,8 @@ class Parser:
             if (member := read_member(lexer, owner, word, start)) is not None:
                 return member
             word += f".{lexer.name()}"
-        if word.lower() in VALUE_CONSTANTS:
-            return VALUE_CONSTANTS[word.lower()]
+        if word.lower() in vocabulary.VALUE_CONSTANTS:
+            return vocabulary.VALUE_CONSTANTS[word.lower()]
         if word.lower() == "dim":
             return self.enclosed("[", lambda: read_expression(lexer), "]")
         return self.or_none(self.type_after(word, start))

@@ -15,12 +15,11 @@ from typeir._support.errors import InvalidTypeError
 from typeir._support.limits import MAX_RANK
 from typeir._support.tables import Table
 from typeir._support.writer import brief
-from typeir._types.base import Object, Sizer, Type, field_values
+from typeir._types.base import Object, Role, Sizer, Type, field_values
 from typeir._types.declaration import builtin_type, validate_type
 from typeir._types.meta_types import TypeVar
 from typeir._types.number_table import float32, int32
 from typeir._types.numbers import Float, Int, UInt, is_concrete
-from typeir._types.roles import Role
 
 _MAX_STORAGE_BITS: Final = 16
 _KEYWORDS: Final = ("scale", "zero_point", "axis", "block", "range")

@@ -19,7 +19,6 @@ from typeir._support.writer import brief
 from typeir._types.class_pickles import PicklableClass, reduce_class
 from typeir._types.ids import TypeId
 from typeir._types.notation import Form
-from typeir._types.roles import Role
 
 Instance = TypeVar("Instance")
 
@@ -102,6 +101,17 @@ def _refuse_undeclared(candidate: "Type") -> NoReturn:
     if type(candidate) in (Type, Object):
         raise InvalidTypeError(f"{name} is an abstract base; the type above all is AnyType()")
     raise InvalidTypeError(f"the class {name} must be decorated with @define_type")
+
+
+class Role(enum.Enum):
+    """How the values of a field are ordered. A class names them in `_roles`."""
+
+    COVARIANT = "types as they are; tuples item by item; any other value only with itself"
+    CONTRAVARIANT = "as covariant, with types reversed"
+    SHAPE = "as covariant, with None above every dimension"
+    SEQUENCE = "as covariant, with the class's `repeated` field above every length"
+    OPEN = "as covariant, with None above every value, even in a class that has no generic"
+    UNPROMOTED = "as covariant, but rules never promote the numbers in it"
 
 
 class NoSizeError(Exception):

@@ -11,10 +11,9 @@ from typeir._support.coercion import as_name, bounded_tuple, optional_name
 from typeir._support.errors import InvalidTypeError
 from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
 from typeir._support.writer import brief
-from typeir._types.base import NoSizeError, Object, Sizer, Type, require_type
+from typeir._types.base import NoSizeError, Object, Role, Sizer, Type, require_type
 from typeir._types.declaration import builtin_type, optional_types, validate_type
 from typeir._types.notation import Hole
-from typeir._types.roles import Role
 
 Entries: TypeAlias = tuple[tuple[str, Type], ...]
 

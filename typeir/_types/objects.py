@@ -5,9 +5,8 @@ from typing import ClassVar
 import attrs
 
 from typeir._support.coercion import optional_name
-from typeir._types.base import Object, Type
+from typeir._types.base import Object, Role, Type
 from typeir._types.declaration import builtin_type, optional_types, validate_type
-from typeir._types.roles import Role
 
 
 @builtin_type

@@ -2,12 +2,11 @@
 
 from typeir._support.publishing import publish as _publish
 from typeir.buffers._backends import backend
-from typeir.buffers._convert import cast, convert, decode
+from typeir.buffers._convert import cast, convert, decode, pack, unpack
 from typeir.buffers._dlpack.protocol import ExchangeError
 from typeir.buffers._dlpack.view import TensorView, from_dlpack
 from typeir.buffers._encode import encode
 from typeir.buffers._loss import Loss, loss
-from typeir.buffers._packing import pack, unpack
 from typeir.buffers._routines import (
     convert_same_type,
     double_to_float,

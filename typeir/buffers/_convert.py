@@ -1,19 +1,19 @@
-"""`convert`, `cast` and `decode`: from a buffer to a buffer, a tensor or Python numbers."""
+"""From a buffer to another, a tensor, a bit stream or Python numbers."""
 
 import array
 import typing
-from typing import Any
+from typing import Any, SupportsIndex
 
 from typeir._formats.encodings import Kind
-from typeir._types.number_table import complex128, float64, int64, uint64
+from typeir._types.number_table import complex128, float64, int64, uint8, uint64
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
-from typeir.buffers._conversion import ALL, conversion_for
+from typeir.buffers import _memory as memory
+from typeir.buffers._backends import active_backend
+from typeir.buffers._conversion import ALL, checked_random, conversion_for, overflow_error
 from typeir.buffers._dlpack.view import TensorView
-from typeir.buffers._memory import check_count, count_elements, shared_bytes
-from typeir.buffers._options import checked_random, overflow_error
 from typeir.buffers._sources import described, readable_bytes
-from typeir.buffers._storage import storage_of
+from typeir.buffers._storage import STORAGES, storage_of
 
 if typing.TYPE_CHECKING:  # Checkers know this package, and `typing` has defaults only from 3.13.
     import typing_extensions
@@ -56,13 +56,13 @@ def convert(
 
     stored, target = conversion.source, conversion.target
     with readable_bytes(source, stored, "source") as data:
-        count = count_elements(len(data), stored, "source")
+        count = memory.count_elements(len(data), stored, "source")
         result = typing.cast(Out, target.zeros(count)) if out is None else out
         with (
             checked_random(random, conversion.rounding, count) as bits,
-            shared_bytes(result, target, "out") as room,
+            memory.shared_bytes(result, target, "out") as room,
         ):
-            check_count(room, count, target, "out", "the result")
+            memory.check_count(room, count, target, "out", "the result")
             find = conversion.kernel.find_out_of_range
             if conversion.refuses_overflow and (index := find(data, bits)) is not None:
                 (value,) = decode(data[index * stored.size :][: stored.size], from_type)
@@ -101,7 +101,7 @@ def decode(buffer: object, t: Number) -> list[Any]:
     """
     stored = storage_of(t, "t")
     with readable_bytes(buffer, stored, "buffer") as data:
-        count_elements(len(data), stored, "buffer")
+        memory.count_elements(len(data), stored, "buffer")
         if stored.parts == 2:
             parts = convert(data, t, complex128)
             return list(map(complex, parts[::2], parts[1::2]))
@@ -110,3 +110,44 @@ def decode(buffer: object, t: Number) -> list[Any]:
         if stored.encoding.kind is Kind.FLOAT:
             return convert(data, t, float64).tolist()
         return convert(data, t, int64 if stored.encoding.sign_bit else uint64).tolist()
+
+
+def pack(buffer: object, t: Number) -> bytes:
+    """Return the elements as a bit stream: lowest bits first, and padded with zeros to a byte.
+
+    This is the layout of ONNX and DLPack. A type that fills its storage is copied as it is. Raises
+    `ConversionError` if `buffer` does not hold whole elements of type `t`.
+    """
+    storage = storage_of(t, "t")
+    with readable_bytes(buffer, storage, "buffer") as data:
+        count = memory.count_elements(len(data), storage, "buffer")
+        if not storage.encoding.spare_bits:
+            return data.tobytes()
+        stream = bytearray(_packed_size(count, t))
+        active_backend().repack(data, 8 * storage.size, memoryview(stream), t.bits)
+    return bytes(stream)
+
+
+def unpack(buffer: object, t: Number, count: SupportsIndex) -> "array.array[Any]":
+    """Return the first `count` elements of a bit stream, each in bytes of its own.
+
+    `t` is their type. Raises `ConversionError` if `buffer` is too short.
+    """
+    storage = storage_of(t, "t")
+    count = memory.checked_amount(count, "count")
+    size = _packed_size(count, t)
+    is_copy = not storage.encoding.spare_bits
+    with readable_bytes(buffer, storage if is_copy else STORAGES[uint8], "buffer") as stream:
+        memory.check_length(stream, size, "buffer")
+        result = storage.zeros(count)
+        with memoryview(result).cast("B") as room:
+            if is_copy:
+                room[:] = stream[:size]
+            else:
+                active_backend().repack(stream[:size], t.bits, room, 8 * storage.size)
+    return result
+
+
+def _packed_size(count: int, t: Number) -> int:
+    bits: int = t.bits
+    return (count * bits + 7) // 8

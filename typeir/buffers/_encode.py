@@ -13,15 +13,14 @@ from fractions import Fraction
 from typing import Any
 
 from typeir._formats.encodings import Exact, ValueKind, exact_value
-from typeir._formats.rounding import round_to_code
+from typeir._formats.rounding import random_words, round_to_code
 from typeir._support.errors import ConversionError
 from typeir._support.symbolic import is_symbolic
 from typeir._support.writer import brief
 from typeir._types.number_table import float64, int64
 from typeir._types.numbers import Number
-from typeir.buffers import _options as options
+from typeir.buffers import _conversion as options
 from typeir.buffers._convert import convert
-from typeir.buffers._random import random_words
 from typeir.buffers._storage import STORAGES, as_codes, storage_of
 
 # More than any type and 32 random bits hold, so the last bit only says whether it was exact.

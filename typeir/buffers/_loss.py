@@ -7,14 +7,13 @@ from typing import Any
 
 import attrs
 
+from typeir._formats.rounding import Random, random_from
 from typeir._types.number_table import float64
 from typeir._types.numbers import Complex, Float, Int, Number
 from typeir.buffers._backends import backend
-from typeir.buffers._conversion import Conversion, conversion_for
+from typeir.buffers._conversion import Conversion, checked_random, conversion_for
 from typeir.buffers._convert import decode
 from typeir.buffers._memory import count_elements
-from typeir.buffers._options import checked_random
-from typeir.buffers._random import Random, random_from
 from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import storage_of
 

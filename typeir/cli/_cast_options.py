@@ -6,7 +6,7 @@ from typing import Any
 from typeir import Number, buffers
 from typeir._checkpoints.casting import Cast
 from typeir._support.errors import one_of
-from typeir.buffers._options import OVERFLOWS, ROUNDINGS
+from typeir.buffers._conversion import OVERFLOWS, ROUNDINGS
 from typeir.cli._command import CommandError, read_number_type
 
 

@@ -6,9 +6,8 @@ from typing import Any, Final
 import attrs
 
 from typeir._sizes.dims import Dim
-from typeir._types.base import Type, field_values, from_fields
+from typeir._types.base import Role, Type, field_values, from_fields
 from typeir._types.meta_types import AnyType, Never, NoneType
-from typeir._types.roles import Role
 from typeir._types.user_keys import same_value
 
 TOP: Final = AnyType()

@@ -4,9 +4,8 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Final, TypeAlias
 
-from typeir._types.base import Type, require_type
+from typeir._types.base import Role, Type, require_type
 from typeir._types.numbers import Number
-from typeir._types.roles import Role
 from typeir._types.tensors import Tensor, make_tensor
 from typeir._types.user_keys import same_value
 from typeir._types.values import Optional

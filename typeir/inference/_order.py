@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from typeir._types.base import Type, require_type
+from typeir._types.base import Role, Type, require_type
 from typeir._types.meta_types import TypeVar
-from typeir._types.roles import Role
 from typeir._types.user_keys import same_value
 from typeir._types.values import Optional
 from typeir.inference._facets import (

@@ -4,9 +4,8 @@ import functools
 from typing import Final
 
 from typeir._support.caches import memoized
-from typeir._types.base import Type, map_leaves, require_type
+from typeir._types.base import Role, Type, map_leaves, require_type
 from typeir._types.numbers import Number
-from typeir._types.roles import Role
 from typeir.inference._facets import BOTTOM, TOP, Repeated, facets, from_facets
 from typeir.inference._lattice import Bounds
 from typeir.inference._order import Order

@@ -6,11 +6,10 @@ import attrs
 
 from typeir._sizes.dims import Dim
 from typeir._support.coercion import optional_name
-from typeir._types.base import Object, Sizer, Type
+from typeir._types.base import Object, Role, Sizer, Type
 from typeir._types.declaration import builtin_type, validate_type
 from typeir._types.number_table import int64
 from typeir._types.numbers import Number
-from typeir._types.roles import Role
 
 POINTER_BITS: Final = 64
 

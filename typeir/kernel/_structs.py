@@ -10,12 +10,11 @@ from typeir._support.coercion import as_flag, optional_name
 from typeir._support.errors import InvalidTypeError
 from typeir._support.limits import MAX_INTEGER_BITS, TOO_MANY_BITS
 from typeir._support.writer import brief
-from typeir._types.base import NoSizeError, Object, Sizer, Type, storage_size
+from typeir._types.base import NoSizeError, Object, Role, Sizer, Type, storage_size
 from typeir._types.containers import Entries, checked_entries
 from typeir._types.declaration import builtin_type
 from typeir._types.number_table import float4_e2m1fn
 from typeir._types.numbers import Complex, Number
-from typeir._types.roles import Role
 from typeir._types.tensors import Tensor, Vector
 from typeir.kernel._memory import Index, Pointer
 

@@ -14,7 +14,7 @@ from typeir._types.base import Type
 from typeir._types.blocked import Blocked, mxint8, nvfp4, q4_0, q8_0
 from typeir._types.number_table import float32, int32, uint2, uint4
 from typeir._types.numbers import Float
-from typeir.buffers._options import choice
+from typeir.buffers._conversion import choice
 
 
 class Formula(enum.IntEnum):

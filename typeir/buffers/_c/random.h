@@ -1,4 +1,4 @@
-/* The 32 random bits of each element, for stochastic rounding. This mirrors `_random.py`. */
+/* The 32 random bits of each element, for stochastic rounding. This mirrors `rounding.py`. */
 #pragma once
 
 #include "items.h"

@@ -5,8 +5,7 @@ import itertools
 from collections.abc import Iterator
 
 from typeir._formats.encodings import Encoding, ValueKind, exact_value
-from typeir._formats.rounding import Rounding, ScalarCast
-from typeir.buffers._random import Random, random_from, random_words
+from typeir._formats.rounding import Random, Rounding, ScalarCast, random_from, random_words
 from typeir.buffers._reference.bulk import Bulk, bulk_for
 from typeir.buffers._storage import as_codes, unsigned_typecode
 

@@ -7,11 +7,10 @@ from typeir._sizes.dims import Dim, plain_name
 from typeir._support.errors import InferenceError
 from typeir._support.places import Place, error_at, in_words
 from typeir._support.writer import brief
-from typeir._types.base import Type, map_leaves
+from typeir._types.base import Role, Type, map_leaves
 from typeir._types.meta_types import TypeVar
 from typeir._types.notation import Content
 from typeir._types.numbers import Number
-from typeir._types.roles import Role
 from typeir._types.tensors import Tensor
 from typeir._types.user_keys import same_value
 from typeir._types.values import Literal, Optional

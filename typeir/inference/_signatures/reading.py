@@ -9,9 +9,9 @@ from typeir._support.lexer import Lexer
 from typeir._support.writer import brief, quote
 from typeir._text.parser import Parser
 from typeir._types.base import Type
-from typeir._types.layouts import Layout
 from typeir._types.meta_types import TypeVar
 from typeir._types.notation import Content, fold
+from typeir._types.tensors import Layout
 from typeir._types.vocabulary import known_meanings
 from typeir.inference._signatures.call import Call
 from typeir.inference._signatures.declaration import (

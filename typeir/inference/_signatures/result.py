@@ -7,9 +7,8 @@ from typeir._sizes.dims import Dim
 from typeir._support.errors import TypeIRError
 from typeir._support.places import error_at, in_words
 from typeir._support.writer import brief
-from typeir._types.base import Type, from_fields, map_leaves
+from typeir._types.base import Role, Type, from_fields, map_leaves
 from typeir._types.notation import Content
-from typeir._types.roles import Role
 from typeir._types.tensors import Tensor
 from typeir.inference._facets import BOTTOM, TOP, facets
 from typeir.inference._order import is_variable
