@@ -113,7 +113,8 @@ class Affine(Object):
         if isinstance(points, Table) and points.data == points.data[:4] * len(points.flat):
             object.__setattr__(self, "zero_point", points.flat[0])
         _check_numbers(self)
-        if self.range == tuple(getattr(self.storage, end, None) for end in ("min", "max")):
+        storage: Any = self.storage
+        if self.range and is_concrete(self.storage) and self.range == (storage.min, storage.max):
             object.__setattr__(self, "range", None)
 
     def _key(self) -> Hashable:

@@ -9,16 +9,7 @@ from typeir._formats.encodings import Encoding, Kind, bytes_for, float_encoding
 from typeir._support.caches import memoized
 from typeir._support.errors import ConversionError
 from typeir._types.number_table import NUMBER_TYPES
-from typeir._types.numbers import (
-    Bool,
-    Complex,
-    Float,
-    Int,
-    Number,
-    UInt,
-    real_part,
-    require_concrete,
-)
+from typeir._types.numbers import Bool, Complex, Float, Number, real_part, require_concrete
 
 # The types that `struct` can read and write.
 STRUCT_CODES = {
@@ -59,10 +50,9 @@ class Storage:
 
 def encoding_of(number: Number) -> Encoding:
     """Return the encoding of a concrete number type, or of each part of a complex one."""
-    t = real_part(number)
+    t: Any = real_part(number)
     if isinstance(t, Float):
         return float_encoding(t.name, t.format)
-    assert isinstance(t, Bool | Int | UInt)
     kind = Kind.BOOL if isinstance(t, Bool) else Kind.INTEGER
     return Encoding(t.name, kind, bytes_for(t.bits), t.bits, -int(t.min), int(t.max))
 
