@@ -165,7 +165,7 @@ def test_encode_takes_numpy_scalars():
 def test_encode_takes_scalars_that_are_no_numbers_to_python():
     assert encode([np.True_, ml_dtypes.bfloat16(1.5), np.array(3)], float32).tolist() == [1, 1.5, 3]
     for values in (np.array(1.0), [np.timedelta64(5, "s")]):
-        with pytest.raises(ConversionError, match=r"an iterable of numbers|not a bool, int"):
+        with pytest.raises(ConversionError, match=r"an iterable of numbers|not a number"):
             encode(values, float32)
 
 
