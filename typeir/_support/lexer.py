@@ -24,7 +24,7 @@ _ESCAPE = re.compile(
            | (?P<wide>u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}))?""",
     re.VERBOSE,
 )
-_BRACKET = re.compile(rf"{_STRING}|->|(?P<opener>[([{{<])|(?P<closer>[])}}>])|\Z")
+_BRACKET = rf"{_STRING}|->|(?P<opener>[([{{<])|(?P<closer>[])}}>])|\Z"
 _MAX_DIGITS = len(str(1 << limits.MAX_INTEGER_BITS))
 _CONTEXT = 40
 
@@ -34,7 +34,7 @@ def passed_limit(text: str) -> tuple[str, int] | None:
     if len(text) > limits.MAX_TEXT:
         return limits.TOO_MUCH_TEXT, limits.MAX_TEXT
     commas, total, done = [0], 0, 0  # Of each open list, and of all the long ones that have ended.
-    for match in _BRACKET.finditer(text) if text.count(",") >= limits.MAX_ELEMENTS else ():
+    for match in re.finditer(_BRACKET, text) if text.count(",") >= limits.MAX_ELEMENTS else ():
         between, done = text[done : match.start()], match.end()
         commas[-1] += between.count(",")
         if commas[-1] - between.rstrip().endswith(",") >= limits.MAX_ELEMENTS:

@@ -27,6 +27,7 @@ class Table(Sequence[Any]):
     def __init__(self, typecode: str, shape: tuple[int, ...], data: bytes) -> None:
         _check_size(shape)
         self.typecode, self.shape, self.data = typecode, shape, data
+        self.key = shape, data  # Tells tables apart, far more quickly than their numbers do.
         top_bytes = data[7 * (sys.byteorder == "little") :: 8]
         self.is_plainly_normal = not top_bytes.translate(None, _MODERATE_TOP_BYTES)
         """Whether a glance at float64s shows that all are normal float32s. False says nothing."""
@@ -55,11 +56,6 @@ class Table(Sequence[Any]):
     def flat(self) -> "memoryview[Any]":
         """The numbers, in C order."""
         return memoryview(self.data).cast(self.typecode)  # type: ignore[call-overload,no-any-return]
-
-    @property
-    def key(self) -> tuple[object, ...]:
-        """Tells tables apart, far more quickly than their numbers do."""
-        return self.shape, self.data
 
     def __len__(self) -> int:
         return self.shape[0]

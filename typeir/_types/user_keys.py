@@ -37,6 +37,8 @@ class _FieldWalk:
     def __init__(self, owner: type[Type]) -> None:
         self.owner = owner
         self.room = limits.MAX_ELEMENTS  # For the whole field, since tuples can be shared.
+        # For each collection met: its keys, its elements at any depth, and itself, to hold its id.
+        self.met: dict[object, tuple[list[object], int, object]] = {}
 
     def key(self, value: Any, depth: int, record: type | None) -> tuple[object, ...]:
         """Return the key of a value that is `depth` deep, perhaps inside a `record`."""
@@ -63,12 +65,17 @@ class _FieldWalk:
         return type(value), _hashable(value)
 
     def keys(self, items: Any, depth: int, record: type | None) -> list[object]:
-        self.room -= len(items)
+        room, place = self.room, (id(items), depth, record)
+        keys, count, _ = self.met.get(place) or ([], len(items), items)
+        self.room -= count
         if self.room < 0:
             raise InvalidTypeError(limits.TOO_MANY_ELEMENTS)
         if depth >= limits.MAX_DEPTH:
             raise InvalidTypeError(limits.TOO_DEEP)
-        return [self.key(item, depth + 1, record) for item in items]
+        if not keys:
+            keys = [self.key(item, depth + 1, record) for item in items]
+            self.met[place] = keys, room - self.room, items
+        return keys
 
 
 def _compared_parts(value: Any) -> list[object]:

@@ -37,8 +37,11 @@ class Dialect(Generic[Spelling]):
         aliases: Mapping[Spelling, Type] | None = None,
     ) -> None:
         self._name = as_name(name)
-        self._spellings: dict[Type, Spelling] = _copy(spellings, "spellings", "{float16: 'half'}")
-        self._aliases = _copy({} if aliases is None else aliases, "aliases", "{'half': float16}")
+        for table in (spellings, aliases or {}):
+            if not isinstance(table, Mapping):
+                raise InvalidTypeError(f"spellings and aliases are mappings, got {brief(table)}")
+        self._spellings: dict[Type, Spelling] = dict(spellings)
+        self._aliases = dict(aliases or {})
         # By class first, or True and 1.0 would be found under the key of 1.
         self._readings: dict[type, dict[object, Type]] = {}
         self._folded: dict[str, dict[Type, str]] = {}
@@ -183,9 +186,3 @@ def import_type(package: str, name: str) -> Any:
     if not hasattr(module, name):
         raise UnsupportedTypeError(f"{package} {module.__version__} has no {name}; upgrade it")
     return getattr(module, name)
-
-
-def _copy(table: Mapping[Any, Any], role: str, example: str) -> dict[Any, Any]:
-    if not isinstance(table, Mapping):
-        raise InvalidTypeError(f"{role} must be a mapping such as {example}, got {brief(table)}")
-    return dict(table)
