@@ -135,8 +135,10 @@ class Knowledge:
 
         A name that stands alone, and in no fact, may well be at its worst end.
         """
-        inside = {name for m, _ in p if len(m) > 1 for name in m}
-        inside.update(*[atom.names for atom in polynomial.applications(p)])
+        operations = [atom.names for atom in polynomial.applications(p)]
+        if not operations and constant_term(p) < goal and all(c < 0 for m, c in p if m):
+            return False
+        inside = {name for m, _ in p if len(m) > 1 for name in m}.union(*operations)
         rest, worst = [], 0
         for m, c in p:
             if not m or type(m[0]) is not str or m[0] in inside or self.facts(m):

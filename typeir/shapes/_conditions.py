@@ -197,4 +197,5 @@ def _number_last(form: _Form) -> _Form:
 
 
 def _clutter(form: _Form) -> int:
-    return len(f"{form[0]}{form[2]}")
+    text = f"{form[0]}{form[2]}"
+    return len(text) + 2 * text.count("(-")
