@@ -7,6 +7,7 @@ MODULES = [
     "typeir",
     *(f"typeir.{name}" for name in PACKAGES),
     *("typeir.codegen.micro", "typeir.codegen.tflite_gpu", "typeir.strategies"),
+    "typeir.passes.python",
     *(["typeir.passes.onnx"] if importlib.util.find_spec("onnx") else []),
 ]
 

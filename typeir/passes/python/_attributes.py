@@ -1,0 +1,90 @@
+"""Reading and writing the attributes of any value."""
+
+import functools
+import inspect
+from typing import Any, Final
+
+from typeir import InferenceError, Number
+from typeir.passes.python import _arrays as arrays, _containers as containers, _values as v
+from typeir.passes.python._calls import class_member, escape, special_method
+from typeir.passes.python._machine import Machine, refuse
+from typeir.passes.python._namespaces import array_attribute, dtype_attribute, member, set_shape
+from typeir.passes.python._scalars import computed
+from typeir.passes.python._values import UNBOUND, UNKNOWN, Array, Box, Value
+
+_MAX_ARGUMENT: Final = 10_000
+"""The greatest integer with which `math.factorial`, or a string's method, is worked out."""
+
+
+def pure(function: Any, cls: type | None, m: Machine, /, *args: Value, **kwargs: Value) -> Value:
+    """Call a function that has no effects. If an argument is not known, it gives some `cls`."""
+    if v.Either in map(type, args):
+        return m.each(lambda *args: pure(function, cls, m, *args, **kwargs), *args)
+    if cls is not str:
+        args = tuple([containers.items_of(m, x) or arrays.item_of(m, x) for x in args])
+    may_be_slow = cls is None or function.__name__ in ("factorial", "comb", "perm")
+    is_slow = may_be_slow and any(isinstance(x, int) and x > _MAX_ARGUMENT for x in args)
+    if v.is_concrete((*args, *kwargs.values())) and not is_slow:
+        return m.lift(computed(function, *args, **kwargs))
+    return UNKNOWN if cls is None else v.Scalar(cls)
+
+
+def _has_scope(x: Value) -> bool:
+    return inspect.ismodule(x) or inspect.isfunction(x) or isinstance(x, v.Closure | type)
+
+
+def find_attribute(m: Machine, x: Value, name: str) -> Value:
+    """Return `x.name`, or `UNBOUND` if it is certain to have none."""
+    if type(x) is Array:
+        return array_attribute(m, x, name)
+    if isinstance(x, v.Namespace | Number):
+        return dtype_attribute(x, name) if isinstance(x, Number) else member(x, name)
+    if containers.class_of(x) in (list, dict):
+        method = v.bound(v.Builtin(functools.partial(containers.method, name)), x)
+        return method if hasattr(x.cls, name) else UNBOUND
+    if type(x) is Box and x.cls is super:
+        return class_member(m, x.slots["classes"], name, x.slots["instance"])
+    if type(x) is Box:
+        if (own := x.cls if name == "__class__" else m.read(x, name)) is UNBOUND:
+            own = class_member(m, x.cls.__mro__, name, x)
+        is_open = special_method(m, x, "getattr") or not m.sources.has(x.cls)
+        return UNKNOWN if own is UNBOUND and is_open else own
+    if isinstance(x, type):
+        return x.__name__ if name == "__name__" else class_member(m, x.__mro__, name, x)
+    if _has_scope(x):
+        return UNKNOWN if (own := m.read(m.lift.scope(x), name)) is UNBOUND else own
+    is_span = isinstance(x, slice | v.Span)
+    if name in (("start", "stop", "step") if is_span else getattr(x, "_fields", ())):
+        return getattr(x, name)
+    if isinstance(x, tuple) and m.sources.has(type(x)):
+        return class_member(m, type(x).__mro__, name, x)
+    if v.is_concrete(x):
+        own = getattr(x, name, UNBOUND)
+        return v.Builtin(functools.partial(pure, own, None)) if callable(own) else own
+    cls = tuple if isinstance(x, tuple) else v.scalar_class(x)
+    return UNBOUND if cls and not hasattr(cls, name) else UNKNOWN
+
+
+def attribute(m: Machine, x: Value, name: str) -> Value:
+    """Return `x.name`."""
+    if type(x) is v.Either:
+        return m.each(lambda option: attribute(m, option, name), x)
+    if (value := find_attribute(m, x, name)) is UNBOUND:
+        raise InferenceError(f"AttributeError: there is no attribute {name}")
+    return value
+
+
+def set_attribute(m: Machine, x: Value, name: str, value: Value) -> None:
+    """Do `x.name = value`."""
+    if type(x) is v.Either:
+        m.each(lambda option: set_attribute(m, option, name, value), x)
+    elif type(x) is Array and name == "shape":
+        set_shape(m, x, value)
+    elif type(x) is Box and isinstance(own := inspect.getattr_static(x.cls, name, None), property):
+        m.call(m.lift(own.fset), x, value)
+    elif _has_scope(x) or (type(x) is Box and not special_method(m, x, "setattr")):
+        m.write(x if type(x) is Box else m.lift.scope(x), name, value)
+    elif x is UNKNOWN:
+        escape(m, value)
+    else:
+        refuse(f"a store into the attribute {name} of this value")

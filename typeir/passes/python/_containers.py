@@ -1,0 +1,253 @@
+"""Lists, tuples and dicts, and indexing and iteration over any value."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from typeir import Dim, InferenceError, Number, Tensor, int64, ops, shapes
+from typeir.passes.python import _arrays as arrays, _values as v
+from typeir.passes.python._calls import escape, special_method
+from typeir.passes.python._joins import Join
+from typeir.passes.python._loops import MAX_UNROLLED, loop, needs_values
+from typeir.passes.python._machine import Arm, Machine, refuse
+from typeir.passes.python._scalars import computed
+from typeir.passes.python._values import ITEMS, UNBOUND, UNKNOWN, Array, Box, Many, Turns, Value
+
+
+def class_of(x: Value) -> type:
+    """Return the class that a container or an object stands for."""
+    return tuple if isinstance(x, tuple) else x.cls if type(x) is Box else type(x)
+
+
+def items_of(m: Machine, x: Value) -> Any:
+    """Return the items of a list or a tuple, as a tuple, a `Many` or unknown; and else None."""
+    return x if isinstance(x, tuple) else m.read(x) if class_of(x) in (list, tuple) else None
+
+
+def entries_of(m: Machine, x: Value) -> dict[Any, Value]:
+    """Return the entries of a dict, whose keys must be known."""
+    entries = m.read(x) if class_of(x) is dict else None
+    if not isinstance(entries, dict) or UNBOUND in entries:
+        refuse("unpacking of a mapping whose keys are not known")
+    return entries
+
+
+def sequence(m: Machine, cls: type, items: Value) -> Value:
+    """Return a list or a tuple of some items."""
+    return items if cls is tuple and isinstance(items, tuple) else m.new_list(items, cls)
+
+
+def like(items: Value, count: Any, *others: Value) -> Many:
+    """Return so many items, each of which is like one of these."""
+    return Many(Join().item(items, others), count)
+
+
+def concatenated(m: Machine, a: Value, b: Value) -> Value:
+    """Return the items of one sequence and then another's."""
+    if UNKNOWN in (a, b):
+        return escape(m, a, b)
+    is_listed = isinstance(a, tuple) and isinstance(b, tuple)
+    return a + b if is_listed else Many(Join().item(a, b), v.count_of(a) + v.count_of(b))
+
+
+def append(m: Machine, box: Box, item: Value) -> None:
+    """Add an item to a list."""
+    m.write(box, ITEMS, concatenated(m, m.read(box), (item,)))
+
+
+def length(m: Machine, x: Value) -> Value:
+    """Return `len(x)`."""
+    if method := special_method(m, x, "len"):
+        return m.call(method)
+    is_partial = class_of(x) is dict and isinstance(m.read(x), dict) and UNBOUND in m.read(x)
+    return m.fresh() if is_partial else iterate(m, x).count
+
+
+def iterate(m: Machine, x: Value) -> Turns:
+    """Return the count of an iterable's items, and the way to each."""
+    if type(x) is Array:
+        if x.type.shape == ():
+            raise InferenceError("TypeError: an array of rank 0 has no length")
+        count: Any = m.fresh() if x.type.shape is None else x.type.shape[0]
+        return Turns(count, lambda i: arrays.index(m, x, i if m.library is ops.numpy else (i, ...)))
+    if isinstance(x, range | v.Span):
+        return Turns(arrays.length_of(m, x), lambda i: x.start + x.step * i)
+    if class_of(x) in (dict, Iterator):
+        if isinstance(items := m.read(x), Turns):
+            m.write(x, ITEMS, UNKNOWN)  # How much is left of it is not followed.
+            return items
+        x = tuple(items) if isinstance(items, dict) and UNBOUND not in items else UNKNOWN
+    x = tuple(x) if isinstance(x, str | frozenset) else x
+    if isinstance(items := items_of(m, x), tuple | Many):
+        lists = () if isinstance(x, tuple) else (x,)
+        is_listed = isinstance(items, tuple)
+        return Turns(v.count_of(items), lambda i: _pick(m, items, i, x), is_listed, lists)
+    if method := special_method(m, x, "iter"):
+        return iterate(m, m.call(method))
+    if v.is_concrete(x) or v.scalar_class(x) not in (None, str):
+        raise InferenceError("TypeError: this is not iterable")
+    if type(x) is v.Either:
+        copy = m.new_list(())
+        m.each(lambda option: m.write(copy, ITEMS, collect(m, option)), x)
+        return iterate(m, copy)
+    return Turns(m.fresh(), lambda _: UNKNOWN)
+
+
+def _pick(m: Machine, items: Value, position: Value, owner: Value = None) -> Value:
+    """Return an item. In a loop, the `owner` of the items may have been given others since."""
+    if type(owner) is Box and not owner.is_summary:
+        items = m.read(owner)
+    if isinstance(items, tuple) and isinstance(position, int):
+        return computed(items.__getitem__, position)
+    if items is UNKNOWN:
+        return UNKNOWN
+    if isinstance(items, tuple):
+        needs_values(m, position)
+    with m.sizes.at(m.origin):
+        shapes.index([v.count_of(items)], position if v.is_size(position) else int64, sizes=m.sizes)
+    return UNKNOWN if (item := like(items, 0).item) is UNBOUND else m.one_of(item)
+
+
+def fold(m: Machine, x: Value, start: Value, step: Callable[[Value, Value], Value]) -> Value:
+    """Return `functools.reduce(step, x, start)`."""
+    turns, box = iterate(m, x), m.box(object, {"total": start})
+    is_short = isinstance(turns.count, int) and turns.count * m.unrolled <= MAX_UNROLLED
+
+    def body(position: v.Size) -> None:
+        m.write(box, "total", step(box.slots["total"], turns.item(position)))
+
+    loop(m, turns.count, body, turns.is_listed or is_short)
+    return box.slots["total"]
+
+
+def collect(m: Machine, x: Value) -> Value:
+    """Return the items of an iterable, as a list holds them."""
+    if (items := items_of(m, x)) is not None:
+        return items
+    result = m.new_list(())
+    fold(m, x, None, lambda _, item: append(m, result, item))
+    return m.read(result)
+
+
+def unpack(m: Machine, x: Value, count: int | None = None) -> Any:
+    """Return the items of an iterable, whose number must be `count` or else known."""
+    if type(x) is v.Either and count is not None:
+        return m.each(lambda option: unpack(m, option, count), x)
+    if count is not None and UNKNOWN in (x, items_of(m, x)):
+        return (UNKNOWN,) * count
+    turns = iterate(m, x)
+    if count is not None:
+        m.require(turns.count, "==", count)
+    if not isinstance(total := m.sizes.simplify(turns.count), int) or total > MAX_UNROLLED:
+        refuse("unpacking of a sequence whose length is not known")
+    return tuple(map(turns.item, range(total)))
+
+
+def get_item(m: Machine, x: Value, key: Value) -> Value:
+    """Return `x[key]`."""
+    if v.Either in (type(x), type(key)):
+        return m.each(functools.partial(get_item, m), x, key)
+    if type(x) is Array:
+        return arrays.index(m, x, key)
+    if method := special_method(m, x, "getitem"):
+        return m.call(method, key)
+    if type(x) is v.Namespace:
+        return m.call(v.Namespace(f"{x.path}[]", x.is_numpy), key)
+    key, items = _plain_key(m, key), items_of(m, x)
+    if v.is_concrete((x, key)):
+        return computed(lambda: x[key])
+    if class_of(x) is dict:
+        return lookup(m, x, key, lambda: computed({}.__getitem__, key))
+    if isinstance(x, range | v.Span) and not isinstance(key, slice):
+        items = collect(m, x)
+    if not isinstance(items, tuple | Many):
+        m.drop("what is indexed is unknown")
+        return UNKNOWN
+    if not isinstance(key, slice):
+        return _pick(m, items, key)
+    if isinstance(items, tuple) and v.is_concrete(key):
+        return sequence(m, class_of(x), computed(items.__getitem__, key))
+    needs_values(m, None)
+    taken = arrays.index(m, Array(Tensor(int64, [v.count_of(items)])), key)
+    del m.log[-1]
+    return UNKNOWN if taken is UNKNOWN else sequence(m, class_of(x), like(items, taken.type.size))
+
+
+def _plain_key(m: Machine, key: Value) -> Value:
+    if isinstance(key, slice):
+        return slice(*[_plain_key(m, end) for end in (key.start, key.stop, key.step)])
+    return m.sizes.simplify(key) if isinstance(key := arrays.item_of(m, key), Dim) else key
+
+
+def is_key(key: Value) -> bool:
+    """Whether a key of a dict equals another only if they are seen to be equal."""
+    return v.is_concrete(key) or isinstance(key, Number | type)
+
+
+def lookup(m: Machine, x: Box, key: Value, missing: Arm) -> Value:
+    """Return a dict's value for a key, or what `missing` gives."""
+    if (entries := m.read(x)) is UNKNOWN:
+        return UNKNOWN
+    if not is_key(key):
+        needs_values(m, None)
+    elif key not in entries or UNBOUND not in entries:
+        return entries[key] if key in entries else missing()
+    keys = [key] if is_key(key) else [k for k in entries if k is not UNBOUND]
+    return m.fork(None, *[functools.partial(entries.get, k) for k in keys], missing)
+
+
+def set_item(m: Machine, x: Value, key: Value, value: Value) -> None:
+    """Do `x[key] = value`."""
+    if v.Either in (type(x), type(key)):
+        m.each(lambda x, key: set_item(m, x, key, value), x, key)
+    elif type(x) is Array:
+        arrays.store(m, x, key, value)
+    elif method := special_method(m, x, "setitem"):
+        m.call(method, key, value)
+    elif class_of(x) in (list, dict) and m.read(x) is not UNKNOWN:
+        m.write(x, ITEMS, _with_item(m, m.read(x), _plain_key(m, key), value))
+    elif x is UNKNOWN or type(x) is Box:
+        escape(m, value)
+    else:
+        raise InferenceError("TypeError: this does not support item assignment")
+
+
+def _with_item(m: Machine, items: Value, key: Value, value: Value) -> Value:
+    if isinstance(items, dict) and is_key(key):
+        return items | {key: value}
+    if isinstance(items, dict) or isinstance(key, slice):
+        needs_values(m, None)
+        return escape(m, items, value)
+    _pick(m, items, key)
+    if isinstance(items, tuple) and isinstance(key, int):
+        return (*items[:key], value, *items[key:][1:])
+    return like(items, v.count_of(items), value)
+
+
+def method(name: str, m: Machine, x: Box, /, *args: Value, **kwargs: Value) -> Value:
+    """Call a method of a list or a dict."""
+    items = m.read(x)
+    is_listed = isinstance(items, tuple) or (isinstance(items, dict) and UNBOUND not in items)
+    match name, args:
+        case "append", (item,):
+            return append(m, x, item)
+        case "extend", (other,):
+            return m.write(x, ITEMS, concatenated(m, items, collect(m, other)))
+        case "copy", ():
+            return m.new_list(items, x.cls)
+        case "get", (key, *default):
+            return lookup(m, x, key, lambda: (*default, None)[0])
+        case "update", _ if isinstance(items, dict):
+            other = m.read(m.call(dict, *args, **kwargs))
+            return m.write(x, ITEMS, escape(m, items) if other is UNKNOWN else items | other)
+        case "keys" | "values" | "items", () if is_listed:
+            return m.new_list(tuple(getattr(items, name)()))
+        case "index" | "count", _:
+            is_known = v.is_concrete((items, args))
+            return computed(getattr(items, name), *args) if is_known else v.Scalar(int)
+        case "pop" | "insert" | "reverse" | "clear" | "setdefault", _ if is_listed:
+            if all(map(is_key, args[:1])):  # These only move items, so a copy can do the work.
+                result = computed(getattr(copy := x.cls(items), name), *args)
+                m.write(x, ITEMS, tuple(copy) if x.cls is list else copy)
+                return result
+    return escape(m, x, args, kwargs)

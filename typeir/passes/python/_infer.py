@@ -1,0 +1,160 @@
+"""`infer`, and what it gives."""
+
+import ast
+import contextlib
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import attrs
+
+import typeir as ti
+from typeir import InferenceError, Number, Tensor, Type, UnsupportedTypeError, ops
+from typeir.passes.python import _builtins, _statements  # noqa: F401  They enter their handlers.
+from typeir.passes.python._calls import closure_of
+from typeir.passes.python._lifting import Lifter
+from typeir.passes.python._machine import Machine
+from typeir.passes.python._source import Line, PlacedCall, Sources, pointed_at
+from typeir.passes.python._types import joined, type_of_value
+from typeir.shapes import Sizes
+
+_CALLERS_SHOWN = 8
+
+
+@attrs.frozen
+class Result:
+    """What is true of every run of a function that succeeds."""
+
+    parameters: Mapping[str, Type]
+    """The type of each argument that was given, or taken from an annotation."""
+    result: Type
+    """The type of what it returns."""
+    types: Mapping[tuple[str, int, str], Type]
+    """By file, line and name, what an assignment gives that name on all its visits."""
+    calls: tuple[PlacedCall, ...]
+    """Each array operation, in order. One in a loop that is not unrolled stands for all turns."""
+    sizes: Sizes
+    """The conditions, each with its `Line` as its origin, and whether they are complete."""
+    unknown: tuple[str, ...]
+    """The functions that the pass could not see into."""
+    widenings: tuple[tuple[PlacedCall, Number, Number], ...]
+    """Each call in which a scalar widens an array, with the element before and after."""
+
+
+def infer(
+    function: Callable[..., Any],
+    /,
+    *arguments: object,
+    named: Mapping[str, object] | None = None,
+    library: ops.Library = ops.numpy,
+    sizes: Sizes | None = None,
+) -> Result:
+    """Type a Python function of arrays from its source, without running it.
+
+    A `Tensor` stands for any array of that type, a `Dim` for an int, and a weak type for any Python
+    scalar of that kind. Any other argument stands for itself, and a missing one for its default or
+    its annotation. `named` has the arguments that are passed by name. Names are from 0, unless
+    `sizes` has ranges for them.
+
+    Raises `InferenceError` or `PromotionError` if no run can succeed, and `UnsupportedTypeError`
+    for what cannot be typed soundly. Each shows the line, and the calls that led there.
+    """
+    if not isinstance(library, ops.Library) or not isinstance(sizes, Sizes | None):
+        raise ti.InvalidTypeError("library must be an ops.Library, and sizes a shapes.Sizes")
+    inner = _own_function(function)
+    m = Machine(library, Sizes() if sizes is None else sizes, Sources(inner.__module__ or ""))
+    m.lift = Lifter(m)
+    if not (closure := closure_of(m, inner)):
+        raise UnsupportedTypeError(f"cannot type {inner.__qualname__}: it has no source")
+    m.frame, m.node = closure.frame, closure.node
+    with _located(m), m.sizes:
+        args, kwargs = _bound(m, function, inspect.unwrap(inner), arguments, named or {})
+        bound = inspect.signature(function).bind(*args, **kwargs).arguments
+        parameters = {name: type_of_value(x) for name, x in bound.items()}
+        result = type_of_value(m.call(m.lift(function), *args, **kwargs))
+    visits: dict[tuple[str, int, str], dict[Type, None]] = {}
+    placed: dict[int, PlacedCall] = {}
+    for key, (file, node, entry) in {id(step): step for step in m.log}.items():  # Steps repeat.
+        if isinstance(entry, tuple):
+            visits.setdefault((file, node.lineno, entry[0]), {})[entry[1]] = None
+        else:
+            fields = entry.name, entry.args, entry.kwargs, entry.result, entry.operands
+            origin = Line(file, node.lineno)
+            placed[key] = PlacedCall(*fields, origin=origin, column=node.col_offset)
+    calls = tuple(filter(None, map(placed.get, map(id, m.log))))
+    types = {place: _of_all_visits(m.sizes, *each) for place, each in visits.items()}
+    found = calls, m.sizes, tuple(m.unknown), tuple(_widenings(library, placed.values()))
+    return Result(parameters, _simplified(m.sizes, result), types, *found)
+
+
+def _own_function(function: Any) -> Any:
+    """Return the Python function that a method, a partial or a callable object comes down to."""
+    for _ in range(8):
+        if inspect.isfunction(function):
+            return function
+        inner = [getattr(function, name, None) for name in ("__func__", "__wrapped__", "func")]
+        function = next(filter(None, inner), inspect.getattr_static(function, "__call__", None))
+    raise UnsupportedTypeError("cannot type a function that has no Python source")
+
+
+def _bound(m: Machine, function: Any, inner: Any, arguments: Any, named: Any) -> tuple[Any, Any]:
+    """Return the arguments' values, with one from its annotation for each that is missing."""
+    signature = inspect.signature(function)
+    try:
+        given = signature.bind_partial(*arguments, **named).arguments
+    except TypeError as error:
+        raise InferenceError(f"{error}; it takes {', '.join(signature.parameters)}") from None
+    args, kwargs = list(map(m.lift, arguments)), {k: m.lift(x) for k, x in named.items()}
+    for name, p in signature.parameters.items():
+        if name in given or p.default is not p.empty or p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD):
+            continue
+        if (annotation := p.annotation) is p.empty:
+            raise InferenceError(f"the argument {name} is missing, with no default or annotation")
+        if isinstance(annotation, str):
+            with contextlib.suppress(Exception):  # Then it is no Python, and may be a type's text.
+                annotation = eval(annotation, inner.__globals__.copy())
+        t = ti.parse(annotation) if isinstance(annotation, str) else annotation
+        value = m.lift.any_of(t if isinstance(t, ti.Dim) else ti.from_annotation(t))
+        args.append(value) if p.kind is p.POSITIONAL_ONLY else kwargs.update({name: value})
+    return args, kwargs
+
+
+@contextlib.contextmanager
+def _located(m: Machine) -> Iterator[None]:
+    """Add to an error its line, a caret, and the calls that led there."""
+    try:
+        yield
+    except (ti.TypeIRError, RecursionError) as error:
+        *callers, (file, node, _) = vars(error).pop("trace", [(m.frame.file, m.node, None)])
+        origin = Line(file, node.lineno)
+        if isinstance(node, ast.stmt) and isinstance(inner := vars(error).get("origin"), Line):
+            origin = inner  # What a loop's body requires fails only as the loop ends.
+        where = pointed_at(origin, node)
+        for file, node, _ in callers[:0:-1][:_CALLERS_SHOWN]:
+            where += f"\n  called from {(line := Line(file, node.lineno))}{pointed_at(line, node)}"
+        if isinstance(error, RecursionError):
+            error = UnsupportedTypeError("cannot type what nests this deep")
+        error.args, vars(error)["origin"] = (f"{origin}: {error}{where}",), origin
+        raise error.with_traceback(None) from None
+
+
+def _simplified(sizes: Sizes, t: Type) -> Type:
+    with contextlib.suppress(ti.InvalidTypeError):  # A size is negative where no run gets to.
+        return sizes.simplify(t)
+    return t
+
+
+def _of_all_visits(sizes: Sizes, *types: Type) -> Type:
+    t = joined(*(_simplified(sizes, t) for t in types))
+    if isinstance(t, Tensor) and t.shape and None in t.shape:
+        return Tensor(t.element, [sizes.fresh() if size is None else size for size in t.shape])
+    return t
+
+
+def _widenings(library: ops.Library, calls: Iterable[PlacedCall]) -> Iterator[Any]:
+    for call in {(c.origin, c.column, c.name, c.operands): c for c in calls}.values():
+        arrays: list[Any] = [x.element for x in call.args if isinstance(x, Tensor) and x.rank]
+        if 0 < len(arrays) < len(call.operands) and isinstance(call.result, Tensor):
+            before, after = library.rules.try_promote(*arrays), call.result.element
+            if before and before is not after and type(before) is type(after) is not ti.Bool:
+                yield from [(call, before, after)] * (after in call.operands)

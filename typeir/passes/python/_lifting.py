@@ -1,0 +1,137 @@
+"""The values that stand for the caller's own, which are read and never changed."""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Mapping
+from typing import Any, Final
+
+import typeir as ti
+from typeir.kernel import Literal, Optional
+from typeir.passes.python import _arrays as arrays, _values as v
+from typeir.passes.python._machine import Machine
+from typeir.passes.python._values import UNKNOWN, Box, Value
+
+_SCALARS: Final = {ti.type_of(cls()): cls for cls in (bool, int, float, complex, str)}
+_LIBRARIES: Final = ("numpy", "jax.numpy", "array_api_strict", "array_api_compat.numpy")
+
+
+class Lifter:
+    """Gives the value for an argument or a global, and the same one each time."""
+
+    def __init__(self, m: Machine) -> None:
+        self._m = m
+        self._values: dict[int, tuple[object, Value]] = {}
+        self._scopes: dict[int, tuple[object, Box]] = {}
+
+    def __call__(self, x: Any) -> Value:
+        """Return the value that stands for one of the caller's."""
+        if isinstance(x, ti.Dim | ti.Tensor):
+            sizes = self._m.sizes.simplify(getattr(x, "shape", [x]) or ())  # So it meets the names.
+            names = [name for size in sizes if isinstance(size, ti.Dim) for name in size.symbols]
+            self._m.born.update(dict.fromkeys([*names, *getattr(x, "symbols", ())], -1))
+            if not v.is_size(x := self._m.sizes.simplify(x)):
+                x = arrays.new_array(self._m, ti.Tensor(x.element, x.shape))
+                x.born = -1
+            return x
+        if isinstance(x, ti.Type):
+            return x if isinstance(x, ti.Number) and x not in _SCALARS else self.any_of(x)
+        if isinstance(x, tuple):
+            return tuple.__new__(type(x) if hasattr(x, "_fields") else tuple, map(self, x))
+        if v.is_concrete(x):
+            return x
+        if id(x) not in self._values:
+            if type(x).__name__ in ("list", "dict", "OrderedDict"):
+                box = Box(list if isinstance(x, list) else dict, {})
+                self._values[id(x)] = x, box  # Its items may hold it.
+                box.slots[v.ITEMS] = self((*x,)) if box.cls is list else {k: self(x[k]) for k in x}
+            else:
+                self._values[id(x)] = x, self._object(x)
+        return self._values[id(x)][1]
+
+    def any_of(self, t: Any) -> Value:
+        """Return what stands for every value of a type, or for a size."""
+        if isinstance(t, ti.Dim | ti.Tensor | Literal):
+            return self(getattr(t, "value", t))
+        if t in _SCALARS:
+            return v.Scalar(_SCALARS[t])
+        if isinstance(t, ti.Number):
+            return v.Array(ti.Tensor(t, ()), is_scalar=True)
+        if isinstance(t, ti.Tuple | ti.List) and t.elements is not None:
+            items = tuple(map(self.any_of, t.elements))
+            return items if isinstance(t, ti.Tuple) else Box(list, {v.ITEMS: items})
+        if isinstance(t, ti.Dictionary) and t.entries is not None:
+            return Box(dict, {v.ITEMS: {key: self.any_of(item) for key, item in t.entries}})
+        if isinstance(t, Optional):
+            return v.Either((None, *v.options_of(self.any_of(t.element))))
+        return None if t is ti.NoneType() else UNKNOWN
+
+    def scope(self, owner: Any, variables: Mapping[str, Any] | None = None) -> Box:
+        """Return the box of a module's variables, or a class's, a function's or a cell's."""
+        variables = getattr(owner, "__dict__", {}) if variables is None else variables
+        owner = variables if inspect.ismodule(owner) else owner
+        return self._scopes.setdefault(id(owner), (owner, Box(object, {}, host=variables)))[1]
+
+    def _object(self, x: Any) -> Value:
+        cls, own = type(x), getattr(x, "__dict__", {})
+        if cls is set:
+            return frozenset(x) if v.is_concrete(frozenset(x)) else UNKNOWN
+        if hasattr(cls, "shape") and hasattr(cls, "dtype") and not self._m.sources.has(cls):
+            return self._array(x)
+        if cls is functools.partial:
+            named = {name: self(value) for name, value in x.keywords.items()}
+            return v.bound(self(x.func), *self(x.args), **named)
+        if inspect.ismethod(x) and inspect.isfunction(x.__func__) and not _library_of(x):
+            return v.bound(self(x.__func__), self(x.__self__))
+        if cls.__module__.startswith(("functools", "numba")) and "__wrapped__" in own:
+            return self(x.__wrapped__)  # A cache, or a compiled form, computes the same.
+        if home_of(x).startswith("array_api_compat") and "_namespace" in str(x):
+            return v.Builtin(lambda m, /, *arrays, **options: v.Namespace(""))
+        if library := _library_of(x):
+            return _of_library(x, home_of(x).removeprefix(library).split(".")[1:], library)
+        if inspect.isroutine(x) or inspect.isclass(x) or inspect.ismodule(x):
+            return x
+        return Box(cls, {}, host=slots_of(x) | own)
+
+    def _array(self, x: Any) -> Value:
+        try:
+            t = ti.type_of(x)
+        except ti.TypeIRError:
+            return UNKNOWN
+        if isinstance(t, ti.Tensor):
+            return self(t)
+        return arrays.holding(self._m, v.Array(ti.Tensor(t, ()), is_scalar=True), x.item())
+
+
+def slots_of(x: object, *names: str) -> dict[str, object]:
+    """Return the attributes in an object's slots, and some others, if they are set."""
+    values = {}
+    members = inspect.getmembers_static(type(x), inspect.ismemberdescriptor)
+    for name in (*dict(members), *names):
+        with contextlib.suppress(AttributeError, ValueError):
+            values[name] = object.__getattribute__(x, name)
+    return values
+
+
+def home_of(x: Any) -> str:
+    """Return the name of the module that something is, or comes from."""
+    if inspect.ismodule(x):
+        return x.__name__
+    if inspect.isroutine(x) or inspect.isclass(x):
+        return getattr(x, "__module__", None) or type(getattr(x, "__self__", x)).__module__
+    return str(getattr(x, "__dict__", {}).get("__module__", type(x).__module__))
+
+
+def _library_of(x: object) -> str | None:
+    return next((name for name in _LIBRARIES if f"{home_of(x)}.".startswith(f"{name}.")), None)
+
+
+def _of_library(x: Any, path: list[str], library: str) -> Value:
+    parts = [part for part in path[:1] if part in ("linalg", "fft", "random")]
+    if inspect.ismodule(x) or (parts == ["random"] and not callable(x)):
+        return v.Namespace(".".join(parts or path), library == "numpy")
+    with contextlib.suppress(ti.TypeIRError):
+        if isinstance(dtype := ti.from_annotation(x), ti.Number):
+            return dtype
+    name = getattr(x, "__name__", type(x).__name__.lower().removesuffix("class"))
+    return v.Namespace(".".join([*parts, name]), library == "numpy")

@@ -1,0 +1,330 @@
+"""The state of a pass, and the forks that try each way that a program may go.
+
+The pass interprets the syntax tree. Every write goes through a journal, so a fork runs one arm,
+undoes it, runs the other, and joins only the slots that either wrote. For `y = x if n > 1 else z`
+the arms run under `sizes.branch(n, ">", 1)` and its opposite, so what they require is guarded.
+"""
+
+from __future__ import annotations
+
+import ast
+import collections
+import contextlib
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, Final, NoReturn, TypeAlias, TypeVar
+
+from typeir import Dim, InferenceError, PromotionError, TypeIRError, UnsupportedTypeError, ops
+from typeir.passes.python import _values as v
+from typeir.passes.python._joins import Join
+from typeir.passes.python._source import Line, Sources
+from typeir.passes.python._values import UNBOUND, Box, Size, Test, Value
+from typeir.shapes import Condition, Sizes
+
+Arm: TypeAlias = Callable[[], Value]
+Changes: TypeAlias = dict[tuple[Box, str], Value]
+Mark: TypeAlias = tuple[int, int, int]
+Handler = TypeVar("Handler", bound=Callable[..., Value])
+
+FAILURES: Final = (InferenceError, PromotionError)
+"""The errors that mean that a run cannot get past some point."""
+HANDLERS: Final[dict[type, Callable[..., Value]]] = {}
+"""How to run each class of syntax node, and how to call each class of value."""
+_MAX_FORKS: Final = 50_000
+
+
+def handles(*classes: type) -> Callable[[Handler], Handler]:
+    """Enter a function in `HANDLERS`."""
+
+    def enter(function: Handler) -> Handler:
+        HANDLERS.update(dict.fromkeys(classes, function))
+        return function
+
+    return enter
+
+
+def refuse(what: str) -> NoReturn:
+    """Raise the error for a construct that cannot be typed soundly."""
+    raise UnsupportedTypeError(f"cannot type {what}")
+
+
+class Machine:
+    """Runs syntax on values that may not be fully known."""
+
+    def __init__(self, library: ops.Library, sizes: Sizes, sources: Sources) -> None:
+        self.library, self.sizes, self.sources = library, sizes, sources
+        self.frame = v.Frame(Box(object, {}), "")
+        self.node: Any = None
+        self.callers: list[tuple[str, Any, Any]] = []
+        """For each call under way, its file, its node, and the definition that it entered."""
+        self.scope: object = object()
+        self.log: list[tuple[str, Any, Any]] = []
+        """A file, a node, and its call or its name and type, for the runs that succeed."""
+        self.unknown: dict[str, None] = {}
+        self.lift: Any = None
+        """Gives the value that stands for one of the caller's own."""
+        self.closures: dict[object, v.Closure] = {}
+        self.born: dict[str, int] = {}
+        """When each name of a size was first met."""
+        self.names_used = 0
+        """How often a size that depends on data was named, or its name was used again."""
+        self.has_changed_inputs = False
+        """Whether the program has written to any of the caller's objects or variables."""
+        self.known = Box(dict, {})
+        """What is known of value numbers. A scope's entries end with it."""
+        self.epochs = Box(object, {kind: v.Scalar(int) for kind in ("bool", "int", "float")})
+        """A number for the contents of all arrays of a kind, since any may be a view of another."""
+        self.nest: Any = None
+        """The symbolic loops that are under way."""
+        self.sites: dict[object, Box] = {}
+        self.summaries: dict[object, Box] = {}
+        self.visits: collections.Counter[object] = collections.Counter()
+        self.unrolled, self.effort = 1, collections.Counter[str]()
+        self._journal: list[tuple[Box, Any, Value]] = []
+
+    @property
+    def origin(self) -> Line:
+        """The line that is being run."""
+        return Line(self.frame.file, self.node.lineno)
+
+    def run(self, node: Any) -> Value:
+        """Run a statement, or give the value of an expression."""
+        outer, self.node = self.node, node
+        try:
+            if (handler := HANDLERS.get(type(node))) is None:
+                refuse(f"the construct `{ast.unparse(node).splitlines()[0]}`")
+            return handler(self, node)
+        except (TypeIRError, RecursionError) as error:
+            vars(error).setdefault("trace", [*self.callers, (self.frame.file, node, None)])
+            raise
+        finally:
+            self.node = outer
+
+    def run_in(self, frame: v.Frame, node: ast.AST) -> Value:
+        """Run a node in another scope."""
+        outer, self.frame = self.frame, frame
+        try:
+            return self.run(node)
+        finally:
+            self.frame = outer
+
+    def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value:
+        """Call a value."""
+        if type(function) is v.Either:
+            return self.each(lambda f: self.call(f, *args, **kwargs), function)
+        return HANDLERS.get(type(function), HANDLERS[object])(self, function, args, kwargs)
+
+    def spend(self, what: str, limit: int) -> None:
+        """Count a step of a kind that could go on for too long."""
+        self.effort[what] += 1
+        if self.effort[what] > limit:
+            refuse(f"a program of more than {limit:,} {what}")
+
+    def site(self) -> object:
+        """Return a name for this visit to the node, which is the same in each pass over a loop."""
+        self.visits[self.node] += 1
+        return self.node, self.visits[self.node]
+
+    def box(self, cls: type, slots: dict[str, Value]) -> Box:
+        """Make a box."""
+        box = Box(cls, slots, v.new_number())
+        if self.nest:
+            box.site = self.site()
+            self.sites[box.site] = box
+        return box
+
+    def new_list(self, items: Value, cls: type = list) -> Box:
+        """Make a list, a dict or an iterator."""
+        return self.box(cls, {v.ITEMS: items})
+
+    def stored(self, box: Box, name: str) -> Value:
+        """Return what a slot holds, or `UNBOUND`."""
+        if name not in box.slots and box.host is not None and name in box.host:
+            box.slots[name] = self.lift(box.host[name])
+        return box.slots.get(name, UNBOUND)
+
+    def read(self, box: Box, name: str = v.ITEMS) -> Value:
+        """Return what the program finds in a slot, or `UNBOUND`."""
+        value = self.stored(box, name)
+        return self.one_of(value, name) if box.is_summary else value
+
+    def one_of(self, value: Value, name: str = "") -> Value:
+        """Return one of the values that a summary's slot, or an item of a `Many`, stands for."""
+        return Join(lambda size, *_: self.fresh() if size is None else size).slot(
+            name, value, value
+        )
+
+    def fresh(self, low: Size = 0, high: Size | None = None) -> Dim:
+        """Return a new name for a size."""
+        self.names_used += 1
+        self.born[str(size := self.sizes.fresh(low, high))] = v.new_number()
+        return size
+
+    def names_since(self, time: int, size: Size) -> set[str]:
+        """Return the names in a size that were not yet met at some time."""
+        names = size.symbols if isinstance(size, Dim) else ()
+        return {name for name in names if self.born.get(name, time) >= time}
+
+    def write(self, box: Box, name: Any, value: Value) -> None:
+        """Change a slot, in a way that can be undone."""
+        self.has_changed_inputs |= box.born < 0 and box is not self.known and box is not self.epochs
+        self._journal.append((box, name, old := self.stored(box, name)))
+        box.slots[name] = Join().slot(name, old, value) if box.is_summary else value
+
+    def recall(self, key: Any, make: Arm | None = None) -> Value:
+        """Return what is known under a key. If nothing is, it is what `make` gives, or None."""
+        if (value := self.known.slots.get(key, UNBOUND)) is UNBOUND:
+            if make is None:
+                return None
+            self.write(self.known, key, value := make())
+        self.names_used += type(value) is Dim and bool(self.names_since(0, value))
+        return value
+
+    def mark(self) -> Mark:
+        """Return a point to go back to."""
+        return len(self._journal), len(self.log), v.new_number()
+
+    def written_since(self, mark: Mark) -> set[Box]:
+        """Return the boxes that are older than a mark, and have changed since."""
+        return {box for box, _, _ in self._journal[mark[0] :] if box.born < mark[2]}
+
+    def undo(self, mark: Mark, keep_log: bool = True) -> Changes:
+        """Go back, and return what was written. A box newer than the mark stays as it is."""
+        changes: Changes = {}
+        while len(self._journal) > mark[0]:
+            box, name, old = self._journal.pop()
+            if box.born < mark[2]:
+                if box is not self.known:
+                    changes.setdefault((box, name), box.slots[name])
+                box.slots[name] = old
+        if not keep_log:
+            del self.log[mark[1] :]
+        return dict(reversed(changes.items()))
+
+    def require(self, a: Size | None, relation: str, b: Size) -> None:
+        """Require a relation, from this line."""
+        with self.sizes.at(self.origin):
+            self.sizes.require(a, relation, b)
+
+    def drop(self, reason: str) -> None:
+        """Record that a run may fail on this line though it meets every condition."""
+        with self.sizes.at(self.origin):
+            self.sizes.drop(reason)
+
+    def each(self, function: Callable[..., Value], *values: Value) -> Value:
+        """Apply a function to each value that its arguments may be, and join the results."""
+        for place, value in enumerate(values):
+            if type(value) is v.Either:
+                cases = ((*values[:place], x, *values[place + 1 :]) for x in value.options)
+                arms = [functools.partial(self.each, function, *case) for case in cases]
+                return self.fork(value.test, *arms)
+        return function(*values)
+
+    def fork(self, truth: Value, *arms: Arm) -> Value:
+        """Run the first arm where `truth` holds and the second elsewhere; if it is unknown, any."""
+        if type(truth) is Test:
+            decided = self.sizes.decide(truth.left, truth.relation, truth.right)
+            truth = truth if decided is None else decided
+        if type(truth) is bool:
+            return arms[not truth]()
+        self.spend("branches", _MAX_FORKS)
+        test = truth if type(truth) is Test else None
+        outcomes: list[tuple[Value, Changes]] = []
+        with self.sizes.at(self.origin):
+            if test:
+                for side, arm in zip((test, test.negated()), arms, strict=True):
+                    with self.sizes.branch(side.left, side.relation, side.right) as is_reached:
+                        outcomes += [self.attempt(arm)] if is_reached else []
+            else:
+                self._either_way(arms, outcomes)
+        if not outcomes:
+            raise InferenceError("no sizes lead here")
+        join = Join(functools.cache(functools.partial(self._join_sizes, test)), test, None)
+        value, changes = functools.reduce(functools.partial(_joined, join), outcomes)
+        for (box, name), each in changes.items():
+            self.write(box, name, each)
+        return value
+
+    def attempt(self, arm: Arm) -> tuple[Value, Changes]:
+        """Run an arm in a scope of its own, and undo it. Return its value and what it wrote."""
+        mark, outer, self.scope = self.mark(), self.scope, object()
+        try:
+            return arm(), self.undo(mark)
+        except FAILURES:
+            self.undo(mark, keep_log=False)
+            raise
+        finally:
+            self.scope = outer
+
+    def _either_way(self, arms: Sequence[Arm], outcomes: list[tuple[Value, Changes]]) -> None:
+        """Run arms of which the data picks one. Only what all of them require is a condition."""
+        needs, errors = [], []
+        for arm in arms:
+            try:
+                with self.sizes.trial() as required:
+                    outcomes.append(self.attempt(arm))
+                needs.append(required)
+            except FAILURES as error:
+                errors.append(error)
+        if not outcomes:
+            raise errors[0]
+        for need in dict.fromkeys(need for required in needs for need in required):
+            if not isinstance(need, Condition):
+                with self.sizes.at(need[0]):
+                    self.sizes.drop(need[1])
+            elif all(need in required or self._follows(need, required) for required in needs):
+                self._impose(need)
+            else:
+                with self.sizes.at(need.origin):
+                    self.sizes.drop(f"{need} is needed only for some data")
+        for failure in errors:
+            self.sizes.drop(f"for some data, {failure}")
+
+    def _follows(self, need: Condition, required: list[Any]) -> bool:
+        with self.sizes.trial(), contextlib.suppress(InferenceError):
+            for premise in (each for each in required if isinstance(each, Condition)):
+                self._impose(premise)
+            with self.sizes.trial() as more:
+                self._impose(need)
+            return not more
+        return False
+
+    def _impose(self, need: Condition) -> None:
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(self.sizes.at(need.origin))
+            for guard in need.guards:
+                stack.enter_context(self.sizes.branch(guard.left, guard.relation, guard.right))
+            self.sizes.require(need.left, need.relation, need.right)
+
+    def _join_sizes(self, test: Test | None, a: Any, b: Any, is_length: bool) -> Any:
+        """Return a formula that is right in both arms if there is a plain one, or else a name."""
+        if a == b or a is None or b is None:
+            return a if a == b else None
+        for size in (a, b, Dim.min(a, b), Dim.max(a, b)) if test else ():
+            if test and self._implies(test, size, a) and self._implies(test.negated(), size, b):
+                return size
+        return self.name_for(a, b, is_length)
+
+    def name_for(self, a: Size, b: Size, is_length: bool) -> Dim | None:
+        """Return a fresh name for one of two integers, or None if it may be negative."""
+        ends: Any = self.sizes.bounds(a), self.sizes.bounds(b)
+        lows, highs = zip(*ends, strict=True)
+        low = -1 if None in lows else min(lows)
+        high = None if None in highs else max(highs)
+        return self.fresh(max(low, 0), high) if is_length or low >= 0 else None
+
+    def _implies(self, test: Test, a: Size, b: Size) -> bool:
+        with self.sizes.trial(), contextlib.suppress(InferenceError):
+            self.sizes.assume(test.left, test.relation, test.right)
+            return self.sizes.proves(a, "==", b)
+        return True
+
+
+def _joined(
+    join: Join, first: tuple[Value, Changes], second: tuple[Value, Changes]
+) -> tuple[Value, Changes]:
+    changes = {}
+    for box, name in first[1] | second[1]:
+        a, b = (c.get((box, name), box.slots.get(name, UNBOUND)) for c in (first[1], second[1]))
+        changes[box, name] = join.slot(name, a, b)
+    return join(first[0], second[0]), changes

@@ -1,0 +1,256 @@
+"""The attributes of arrays and dtypes, and the functions of the array library's modules."""
+
+import functools
+import math
+import types
+from collections.abc import Callable
+from typing import Any, Final
+
+import typeir as ti
+from typeir import Complex, Dim, Float, Int, Number, Tensor, UInt, ops, shapes
+from typeir.inference import is_subtype
+from typeir.passes.python import _arrays as arrays, _scalars as scalars, _values as v
+from typeir.passes.python._calls import unknown_call
+from typeir.passes.python._containers import items_of
+from typeir.passes.python._machine import Machine, handles, refuse
+from typeir.passes.python._values import UNKNOWN, Array, Namespace, Value
+
+_CONSTANTS: Final[dict[str, Value]] = {
+    **{t.name: t for t in ti.NUMBER_TYPES},
+    **{name: getattr(math, name) for name in ("pi", "e", "inf", "nan")},
+    **{"bool_": ti.bool_, "intp": ti.int64, "int_": ti.int64, "double": ti.float64},
+    **{"newaxis": None, "floating": Float(), "complexfloating": Complex(), "number": Number()},
+}
+_KINDS: Final[dict[object, tuple[Number, ...]]] = {
+    **dict.fromkeys(["integral", Namespace("integer", True)], (Int(), UInt())),
+    **dict.fromkeys(["numeric", Number()], (Int(), UInt(), Float(), Complex())),
+    **{"real floating": (Float(),), "complex floating": (Complex(),)},
+    **{"signed integer": (Int(),), "unsigned integer": (UInt(),)},
+}
+_LETTERS: Final = {"b": ti.bool_, "i": Int(), "u": UInt(), "f": Float(), "c": Complex()}
+_RANDOM: Final = {
+    **dict.fromkeys(["rand", "randn", "random", "random_sample", "standard_normal"], (0, float)),
+    **dict.fromkeys(["normal", "uniform", "beta", "gamma", "laplace"], (2, float)),
+    **dict.fromkeys(["randint", "integers", "binomial"], (2, int)),
+    **{"exponential": (1, float), "poisson": (1, int)},
+}
+"""Each distribution's number of parameters before `size`, and its class of number."""
+_ON_SIZES: Final[dict[str, Callable[..., Value]]] = {
+    **dict.fromkeys(["min", "minimum"], Dim.min),
+    **dict.fromkeys(["max", "maximum"], Dim.max),
+    **{"prod": lambda *sizes: math.prod(sizes), "sum": lambda *sizes: sum(sizes)},
+}
+_FOLDED: Final = (*_ON_SIZES, "floor", "ceil", "trunc", "sqrt", "log", "log2", "log10")
+"""The functions whose value is worked out, since programs compute sizes with them."""
+_SPECIAL: Final[dict[str, Callable[..., Value]]] = {}
+"""The functions that are no array operation. Each takes its name after the machine."""
+
+
+def _special(*names: str) -> Callable[[Callable[..., Value]], None]:
+    return lambda function: _SPECIAL.update(dict.fromkeys(names, function))
+
+
+def member(namespace: Namespace, name: str) -> Value:
+    """Return an attribute of the library, or of a part of it."""
+    if not namespace.path and name in _CONSTANTS:
+        return _CONSTANTS[name]
+    path = "" if namespace.path == "lib.stride_tricks" else namespace.path
+    return Namespace(f"{path}.{name}".lstrip("."), namespace.is_numpy)
+
+
+@handles(Namespace)
+def _call(m: Machine, function: Namespace, args: Any, kwargs: Any) -> Value:
+    name, library = function.path, m.library
+    if special := _SPECIAL.get(name):
+        return m.each(lambda *args: special(m, name, *args, **kwargs), *args)
+    # In code for another system, NumPy itself may still compute a constant.
+    is_constant = name in _FOLDED and not any(type(x) is Array and x.type.shape for x in args)
+    if function.is_numpy and (is_constant or name not in library.names):
+        library = ops.numpy
+    if name not in library.names:
+        return unknown_call(m, f"{'numpy' if function.is_numpy else 'xp'}.{name}", args, kwargs)
+    result = arrays.apply(m, name, *args, library=library, **kwargs)
+    return arrays.holding(m, result, _folded(m, name, args)) if is_constant else result
+
+
+def _folded(m: Machine, name: str, args: Any) -> Value:
+    if name in _ON_SIZES and not name.endswith("imum"):
+        args = items_of(m, args[0]) if len(args) == 1 else None
+    numbers = [arrays.item_of(m, x) for x in args] if isinstance(args, tuple) else []
+    if not numbers or not all(map(scalars.as_ratio, numbers)):
+        return None
+    if name in _ON_SIZES:
+        return _ON_SIZES[name](*numbers) if all(map(v.is_size, numbers)) else None
+    if name in ("floor", "ceil", "trunc"):
+        return x if v.is_size(x := numbers[0]) else v.Ratio(scalars.rounded(m, name, x), 1)
+    return getattr(math, name)(x) if v.is_concrete(x := numbers[0]) and x > 0 else None
+
+
+@_special("shape", "ndim", "size")
+def _measure(m: Machine, name: str, x: Value, axis: int | None = None) -> Value:
+    x = x if type(x) is Array else arrays.apply(m, "asarray", x)
+    if type(x) is not Array or x.type.shape is None:
+        return UNKNOWN
+    shape = m.sizes.simplify(x.type.shape)
+    if name == "size":
+        return shapes.count(shape) if axis is None else shape[shapes.axis(axis, len(shape))]
+    return shape if name == "shape" else len(shape)
+
+
+@_special("dtype")
+def _dtype(m: Machine, name: str, x: Value) -> Value:
+    return dtype if isinstance(dtype := arrays.as_dtype(x), Number) else UNKNOWN
+
+
+@_special("issubdtype", "isdtype")
+def _is_of_kind(m: Machine, name: str, dtype: Value, kind: Value) -> Value:
+    kinds = [k for x in (kind if isinstance(kind, tuple) else [kind]) for k in _KINDS.get(x, [x])]
+    own, *others = map(arrays.as_dtype, [dtype, *kinds])
+    is_known = all(isinstance(t, Number) for t in (own, *others)) and own.bits
+    return any(is_subtype(own, t) for t in others) if is_known else v.Scalar(bool)
+
+
+@_special("iscomplexobj", "isrealobj", "isscalar")
+def _is_of_sort(m: Machine, name: str, x: Value) -> Value:
+    if name == "isscalar" and x is not UNKNOWN:
+        return bool(x.is_scalar if type(x) is Array else v.scalar_class(x))
+    if type(x) is not Array or not x.type.element.bits:  # type: ignore[union-attr]
+        return v.Scalar(bool)
+    return isinstance(x.type.element, Complex) == (name == "iscomplexobj")
+
+
+@_special("finfo", "iinfo")
+def _info(m: Machine, name: str, x: Value) -> Value:
+    t = x.type.element if type(x) is Array else arrays.as_dtype(x)
+    if not (isinstance(t, Int | UInt | Float) and t.bits):
+        return UNKNOWN
+    facts = {k: getattr(t, k) for k in ("min", "max", "eps", "smallest_normal") if hasattr(t, k)}
+    if name == "finfo" and m.library is ops.numpy:
+        facts = {k: Array(Tensor(t, ()), is_scalar=True) for k in [*facts, "tiny"]}
+    return m.box(types.SimpleNamespace, facts | {"bits": t.bits, "dtype": t})
+
+
+@_special("random.default_rng", "random.RandomState", "random.seed", "errstate", "seterr")
+def _setting(m: Machine, name: str, *args: Value, **kwargs: Value) -> Value:
+    return Namespace("random", True) if name.endswith(("rng", "State")) else None
+
+
+def _filled(m: Machine, shape: Value, dtype: Value) -> Value:
+    result = arrays.apply(m, "empty", shape, dtype=dtype, library=ops.numpy)
+    m.log[-1:] = [entry for entry in m.log[-1:] if entry[1] is not m.node]
+    return result
+
+
+@_special(*(f"random.{name}" for name in _RANDOM))
+def _random(m: Machine, name: str, *args: Value, size: Value = None, **kwargs: Value) -> Value:
+    count, cls = _RANDOM[name.removeprefix("random.")]
+    size = args or None if name.endswith((".rand", ".randn")) else (*args[count:], size)[0]
+    if size is not None:
+        return _filled(m, size, kwargs.get("dtype", cls))
+    if not all(map(v.scalar_class, (*args, *kwargs.values()))):
+        return unknown_call(m, f"numpy.{name}")
+    return Array(Tensor(ti.int64, ()), True) if name.endswith("integers") else v.Scalar(cls)
+
+
+@_special("random.permutation", "random.choice", "random.shuffle")
+def _sample(m: Machine, name: str, a: Value, size: Value = None, *_: Value, **more: Value) -> Value:
+    if "axis" in more or (name == "random.shuffle" and type(a) is not Array):
+        return unknown_call(m, f"numpy.{name}", a)
+    if name == "random.shuffle":
+        return arrays.overwrite(m, a)
+    is_count = v.scalar_class(arrays.item_of(m, a)) is int
+    x = arrays.apply(m, "arange" if is_count else "asarray", a, library=ops.numpy)
+    if type(x) is not Array or name == "random.permutation":
+        return arrays.new_array(m, x.type) if type(x) is Array else UNKNOWN
+    if more.get("replace", (*_, True)[0]) is not True:
+        m.drop("a sample needs enough items to choose from")
+    picked = arrays.index(m, x, v.Scalar(int) if size is None else _filled(m, size, int))
+    # The old interface gives a Python int here, and the new one may too.
+    return v.Either((picked, v.Scalar(int))) if is_count and size is None else picked
+
+
+@_special("as_strided")
+def _strided(m: Machine, name: str, x: Value, shape: Value, *_: Value, **more: Value) -> Value:
+    return _filled(m, shape, x.type.element) if type(x) is Array else UNKNOWN
+
+
+@_special("mgrid[]")
+def _grid(m: Machine, name: str, key: Value) -> Value:
+    parts = key if isinstance(key, tuple) else (key,)
+    ends: list[Any] = [(p.start, p.stop, p.step) if isinstance(p, slice) else ("",) for p in parts]
+    if not all(end is None or v.is_size(end) for each in ends for end in each):
+        return unknown_call(m, "numpy.mgrid")
+    spans = (v.Span(0 if a is None else a, b, 1 if c is None else c) for a, b, c in ends)
+    shape = [len(parts)] * isinstance(key, tuple) + [arrays.length_of(m, span) for span in spans]
+    return arrays.new_array(m, Tensor(ti.int64, shape))
+
+
+@_special("r_[]", "c_[]")
+def _glued(m: Machine, name: str, key: Value) -> Value:
+    parts = key if isinstance(key, tuple) else (key,)
+    if not all(type(part) is Array for part in parts):
+        return unknown_call(m, f"numpy.{name[:2]}")
+    if name == "r_[]":
+        parts = tuple([arrays.apply(m, "atleast_1d", x, library=ops.numpy) for x in parts])
+    return arrays.apply(m, {"r": "concat", "c": "column_stack"}[name[0]], parts, library=ops.numpy)
+
+
+def dtype_attribute(dtype: Number, name: str) -> Value:
+    """Return an attribute of a dtype."""
+    if not dtype.bits:
+        return UNKNOWN
+    kind = next(letter for letter, t in _LETTERS.items() if is_subtype(dtype, t))
+    facts = {"type": dtype, "name": dtype.name, "kind": kind, "itemsize": ti.storage_size(dtype)}
+    return facts.get(name, UNKNOWN)
+
+
+def array_attribute(m: Machine, x: Array, name: str) -> Value:
+    """Return an attribute of an array."""
+    match name:
+        case "shape" | "ndim" | "size":
+            return _SPECIAL[name](m, name, x)
+        case "dtype":
+            return x.type.element if getattr(x.type.element, "bits", None) else UNKNOWN
+        case "T":
+            return _method("transpose", m, x)
+        case "mT" | "real" | "imag":
+            return arrays.apply(m, {"mT": "matrix_transpose"}.get(name, name), x)
+        case "device":
+            return None
+        case "itemsize" | "nbytes" | "strides" | "flags" | "flat" | "base" | "data" | "at":
+            return UNKNOWN
+    return v.bound(v.Builtin(functools.partial(_method, name)), x)
+
+
+def _method(name: str, m: Machine, x: Array, /, *args: Value, **kwargs: Value) -> Value:
+    args = (args,) if name in ("reshape", "transpose") and args[1:] else args
+    match name:
+        case "__array_namespace__":
+            return Namespace("")
+        case "copy" | "to_device":
+            return arrays.new_array(m, x.type, x.is_scalar)
+        case "item" if not args:
+            m.require(x.type.size, "==", 1)
+            return arrays.item_of(m, x if x.type.shape == () else Array(Tensor(x.type.element, ())))
+        case "fill":
+            return arrays.store(m, x, ..., *args)
+        case "sort" | "partition":
+            _call(m, Namespace(name), (x, *args), kwargs)
+            return arrays.overwrite(m, x)
+        case "astype" if x.is_scalar and isinstance(dtype := arrays.as_dtype(args[0]), Number):
+            return arrays.cast(m, dtype, x)
+        case "transpose" if x.type.rank is not None and name not in m.library.names:
+            name, args = "permute_dims", args or (tuple(range(x.type.rank))[::-1],)
+        case "flatten" | "ravel":
+            name, args = "reshape", ((x.type.size,),)
+        case _ if name == "resize" or name.endswith("_"):
+            refuse(f"{name}, which may change an array's shape under another name")
+    return _call(m, Namespace(name), (x, *args), kwargs)
+
+
+def set_shape(m: Machine, x: Array, shape: Value) -> None:
+    """Do `x.shape = shape`, which every other name of the array sees."""
+    reshaped = arrays.apply(m, "reshape", x, shape)
+    if x.scope is not m.scope or type(reshaped) is not Array:
+        refuse("a new shape for an array that may have another name, or is older than the branch")
+    x.type, x.number, m.has_changed_inputs = reshaped.type, reshaped.number, True

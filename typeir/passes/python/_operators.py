@@ -1,0 +1,189 @@
+"""Python's operators and truth, on values of every sort."""
+
+import ast
+import functools
+from collections.abc import Callable
+from typing import Final
+
+from typeir import Dim, InferenceError, Number, ops
+from typeir.passes.python import (
+    _arrays as arrays,
+    _containers as containers,
+    _scalars as scalars,
+    _values as v,
+)
+from typeir.passes.python._calls import escape, special_method
+from typeir.passes.python._containers import class_of, items_of
+from typeir.passes.python._loops import MAX_UNROLLED
+from typeir.passes.python._machine import Arm, Machine, refuse
+from typeir.passes.python._values import ITEMS, UNBOUND, UNKNOWN, Array, Box, Value
+
+OPERATORS: Final[dict[type, tuple[str, str]]] = {
+    ast.Add: ("add", "add"),
+    ast.Sub: ("sub", "subtract"),
+    ast.Mult: ("mul", "multiply"),
+    ast.Div: ("truediv", "divide"),
+    ast.FloorDiv: ("floordiv", "floor_divide"),
+    ast.Mod: ("mod", "remainder"),
+    ast.Pow: ("pow", "pow"),
+    ast.MatMult: ("matmul", "matmul"),
+    ast.BitAnd: ("and_", "bitwise_and"),
+    ast.BitOr: ("or_", "bitwise_or"),
+    ast.BitXor: ("xor", "bitwise_xor"),
+    ast.LShift: ("lshift", "bitwise_left_shift"),
+    ast.RShift: ("rshift", "bitwise_right_shift"),
+    ast.Eq: ("eq", "equal"),
+    ast.NotEq: ("ne", "not_equal"),
+    ast.Lt: ("lt", "less"),
+    ast.LtE: ("le", "less_equal"),
+    ast.Gt: ("gt", "greater"),
+    ast.GtE: ("ge", "greater_equal"),
+    ast.USub: ("neg", "negative"),
+    ast.UAdd: ("pos", "positive"),
+    ast.Invert: ("invert", "bitwise_invert"),
+}
+"""The name of each operator in `operator`, and in the array API."""
+_FUNCTIONS: Final = dict(OPERATORS.values()) | {"abs": "abs"}
+
+
+def operate(m: Machine, name: str, *operands: Value) -> Value:
+    """Apply a function of `operator`, such as `add`."""
+    classes, a, b = set(map(type, operands)), operands[0], operands[-1]
+    if v.Either in classes:
+        return m.each(functools.partial(operate, m, name), *operands)
+    if method := Box in classes and special_method(m, a, name):
+        return m.call(method, *operands[1:])
+    if method := Box in classes and special_method(m, b, f"r{name}"):
+        return m.call(method, a)
+    if Array in classes:
+        return _on_arrays(m, name, operands)
+    if UNKNOWN in operands:
+        m.drop("an operand is unknown")
+        return UNKNOWN
+    if all(v.scalar_class(x) or v.is_concrete(x) for x in operands) and tuple not in classes:
+        return scalars.apply(m, name, *operands)
+    if name == "mod" and v.scalar_class(a) is str:
+        return scalars.apply(m, name, a, b) if v.is_concrete(operands) else v.Scalar(str)
+    if {list, tuple} & {class_of(a), class_of(b)}:
+        return _on_sequences(m, name, a, b)
+    if name == "or_" and class_of(a) is class_of(b) is dict:
+        return m.call(dict, a, **containers.entries_of(m, b))
+    if name not in ("eq", "ne"):
+        refuse(f"the operator {name} on these values")
+    if isinstance(a, Number) or isinstance(b, Number):
+        return (arrays.as_dtype(a) == arrays.as_dtype(b)) == (name == "eq")
+    is_same = v.Scalar(bool) if class_of(a) is class_of(b) is dict else identical(a, b)
+    return is_same if name == "eq" else negation(is_same)
+
+
+def _on_arrays(m: Machine, name: str, operands: tuple[Value, ...]) -> Value:
+    if name in ("eq", "ne") and any(x is None or isinstance(x, str) for x in operands):
+        return UNKNOWN
+    result = arrays.apply(m, _FUNCTIONS[name], *operands)
+    if type(result) is Array and result.is_scalar and name != "matmul":
+        items = [arrays.item_of(m, x) for x in operands]
+        ratios = list(map(scalars.as_ratio, items))
+        # NumPy only warns of a division by 0, so none is worked out that may be one.
+        divisor = ratios[-1] if name in ("truediv", "floordiv", "mod", "pow") else None
+        if all(ratios) and (not divisor or m.sizes.proves(divisor.numerator, ">", 0)):
+            return arrays.holding(m, result, scalars.apply(m, name, *items))
+    return result
+
+
+def _on_sequences(m: Machine, name: str, a: Value, b: Value) -> Value:
+    a, b = (b, a) if name == "mul" and items_of(m, a) is None else (a, b)
+    first, second, cls = items_of(m, a), items_of(m, b), class_of(a)
+    if name == "mul" and first is not UNKNOWN:
+        times = Dim.max(scalars.as_size(m, b), 0)
+        count = v.count_of(first) * times
+        is_short = isinstance(first, tuple) and isinstance(times, int) and count <= MAX_UNROLLED
+        items = first * times if is_short else containers.like(first, count)
+        return containers.sequence(m, cls, items)
+    if name == "mul" or (name == "add" and cls is class_of(b)):
+        return containers.sequence(m, cls, containers.concatenated(m, first, second))
+    if name not in scalars.RELATIONS or (cls is not class_of(b) and name not in ("eq", "ne")):
+        raise InferenceError(f"TypeError: {name} does not take these operands")
+    if cls is not class_of(b) or v.is_concrete((first, second)):
+        return scalars.apply(m, name, first, second) if cls is class_of(b) else name == "ne"
+    if isinstance(first, tuple) and isinstance(second, tuple) and name in ("eq", "ne"):
+        return all_equal(m, first, second, lambda: name == "eq", lambda: name == "ne")
+    return v.Scalar(bool)
+
+
+def operate_in_place(m: Machine, name: str, target: Value, operand: Value) -> Value:
+    """Return what `target += operand`, or its like, binds."""
+    if v.Either in (type(target), type(operand)):
+        return m.each(functools.partial(operate_in_place, m, name), target, operand)
+    if type(target) is Array and not target.is_scalar:
+        result = arrays.apply(m, f"i{name.rstrip('_')}", target, operand)
+        arrays.overwrite(m, target)
+        return result if m.library in (ops.jax, ops.jax32) else target
+    if class_of(target) in (list, dict):
+        operand = m.new_list(containers.collect(m, operand)) if name == "add" else operand
+        m.write(target, ITEMS, m.read(operate(m, name, target, operand)))
+        return target
+    if target is UNKNOWN:
+        escape(m, operand)
+    method = special_method(m, target, f"i{name}")
+    return m.call(method, operand) if method else operate(m, name, target, operand)
+
+
+def all_equal(m: Machine, a: tuple[Value, ...], b: tuple[Value, ...], yes: Arm, no: Arm) -> Value:
+    """Fork on whether two tuples are equal, with a fork for each pair, to guard a condition."""
+    if len(a) != len(b) or not a:
+        return no() if a or b else yes()
+    rest = functools.partial(all_equal, m, a[1:], b[1:], yes, no)
+    return m.fork(truth(m, operate(m, "eq", a[0], b[0])), rest, no)
+
+
+def identical(a: Value, b: Value) -> Value:
+    """Return `a is b`. Objects that the pass keeps apart are not the same."""
+    if UNKNOWN in (a, b) or (a is b and getattr(a, "is_summary", False)):
+        return v.Scalar(bool)
+    if a is b or type(a) is type(b) is bool or type(a) is type(b) is v.Namespace:
+        return a == b
+    sorts = [v.scalar_class(x) or type(x) for x in (a, b)]
+    return sorts[0] is sorts[1] and not isinstance(a, Box | Number | type) and v.Scalar(bool)
+
+
+def contains(m: Machine, x: Value, item: Value) -> Value:
+    """Return `item in x`."""
+    if method := special_method(m, x, "contains"):
+        return truth(m, m.call(method, item))
+    if v.is_concrete((x, item)):
+        return scalars.computed(lambda: item in x)
+    if class_of(x) is dict and isinstance(entries := m.read(x), dict) and containers.is_key(item):
+        return item in entries and (UNBOUND not in entries or v.Scalar(bool))
+    if not isinstance(items := tuple(x) if isinstance(x, frozenset) else items_of(m, x), tuple):
+        return v.Scalar(bool)
+    return any_of(m, items, lambda each: truth(m, operate(m, "eq", each, item)))
+
+
+def any_of(m: Machine, x: Value, test: Callable[[Value], Value]) -> Value:
+    """Return whether a test holds for any item."""
+    return containers.fold(
+        m, x, False, lambda found, y: m.fork(found, lambda: True, lambda: test(y))
+    )
+
+
+def truth(m: Machine, x: Value) -> Value:
+    """Return `bool(x)`."""
+    if type(x) in (bool, v.Test):
+        return x
+    if type(x) is v.Either:
+        return m.each(functools.partial(truth, m), x)
+    if type(x) is Array:
+        m.require(x.type.size, "==", 1)
+        return truth(m, arrays.item_of(m, x)) if x.type.shape == () else v.Scalar(bool)
+    if isinstance(x, Dim | v.Ratio):
+        return v.Test(x if isinstance(x, Dim) else x.numerator, "!=", 0)
+    if method := special_method(m, x, "bool") or special_method(m, x, "len"):
+        return truth(m, m.call(method))
+    if class_of(x) in (list, tuple, dict, v.Span):
+        return truth(m, containers.length(m, x))
+    return v.Scalar(bool) if x is UNKNOWN or type(x) is v.Scalar else bool(x)
+
+
+def negation(x: Value) -> Value:
+    """Return `not` of a truth."""
+    return x.negated() if type(x) is v.Test else not x if type(x) is bool else v.Scalar(bool)
