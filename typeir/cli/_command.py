@@ -19,6 +19,10 @@ class CommandError(TypeIRError):
     """A command cannot do what it was asked."""
 
 
+class SourceError(CommandError):
+    """A fault in a user's program, whose message has several lines."""
+
+
 @attrs.frozen
 class Report:
     """A command's result, for people and for programs."""

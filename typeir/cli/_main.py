@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from typeir import TypeIRError, __version__
 from typeir._support.writer import printable
+from typeir.cli._command import SourceError
 
 if TYPE_CHECKING:  # For PyInstaller, since only the command that runs is loaded.
     from typeir.cli import (  # noqa: F401, I001
@@ -31,7 +32,7 @@ COMMANDS = {
     "cast": "round a value to a type, and print its bits and the error",
     "convert": "convert a checkpoint or a raw file to another number type",
     "loss": "print what each tensor of a checkpoint would lose in other types",
-    "infer": "print the types in an ONNX model, and the sizes it accepts",
+    "infer": "print the types in a Python function or an ONNX model, and the sizes it accepts",
 }
 
 _REFUSED = 1
@@ -63,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if stream := sys.stderr if report.on_stderr else sys.stdout:
             print(report.to_json() if arguments.json else report.text, file=stream, flush=True)
     except TypeIRError as error:
-        _tell(str(error))
+        _tell(*str(error).split("\n") if isinstance(error, SourceError) else [str(error)])
         return _REFUSED
     except KeyboardInterrupt:
         _tell("interrupted")
@@ -88,9 +89,9 @@ def _interrupted_by_kills() -> Iterator[None]:
         yield
 
 
-def _tell(line: str) -> None:
+def _tell(*lines: str) -> None:
     if sys.stderr:
-        print(f"typeir: {printable(line)}", file=sys.stderr)
+        print("typeir:", "\n".join(map(printable, lines)), file=sys.stderr)
 
 
 def _parse(words: list[str]) -> argparse.Namespace:

@@ -10,8 +10,9 @@ from tests.passes.onnx import models, runtime
 from tests.passes.onnx.models import onnx
 from typeir import Tensor, Unknown, dialects
 from typeir.cli import main
+from typeir.passes._names import names_in
 from typeir.passes.onnx import infer
-from typeir.passes.onnx._values import members, names_in
+from typeir.passes.onnx._values import members
 
 
 def check(name, most_fresh=0):

@@ -7,8 +7,8 @@ import pytest
 import typeir as ti
 from tests.passes.onnx import runtime
 from tests.passes.onnx.text import model_of, onnx
+from typeir.passes._names import names_in
 from typeir.passes.onnx import infer
-from typeir.passes.onnx._values import names_in
 from typeir.shapes import Sizes
 
 np = pytest.importorskip("numpy")

@@ -1,13 +1,17 @@
-"""`typeir infer`, whose work loads ONNX and so is imported only when it runs."""
+"""`typeir infer`, whose passes are imported only when they run."""
 
 import argparse
 import importlib.util
+import re
 
 from typeir.cli._command import CommandError, Report
+from typeir.ops import LIBRARIES
+
+_FUNCTION = re.compile(r"\s*(.+\.py)\s*(?::+\s*([\w.]*)\s*)?", re.IGNORECASE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL.onnx")
+    parser.add_argument("model", metavar="MODEL.onnx | FILE.py:FUNCTION")
     parser.add_argument("--all", action="store_true", help="print the type of every value")
     parser.add_argument(
         "--dim",
@@ -17,15 +21,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="fix, rewrite or bound a size, as in batch=8, H=16*h, past=0.. or seq=1..512; "
         "or set an input's shape or one axis, as in data=N,3,H,W or data:0=N",
     )
-    parser.add_argument(
+    function = parser.add_argument_group("for a function")
+    function.add_argument(
+        "--arg",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="give an argument, as in x=Tensor[f32,(B,S)], heads=12, n=N or scale=float",
+    )
+    function.add_argument(
+        "--library", type=str.lower, choices=LIBRARIES, help="the system that runs it (numpy)"
+    )
+    model = parser.add_argument_group("for a model")
+    model.add_argument(
         "--trust-declared",
         action="store_true",
         help="take the shapes that the model declares for the results of unknown operators",
     )
-    parser.add_argument("--output", metavar="OUT.onnx", help="write the model with its types")
+    model.add_argument("--output", metavar="OUT.onnx", help="write the model with its types")
 
 
 def run(arguments: argparse.Namespace) -> Report:
+    place = _FUNCTION.fullmatch(arguments.model)
+    for flag in ("trust_declared", "output") if place else ("arg", "library"):
+        if getattr(arguments, flag):
+            other = "an ONNX model" if place else "a Python function, named as FILE.py:FUNCTION"
+            raise CommandError(f"--{flag.replace('_', '-')} is for {other}")
+    if place:
+        from typeir.cli._infer import program
+
+        return program.run(arguments, place[1], place[2] or "")
     if importlib.util.find_spec("onnx") is None:
         raise CommandError("infer needs the onnx package: pip install onnx")
     from typeir.cli._infer import report

@@ -1,21 +1,22 @@
 """Running the ONNX pass on a file, and wording what it found."""
 
 import argparse
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from typeir import Dim
 from typeir._support.files import is_standard_output, naming_errors, reading
-from typeir._support.writer import brief, printable
-from typeir.cli._command import Report, columns
+from typeir._support.writer import brief
+from typeir.cli._command import Report
+from typeir.cli._infer import sections
 from typeir.cli._infer.memory import memory
 from typeir.cli._infer.settings import Inputs, inputs_of
 from typeir.dialects import from_onnx
+from typeir.passes._names import first_uses, names_in
 from typeir.passes.onnx import Result, infer
 from typeir.passes.onnx._files import read_model
+from typeir.passes.onnx._model import input_types
 from typeir.passes.onnx._saving import external_files, missing_data, save
-from typeir.passes.onnx._summary import first_uses, strongest
-from typeir.passes.onnx._values import names_in
+from typeir.passes.onnx._summary import strongest
 from typeir.shapes import Sizes
 
 
@@ -24,12 +25,12 @@ def run(arguments: argparse.Namespace) -> Report:
     path, output = arguments.model, arguments.output
     with naming_errors("read", path), reading(path) as file:
         model = read_model(file, path, has_weights=output is not None)
-        inputs = inputs_of(model, arguments.dim)
+        inputs = inputs_of(input_types(model), arguments.dim)
         # Only by its path can the pass find the small tensors among external data.
         source = path if external_files(model) and file.seekable() and path != "-" else model
         sizes = Sizes(inputs.ranges)
         result = infer(source, inputs.types, sizes=sizes, trust_declared=arguments.trust_declared)
-        text = "" if arguments.json else "\n".join(_lines(model, inputs, result, arguments.all))
+        text = "" if arguments.json else _text(model, inputs, result, arguments.all)
         notes = [missing_data(model, path)] if output is None else []
         if output is not None:
             save(result.annotate(model), output, file, path)
@@ -48,7 +49,7 @@ def _withheld(model: Any, inputs: Inputs) -> Iterator[str]:
             yield f"the input {brief(x.name)} is written as {brief(t)}: {cause}"
 
 
-def _lines(model: Any, inputs: Inputs, result: Result, has_all: bool) -> Iterator[str]:
+def _text(model: Any, inputs: Inputs, result: Result, has_all: bool) -> str:
     graph, types = model.graph, result.types
     weights = {tensor.name for tensor in graph.initializer}
     fed = [name for name in inputs.types if name not in weights]
@@ -56,29 +57,15 @@ def _lines(model: Any, inputs: Inputs, result: Result, has_all: bool) -> Iterato
     ends = {*fed, *made}
     others = [name for name in types if name not in ends] if has_all else []
     given = names_in(*inputs.types.values(), *(types[name] for name in inputs.types))
-    ranges = dict.fromkeys(given, (1, None)) | inputs.ranges
-    assumed = [_range(name, *ends) for name, ends in ranges.items() if ends != (0, None)]
-    uses = first_uses(types)
-    fresh = {str(Dim(size)): f"first in {name}" for size, name in uses.items() if size not in given}
-    sections: dict[str, Sequence[object]] = {
-        "inputs": _columns({name: types[name] for name in fed}),
-        "values": _columns({name: types[name] for name in others}),
-        "outputs": _columns({name: types[name] for name in made}),
-        "sizes that depend on data": _columns(fresh),
-        "assumed": [", ".join(assumed)] if assumed else [],
-        "conditions": strongest(result.sizes.conditions, {*given, *uses}) or ["none"],
+    names = {*given, *first_uses(types)}
+    parts: dict[str, Sequence[object]] = {
+        "inputs": sections.table((name, types[name]) for name in fed),
+        "values": sections.table((name, types[name]) for name in others),
+        "outputs": sections.table({name: types[name] for name in made}.items()),
+        "sizes that depend on data": sections.fresh_names(types, given),
+        "assumed": sections.assumed(dict.fromkeys(given, (1, None)) | inputs.ranges),
+        "conditions": strongest(result.sizes.conditions, names) or ["none"],
         "unknown operators": result.unknown,
-        "memory": _columns(memory(graph, types)),
+        "memory": sections.table(memory(graph, types).items()),
     }
-    for title, lines in sections.items():
-        if lines:
-            yield title
-            yield from (f"  {printable(str(line))}" for line in lines)
-
-
-def _columns(rows: Mapping[str, object]) -> list[str]:
-    return columns((printable(name), str(text)) for name, text in rows.items()).splitlines()
-
-
-def _range(name: str, low: int, high: int | None) -> str:
-    return f"{Dim(name)} >= {low}" if high is None else f"{low} <= {Dim(name)} <= {high}"
+    return sections.worded(parts)

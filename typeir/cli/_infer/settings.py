@@ -1,4 +1,4 @@
-"""What `--dim` says of a model's inputs."""
+"""What `--dim` says of the inputs."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -10,8 +10,7 @@ from typeir import InvalidTypeError, ParseError, Tensor, Type, TypeIRError, pars
 from typeir._sizes.dims import Dimension, plain_name
 from typeir._support.writer import brief
 from typeir.cli._command import CommandError
-from typeir.passes.onnx._model import input_types
-from typeir.passes.onnx._values import names_in
+from typeir.passes._names import names_in
 
 _RANGE: Final = re.compile(r"(\d{0,19})\s*\.\.\s*(\d{0,19})")
 _MAX_LISTED: Final = 8
@@ -25,9 +24,9 @@ class Inputs:
     ranges: dict[str, tuple[int, int | None]] = attrs.Factory(dict)
 
 
-def inputs_of(model: Any, settings: Iterable[str]) -> Inputs:
-    """Return the declared types of the inputs, changed by each setting in turn."""
-    inputs = Inputs(input_types(model))
+def inputs_of(types: dict[str, Type], settings: Iterable[str]) -> Inputs:
+    """Return the types of the inputs, changed by each setting in turn."""
+    inputs = Inputs(types)
     # Ranges come last, as another setting may bring in their names.
     for setting in sorted(settings, key=lambda setting: ".." in setting.rpartition("=")[2]):
         key, _, text = map(str.strip, setting.rpartition("="))

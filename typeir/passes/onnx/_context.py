@@ -3,8 +3,9 @@
 from typing import Any
 
 from typeir import Dim, InferenceError, Tensor, Type
+from typeir.passes._names import names_in
 from typeir.passes.onnx._memo import Memo
-from typeir.passes.onnx._values import Item, Items, Output, Size, Span, Value, names_in, small_count
+from typeir.passes.onnx._values import Item, Items, Output, Size, Span, Value, small_count
 from typeir.shapes import Sizes
 
 

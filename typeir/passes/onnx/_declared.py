@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from typeir import Dim, Tensor, Type, dialects, substitute
-from typeir.passes.onnx._values import UNKNOWN, Value, names_in, shapeless, without
+from typeir.passes._names import names_in
+from typeir.passes.onnx._values import UNKNOWN, Value, shapeless, without
 
 
 class Declarations:

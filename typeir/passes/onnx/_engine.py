@@ -21,12 +21,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Final
 
 from typeir import InvalidTypeError, Never, Tensor, TypeIRError, dialects
+from typeir.passes._names import names_in
 from typeir.passes.onnx._context import Context
 from typeir.passes.onnx._errors import MalformedError, UndefinedError, check_depth, placed, quoted
 from typeir.passes.onnx._graphs import defined, in_order, nested, opsets_of, subgraphs
 from typeir.passes.onnx._model import Model, Options
 from typeir.passes.onnx._operator import Operator, Unchanged
-from typeir.passes.onnx._values import UNKNOWN, Value, join, names_in
+from typeir.passes.onnx._values import UNKNOWN, Value, join
 
 NEVER: Final = Value(Never())
 

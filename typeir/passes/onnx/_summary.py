@@ -3,19 +3,8 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from typeir import Type
 from typeir.passes.onnx._graphs import in_order, subgraphs
-from typeir.passes.onnx._values import names_in
 from typeir.shapes import Condition, Sizes
-
-
-def first_uses(types: dict[str, Type]) -> dict[str, str]:
-    """Return the first value that has each name of a size."""
-    first = {t: name for name, t in reversed(types.items())}
-    places: dict[str, str] = {}
-    for t in dict.fromkeys(types.values()):
-        places |= {size: first[t] for size in names_in(t) if size not in places}
-    return places
 
 
 def strongest(conditions: Iterable[Condition], names: Collection[str]) -> list[Condition]:

@@ -111,16 +111,6 @@ def small_count(shape: Iterable[Size | None]) -> int | None:
     return count if bound <= MAX_ITEMS else None
 
 
-def names_in(*types: Type) -> list[str]:
-    """Return the distinct names of the sizes in some types, in order."""
-    names: list[str] = []
-    for t in dict.fromkeys(types):
-        sizes = [size for size in getattr(t, "shape", None) or () if isinstance(size, Dim)]
-        names += [name for size in sizes for name in sorted(size.symbols)]
-        names += () if isinstance(t, Tensor) else names_in(*t.children)
-    return list(dict.fromkeys(names))
-
-
 def without(t: Type, names: set[str]) -> Type:
     """Return a type in which each size that uses one of these names is unknown."""
     if isinstance(t, Tensor) and t.shape:
