@@ -39,6 +39,7 @@ nav:
       - types.md
       - sizes.md
       - promotion.md
+      - python.md
       - inference.md
       - kernel.md
       - dialects.md
@@ -54,6 +55,7 @@ nav:
       - api/numbers.md
       - api/sizes.md
       - api/promotion.md
+      - api/python.md
       - api/inference.md
       - api/kernel.md
       - api/dialects.md

@@ -17,6 +17,7 @@ GROUPS = (
     "inference",
     "passes",
     "overloads",
+    "python",
     "onnx",
     "checkpoints",
     "memory",

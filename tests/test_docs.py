@@ -52,6 +52,11 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_the_readme_shows_the_function_that_it_types():
+    (shown,) = re.findall(r"^```python\n(def attention.*?)^```", PAGES[0].read_text(), re.M | re.S)
+    assert (ROOT / "docs/examples/attention.py").read_text().endswith(shown)
+
+
 def test_the_dialect_tables_are_current():
     is_current = dialect_tables.PAGE.read_text("utf-8") == dialect_tables.current_page()
     assert is_current, "run python -m docs.dialect_tables"

@@ -1,11 +1,14 @@
 """What the fuzzer calls. Each takes any bytes, and may raise nothing but a `TypeIRError`."""
 
+import ast
 import contextlib
 import functools
 import io
+import linecache
 import pickle
 import struct
 import tempfile
+import warnings
 from pathlib import Path
 
 import typeir as ti
@@ -18,6 +21,7 @@ from typeir.buffers._storage import encoding_of
 from typeir.cli import main
 from typeir.dialects import mlir
 from typeir.inference import Overloads, Signature
+from typeir.passes import python
 
 ARGUMENTS = ti.parse("Tuple[Tensor[f32,(N,4)], Tensor[f32,(4,6)], WeakInt, Tuple[i8,i8]]").elements
 BLOCK_FORMATS = [t for t in vars(quant).values() if isinstance(t, quant.Blocked)]
@@ -73,6 +77,16 @@ SEEDS = {
         "(float[B,6] x, seq(float[]) q) => (float[] y) {a, b = Split<axis=1, num_outputs=2>(x)"
         ' e = Einsum<equation="ij,kj->ik">(a, b) z = NonZero(e) r = SequenceInsert(q, e)'
         " y = ConcatFromSequence<axis=0>(r) o = my.Odd(y) g = Gemm<transB=1>(o, x, e)}",
+    ],
+    "python": [
+        "y = np.zeros((n, 2))\nfor i in range(len(x)):\n if x[i, 0] > 0 and i < n: continue\n"
+        " y = np.concatenate([y, x[i:, :2]], axis=0)\nreturn y.T @ y, x.sum(-1)[::2]",
+        "a, b = x.shape\nparts = {'k': [r * 2 for r in x], 1: (lambda v, k=3: v[k:])(x)}\n"
+        "while b > 1: b //= 2\nassert a % 2 == 0\nx[x > 0] += 1\n"
+        "return x.reshape(a // 2, -1), parts",
+        "class C:\n def f(s, v): s.v = v; return s\nc = C().f(x.astype('f2'))\n"
+        "for i, (p, *q) in enumerate(zip(x, map(abs, x))): c.v = np.where(p > i, p, max(n, 1))\n"
+        "return np.random.rand(int(n / 2), 3).mean(axis=0), f'{n}', np.finfo(x.dtype).eps, c.v",
     ],
     "native": ["\0" * 64, "\x0e\x0d\x01" * 100],
 }
@@ -143,6 +157,25 @@ def onnx_models(data):
     for t in result.types.values():
         assert read_back(ti.parse, str(t)) is t
     result.annotate(model)
+
+
+def python_programs(data):
+    """Take the bytes as the body of a function, which is defined and never run."""
+    import numpy
+
+    body = "".join(f" {line}\n" for line in data.decode(errors="replace").split("\n"))
+    source, scope = f"def f(x, n):\n{body}", {"np": numpy, "__name__": "program"}
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            (definition,) = ast.parse(source).body
+            exec(compile(ast.Module([definition], []), "<fuzzed>", "exec"), scope)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return
+    linecache.cache["<fuzzed>"] = len(source), None, source.splitlines(True), "<fuzzed>"
+    with warnings.catch_warnings(action="ignore"):
+        result = python.infer(scope["f"], ARGUMENTS[0], ti.Dim("K"))
+    assert read_back(ti.parse, str(result.result)) is result.result
+    str(result.sizes.conditions)
 
 
 def native(data):
@@ -299,6 +332,7 @@ TARGETS = {
     "sizes": sizes,
     "mlir": mlir_types,
     "onnx": onnx_models,
+    "python": python_programs,
     "native": native,
 }
 
