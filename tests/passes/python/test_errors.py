@@ -51,6 +51,8 @@ def test_a_program_that_cannot_run_shows_the_line_and_the_calls():
         ("a, b = x.T", InferenceError, 2, "3 must equal 2"),
         ("raise ValueError", InferenceError, 2, "raises an error"),
         ("try:\n  x @ x\n except ValueError:\n  pass", UnsupportedTypeError, 2, "`try:`"),
+        ("return abs()", UnsupportedTypeError, 2, "this use of its values"),
+        ("while 1:\n  x = -x", InferenceError, 1, "never returns"),
         ("yield x", UnsupportedTypeError, 2, "yield"),
         ("return f(x[1:]) if len(x) else x", UnsupportedTypeError, 2, "nest"),
         (

@@ -166,6 +166,8 @@ def _enter(m: Machine, closure: Closure, args: Any, kwargs: Any) -> Value:
             m.run_in(frame, body)
         finally:
             m.callers.pop()
+        if RESULT not in frame.box.slots:
+            raise InferenceError("this function never returns")
         return frame.box.slots[RESULT]
 
     return once(m, closure, variables, run)

@@ -97,6 +97,11 @@ class Machine:
         except (TypeIRError, RecursionError) as error:
             vars(error).setdefault("trace", [*self.callers, (self.frame.file, node, None)])
             raise
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            # The program's arguments go straight to what stands for a function, and may not fit it.
+            refusal = UnsupportedTypeError(f"cannot type this use of its values: {error}")
+            vars(refusal)["trace"] = [*self.callers, (self.frame.file, node, None)]
+            raise refusal from error
         finally:
             self.node = outer
 
