@@ -61,4 +61,4 @@ def measure() -> Iterator[Comparison]:
     first, later, peer = map(min, zip(*(one_round() for _ in range(_ROUNDS)), strict=True))
     peer_name = "Numba's `resolve_function_type`"
     yield Comparison("`+` of arrays among eight overloads, new shapes", later, peer_name, peer, 5)
-    yield Comparison("the first such calls, on new element types too", first, peer_name, peer)
+    yield Comparison("the first such calls, on new element types too", first, peer_name, peer, 1)

@@ -125,12 +125,14 @@ class Overloads:
         for index, t in enumerate(arguments):
             is_tensor = type(t) is Tensor and t.shape is not None
             element = t.element if is_tensor else t
-            if isinstance(element, Number | Pointer):
-                rank = len(t.shape) if is_tensor else None
-                key = self._token, count, names, index, element, rank
+            if not isinstance(element, Number | Pointer):
+                continue
+            # A tensor's rank and its element are tried apart, so that few trials serve all pairs.
+            for trait in (len(t.shape), element) if is_tensor else (element,):
+                key = self._token, candidates, count, names, index, trait, is_tensor
                 if (takers := _TAKERS.get(key)) is None:
                     takers = _TAKERS.keep(key, _takers(self.signatures, *key[1:]))
-                candidates &= takers
+                candidates = takers
         return candidates
 
     def _fits(self, call: _Call, sizes: Sizes) -> Iterator[tuple[Signature, Type, bool]]:
@@ -167,17 +169,23 @@ def _refusal(signatures: Sequence[Signature], errors: list[InferenceError]) -> I
 
 def _takers(
     signatures: Sequence[Signature],
+    candidates: int,
     count: int,
     names: tuple[str, ...],
     index: int,
-    element: Type,
-    rank: int | None,
+    trait: Type | int,
+    is_tensor: bool,
 ) -> int:
-    """Return a bit for each signature that may take `element`, or a tensor of it, at `index`."""
-    t = element if rank is None else Tensor(element, [None] * rank)
+    """Return the candidates that may take, at `index`, an argument of this element or rank."""
+    if isinstance(trait, int):
+        t: Type = Tensor(TOP, [None] * trait)
+    else:
+        t = Tensor(trait) if is_tensor else trait
     arguments = [t if n == index else TOP for n in range(count)]
     mask = 0
     for bit, signature in enumerate(signatures):
+        if not candidates >> bit & 1:
+            continue
         with contextlib.suppress(InferenceError):
             call, named = Call(SizeValues()), dict.fromkeys(names, TOP)
             for pattern, argument, place in assigned(signature._declaration, arguments, named):
