@@ -1,5 +1,6 @@
 """What a pass does most, on symbolic shapes, beside JAX and PyTorch."""
 
+import collections
 import functools
 import gc
 import itertools
@@ -55,12 +56,16 @@ def measure() -> Iterator[Comparison | Footprint]:
     yield _kept()
 
 
-def seconds(call: Callable[..., object], arguments: Callable[[int], tuple[Any, ...]]) -> float:
+def seconds(
+    call: Callable[..., object], arguments: Callable[[int], tuple[Any, ...]], kept: int = _CALLS
+) -> float:
     """Return the time of one call. Arguments are built first, and results kept, as in a pass."""
     calls = list(map(arguments, itertools.islice(_unseen, _CALLS)))
     start = time.process_time()
-    results = list(itertools.starmap(call, calls))
-    return (time.process_time() - start) / len(results)
+    results = collections.deque(itertools.starmap(call, calls), kept)
+    elapsed = time.process_time() - start
+    del results
+    return elapsed / _CALLS
 
 
 def _in_turns(*timers: Callable[[], float]) -> list[float]:
@@ -70,12 +75,17 @@ def _in_turns(*timers: Callable[[], float]) -> list[float]:
 
 def _beside_peers() -> Iterator[Comparison]:
     dtype = np.dtype("float32")
-    ours, peer, *others = _in_turns(
-        lambda: seconds(Tensor, lambda k: (float32, (B, N, k))),
-        lambda: seconds(jax.core.ShapedArray, lambda k: ((JAX_B, JAX_N, k), dtype)),
+    builders = (
+        functools.partial(seconds, Tensor, lambda k: (float32, (B, N, k))),
+        functools.partial(seconds, jax.core.ShapedArray, lambda k: ((JAX_B, JAX_N, k), dtype)),
+    )
+    ours, peer, dropped, peer_dropped, *others = _in_turns(
+        *builders,
+        *(functools.partial(build, kept=0) for build in builders),
         *(functools.partial(seconds, *work) for work in _WORK.items()),
     )
     yield Comparison("build `Tensor(float32, (B, N, k))`", ours, "JAX `ShapedArray`", peer, 2)
+    yield Comparison("the same, and drop it at once", dropped, "the same", peer_dropped, 2)
     for call, each in zip(_WORK, others, strict=True):
         yield Comparison(f"`{call.__name__}` of such a tensor", each, "building it in JAX", peer)
 
