@@ -360,7 +360,7 @@ def as_dimension(value: DimensionLike) -> Dimension:
     if value is None or (type(value) is int and 0 <= value <= MAX_DIMENSION):
         return value
     if isinstance(value, str):
-        return named(as_name(value))
+        return named(value if type(value) is str else as_name(value))
     if isinstance(value, Dim):
         if value._is_checked:
             return value

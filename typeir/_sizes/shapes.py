@@ -35,6 +35,7 @@ def optional_shape(shape: ShapeLike | None) -> Shape | None:
                 break
         else:
             return shape
+        return tuple(map(as_dimension, shape))
     if shape is None:
         return None
     wanted = "a shape as a sequence of dimensions, such as (2, 'N') or (3,)"

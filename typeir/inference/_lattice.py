@@ -1,6 +1,5 @@
 """`join` and `meet`. They take all of their operands at once, as promotion does."""
 
-import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Final, TypeAlias
 
@@ -61,10 +60,7 @@ class Bounds:
         self._promote = promote
         self._joins: dict[tuple[Type, ...], Type] = {}
         self._meets: dict[tuple[Type, ...], Type] = {}
-
-    @functools.cached_property
-    def _unpromoted(self) -> "Bounds":
-        return Bounds(None)
+        self._unpromoted = None if promote is None else Bounds(None)
 
     def join(self, types: Iterable[Type]) -> Type:
         """Return the least upper bound."""
@@ -134,7 +130,7 @@ class Bounds:
         return bound or BOTTOM
 
     def _facet_above(self, facet: Facet, group: tuple[Type, ...]) -> object:
-        bounds = self._unpromoted if facet.role is Role.UNPROMOTED else self
+        bounds = (self._unpromoted or self) if facet.role is Role.UNPROMOTED else self
         bound = bounds._bound([facet.of(t) for t in group], facet.role, upper=True)
         return None if bound is _NO_BOUND and facet.is_optional else bound
 

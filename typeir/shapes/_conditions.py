@@ -169,6 +169,8 @@ def worded(c: Condition, is_guard: bool = False) -> Condition:
         is_backwards = isinstance(c.left, int) and c.relation == BROADCASTS_WITH
         left, right = (c.right, c.left) if is_backwards else (c.left, c.right)
         return Condition(left, c.relation, right, guards, c.origin)
+    if c.relation not in "<>" and isinstance(c.right, int) and not {*"+-*"} & {*str(c.left)}:
+        return Condition(c.left, c.relation, c.right, guards, c.origin)  # It is solved.
     p, relation = clause_of(c)[-1]
     has_number = isinstance(c.left, int) or isinstance(c.right, int)
     forms: list[_Form] = []
