@@ -274,6 +274,20 @@ def test_a_loop_that_must_fail_is_refused_with_its_origin():
     assert (caught.value.origin, sizes.conditions) == ("line 3", ())
 
 
+def test_a_loop_that_divides_by_its_index_leaves_a_gap():
+    sizes = Sizes()
+    with sizes.loop(0, N) as i:
+        sizes.require(M % i, "<=", 3)
+    assert not sizes.complete
+
+
+def test_a_loop_that_is_seen_late_never_to_run_still_gives_its_index():
+    sizes, seen = Sizes(), []
+    with sizes.loop(0, (1 - Dim.min(N, 1)) * (N + N // 2)) as i:
+        seen.append(i)
+    assert (len(seen), sizes.conditions) == (1, ())
+
+
 def test_a_trial_leaves_no_trace():
     sizes = Sizes(rigid=True)
     with sizes.trial(rigid=False) as required:

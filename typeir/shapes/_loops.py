@@ -19,6 +19,7 @@ from typeir._sizes.dims import Dim, from_polynomial, to_polynomial
 from typeir._sizes.division import FLOOR
 from typeir._sizes.facts import Facts
 from typeir._sizes.polynomial import Application, Polynomial, is_constant
+from typeir._support.errors import InvalidTypeError
 from typeir.shapes._conditions import Condition, clause_of, rewritten, sides_of
 
 _MAX_CASES: Final = 16
@@ -34,11 +35,15 @@ class Turns:
 
     def without_turn(self, c: Condition, last: Dim | int) -> list[Condition]:
         """Return what says that a condition holds on each turn up to `last`, if that is from 0."""
-        conditions = self._for_all(c, last, 1)
-        if sum(len(each.guards) - len(c.guards) for each in conditions) <= 2 * _MAX_CASES:
-            return conditions
-        self.is_exact = False
-        return [self._at(c, turn, last) for turn in (0, last)]
+        try:
+            conditions = self._for_all(c, last, 1)
+            if sum(len(each.guards) - len(c.guards) for each in conditions) <= 2 * _MAX_CASES:
+                return conditions
+            self.is_exact = False
+            return [self._at(c, turn, last) for turn in (0, last)]
+        except InvalidTypeError:  # At some turn it divides by 0, or goes past a limit.
+            self.is_exact = False
+            return []
 
     def _for_all(self, c: Condition, last: Dim | int, cases: int) -> list[Condition]:
         if self._name not in c.symbols:

@@ -302,10 +302,11 @@ class Sizes:
         index, older = first + stride * Dim(name), len(self._ledger.facts.met)
         guard = Condition(last, ">=", 0)
         with self._scope(guard) as (is_reached, required):
-            if is_reached:
-                self._assume(Dim(name), "<=", last, IMPLIED)
-                if self.proves(stride, ">", 1):  # The prover may not see this through a quotient.
-                    self._assume(index, "<", end, IMPLIED)
+            with contextlib.suppress(InferenceError):  # Only now is it seen never to run.
+                if is_reached:
+                    self._assume(Dim(name), "<=", last, IMPLIED)
+                    if self.proves(stride, ">", 1):  # The prover may not see through a quotient.
+                        self._assume(index, "<", end, IMPLIED)
             yield index
         facts, outside = self._ledger.facts, []
         for c in map(self._ledger.spelled_out, required):
