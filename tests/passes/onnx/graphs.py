@@ -28,7 +28,9 @@ class Builder:
     """Knows only the ranks of its tensors, so some runs of what it builds fail."""
 
     def __init__(self, draw):
-        self.draw, self.lines, self.count = draw, [], 0
+        self.draw, self.lines, self.count, self.depth = draw, [], 0, 0
+        self.turns = []
+        """The numbers of the iterations of the loops around the next node."""
         self.is_padded = False
         """Whether `Concat` gets no empty operand, for which onnxruntime may leave items unset."""
         self.tensors = [(name, len(shape)) for name, shape in INPUTS.items()]
@@ -63,13 +65,15 @@ class Builder:
         if kind == "size":
             x, rank = self.tensor()
             return self.node("Gather", self.node("Shape", x), self.ints(self.axis(rank)))
+        if kind == "constant" and self.turns and self.pick(True, False):
+            return self.node("Unsqueeze", self.pick(*self.turns), self.ints(0))
         if kind == "constant":
             return self.ints(self.pick(1, 2, 0, 3, *constants))
         a, b = self.size(depth=depth - 1), self.size(-1, -2, depth=0)
         if kind == "binary":
             return self.node(self.pick("Add", "Sub", "Mul", "Min", "Max"), a, b)
-        if kind == "divide":  # Dividing by 0 would end the process.
-            b = self.pick(self.ints(self.pick(2, 3, -2)), self.node("Max", b, self.ints(1)))
+        if kind == "divide":
+            b = self.pick(self.ints(self.pick(2, 3, -2)), self.node("Max", b, self.ints(1)), b)
             return self.node(self.pick("Div", "Mod"), a, b)
         match self.pick("Neg", "Abs", "Sign", "Where", "Floor", "Ceil"):
             case "Where":
@@ -92,7 +96,9 @@ class Builder:
         """Return a graph's text. `build` adds its nodes, and gives the names of its results."""
         outer = self.lines, self.tensors
         self.lines, self.tensors = [], list(self.tensors)
+        self.depth += 1
         results = [self.node("Identity", name) for name in build()]
+        self.depth -= 1
         lines, (self.lines, self.tensors) = self.lines, outer
         declared = ", ".join(f"{t} {name}" for t, name in zip(outputs, results, strict=True))
         return f"{self.name()} ({inputs}) => ({declared}) {{ {' '.join(lines)} }}"
@@ -225,6 +231,31 @@ def _resize(b, x, rank):
 
 
 @step
+def _resize_to_sizes(b, x, rank):
+    return b.node("Resize", x, '""', '""', b.shape(rank)), rank
+
+
+@step
+def _gather(b, x, rank):
+    one = b.node("Constant", value_int=1)
+    indices = b.pick(b.size(-1, -3, depth=1), b.node("Range", b.scalar(-2), b.scalar(), one))
+    return b.node("Gather", x, indices, axis=b.axis(rank)), rank
+
+
+@step
+def _mirror(b, x, rank):
+    mode = b.pick('"reflect"', '"edge"')
+    return b.node("Pad", x, b.shape(2), '""', b.ints(b.axis(rank)), mode=mode), rank
+
+
+@step
+def _conv(b, x, rank):
+    weights = b.node("ConstantOfShape", b.ints(2, b.pick(1, 2), b.pick(1, 2, 3)))
+    padding = b.pick({"pads": [0, 0]}, {"pads": [1, 1]}, {"auto_pad": '"SAME_UPPER"'})
+    return b.node("Conv", b.tensor(3, 3)[0], weights, strides=[b.pick(1, 2)], **padding), 3
+
+
+@step
 def _pool(b, x, rank):
     options = {"kernel_shape": [b.pick(2, 3)], "strides": [b.pick(1, 2, 3)]}
     options |= {"pads": [b.pick(0, 1), b.pick(0, 1)], "ceil_mode": b.pick(0, 1)}
@@ -241,7 +272,8 @@ def _transposed_conv(b, x, rank):
 
 def _grown(b, x, rank):
     """Add a step that keeps the rank, as both branches, and each turn of a loop, must."""
-    return b.pick(_slice, _concat, _pad, _resize, _reshape_to_sizes, _fill)(b, x, rank)[0]
+    steps = _slice, _concat, _pad, _resize, _reshape_to_sizes, _fill, _gather, _top, _if, _repeated
+    return b.pick(*steps[: None if b.depth < 2 else -2])(b, x, rank)[0]
 
 
 @step
@@ -275,6 +307,32 @@ def _loop(b, x, rank):
     body = b.subgraph(inputs, ["bool", "float[]"], lambda: [goes_on, _grown(b, carried, rank)])
     turns = b.node("Squeeze", b.node("Min", b.size(depth=0), b.ints(2)))
     return b.node("Loop", turns, "", x, body=body), rank
+
+
+@step
+def _repeated(b, x, rank):
+    """Each turn takes a step that may read its number, and only the failure of that is kept."""
+    turn, goes_on, carried, count = b.name(), b.name(), b.name(), b.size(depth=1)
+
+    def build():
+        b.turns.append(turn)
+        _grown(b, carried, rank)
+        stops = b.node("Less", b.size(depth=0), b.size(depth=0))
+        b.turns.pop()
+        return [b.pick(goes_on, goes_on, goes_on, b.node("Squeeze", stops)), carried]
+
+    inputs = f"int64 {turn}, bool {goes_on}, float[] {carried}"
+    body = b.subgraph(inputs, ["bool", "float[]"], build)
+    starts = b.pick('""', b.node("Squeeze", b.node("Less", b.size(depth=0), b.size(depth=0))))
+    return b.node("Loop", b.node("Squeeze", count), starts, x, body=body), rank
+
+
+@step
+def _scan(b, x, rank):
+    row, (x, rank) = b.name(), b.tensor(2, 3)
+    declared = b.pick(f"float[{','.join('?' * (rank - 1))}]", "float[]")
+    body = b.subgraph(f"float[] {row}", [declared], lambda: [_grown(b, row, rank - 1)])
+    return b.node("Scan", x, body=body, num_scan_inputs=1), rank
 
 
 @st.composite

@@ -4,7 +4,9 @@
 """
 
 import functools
+import io
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -20,11 +22,8 @@ def downloaded(repository, file):
     return onnx.load(pytest.importorskip("huggingface_hub").hf_hub_download(repository, file))
 
 
-def exported(module, forward, axes, example):
-    """Export `forward(module, *inputs)`. `axes` has each input's name, and its named axes."""
-    torch = pytest.importorskip("torch")
-
-    class Wrapper(torch.nn.Module):
+def _wrapped(module, forward):
+    class Wrapper(pytest.importorskip("torch").nn.Module):
         def __init__(self):
             super().__init__()
             self.module = module
@@ -32,8 +31,14 @@ def exported(module, forward, axes, example):
         def forward(self, *inputs):
             return forward(self.module, *inputs)
 
+    return Wrapper().eval()
+
+
+def exported(module, forward, axes, example):
+    """Export `forward(module, *inputs)`. `axes` has each input's name, and its named axes."""
+    torch = pytest.importorskip("torch")
     program = torch.onnx.export(
-        Wrapper().eval(),
+        _wrapped(module, forward),
         tuple(torch.from_numpy(example[name]) for name in axes),
         input_names=list(axes),
         dynamic_shapes={"inputs": tuple(axes.values())},
@@ -113,6 +118,50 @@ def vit():
     return exported(module, forward, axes, vit_feeds(2, 5))
 
 
+def image_feeds(batch, length):
+    return {"image": floats(batch, 3, 8 * length, 32)}
+
+
+def _convolutional(forward, *channels):
+    """Export a function of some convolutions, each given by its channels in and out and stride."""
+    torch = pytest.importorskip("torch")
+    torch.manual_seed(0)
+    layers = torch.nn.ModuleList(torch.nn.Conv2d(a, b, 3, stride, 1) for a, b, stride in channels)
+    axes = {"image": {0: "batch", 2: "H", 3: "W"}}
+    # Tracing writes down the program as it is, with no guard on its sizes.
+    with warnings.catch_warnings(), io.BytesIO() as file:
+        warnings.simplefilter("ignore")
+        wrapper = _wrapped(layers, functools.partial(forward, torch))
+        example = torch.from_numpy(image_feeds(2, 4)["image"])
+        options = {"input_names": ["image"], "dynamic_axes": axes, "dynamo": False}
+        torch.onnx.export(wrapper, (example,), file, **options)
+        return onnx.load_from_string(file.getvalue())
+
+
+def pyramid():
+    def forward(torch, layers, x):
+        levels = [x := layer(x).relu() for layer in layers[:3]]
+        for level in levels[1::-1]:
+            x = level + torch.nn.functional.interpolate(x, scale_factor=2)
+        return layers[3](x)
+
+    return _convolutional(forward, (3, 16, 2), (16, 16, 2), (16, 16, 2), (16, 4, 1))
+
+
+def unet():
+    def forward(torch, layers, x):
+        skipped = []
+        for layer in layers[:3]:
+            skipped.append(layer(x).relu())
+            x = torch.nn.functional.max_pool2d(skipped[-1], 2)
+        for layer in layers[3:]:
+            x = torch.nn.functional.interpolate(x, scale_factor=2)
+            x = layer(torch.cat([x, skipped.pop()], 1)).sigmoid()
+        return x.mean((2, 3), keepdim=True) * x
+
+    return _convolutional(forward, (3, 16, 1), *[(16, 16, 1)] * 2, *[(32, 16, 1)] * 3)
+
+
 def piper_feeds(batch, length):
     scales = np.array([0.667, 1, 0.8], "float32")
     return {"input": ones(batch, length), "input_lengths": ones(batch) * length, "scales": scales}
@@ -136,6 +185,8 @@ MODELS = {
     "llama": (llama, llama_feeds),
     "llama8": (functools.partial(llama, 8), functools.partial(llama_feeds, layers=8)),
     "vit": (vit, vit_feeds),
+    "pyramid": (pyramid, image_feeds),
+    "unet": (unet, image_feeds),
     "piper": (
         _hub("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
         piper_feeds,

@@ -8,6 +8,12 @@ from typeir import Dim, List, Tensor, Unknown, type_of
 
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
+errors = pytest.importorskip("onnxruntime.capi.onnxruntime_pybind11_state")
+
+FAILURES = (
+    *(errors.Fail, errors.InvalidArgument, errors.RuntimeException),
+    *(errors.InvalidGraph, errors.NotImplemented),
+)
 
 
 def session_of(model, *, optimizes=False):
@@ -19,6 +25,18 @@ def session_of(model, *, optimizes=False):
     options.log_severity_level = 4
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
     return onnxruntime.InferenceSession(source, options)
+
+
+def succeeds(session, feeds):
+    try:
+        session.run(None, feeds)
+    except FAILURES:
+        return False
+    return True
+
+
+def meets(sizes, values):
+    return all(condition.holds(values) for condition in sizes.conditions)
 
 
 def exposed(model):
@@ -71,8 +89,7 @@ def disagreements(result, real):
         if size is not None and _names(size) <= values.keys() and _value(size, values) != number:
             wrong.append(f"{name}: {result.types[name]} is really {real[name]}, with {values}")
     for condition in result.sizes.conditions:
-        is_solved = _names(condition.left) | _names(condition.right) <= values.keys()
-        if is_solved and not condition.holds(values):
+        if condition.symbols <= values.keys() and not condition.holds(values):
             wrong.append(f"{condition} is broken by {values}")
     return wrong
 

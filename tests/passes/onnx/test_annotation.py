@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from tests.passes.onnx import graphs, runtime, text
-from tests.passes.onnx.test_random_graphs import FAILURES, feeds_of
+from tests.passes.onnx.test_random_graphs import feeds_of
 from typeir import Dim, InferenceError, Tensor, float32, substitute
 from typeir.dialects import from_onnx
 from typeir.passes.onnx import infer
@@ -31,10 +31,10 @@ def compare(model, annotated, feeds):
     """Assert that two models agree wherever the first runs, and return the number of such runs."""
     assert passes_the_checker(annotated) or not passes_the_checker(model)
     runs = []
-    with contextlib.suppress(*FAILURES):
+    with contextlib.suppress(*runtime.FAILURES):
         plain, session = runtime.session_of(model), runtime.session_of(model, optimizes=True)
         for inputs in feeds:
-            with contextlib.suppress(*FAILURES):
+            with contextlib.suppress(*runtime.FAILURES):
                 plain.run(None, inputs)  # Optimizing may drop the node that refuses them.
                 runs.append((inputs, session.run(None, inputs)))
     session = runs and runtime.session_of(annotated, optimizes=True)

@@ -1,6 +1,8 @@
 """ONNX's own cases for each operator, whose expected outputs give the true types."""
 
 import collections
+import contextlib
+import itertools
 import warnings
 
 import pytest
@@ -8,10 +10,12 @@ import pytest
 import typeir as ti
 from typeir import Dim, List, Tensor, Unknown, dialects
 from typeir.kernel import Optional
+from typeir.shapes import Sizes
 
 onnx = pytest.importorskip("onnx")
 np = pytest.importorskip("numpy")
 
+from tests.passes.onnx import runtime  # noqa: E402
 from typeir.passes.onnx import infer  # noqa: E402
 from typeir.passes.onnx._operators.declaration import RULES  # noqa: E402
 
@@ -85,8 +89,7 @@ def verdict(case, symbolic):
     except ti.InferenceError as error:
         return f"refused: {error}"
     for condition in result.sizes.conditions:
-        sides = [ti.substitute(side, sizes) for side in (condition.left, condition.right)]
-        if all(isinstance(side, int) for side in sides) and not condition.holds(sizes):
+        if condition.symbols <= sizes.keys() and not condition.holds(sizes):
             return f"broken: {condition}"
     types = [result.types[info.name] for info in model.graph.output]
     grades = [grade(t, x, sizes) for t, x in zip(types, case.data_sets[0][1], strict=True)]
@@ -116,6 +119,60 @@ def test_the_cases_are_exact_with_symbolic_sizes(cases):
 @pytest.mark.parametrize("symbolic", [False, pytest.param(True, marks=pytest.mark.large)])
 def test_expanded_cases_and_sequences_are_never_wrong(cases, symbolic):
     assert tally((case for case in cases if not is_plain(case)), symbolic)["exact"] > 600
+
+
+def variants(sizes):
+    """Yield sizes with one changed, or all that are equal."""
+    groups = [[name] for name in sizes]
+    groups += [[name for name in sizes if sizes[name] == n] for n in set(sizes.values())]
+    for group in groups:
+        for n in 0, 1, sizes[group[0]] + 1:
+            yield sizes | dict.fromkeys(group, n)
+
+
+def loaded(model):
+    """Return a session, under the newest opset for which onnxruntime has the kernel."""
+    model.ir_version = 11
+    for version in model.opset_import[0].version, 25, 23, 21:
+        model.opset_import[0].version = version
+        with contextlib.suppress(*runtime.FAILURES):
+            return runtime.session_of(model)
+    return None
+
+
+def count_complete_runs(case):
+    """Where the conditions are complete, onnxruntime must run just the sizes that meet them."""
+    model, sizes = prepared(case, symbolic=True)
+    if not (infer(model).sizes.complete and (session := loaded(model))):
+        return 0
+    results = [infer(model, sizes=Sizes(dict.fromkeys(sizes, (n, None)))) for n in (0, 1)]
+    arrays = dict(zip((x.name for x in case.model.graph.input), case.data_sets[0][0], strict=True))
+    count = 0
+    for values in sizes, *variants(sizes):
+        if (known := results[0 not in values.values()].sizes).complete:
+            feeds = {}
+            for x in model.graph.input:
+                array = as_array(arrays[x.name])
+                shape = ti.substitute(dialects.from_onnx(x), values).shape
+                is_index = array.dtype == np.int64 and "Gather" in model.graph.node[0].op_type
+                feeds[x.name] = np.resize(array * (not is_index), shape).astype(array.dtype)
+            assert runtime.succeeds(session, feeds) == runtime.meets(known, values), case.name
+            count += 1
+    return count
+
+
+@pytest.mark.large
+def test_conditions_that_are_complete_say_which_sizes_run(cases):
+    counts = collections.Counter()
+    for case in filter(is_plain, cases):
+        arrays, (node, *others) = (
+            map(as_array, itertools.chain(*case.data_sets[0])),
+            case.model.graph.node,
+        )
+        if not others and all(x.dtype.isbuiltin == 1 and x.size < 10_000 for x in arrays):
+            counts[RULES[node.domain, node.op_type].function] += count_complete_runs(case)
+    assert counts.total() > 5000
+    assert sum(map(bool, counts.values())) > 45
 
 
 def test_every_operator_has_a_rule():

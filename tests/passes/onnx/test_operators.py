@@ -105,6 +105,11 @@ MATRICES = [
     "a, y = Split(x, #[1, 2])",
     "a, b, y = Split<num_outputs=3>(x)",
     "y = Gather(x, #[2, -4])",
+    *(f'y = Pad<mode="{mode}">(x, #[2, 1], , #[1])' for mode in ("reflect", "edge")),
+    "k = Gather(s, #[1, 0]); y = Resize(x, , , k)",
+    "e = Slice(x, #[0], #[0], #[1]); t = Transpose(x); z = Slice(t, #[0], #[0]);"
+    "y = Concat<axis=1>(e, z)",
+    "r = Range(#0, m, #1); a = Unsqueeze(r, #[1]); i = Concat<axis=1>(a, a);y = GatherND(x, i)",
     "p = Range(#0, m, #1); q = Add(#1, p); y = Gather(x, q)",
     "y, i = TopK(x, #[2])",
     *(f"y = Resize(x, , #[1.0, {scale}])" for scale in (0.6, 1.5, 0.33333334, 2.0)),
@@ -155,14 +160,19 @@ CASES = [
 NEVER_EMPTY = ("Einsum",)
 
 
-def runs(model):
-    """Yield the sizes and the true output of each run that succeeds."""
-    session = runtime.session_of(model)
+def tried(model):
     dims = model.graph.input[0].type.tensor_type.shape.dim
     names = [dim.dim_param for dim in dims if dim.dim_param]
     least = int(any(node.op_type in NEVER_EMPTY or bool(node.domain) for node in model.graph.node))
     for values in itertools.product(range(least, 6 if len(names) > 1 else 24), repeat=len(names)):
-        sizes = dict(zip(names, values, strict=True))
+        yield dict(zip(names, values, strict=True))
+
+
+def runs(model):
+    """Yield the sizes and the true output of each run that succeeds."""
+    session = runtime.session_of(model)
+    dims = model.graph.input[0].type.tensor_type.shape.dim
+    for sizes in tried(model):
         x = np.ones([sizes.get(dim.dim_param, dim.dim_value) for dim in dims], "float32")
         try:
             (y,) = session.run(None, {"x": x})
@@ -187,6 +197,9 @@ def test_a_rule_is_exact_at_every_size(inputs, body):
         assert ti.substitute(t, sizes) is real, (str(t), sizes)
         if index % 5 == 0:
             assert infer(model, {"x": ti.substitute(declared, sizes)}).types["y"] is real, sizes
+    if result.sizes.complete:
+        met = [sizes for sizes in tried(model) if runtime.meets(result.sizes, sizes)]
+        assert met == [sizes for sizes, _ in successes]
 
 
 def real_length(model, n):

@@ -1,5 +1,10 @@
-"""The one law, on random graphs: what is inferred is true of each run that onnxruntime finishes."""
+"""Both laws, on random graphs.
 
+What is inferred is true of each run that onnxruntime finishes. Where the conditions are complete,
+it finishes each run that meets them.
+"""
+
+import collections
 import contextlib
 
 import pytest
@@ -12,9 +17,6 @@ from typeir.passes.onnx import infer
 from typeir.shapes import Sizes
 
 np = pytest.importorskip("numpy")
-errors = pytest.importorskip("onnxruntime.capi.onnxruntime_pybind11_state")
-
-FAILURES = errors.Fail, errors.InvalidArgument, errors.RuntimeException
 
 
 def feeds_of(values):
@@ -24,43 +26,49 @@ def feeds_of(values):
 
 
 def runs_of(model, least):
-    """Return the real types in each run that succeeds."""
+    """Return the sizes of some runs, each with its real types, or None if it fails."""
     sizes = [(n, n, n) for n in (0, 1, 2, 6)]
     sizes += [(0, 2, 1), (3, 0, 2), (2, 1, 0), (1, 4, 3), (4, 1, 1), (2, 3, 5), (5, 2, 2)]
     runs = []
-    with contextlib.suppress(*FAILURES):
+    with contextlib.suppress(*runtime.FAILURES):  # A model that does not load has no runs.
         run = runtime.exposed(model)
         for values in (dict(zip("NMK", row, strict=True)) for row in sizes if min(row) >= least):
-            with contextlib.suppress(*FAILURES):
-                runs.append(run(feeds_of(values)))
+            try:
+                runs.append((values, run(feeds_of(values))))
+            except runtime.FAILURES:
+                runs.append((values, None))
     return runs
 
 
 def check(body, least):
-    """Return the number of runs that were compared."""
+    """Count the runs that were compared, by whether they succeed and the result is complete."""
     model = model_of(DECLARED, body)
     runs = runs_of(model, least)
     try:
         result = infer(model, sizes=Sizes(dict.fromkeys("NMK", (least, None))))
     except InferenceError:
-        if runs:
+        if any(real for _, real in runs):
             raise
-        return 0
-    for real in runs:
-        assert runtime.disagreements(result, real) == []
-    return len(runs)
+        return {}
+    for values, real in runs:
+        if real:
+            assert runtime.disagreements(result, real) == []
+        elif result.sizes.complete:
+            assert not runtime.meets(result.sizes, values), values
+    return collections.Counter((bool(real), result.sizes.complete) for _, real in runs)
 
 
 @pytest.mark.parametrize(
     "count", [200, pytest.param(20_000, marks=pytest.mark.exhaustive)], ids=["some", "many"]
 )
 def test_onnxruntime_agrees(count):
-    compared = []
+    compared = collections.Counter()
 
     @settings(max_examples=count)
     @given(bodies(), st.sampled_from([0, 1]))
     def agrees(body, least):
-        compared.append(check(body, least))
+        compared.update(check(body, least))
 
     agrees()
-    assert sum(compared) > 3 * count
+    assert compared[True, True] > 2 * count
+    assert compared[False, True] > count / 2

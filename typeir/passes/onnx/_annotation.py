@@ -15,6 +15,7 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from typeir import Tensor, Type, TypeIRError, dialects
+from typeir.passes.onnx._context import Context
 from typeir.passes.onnx._engine import Scope, run_model
 from typeir.passes.onnx._graphs import defined, nested, operands, sources, subgraphs
 from typeir.passes.onnx._model import Options, input_types
@@ -68,7 +69,7 @@ def _is_risky(scope: Scope, values: Mapping[str, Value], node: Any) -> bool:
         if scope.model.skipped.issuperset(defined(graph)) and not graph.input:
             read = {name: values.get(name) or Value(UNKNOWN) for name in operands(node)}
             try:
-                Scope(scope.model, scope.context.copy(), graph, scope).run(read)
+                Scope(scope.model, Context(scope.context.sizes.copy()), graph, scope).run(read)
             except TypeIRError:
                 return True
         elif node.op_type == "Loop":  # With no iteration, a scanned output has the declared sizes.

@@ -1,13 +1,17 @@
 """What a rule sees of one node."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, Final
 
 import attrs
 
 from typeir import Dim, InferenceError, Tensor, Type, broadcast_shapes, merge_dims, shapes
 from typeir.passes.onnx._errors import MalformedError
-from typeir.passes.onnx._values import Item, NotKnownError, Ratio, Shape, Size, Value
+from typeir.passes.onnx._values import Item, Items, NotKnownError, Ratio, Shape, Size, Value
+
+DEPENDS_ON_DATA: Final = "what it needs of the sizes depends on data"
+UNCHECKED: Final = "its rule does not record all that a runtime checks"
 
 
 @attrs.define(eq=False, repr=False)
@@ -76,9 +80,15 @@ class Node(Call):
         """Return constants that are an attribute in early opsets, and an input in later ones."""
         if given is None:
             return self.attributes.get(name)
-        if not all(type(item) is int for item in given.items):
+        if not all(type(item) is int for item in self.vector(given)):
             raise NotKnownError
         return given.items
+
+    def vector(self, x: Value) -> Items:
+        """Return the items of an input that lists sizes or axes."""
+        if x.rank != 1:  # Some kernels take any rank.
+            self.sizes.drop(UNCHECKED)
+        return x.items
 
     def axis(self, x: Value) -> int:
         """Return the attribute `axis`, counted from the start."""
@@ -86,15 +96,20 @@ class Node(Call):
 
     def size(self, item: Item) -> Size:
         """Return an item that is used as a size, and so is not negative."""
-        if item is None:
-            return self.fresh()
         self.require(item, ">=", 0)
-        return item  # type: ignore[no-any-return]
+        return self.fresh() if item is None else item
 
-    def require(self, a: Size, relation: str, b: Size) -> None:
+    def require(self, a: Item, relation: str, b: Item) -> None:
         """Record that the model fails unless the relation holds."""
-        if a is not b or relation not in ("==", "<=", ">="):
+        if a is None or b is None:  # It fits even under rigid sizes, as in `typeir.shapes`.
+            self.sizes.drop(DEPENDS_ON_DATA)
+        elif a is not b or relation not in ("==", "<=", ">="):
             self.sizes.require(a, relation, b)
+
+    def unless_empty(self, shape: Iterable[Size]) -> contextlib.AbstractContextManager[Any]:
+        """Return a block for what is required only if a tensor has items."""
+        doubtful = [size for size in shape if not self.proves(size, ">", 0)]
+        return self.sizes.branch(Dim.min(*doubtful, 1), ">", 0) if doubtful else self.sizes
 
     def divide(self, size: Size, parts: Size) -> Size:
         """Return a quotient that must be exact."""
@@ -137,3 +152,11 @@ class Node(Call):
         """Require that an input broadcasts to a shape, and cannot widen it."""
         if x is not None and x.dims and x.dims != target[-len(x.dims) :]:
             shapes.broadcast_to(x.dims, target, sizes=self.sizes)
+
+    def per_channel(self, count: Size, *inputs: Value | None) -> None:
+        """Require that each scale or zero point has one item, or one for each channel."""
+        for x in inputs:
+            if x and x.dims and x.rank > 1:
+                self.sizes.drop(UNCHECKED)
+            else:
+                self.stretch(x, (count,))

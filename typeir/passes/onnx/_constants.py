@@ -12,12 +12,14 @@ import typeir as ti
 from typeir import Tensor, dialects
 from typeir.passes.onnx._arithmetic import FLOAT_CODES, INTEGER_RANGES
 from typeir.passes.onnx._errors import MalformedError, quoted
-from typeir.passes.onnx._values import MAX_ITEMS, Value, small_count
+from typeir.passes.onnx._values import Span, Value, small_count
 
 # More floats than a `Resize` takes are weights, which would only make equal calls differ.
 _MAX_FLOATS: Final = 8
+_MAX_POSITIONS: Final = 8192
+"""Up to this many integers are read for their span, which says whether they fit a table."""
 _LIMITS: Final = {
-    dialects.onnx.spell(t): MAX_ITEMS if t in (ti.int32, ti.int64, ti.bool_) else _MAX_FLOATS
+    dialects.onnx.spell(t): _MAX_POSITIONS if t in (ti.int32, ti.int64, ti.bool_) else _MAX_FLOATS
     for t in (*INTEGER_RANGES, ti.bool_, *FLOAT_CODES, ti.bfloat16)
 }
 _DTYPES: Final = {code: onnx.helper.tensor_dtype_to_np_dtype(code) for code in _LIMITS}
@@ -42,12 +44,15 @@ class Constants:
         if value is None:
             if not code or min(dims, default=0) < 0:
                 raise MalformedError(f"the tensor {tensor.name!r} has no valid type and shape")
-            count, items = small_count(dims), None
-            if data and count and len(data) == count * _DTYPES[code].itemsize:
+            count, items, span = small_count(dims), None, None
+            if data and len(data) == math.prod(dims) * _DTYPES[code].itemsize:
                 numbers = numpy.frombuffer(data, _DTYPES[code]).tolist()
-                items = tuple([n if math.isfinite(n) else None for n in numbers])
+                if count:
+                    items = tuple([n if math.isfinite(n) else None for n in numbers])
+                else:
+                    span = Span(min(numbers), max(numbers))
             t = Tensor(dialects.onnx.read(code), tuple(dims))
-            value = self._values[key] = Value(t, () if count == 0 else items)
+            value = self._values[key] = Value(t, () if count == 0 else items, span)
         return value
 
     def require(self, names: Iterable[str]) -> None:

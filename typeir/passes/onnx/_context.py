@@ -5,12 +5,12 @@ from typing import Any
 from typeir import Dim, InferenceError, Tensor, Type
 from typeir.passes._names import names_in
 from typeir.passes.onnx._memo import Memo
-from typeir.passes.onnx._values import Item, Items, Output, Size, Span, Value, small_count
+from typeir.passes.onnx._values import Item, Items, Output, Size, Span, Spans, Value, small_count
 from typeir.shapes import Sizes
 
 
 class Context:
-    """A `Sizes` and its caches. A subgraph that may not run has a copy of its own."""
+    """A `Sizes` and its caches. A subgraph that may not run has caches of its own."""
 
     def __init__(self, sizes: Sizes, outer: "Context | None" = None) -> None:
         self.sizes = sizes
@@ -22,10 +22,6 @@ class Context:
         self._values: dict[tuple[Any, ...], Value] = {}
         self._current: dict[Value, Value] = {}
         self._simple: dict[Dim, Size] = {}
-
-    def copy(self) -> "Context":
-        """Return a context that can learn without changing this one."""
-        return Context(self.sizes.copy(), self)
 
     def refresh(self) -> None:
         """Drop the caches if `sizes` has learnt something."""
@@ -40,7 +36,9 @@ class Context:
         if result is None:
             t = value.type
             if isinstance(t, Tensor):
-                result = self.tensor(Output(t.shape, value.known, value.span), value.element)
+                result = self.tensor(
+                    Output(t.shape, value.known, value.span or value.columns), value.element
+                )
                 if t.shape and None in t.shape:
                     return result
             else:
@@ -59,13 +57,12 @@ class Context:
             if output.items is not None and small_count(shape) is not None:
                 known = tuple(map(self._simplify, output.items))
                 known = None if known and known.count(None) == len(known) else known
-        span: Any = output.span and tuple(map(self._simplify, output.span))
-        span = span if span and known is None and None not in span else None
+        span = self._simplify(output.span) if known is None else None
         return self._intern((element, shape), known, span)
 
     def _simplify(self, item: Item) -> Item:
         if type(item) is not Dim:
-            return item
+            return Span(*map(self._simplify, item)) if type(item) is Span else item
         simple = self._simple.get(item)
         if simple is None:
             simple = self._simple[item] = self.sizes.shorten(self.sizes.simplify(item))
@@ -78,7 +75,7 @@ class Context:
             raise InferenceError(f"a size of its result would be {simple}")
         return simple
 
-    def _intern(self, parts: tuple[Any, ...], known: Items | None, span: Span | None) -> Value:
+    def _intern(self, parts: tuple[Any, ...], known: Items | None, span: Spans) -> Value:
         key = parts, known, span
         value = self._values.get(key)
         if value is None:

@@ -20,14 +20,21 @@ import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any, Final
 
-from typeir import InvalidTypeError, Never, Tensor, TypeIRError, dialects
+from typeir import InvalidTypeError, Never, Tensor, TypeIRError, dialects, int32, int64
 from typeir.passes._names import names_in
 from typeir.passes.onnx._context import Context
-from typeir.passes.onnx._errors import MalformedError, UndefinedError, check_depth, placed, quoted
+from typeir.passes.onnx._errors import (
+    MalformedError,
+    UndefinedError,
+    check_depth,
+    place,
+    placed,
+    quoted,
+)
 from typeir.passes.onnx._graphs import defined, in_order, nested, opsets_of, subgraphs
 from typeir.passes.onnx._model import Model, Options
 from typeir.passes.onnx._operator import Operator, Unchanged
-from typeir.passes.onnx._values import UNKNOWN, Value, join
+from typeir.passes.onnx._values import FED, UNKNOWN, Value, join
 
 NEVER: Final = Value(Never())
 
@@ -153,7 +160,8 @@ class Scope:
                 key = (head, *map(number_of, names)) if operator.is_repeatable else object()
                 number = memo.numbers.setdefault(key, len(memo.numbers))
                 if not (results := memo.by_values.get(call)):
-                    results = self._apply(operator, node, attributes, call, number)
+                    with self.context.sizes.at(place(node)):
+                        results = self._apply(operator, node, attributes, call, number)
                 if type(results) is Unchanged:
                     number = numbers[names[0]]
                 for index, name in enumerate(outputs):
@@ -180,6 +188,7 @@ class Scope:
             results = self._call(operator.function, node, protos, inputs)
         else:
             self.model.unknown[operator.name] = None
+            context.sizes.drop(f"{operator.name} has no rule")
             infos, type_of = map(self._declared.get, node.output), self.model.declarations.type_of
             return [context.current(Value(type_of(info, self.depth > 0))) for info in infos]
         if len(results) < (count := len(node.output)):
@@ -235,7 +244,7 @@ def run_model(proto: Any, options: Options, least: int, is_unsorted: bool = Fals
     for name, t in model.inputs.items():
         if isinstance(t, Tensor) and t.shape and None in t.shape:
             t = Tensor(t.element, [sizes.fresh(least) if n is None else n for n in t.shape])
-        inputs[name] = Value(t)
+        inputs[name] = Value(t, span=FED if Value(t).element in (int32, int64) else None)
     try:
         scope = Scope(model, Context(sizes), proto.graph, None).run(inputs)
     except UndefinedError:  # Sorting would slow every model, and few need it.

@@ -9,7 +9,7 @@ MAX_DEPTH: Final = 64
 _INPUTS_SHOWN: Final = 6
 
 
-class MalformedError(InferenceError):
+class MalformedError(TypeIRError):
     """The model breaks ONNX's own rules, so it is refused even in a branch that may not run."""
 
 
@@ -36,17 +36,22 @@ def check_depth(depth: int) -> None:
         raise MalformedError(f"graphs and functions nest past the limit of {MAX_DEPTH} levels")
 
 
+def place(node: Any) -> str:
+    """Return the words for a node, which are the origin of all that it requires."""
+    operator = node.op_type if str(node.op_type).isidentifier() else quoted(node.op_type)
+    return f"{operator} node {quoted(node.name or ', '.join(map(str, node.output[:])))}"
+
+
 def placed(error: TypeIRError, node: Any, values: Mapping[str, Any]) -> TypeIRError:
     """Return an error that names the node, and its inputs if they are the cause."""
     if hasattr(error, "has_place"):  # The innermost node says the most.
         return error
-    operator = node.op_type if str(node.op_type).isidentifier() else quoted(node.op_type)
-    text = f"{operator} node {quoted(node.name or ', '.join(map(str, node.output)))}: {error}"
-    if isinstance(error, InferenceError) and not isinstance(error, MalformedError):
+    text = f"{place(node)}: {error}"
+    if isinstance(error, InferenceError):
         names = [name for name in node.input if values[name]][:_INPUTS_SHOWN]
         shown = ", ".join(f"{quoted(name)} is {values[name].type}" for name in names)
         error = InferenceError(f"{text}; {shown}" if shown else text)
     else:
         error = (UndefinedError if isinstance(error, UndefinedError) else MalformedError)(text)
-    vars(error)["has_place"] = True
+    vars(error).update(has_place=True, origin=place(node))
     return error

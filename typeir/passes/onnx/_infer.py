@@ -102,7 +102,9 @@ def infer(
         check_text(*types)
         return Result(types, scope.context.sizes, tuple(scope.model.unknown), replaced, options)
     except TypeIRError as error:
-        raise InferenceError(str(error)) from error.__cause__
+        refusal = InferenceError(str(error))
+        refusal.origin = getattr(error, "origin", None)
+        raise refusal from error.__cause__
 
 
 def _check_arguments(model: object, inputs: object, sizes: object, rules: object) -> None:

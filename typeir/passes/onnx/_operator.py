@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 import onnx
 
-from typeir import InferenceError, InvalidTypeError, Type, TypeIRError
-from typeir.passes.onnx._call import Call, Node
+from typeir import InferenceError, InvalidTypeError, Tensor, Type, TypeIRError, Unknown
+from typeir.passes.onnx._call import DEPENDS_ON_DATA, UNCHECKED, Call, Node
 from typeir.passes.onnx._context import Context
 from typeir.passes.onnx._errors import MalformedError, check_text, quoted
 from typeir.passes.onnx._operators.declaration import RULES, Rule
@@ -62,6 +62,8 @@ class Operator:
                 results.append(context.current(output))
             else:
                 output = output if type(output) is Output else Output(output)
+                if output.shape is None or None in output.shape:
+                    sizes.drop(DEPENDS_ON_DATA)
                 element = output.element or schema.element(index, bound, call.attributes)
                 results.append(context.tensor(output, element))
         is_unchanged = rule.keeps_items and results == inputs[:1] and inputs[0].dims is not None
@@ -82,6 +84,8 @@ class Operator:
 
 def _attempt(rule: Rule, scope: object, call: Node, inputs: list[Any]) -> Any:
     """Call one of our rules, and give an unknown shape if it needs what is not known."""
+    if gap := _gap(rule, call, inputs):
+        call.sizes.drop(gap)
     if rule.has_graphs:
         return rule.function(scope, call, *inputs)
     if rule.takes is not None:
@@ -97,3 +101,16 @@ def _attempt(rule: Rule, scope: object, call: Node, inputs: list[Any]) -> Any:
         raise
     except (IndexError, ValueError) as error:
         raise InferenceError("its inputs and attributes do not fit each other") from error
+
+
+def _gap(rule: Rule, call: Node, inputs: list[Any]) -> str | None:
+    """Say why a run may fail here though it meets all that the rule requires."""
+    for index, x in enumerate(inputs):
+        if x is None or x.dims is None:
+            if x and type(x.type) in (Tensor, Unknown):
+                return "a rank is unknown"
+        elif rule.takes is not None and index not in rule.takes and x.dims not in ((), (1,)):
+            return UNCHECKED
+        elif rule.needs_items and not all(call.proves(size, ">", 0) for size in x.dims):
+            return "an input may be empty"
+    return UNCHECKED if rule.is_partial else None

@@ -1,7 +1,7 @@
 """What is known of one value: its type, and the items of a small tensor."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Final, NamedTuple, TypeAlias
 
 import numpy
@@ -19,7 +19,20 @@ PartialShape: TypeAlias = tuple[Size | None, ...] | None
 Item: TypeAlias = Any
 """An int (0 or 1 for a bool), a float, a `Dim`, a `Ratio`, or None where it is not known."""
 Items: TypeAlias = tuple[Item, ...]
-Span: TypeAlias = tuple[Size, Size]
+
+
+class Span(NamedTuple):
+    """Bounds on the items of a tensor of integers."""
+
+    low: Item
+    high: Item
+    is_reached: bool = True
+    """Whether the tensor holds both, unless it is empty."""
+
+
+Spans: TypeAlias = Span | tuple[Span, ...] | None
+FED: Final = Span(None, None, False)
+"""The span of the caller's own items, such as tokens, which have nothing to do with any size."""
 
 
 class Ratio(NamedTuple):
@@ -45,14 +58,15 @@ class Value:
     A tensor's sizes are never None, as the engine names each one that is not known.
     """
 
-    __slots__ = ("dims", "element", "known", "span", "type")
+    __slots__ = ("columns", "dims", "element", "known", "span", "type")
 
-    def __init__(self, t: Type, known: Items | None = None, span: Span | None = None) -> None:
+    def __init__(self, t: Type, known: Items | None = None, span: Spans = None) -> None:
         self.type = t
         self.known = known
         """A tensor's items, a sequence's length, or whether an optional has an element."""
-        self.span = span
-        """The least and the greatest item, which the tensor does hold unless it is empty."""
+        self.span = span if isinstance(span, Span) else None
+        self.columns = None if self.span else span
+        """A span for each position on the last axis, as in a list of coordinates."""
         self.element: Type = getattr(t, "element", None) or UNKNOWN
         self.dims: Shape | None = getattr(t, "shape", None)
 
@@ -85,6 +99,13 @@ class Value:
         return self.known and self.known[0]
 
     @property
+    def bounds(self) -> Span | None:
+        """The span of any part of the items."""
+        if self.known and all(type(item) is int for item in self.known):
+            return Span(min(self.known), max(self.known), False)
+        return self.span and Span(*self.span[:2], False)
+
+    @property
     def array(self) -> Any:
         """The items in their shape, for NumPy to move."""
         return numpy.fromiter(self.items, object).reshape(self.shape)
@@ -93,9 +114,9 @@ class Value:
 class Output(NamedTuple):
     """A tensor that a rule gives, when there is more to say than its shape."""
 
-    shape: Iterable[Size | None] | None
+    shape: Sequence[Size | None] | None
     items: Iterable[Item] | None = None
-    span: Span | None = None
+    span: Spans = None
     element: Type | None = None
     """Given only where it does not follow from the operator's schema."""
 

@@ -3,36 +3,25 @@
 import contextlib
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Final, NamedTuple
 
 import typeir as ti
 from typeir import Dim, InferenceError, List, Tensor, dialects, shapes
-from typeir.passes.onnx._arithmetic import greatest
-from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._arithmetic import choose, greatest
+from typeir.passes.onnx._call import UNCHECKED, Node
 from typeir.passes.onnx._context import Context
 from typeir.passes.onnx._engine import Scope
 from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.layout import replaced
 from typeir.passes.onnx._operators.sequences import any_member, repeated
-from typeir.passes.onnx._values import Item, Value, join, length, mentions, shapeless, without
+from typeir.passes.onnx._values import Item, Size, Value, join, length, mentions, shapeless, without
+from typeir.shapes import Sizes
 
 _FACTS: Final = operator.attrgetter("type", "known", "span")
 _PRECISE_LOOPS: Final = 3
 """A deeper loop gets one pass, from unknown shapes, or each level would multiply the passes."""
-
-
-def _attempt(
-    scope: Scope, graph: Any, context: Context, inputs: list[Value], loops: int = 0
-) -> Scope | InferenceError:
-    """Run a graph that may not run, and return the error if it cannot succeed."""
-    try:
-        return scope.enter(graph, context, inputs, loops)
-    except InferenceError as error:
-        if isinstance(error, MalformedError) or context.sizes.rigid:
-            raise
-        return error
 
 
 @rule("If", has_graphs=True)
@@ -56,26 +45,32 @@ def _branches(scope: Scope, call: Node, truth: Item, branches: dict[int, Any]) -
         scope.keep(inner)
         scope.skip(branches[not truth])
         return inner.outputs()
-    ends, errors = [], []
+    sizes, errors = scope.context.sizes, list[InferenceError]()
+    ends: list[tuple[list[Value], Sizes]] = []
     for outcome, graph in branches.items():
-        context = scope.context.copy()
-        with contextlib.suppress(InferenceError):
-            context.sizes.assume(truth, "==", outcome)
-        end = _attempt(scope, graph, context, [])
-        if isinstance(end, Scope):
-            scope.keep(end)
-            ends.append(end)
-        else:
+        count = len(ends)
+        with sizes.branch(truth, "==", outcome) as is_reached, _noting(errors):
+            if is_reached:
+                inner = scope.enter(graph, Context(sizes, scope.context), [])
+                ends.append((inner.outputs(), sizes.copy()))
+                scope.keep(inner)
+        if len(ends) == count:
             scope.skip(graph)
-            errors.append(end)
+    if errors and sizes.rigid:
+        raise errors[0]
     if not ends:
-        raise InferenceError(f"neither branch can succeed: {errors[0]}")
-    # Sizes that differ between the branches in the same way share one name.
-    either = functools.cache(lambda a, b: a if a == b else call.fresh())
+        raise InferenceError(f"neither branch can succeed: {'; '.join(map(str, errors[:1]))}")
+
+    @functools.cache  # Sizes that differ between the branches in the same way share one name.
+    def either(a: Size, b: Size) -> Size:
+        size = None if _may_divide_by_0(a) or _may_divide_by_0(b) else choose(call, truth, a, b)
+        return a if a == b else call.fresh() if size is None else size
+
+    (firsts, if_true), (seconds, if_false) = ends[0], ends[-1]
     results = []
-    for a, b in zip(ends[0].outputs(), ends[-1].outputs(), strict=True):
-        a = _restated(a, b, ends[0].context)
-        b = _restated(b, a, ends[-1].context)
+    for a, b in zip(firsts, seconds, strict=True):
+        a = _restated(a, b, if_true)
+        b = _restated(b, a, if_false)
         result = join(a, b)
         if result.dims and None in result.dims:
             result = Value(Tensor(result.element, tuple(map(either, a.shape, b.shape))))
@@ -83,14 +78,27 @@ def _branches(scope: Scope, call: Node, truth: Item, branches: dict[int, Any]) -
     return results
 
 
-def _restated(value: Value, other: Value, context: Context) -> Value:
-    """Return a value with the other's sizes, wherever its own context proves them equal."""
+@contextlib.contextmanager
+def _noting(errors: list[InferenceError]) -> Iterator[None]:
+    """Note an error on its way to a `branch` or a `loop`, which makes a condition of it."""
+    try:
+        yield
+    except InferenceError as error:
+        errors.append(error)
+        raise
+
+
+def _may_divide_by_0(size: Size) -> bool:
+    """Whether a formula has a divisor that may be positive only in the graph that it comes from."""
+    return Dim in map(type, getattr(size, "divisors", ()))
+
+
+def _restated(value: Value, other: Value, sizes: Sizes) -> Value:
+    """Return a value with the other's sizes, wherever its own `sizes` prove them equal."""
     if value.dims is None or other.dims is None or value.rank != other.rank:
         return value
-    proves = context.sizes.proves
-    # A formula may divide by a size that is positive in its own context, and 0 in this one.
     shape = tuple(
-        b if Dim not in map(type, getattr(b, "divisors", ())) and proves(a, "==", b) else a
+        b if not _may_divide_by_0(b) and sizes.proves(a, "==", b) else a
         for a, b in zip(value.dims, other.dims, strict=True)
     )
     return value if shape == value.dims else Value(Tensor(value.element, shape))
@@ -107,42 +115,54 @@ class Body(NamedTuple):
     """What each iteration adds to the `_extents` of each carried value, where that is invariant."""
 
 
+class _WidenedError(Exception):
+    """A pass over a body does not cover every iteration, so what it required is forgotten."""
+
+
 def _iterate(
     scope: Scope, graph: Any, inputs: list[Value], carries: slice, fewest: Item, most: Item
 ) -> Body:
     """Run a body until the values that it carries stop changing.
 
-    They are a slice of its inputs, and its first outputs. It runs from `fewest` to `most` times.
+    They are a slice of its inputs, and its first outputs. It runs from `fewest` to `most` times,
+    unless it stops itself: a `Loop` first takes the number of the iteration, and whether to go on.
     """
-    states, is_run = inputs[carries], scope.context.sizes.proves(fewest, ">", 0)
+    sizes, states, is_loop = scope.context.sizes, inputs[carries], carries.start == 1
     if len(graph.output) < len(states):
         raise MalformedError(f"its body has too few outputs for {len(states)} carried values")
-    if most == 0:
-        scope.skip(graph)
-        return Body(states, None)
-    is_deep = scope.loops >= _PRECISE_LOOPS
+    is_deep, is_run = scope.loops >= _PRECISE_LOOPS, sizes.proves(fewest, ">", 0)
     carried = [Value(shapeless(x.type)) if is_deep else x for x in states]
-    while True:
-        context, taken = scope.context.copy(), len(scope.context.names)
-        inputs[carries] = named = [_named(x, context) for x in carried]
-        inner = _attempt(scope, graph, context, inputs, loops=1)
-        if not isinstance(inner, Scope):
-            if is_run:
-                raise inner
-            scope.skip(graph)
-            return Body(states, None)
-        outputs = inner.outputs()
-        for index, state in enumerate(carried):
-            outputs[index] = _restated(outputs[index], state, context)
-        names = set(list(context.names)[taken:])
-        pairs = zip(map(context.current, named), outputs, strict=False)
-        growth = [_growth(old, new, names) for old, new in pairs]
-        outputs = [_forget(x, names) for x in outputs]
-        joined = list(map(join, carried, outputs))
-        if is_deep or list(map(_FACTS, carried)) == list(map(_FACTS, joined)):
-            scope.keep(inner)
-            return Body(outputs[: len(states)] if is_run else joined, outputs, growth)
-        carried = joined
+    body, errors = Body(states, None), list[InferenceError]()
+    while not sizes.proves(most, "==", 0):
+        may_stop = is_loop and carried[0].known != (1,)
+        is_counted = most is not None and most == fewest and not may_stop
+        turns = sizes.loop(0, most) if is_counted else sizes.branch(None, ">", 0)
+        context, taken = Context(sizes, scope.context), len(scope.context.names)
+        with contextlib.suppress(_WidenedError):
+            with turns as turn, _noting(errors):
+                if is_loop:
+                    inputs[0] = Value(inputs[0].type, (turn,) if is_counted else None)
+                inputs[carries] = named = [_named(x, context) for x in carried]
+                inner = scope.enter(graph, context, inputs, loops=1)
+                outputs = inner.outputs()
+                for index, state in enumerate(carried):
+                    outputs[index] = _restated(outputs[index], state, sizes)
+                names = set(list(context.names)[taken:])
+                pairs = zip(map(context.current, named), outputs, strict=False)
+                growth = [_growth(old, new, names) for old, new in pairs]
+                outputs = [_forget(x, names) for x in outputs]
+                joined = list(map(join, carried, outputs))
+                if not is_deep and list(map(_FACTS, carried)) != list(map(_FACTS, joined)):
+                    carried = joined
+                    raise _WidenedError
+                scope.keep(inner)
+                body = Body(outputs[: len(states)] if is_run else joined, outputs, growth)
+            break
+    if errors and (is_run or sizes.rigid):
+        raise errors[0]
+    if body.outputs is None:
+        scope.skip(graph)
+    return body
 
 
 def _extents(x: Value) -> Sequence[Item]:
@@ -184,11 +204,13 @@ def _forget(value: Value, names: set[str]) -> Value:
     return Value(without(value.type, names), known)
 
 
-def _stacked(graph: Any, body: Body, index: int, count: Item, axis: int = 0) -> Value:
+def _stacked(call: Node, body: Body, index: int, count: Item, axis: int = 0) -> Value:
     """Return the outputs of all the iterations, side by side."""
     if body.outputs is None:
-        return Value(Tensor(_declared(graph.output[index]).element))
+        return Value(Tensor(_declared(call["body"].output[index]).element))
     x = body.outputs[index]
+    if x.dims is None or None in x.dims:
+        call.sizes.drop("its iterations must give one shape, and may not")
     if x.dims is None:
         return Value(Tensor(x.element))
     axis = shapes.axis(axis, x.rank + 1)
@@ -202,7 +224,9 @@ def _loop(
     graph = call["body"]
     starts = condition.item if condition else 1
     most = 0 if starts == 0 else greatest(call, limit.item, 0) if limit else None
-    fewest = 0 if starts != 1 else most if limit else 1
+    if starts is not None and most is not None:
+        most *= starts
+    fewest = 0 if starts is None else most if limit else starts
     # The number of the iteration and the condition are vectors of one if the body says so.
     step, going, *_ = *(_declared(info).dims for info in graph.input[:2]), None, None
     if going is None:
@@ -211,14 +235,14 @@ def _loop(
     states = Value(Tensor(ti.bool_, going and (1,)), (1,)), *states
     body = _iterate(scope, graph, [number, *states], slice(1, None), fewest, most)
     scanned = range(len(states), len(graph.output))
-    never_stops = starts == 1 and body.outputs and body.outputs[0].known == (1,)
+    never_stops = starts is not None and body.outputs and body.outputs[0].known == (1,)
     count = most if never_stops else None
     if scanned and count is None:
         count = call.fresh(int(call.proves(fewest, ">", 0)), most)
     ends = body.states
     if count is not None and body.growth:
         ends = [_grown(*row, count) for row in zip(states, ends, body.growth, strict=True)]
-    stacks = [_stacked(graph, body, index, count) for index in scanned]
+    stacks = [_stacked(call, body, index, count) for index in scanned]
     if not call.proves(count, ">", 0):
         stacks = list(map(_or_empty, stacks, graph.output[len(states) :]))
     return [*ends[1:], *stacks]
@@ -244,10 +268,11 @@ def _or_empty(stack: Value, info: Any) -> Value:
     return Value(Tensor(stack.element, (count, *sizes)))
 
 
-@rule("Scan", has_graphs=True)
+@rule("Scan", has_graphs=True, needs_items=True)
 def _scan(scope: Scope, call: Node, *inputs: Any) -> list[Value]:
     if call.opset >= 9:
         return _scan_once(scope, call, inputs)
+    call.sizes.drop(UNCHECKED)
     # In opset 8 there is first an input of lengths, and each tensor has a batch axis.
     batch = next((x.dims[0] for x in inputs[1:] if x.dims), None)
     unbatched = [Value(Tensor(x.element, x.dims and x.dims[1:])) for x in inputs[1:]]
@@ -272,7 +297,11 @@ def _scan_once(scope: Scope, call: Node, inputs: Sequence[Value]) -> list[Value]
     body = _iterate(scope, graph, [*inputs[:kept], *slices], slice(kept), count, count)
     scanned = range(kept, len(graph.output))
     pairs = zip(scanned, _axes(call, "scan_output_axes", len(scanned)), strict=True)
-    return [*body.states, *(_stacked(graph, body, index, count, axis) for index, axis in pairs)]
+    if any(_declared(info).dims is None for info in graph.output[kept:]):
+        call.sizes.drop("onnxruntime may not know the rank of what it scans")
+    if any(new.type is not old.type for new, old in zip(body.states, inputs, strict=False)):
+        call.sizes.drop("its iterations must give one shape, and may not")
+    return [*body.states, *(_stacked(call, body, index, count, axis) for index, axis in pairs)]
 
 
 def _axes(call: Node, name: str, count: int) -> list[int]:
@@ -282,7 +311,7 @@ def _axes(call: Node, name: str, count: int) -> list[int]:
     return axes
 
 
-@rule("SequenceMap", has_graphs=True)
+@rule("SequenceMap", has_graphs=True, is_partial=True)
 def _map(scope: Scope, call: Node, *inputs: Value) -> list[Value]:
     graph, count = call["body"], length(inputs[0])
     is_sequence = [isinstance(x.type, List) or x is inputs[0] for x in inputs]

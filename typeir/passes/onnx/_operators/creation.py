@@ -9,7 +9,16 @@ from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._constants import Constants
 from typeir.passes.onnx._errors import MalformedError, check_text
 from typeir.passes.onnx._operators.declaration import rule
-from typeir.passes.onnx._values import MAX_ITEMS, Item, Output, Shape, Size, Value, small_count
+from typeir.passes.onnx._values import (
+    MAX_ITEMS,
+    Item,
+    Output,
+    Shape,
+    Size,
+    Span,
+    Value,
+    small_count,
+)
 
 
 @rule("Constant")
@@ -36,9 +45,9 @@ def _constant_of_shape(call: Node, target: Value) -> Output:
     element, item = (fill.element, fill.item) if fill else (ti.float32, 0.0)
     if target.dims is None or small_count(target.dims) is None:
         return Output(None, element=element)
-    shape = [call.size(size) for size in target.items]
+    shape = [call.size(size) for size in call.vector(target)]
     whole = items.whole(item)
-    span = None if whole is None else (whole, whole)
+    span = None if whole is None else Span(whole, whole)
     return Output(shape, [item] * (small_count(shape) or 0), span, element)
 
 
@@ -62,14 +71,14 @@ def _range(call: Node, start: Value, limit: Value, delta: Value) -> Output:
     if step == 0:
         raise InferenceError("its step is 0")
     if None in (first, end, step):
-        return Output([None])
+        return Output([None if step is None else call.fresh()])
     if start.element not in items.INTEGER_RANGES:
         return Output([_float_steps(call, first, end, step)])
     count: Item = shapes.arange(first, end, step, sizes=call.sizes)
     if isinstance(count, int) and count <= MAX_ITEMS:
         return Output([count], [first + index * step for index in range(count)])
     is_rising = count is not None and call.proves(step, ">", 0)
-    return Output([count], span=(first, first + (count - 1) * step) if is_rising else None)
+    return Output([count], span=Span(first, first + (count - 1) * step) if is_rising else None)
 
 
 def _float_steps(call: Node, first: Item, end: Item, step: Item) -> Size | None:
@@ -86,7 +95,7 @@ def _float_steps(call: Node, first: Item, end: Item, step: Item) -> Size | None:
 
 
 @rule("RandomNormal RandomUniform", is_random=True)
-@rule("DequantizePacked", takes=[])
+@rule("DequantizePacked", takes=[], is_partial=True)
 def _of_stated_shape(call: Node) -> Shape:
     return tuple(call["shape"])
 
@@ -101,7 +110,7 @@ def _eye(call: Node, x: Value) -> Output:
     return _like(call, x)._replace(shape=call.expect(x, None, None))
 
 
-@rule("Multinomial", is_random=True)
+@rule("Multinomial", is_random=True, needs_items=True)
 def _multinomial(call: Node, x: Value) -> Shape:
     return call.expect(x, None, None)[0], call["sample_size"]
 
@@ -110,6 +119,8 @@ def _multinomial(call: Node, x: Value) -> Shape:
 def _one_hot(call: Node, indices: Value, depth: Value, values: Value) -> Shape:
     axis = shapes.axis(call["axis"], indices.rank + 1)
     size = call.size(items.cast(call, depth.item, depth.element, ti.int64))
+    call.require(size, ">=", 1)
+    call.expect(values, 2)
     return *indices.shape[:axis], size, *indices.shape[axis:]
 
 
@@ -118,17 +129,17 @@ def _window(call: Node, size: Value) -> Shape:
     return (call.size(size.item),)
 
 
-@rule("MelWeightMatrix")
+@rule("MelWeightMatrix", is_partial=True)
 def _mel_weights(call: Node, bins: Value, length: Value, *frequencies: Value) -> Shape:
     return call.size(length.item) // 2 + 1, call.size(bins.item)
 
 
-@rule("ImageDecoder")
+@rule("ImageDecoder", is_partial=True)
 def _image(call: Node, stream: Value) -> Shape:
     return call.fresh(), call.fresh(), 1 if call["pixel_format"] == "Grayscale" else 3
 
 
-@rule("StringNormalizer")
+@rule("StringNormalizer", is_partial=True)
 def _normalize_strings(call: Node, x: Value) -> Shape:
     *rows, count = call.shape(x, 1)
     is_kept = not call.get("stopwords") and call.proves(count, ">", 0)
@@ -140,6 +151,6 @@ def _split_strings(call: Node, x: Value) -> list[Shape]:
     return [(*x.shape, call.fresh()), x.shape]
 
 
-@rule("TfIdfVectorizer")
+@rule("TfIdfVectorizer", is_partial=True)
 def _ngrams(call: Node, x: Value) -> Shape:
     return *x.shape[:-1], max(call["ngram_indexes"]) + 1

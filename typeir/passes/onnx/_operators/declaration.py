@@ -3,6 +3,10 @@
 A rule takes a `Node` and the `Value` of each input. For each output it gives a shape, an `Output`
 or a `Value`, in a list if they differ. It ignores what may be unknown: reading a rank or an item
 that is not known raises `NotKnownError`, and the engine then gives tensors of unknown shape.
+
+It requires all that onnxruntime checks of the sizes, or else calls `sizes.drop`. The engine does
+that for it if a rank or a size of a result is unknown, or an input that it does not take has
+several items.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,6 +27,10 @@ class Rule(NamedTuple):
     """Whether its result is its first input, the very same, whenever their types are equal."""
     is_random: bool = False
     """Whether two runs on the same values may differ."""
+    is_partial: bool = False
+    """Whether onnxruntime checks more of the sizes than it requires, or cannot be asked."""
+    needs_items: bool = False
+    """Whether it is partial only for an input that is empty."""
     has_graphs: bool = False
     """Whether it enters subgraphs, for which it takes the `Scope` as its first argument."""
 

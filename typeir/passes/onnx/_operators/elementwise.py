@@ -11,25 +11,30 @@ import numpy
 import typeir as ti
 from typeir import InvalidTypeError, dialects
 from typeir.passes.onnx import _arithmetic as items
-from typeir.passes.onnx._arithmetic import FLOAT_CODES, is_number
+from typeir.passes.onnx._arithmetic import FLOAT_CODES, INTEGER_RANGES, is_number
 from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._operators.declaration import rule
-from typeir.passes.onnx._values import Item, Items, Output, Shape, Span, Value, small_count
+from typeir.passes.onnx._values import FED, Item, Items, Output, Shape, Span, Value, small_count
 
-_FLAGS: Final = ((0, 0), (1, 1))
+_FLAGS: Final = (Span(0, 0), Span(1, 1))
 _HAVE_FLAGS: Final = (ti.bool_, *FLOAT_CODES)
 
 
 @rule(
-    "Acos Acosh Asin Asinh Atan Atanh BitCast BitwiseNot Celu Cos Cosh CumProd Elu Erf Exp Expm1 "
-    "Gelu HardSigmoid HardSwish Hardmax IsInf IsNaN LRN LeakyRelu Log Log1p LogCumSumExp "
-    "LogSoftmax LpNormalization MeanVarianceNormalization Mish RegexFullMatch ReverseSequence Selu "
-    "Shrink Sigmoid Sin Sinh Softmax Softplus Softsign Swish Tan Tanh TensorScatter "
-    "RotaryEmbedding ThresholdedRelu Trilu",
+    "Acos Acosh Asin Asinh Atan Atanh BitCast BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 Gelu "
+    "HardSigmoid HardSwish Hardmax IsInf IsNaN LeakyRelu Log Log1p LogSoftmax LpNormalization "
+    "Mish RegexFullMatch Selu Shrink Sigmoid Sin Sinh Softmax Softplus Softsign Swish Tan Tanh "
+    "ThresholdedRelu Trilu",
     takes=[0],
 )
+@rule(
+    "CumProd LRN LogCumSumExp MeanVarianceNormalization ReverseSequence RotaryEmbedding "
+    "TensorScatter",
+    takes=[0],
+    is_partial=True,
+)
 @rule("Dropout", takes=[0], is_random=True)
-@rule("Binarizer Imputer Normalizer Scaler", domain="ai.onnx.ml")
+@rule("Binarizer Imputer Normalizer Scaler", domain="ai.onnx.ml", is_partial=True)
 def _same_shape(call: Node, x: Value) -> Shape:
     if call.opset >= 11 and "axis" in call.attributes:
         call.axis(x)
@@ -64,12 +69,28 @@ def _cast(call: Node, x: Value, like: Value | None = None) -> Output:
 @rule("QuantizeLinear")
 def _quantize(call: Node, x: Value, scale: Value, zero: Value | None = None) -> Output:
     is_given = zero or call.get("output_dtype")
-    return Output(x.dims, element=None if is_given else ti.uint8)
+    return Output(_scaled(call, x, scale, zero), element=None if is_given else ti.uint8)
 
 
 @rule("DequantizeLinear")
 def _dequantize(call: Node, x: Value, scale: Value, zero: Value | None = None) -> Output:
-    return Output(x.dims, element=None if call.get("output_dtype") else scale.element)
+    element = None if call.get("output_dtype") else scale.element
+    return Output(_scaled(call, x, scale, zero), element=element)
+
+
+def _scaled(call: Node, x: Value, scale: Value, zero: Value | None) -> Shape | None:
+    """Return the shape of a tensor that has one scale, or one for each channel or block."""
+    axis = call.get("axis", 1)
+    if x.dims and scale.dims and (block := call.get("block_size")) and scale.dims != (1,):
+        axis = call.axis(x)
+        blocks = *x.dims[:axis], (x.dims[axis] + block - 1) // block, *x.dims[axis + 1 :]
+        call.expect(zero, *call.expect(scale, *blocks))
+    elif x.dims and scale.dims not in (None, (), (1,)) and -x.rank <= axis < x.rank:
+        call.per_channel(x.dims[axis], scale)
+        call.expect(zero, *scale.shape)
+    else:
+        call.per_channel(1, scale, zero)
+    return x.dims
 
 
 @rule("DynamicQuantizeLinear")
@@ -157,6 +178,10 @@ def stretched(x: Value, shape: Shape) -> Items:
 def _elementwise(call: Node, *inputs: Value) -> Output | Shape:
     shape = call.broadcast([x.shape for x in inputs])
     name, element = call.proto.op_type, call.element
+    if name in ("Div", "Mod") and element in INTEGER_RANGES and inputs[1].span != FED:
+        with call.unless_empty(shape):
+            for divisor in inputs[1].known or [None]:
+                call.require(divisor, "!=", 0)
     if not all(x.known for x in inputs) or small_count(shape) is None or element is ti.bfloat16:
         return Output(shape, span=_shifted(name, *inputs)) if name in ("Add", "Sub") else shape
     fold, result = (FOLDS[name], element) if name in FOLDS else (_COMPARISONS[name], ti.bool_)
@@ -172,10 +197,12 @@ def _shifted(name: str, a: Value, b: Value) -> Span | None:
     """Return the span of positions to which one offset is added."""
     if name == "Add" and b.span:
         a, b = b, a
-    if not (a.span and a.element is ti.int64 and b.known and len(b.known) == 1) or None in b.known:
+    if not a.span or a.span == FED or a.element is not ti.int64:
+        return None
+    if not b.known or len(b.known) > 1 or None in b.known:
         return None
     offset = b.known[0] if name == "Add" else -b.known[0]
-    return a.span[0] + offset, a.span[1] + offset
+    return Span(a.span.low + offset, a.span.high + offset, a.span.is_reached)
 
 
 @rule("Where")
@@ -199,6 +226,8 @@ def _clip(call: Node, x: Value, low: Value | None = None, high: Value | None = N
 
 @rule("CumSum")
 def _cumulative_sum(call: Node, x: Value, axis: Value) -> Output | Shape:
+    call.require(axis.item, "<", x.rank)
+    call.require(axis.item, ">=", -x.rank)
     is_plain = x.rank == 1 and x.element is ti.int64 and not (call["exclusive"] or call["reverse"])
     if not (is_plain and x.known and None not in x.known):
         return x.shape

@@ -5,38 +5,41 @@ from typing import Any, Final
 
 from typeir import Dim, InferenceError, int64, shapes
 from typeir.passes.onnx._arithmetic import greatest, least
-from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._call import UNCHECKED, Node
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.layout import replaced
-from typeir.passes.onnx._values import Item, Output, Shape, Size, Value, small_count
+from typeir.passes.onnx._values import FED, Item, Output, Shape, Size, Value, small_count
 
 _FAR: Final = (1 << 31) - 1
 """Exporters write this, or more, for the end of an axis."""
 _ENDS: Final = (_FAR, (1 << 63) - 1)
+_WHOLE: Final = slice(None)
 _ANY_SLICE: Final = slice(int64, None)
 
 
 @rule("Slice", takes=range(5), keeps_rank=True)
 def _slice(call: Node, x: Value, *given: Any) -> Output:
     first, last, chosen, strides = given
-    starts, ends = (first.items, last.items) if first else (call["starts"], call["ends"])
+    starts, ends = map(call.vector, (first, last)) if first else (call["starts"], call["ends"])
     axes = call.integers("axes", chosen) or range(len(starts))
-    steps = strides.items if strides else [1] * len(starts)
-    key: list[Any] = [slice(None)] * x.rank
+    steps = call.vector(strides) if strides else [1] * len(starts)
+    key: list[Any] = [_WHOLE] * x.rank
     if not len(starts) == len(ends) == len(axes) == len(steps):
         raise InferenceError("its starts, ends, axes and steps must be equally many")
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
-        axis = shapes.axis(axis, x.rank)
+        if key[axis := shapes.axis(axis, x.rank)] is not _WHOLE:
+            raise InferenceError(f"axis {axis} is given twice")
         key[axis] = _as_python_slice(call, x.shape[axis], start, end, step) or _ANY_SLICE
     shape = shapes.index(x.shape, tuple(key), sizes=call.sizes)
     parts = (part for item in key for part in (item.start, item.stop, item.step))
     is_known = x.known and all(isinstance(part, int | None) for part in parts)
-    return Output(shape, x.array[(*key, ...)].flat if is_known else None)
+    return Output(shape, x.array[(*key, ...)].flat if is_known else None, x.bounds)
 
 
 def _as_python_slice(call: Node, size: Size, start: Item, end: Item, step: Item) -> slice | None:
     if step == 0:
         raise InferenceError("a step is 0")
+    call.require(step, "!=", 0)
     if None in (start, end, step):
         return None
     if call.proves(step, ">", 0):
@@ -54,28 +57,37 @@ def _as_python_slice(call: Node, size: Size, start: Item, end: Item, step: Item)
     return slice(start, None if type(end) is int and end <= -_FAR else end, step)
 
 
-def _check_positions(call: Node, indices: Value, size: Size, result: Shape) -> None:
-    """Require that the indices are within an axis, if any item is certain to be read."""
-    positions = indices.span or {item for item in indices.known or () if item is not None}
-    if positions and all(type(item) is int for item in positions):
-        positions = min(positions), max(positions)
-    if positions and all(call.proves(n, ">", 0) for n in result):
+def _check_positions(call: Node, indices: Value, size: Size, read: Shape) -> None:
+    """Require that the indices are within an axis, unless a shape is empty."""
+    span = indices.span
+    positions: Any = dict.fromkeys(indices.known or (span[:2] if span else [None]))
+    if all(type(item) is int for item in positions):
+        positions = dict.fromkeys((min(positions), max(positions)))
+    if span == FED:  # That a token is in the vocabulary is no matter of sizes.
+        positions = {0: None}
+    elif span and not span.is_reached:
+        is_inside = call.proves(span.low, ">=", -size) and call.proves(span.high, "<", size)
+        positions = {} if is_inside else {None: None}
+    with call.unless_empty(read):
         for position in positions:
-            if type(position) is type(size) is int and not -size <= position < size:
+            if position is None:
+                call.sizes.drop("its indices are not known to be in range")
+            elif type(position) is type(size) is int and not -size <= position < size:
                 raise InferenceError(f"the index {position} is out of range for the size {size}")
-            if not call.proves(position, "<", 0):
-                call.require(position + 1, "<=", size)
-            if not call.proves(position, ">=", 0):
-                call.require(-position, "<=", size)
+            else:
+                if not call.proves(position, "<", 0):
+                    call.require(position + 1, "<=", size)
+                if not call.proves(position, ">=", 0):
+                    call.require(-position, "<=", size)
 
 
 @rule("Gather")
 def _gather(call: Node, x: Value, indices: Value) -> Output | Shape:
     axis = call.axis(x)
     shape = replaced(x.shape, axis, *indices.shape)
-    _check_positions(call, indices, x.shape[axis], shape)
+    _check_positions(call, indices, x.shape[axis], indices.shape)
     if not (x.known and indices.known and small_count(shape)):
-        return shape
+        return Output(shape, span=x.bounds)
     if x.rank == 1:
         return Output(shape, [x.known[i] if type(i) is int else None for i in indices.known])
     return Output(shape, x.array.take(indices.known, axis).flat) if _are_ints(indices) else shape
@@ -89,30 +101,39 @@ def _are_ints(x: Value) -> bool:
 def _gather_elements(call: Node, x: Value, indices: Value) -> Output | Shape:
     shape = call.expect(indices, *[None] * x.rank) if x.dims else indices.shape
     if x.dims:
-        _check_positions(call, indices, x.dims[call.axis(x)], shape)
+        axis = call.axis(x)
+        _check_positions(call, indices, x.dims[axis], shape)
+        for size, most in zip(replaced(shape, axis), replaced(x.dims, axis), strict=True):
+            call.require(size, "<=", most)
     return _gather(call, x, indices) if x.known and x.rank == 1 else shape
 
 
-@rule("GatherND")
+@rule("GatherND", needs_items=True)
 def _gather_nd(call: Node, x: Value, indices: Value) -> Shape | None:
     *outer, depth = call.shape(indices, 1)
     if not isinstance(depth, int):
         return None
     used = call.get("batch_dims", 0) + depth
     shape = (*outer, *call.shape(x, used)[used:])
-    if depth == 1:
-        _check_positions(call, indices, x.shape[used - 1], shape)
+    spans: Any = indices.columns or [None] * depth
+    columns = [Value(indices.type, span=span) for span in spans]
+    for column, size in zip(
+        [indices] if depth == 1 else columns, x.shape[used - depth :], strict=False
+    ):
+        _check_positions(call, column, size, shape)
+    if used > depth:
+        call.sizes.drop(UNCHECKED)
     return shape
 
 
-@rule("ScatterND")
+@rule("ScatterND", is_partial=True)
 def _scatter_nd(call: Node, x: Value, indices: Value, updates: Value) -> Output:
     if x.dims and indices.dims and isinstance(depth := indices.dims[-1], int):
         call.expect(updates, *indices.dims[:-1], *call.shape(x, depth)[depth:])
     return _scattered(call, x, indices, updates)
 
 
-@rule("Scatter ScatterElements")
+@rule("Scatter ScatterElements", is_partial=True)
 def _scattered(call: Node, x: Value, indices: Value, updates: Value) -> Output:
     is_plain = call.get("reduction", "none") == "none" and _are_ints(indices)
     is_paired = updates.dims and updates.known and len(indices.known or ()) == len(updates.known)
@@ -145,15 +166,15 @@ def _nonzero(call: Node, x: Value) -> Output:
 def _compress(call: Node, x: Value, condition: Value) -> Shape:
     axis = call.axis(x) if "axis" in call.attributes else None
     size = shapes.count(x.dims) if axis is None else x.shape[axis]
-    (flags,) = call.expect(condition, None)
+    flags = shapes.count(condition.dims)
     if call.proves(flags, "<=", size):
         count = _count_true(call, condition, flags)
     else:
-        count = call.fresh(0, least(call, size, flags))
+        count = call.fresh(0, None if flags is None else least(call, size, flags))
     return (count,) if axis is None else replaced(x.shape, axis, count)
 
 
-@rule("Unique")
+@rule("Unique", needs_items=True)
 def _unique(call: Node, x: Value) -> list[Any]:
     axis = call.axis(x) if "axis" in call.attributes and x.dims is not None else None
     size = shapes.count(x.dims) if axis is None else x.shape[axis]
@@ -165,13 +186,14 @@ def _unique(call: Node, x: Value) -> list[Any]:
 @rule("TopK")
 def _top_k(call: Node, x: Value, k: Value | None = None) -> Shape:
     axis = call.axis(x)
+    call.expect(k, 1)
     count = k.item if k else call["k"]
-    count = call.fresh(0, x.shape[axis]) if count is None else call.size(count)
     call.require(count, "<=", x.shape[axis])
+    count = call.fresh(0, x.shape[axis]) if count is None else call.size(count)
     return replaced(x.shape, axis, count)
 
 
-@rule("NonMaxSuppression")
+@rule("NonMaxSuppression", is_partial=True)
 def _suppress(call: Node, boxes: Value, scores: Value, *options: Value | None) -> Shape:
     batch, count, _ = call.expect(boxes, None, None, 4)
     return call.fresh(0, math.prod(call.expect(scores, batch, None, count))), 3

@@ -3,12 +3,12 @@
 from typing import Any
 
 from typeir import dialects
-from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._call import DEPENDS_ON_DATA, Node
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._values import Output, Shape, Value
 
 
-@rule("BatchNormalization InstanceNormalization")
+@rule("BatchNormalization InstanceNormalization", needs_items=True)
 def _by_channel(call: Node, x: Value, *parameters: Value) -> list[Shape | None]:
     channels = parameters[0].dims
     if x.dims is not None:
@@ -18,7 +18,7 @@ def _by_channel(call: Node, x: Value, *parameters: Value) -> list[Shape | None]:
     return [x.dims, *[channels] * 4]
 
 
-@rule("GroupNormalization")
+@rule("GroupNormalization", is_partial=True)
 def _by_group(call: Node, x: Value, *parameters: Value) -> Shape:
     call.divide(call.shape(x, 2)[1], call.positive("num_groups"))
     return x.shape
@@ -30,14 +30,16 @@ def _by_layer(call: Node, x: Value, *parameters: Value | None) -> list[Any]:
     if x.dims is not None:
         axis = call.axis(x)
         kept = *x.dims[:axis], *[1] * (x.rank - axis)
+        for size in x.dims[axis:]:
+            call.require(size, ">=", 1)
         for parameter in parameters:
             call.stretch(parameter, x.dims)
     return [x.dims, *[Output(kept, element=dialects.onnx.read(call["stash_type"]))] * 2]
 
 
-@rule("GRU LSTM RNN", takes=[0, 1, 2, 4, 5, 6])
+@rule("GRU LSTM RNN", takes=range(8), needs_items=True)
 def _recurrent(call: Node, *inputs: Value | None) -> list[Shape]:
-    x, weights, recurrence, lengths, *states = inputs
+    x, weights, recurrence, bias, lengths, *states, peepholes = inputs
     gates = {"RNN": 1, "GRU": 3, "LSTM": 4}[call.proto.op_type]
     directions = 2 if call["direction"] == "bidirectional" else 1
     is_batch_first = call.get("layout")
@@ -45,14 +47,19 @@ def _recurrent(call: Node, *inputs: Value | None) -> list[Shape]:
     length, batch = (batch, length) if is_batch_first else (length, batch)
     hidden = call.expect(recurrence, directions, None, call.get("hidden_size"))[2]
     call.expect(weights, directions, gates * hidden, features)
-    call.expect(lengths, batch)
+    call.expect(recurrence, None, gates * hidden, None)
+    call.expect(bias, directions, 2 * gates * hidden)
+    call.expect(peepholes, directions, 3 * hidden)
+    if lengths:
+        call.expect(lengths, batch)
+        call.sizes.drop(DEPENDS_ON_DATA)
     state = (batch, directions, hidden) if is_batch_first else (directions, batch, hidden)
     for initial in states:
         call.expect(initial, *state)
     return [(batch, length, *state[1:]) if is_batch_first else (length, *state), state, state]
 
 
-@rule("Adagrad Adam Momentum", domain="ai.onnx.preview.training")
+@rule("Adagrad Adam Momentum", domain="ai.onnx.preview.training", is_partial=True)
 def _optimizer(call: Node, rate: Value, step: Value, *tensors: Value) -> list[Value]:
     count = len(tensors) - call.outputs  # All are updated but the gradients.
     return [Value(x.type) for x in (*tensors[:count], *tensors[2 * count :])]

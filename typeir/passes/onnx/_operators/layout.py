@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from typeir import Dim, InferenceError, shapes
-from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._call import UNCHECKED, Node
 from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.elementwise import stretched
@@ -16,7 +16,7 @@ from typeir.passes.onnx._values import Item, NotKnownError, Output, Shape, Size,
 
 @rule("Reshape", keeps_items=True)
 def _reshape(call: Node, x: Value, target: Value) -> Output:
-    wanted = list(target.items)
+    wanted = list(call.vector(target))
     for axis, size in enumerate(wanted):
         if isinstance(size, Dim) and x.dims and x.dims[axis : axis + 1] == (size,):
             continue
@@ -116,18 +116,18 @@ def _transpose(call: Node, x: Value) -> Output:
 
 @rule("Expand", keeps_items=True)
 def _expand(call: Node, x: Value, target: Value) -> Output:
-    wanted = target.items
+    wanted = call.vector(target)
     sizes = tuple(1 if size is None else call.size(size) for size in wanted)
     shape: Any = call.broadcast([x.shape, sizes])
     if None in wanted:  # A size that is not known can widen only an axis of 1.
         pairs = zip(shape, (1,) * (len(shape) - len(wanted)) + wanted, strict=True)
         shape = [None if n is None and not call.proves(m, "!=", 1) else m for m, n in pairs]
-    return Output(shape, x.known and stretched(x, shape), x.span)
+    return Output(shape, x.known and stretched(x, shape), x.span or x.bounds)
 
 
 @rule("Tile", keeps_rank=True, keeps_items=True)
 def _tile(call: Node, x: Value, repeats: Value) -> Output:
-    counts = [call.size(count) for count in repeats.items]
+    counts = [call.size(count) for count in call.vector(repeats)]
     shape: Any = shapes.tile(call.expect(x, *[None] * len(counts)), counts, sizes=call.sizes)
     is_small = x.known and small_count(shape)
     return Output(shape, numpy.tile(x.array, counts).flat if is_small else None, x.span)
@@ -135,10 +135,14 @@ def _tile(call: Node, x: Value, repeats: Value) -> Output:
 
 @rule("Concat")
 def _concat(call: Node, *inputs: Value) -> Output:
-    inputs = tuple(x for x in inputs if not x.dims or x.dims[call.axis(x)] != 0) or inputs[:1]
+    kept = tuple(x for x in inputs if not x.dims or x.dims[call.axis(x)] != 0)
+    if kept != inputs and any(x.dims and call.proves(shapes.count(x.dims), ">", 0) for x in kept):
+        inputs = kept
     shape = concatenated(call, [x.dims for x in inputs])
     if shape is None or not any(x.known for x in inputs) or not small_count(shape):
-        return Output(shape)
+        spans: Any = [x.span for x in inputs if x.span and x.dims and x.dims[-1] == 1]
+        are_columns = shape and shape[-1] == len(spans) == len(inputs)
+        return Output(shape, span=tuple(spans) if are_columns else None)
     if call.axis(inputs[0]) == 0:
         return Output(shape, [item for x in inputs for item in x.items])
     return Output(shape, numpy.concatenate([x.array for x in inputs], call["axis"]).flat)
@@ -205,16 +209,30 @@ def replaced(shape: Shape, axis: int, *sizes: Any) -> Shape:
 def _pad(call: Node, x: Value, pads: Value | None, fill: Any, axes: Value | None) -> Output:
     listed = call.integers("axes", axes)
     chosen = [shapes.axis(axis, x.rank) for axis in (range(x.rank) if listed is None else listed)]
-    widths = pads.items if pads else call["pads"]
+    widths = call.vector(pads) if pads else call["pads"]
     if len(widths) != 2 * len(chosen):
         raise InferenceError(f"{len(chosen)} axes need {2 * len(chosen)} pads, not {len(widths)}")
     pairs = dict(zip(chosen, zip(widths, widths[len(chosen) :], strict=False), strict=True))
     shape = shapes.pad(x.shape, [pairs.get(n, (0, 0)) for n in range(x.rank)], sizes=call.sizes)
+    if call["mode"] != "constant":
+        _check_sources(call, x.shape, pairs)
     is_plain = call["mode"] == "constant" and all(type(n) is int and n >= 0 for n in widths)
     if x.known and pads and len(widths) == 2 == 2 * x.rank and is_plain and small_count(shape):
         item = [fill.item if fill else 0]
         return Output(shape, [*item * widths[0], *x.known, *item * widths[1]])
     return Output(shape)
+
+
+def _check_sources(call: Node, shape: Shape, pairs: dict[int, tuple[Item, Item]]) -> None:
+    """Require that a tensor has the items with which it is padded."""
+    widths = [(shape[axis], width) for axis, pair in pairs.items() for width in pair]
+    if not all(call.proves(n, ">", 0) for n in shape) or any(
+        not call.proves(n, ">=", 0) for _, n in widths
+    ):
+        call.sizes.drop(UNCHECKED)
+    elif call["mode"] == "reflect":
+        for size, width in widths:
+            call.require(width, "<", size)
 
 
 @rule("CenterCropPad", keeps_rank=True)
@@ -239,7 +257,7 @@ def _space_to_depth(call: Node, x: Value) -> Shape:
     return batch, channels * block * block, call.divide(height, block), call.divide(width, block)
 
 
-@rule("Pack")
+@rule("Pack", is_partial=True)
 def _pack(call: Node, x: Value) -> Shape:
     axis = call.axis(x)
     word = 32 if call["output_type"] == 12 else 8
@@ -252,6 +270,6 @@ def _pack(call: Node, x: Value) -> Shape:
     return replaced(x.shape, axis, (groups * width + word - 1) // word)
 
 
-@rule("Unpack")
+@rule("Unpack", is_partial=True)
 def _unpack(call: Node, x: Value, count: Value) -> Shape:
     return replaced(x.shape, call.axis(x), call.size(count.item))

@@ -10,7 +10,7 @@ from typeir.passes.onnx._operators import declaration
 from typeir.passes.onnx._operators.sequences import repeated
 from typeir.passes.onnx._values import UNKNOWN, Output, Shape, Size, Value
 
-rule: Final = functools.partial(declaration.rule, domain="ai.onnx.ml")
+rule: Final = functools.partial(declaration.rule, domain="ai.onnx.ml", is_partial=True)
 _SUFFIXES: Final = {
     "strings": ti.String(),
     "int64s": ti.int64,

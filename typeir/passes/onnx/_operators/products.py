@@ -9,9 +9,10 @@ from typeir.passes.onnx._values import Output, PartialShape, Shape, Size, Value
 
 
 @rule("MatMul")
-@rule("MatMulInteger", takes=[0, 1])
-@rule("QLinearMatMul", takes=[0, 3])
-def _matmul(call: Node, a: Value, b: Value) -> PartialShape:
+@rule("MatMulInteger", takes=[0, 1, 3])
+@rule("QLinearMatMul", takes=[0, 3, 4, 5])
+def _matmul(call: Node, a: Value, b: Value, *scales: Value | None) -> PartialShape:
+    call.per_channel(b.shape[-1] if b.rank > 1 else 1, *scales)
     return shapes.matmul(a.shape, b.shape, sizes=call.sizes)
 
 
@@ -25,7 +26,7 @@ def _gemm(call: Node, a: Value, b: Value, bias: Value | None = None) -> Shape:
     return shape
 
 
-@rule("GroupedMatMul")
+@rule("GroupedMatMul", is_partial=True)
 def _grouped_matmul(call: Node, x: Value, weights: Value, groups: Value, *bias: Any) -> Shape:
     rows, inner = call.expect(x, None, None)
     pattern = (None, inner) if call["transB"] else (inner, None)
@@ -33,7 +34,7 @@ def _grouped_matmul(call: Node, x: Value, weights: Value, groups: Value, *bias: 
     return *call.expect(groups, rows, None), columns
 
 
-@rule("Einsum")
+@rule("Einsum", needs_items=True)
 def _einsum(call: Node, *inputs: Value) -> PartialShape:
     return shapes.einsum(call["equation"], *[x.dims for x in inputs], sizes=call.sizes)
 
@@ -53,7 +54,7 @@ def _by_heads(call: Node, x: Value, attribute: str, batch: Size | None = None) -
     return batch, call.positive(attribute), length, call.divide(hidden, call[attribute])
 
 
-@rule("Attention", takes=[0, 1, 2, 4, 5])
+@rule("Attention", takes=[0, 1, 2, 4, 5], is_partial=True)
 def _attention(call: Node, query: Value, key: Value, value: Value, *past: Any) -> list[Shape]:
     batch, heads, length, head = _by_heads(call, query, "q_num_heads")
     _, shared, total, key_head = _by_heads(call, key, "kv_num_heads", batch)
@@ -72,13 +73,13 @@ def _attention(call: Node, query: Value, key: Value, value: Value, *past: Any) -
     ]
 
 
-@rule("FlexAttention", domain="ai.onnx.preview")
+@rule("FlexAttention", domain="ai.onnx.preview", is_partial=True)
 def _flex_attention(call: Node, query: Value, key: Value, value: Value) -> Shape:
     *outer, _ = call.expect(query, None, None, None, None)
     return *outer, call.expect(value, None, None, None, None)[3]
 
 
-@rule("LinearAttention", takes=[0, 2, 3])
+@rule("LinearAttention", takes=[0, 2, 3], is_partial=True)
 def _linear_attention(call: Node, query: Value, value: Value, past: Value | None) -> list[Any]:
     batch, length, hidden = call.expect(query, None, None, None)
     heads = call.get("v_num_heads") or call.positive("kv_num_heads")

@@ -4,7 +4,7 @@ from typing import Final
 
 import typeir as ti
 from typeir import shapes
-from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._call import UNCHECKED, Node
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.elementwise import FOLDS, total
 from typeir.passes.onnx._values import Output, PartialShape, Shape, Value
@@ -27,7 +27,9 @@ def _reduce(call: Node, x: Value, given: Value | None = None) -> Output:
         return Output(())
     reduced = sorted({shapes.axis(axis, x.rank) for axis in axes}) if axes else range(x.rank)
     shape = shapes.reduce(x.shape, reduced, keeps)
-    if x.span and name in ("Min", "Max") and len(reduced) == x.rank:
+    if x.element is ti.bool_ and not call.proves(shapes.count(x.dims), ">", 0):
+        call.sizes.drop(UNCHECKED)
+    if x.span and x.span.is_reached and name in ("Min", "Max") and len(reduced) == x.rank:
         is_filled = call.proves(shapes.count(x.dims), ">", 0)
         return Output(shape, [x.span[name == "Max"]] if is_filled else None)
     if x.dims == (0,) and name in ("Prod", "Sum"):
@@ -39,17 +41,19 @@ def _reduce(call: Node, x: Value, given: Value | None = None) -> Output:
     return Output(shape, [total(FOLDS[_STEPS[name]], call, *row) for row in rows])
 
 
-@rule("ArgMax ArgMin")
+@rule("ArgMax ArgMin", needs_items=True)
 def _position(call: Node, x: Value) -> PartialShape:
     return shapes.reduce(x.shape, [call.axis(x)], bool(call["keepdims"]))
 
 
-@rule("GlobalAveragePool GlobalLpPool GlobalMaxPool")
+@rule("GlobalAveragePool GlobalLpPool GlobalMaxPool", needs_items=True)
 def _global_pool(call: Node, x: Value) -> Shape:
+    if x.rank == 2:
+        call.sizes.drop(UNCHECKED)
     return *call.shape(x, 2)[:2], *[1] * (x.rank - 2)
 
 
-@rule("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss")
+@rule("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", is_partial=True)
 def _loss(call: Node, x: Value, labels: Value, weights: Value | None = None) -> list[Shape | None]:
     shape = labels.dims
     if x.dims is not None:

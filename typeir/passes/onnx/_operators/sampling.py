@@ -7,7 +7,7 @@ from typing import Any
 import typeir as ti
 from typeir import InferenceError, shapes
 from typeir.passes.onnx import _arithmetic as items
-from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._call import UNCHECKED, Node
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.layout import replaced
 from typeir.passes.onnx._values import Item, NotKnownError, Shape, Size, Value
@@ -34,13 +34,19 @@ def _resize(call: Node, x: Value, *more: Any) -> tuple[Size | None, ...]:
     else:
         new = _in_proportion(old, given, min if policy == "not_larger" else max)
     for axis, size in zip(axes, new, strict=True):
+        if target and size is not None:  # An axis is empty both before and after, or neither.
+            call.require(ti.Dim.min(size, 1), "==", ti.Dim.min(shape[axis], 1))
         shape[axis] = size
+    # Only the nearest item can be taken along any axes.
+    if call["mode"] != "nearest" and x.dims and x.dims[:-2][:2] != tuple(shape[:-2][:2]):
+        call.sizes.drop(UNCHECKED)
     return tuple(shape)
 
 
 def _scaled(call: Node, size: Size, scale: Item) -> Size | None:
     if not items.is_number(scale):
-        return None if items.whole(scale) is None else size * scale
+        call.require(scale := items.whole(scale), ">", 0)
+        return None if scale is None else size * scale
     if scale <= 0:
         raise InferenceError(f"a scale must be positive, and one is {scale}")
     if scale == 1:
@@ -64,20 +70,20 @@ def _single(number: Any) -> float:
     return items.rounded(float(number), ti.float32) or 0.0
 
 
-@rule("RoiAlign")
+@rule("RoiAlign", is_partial=True)
 def _align_regions(call: Node, x: Value, regions: Value, batches: Value) -> Shape:
     (count,) = call.expect(batches, call.expect(regions, None, 4)[0])
     channels = call.expect(x, None, None, None, None)[1]
     return count, channels, call["output_height"], call["output_width"]
 
 
-@rule("MaxRoiPool")
+@rule("MaxRoiPool", is_partial=True)
 def _pool_regions(call: Node, x: Value, regions: Value) -> Shape:
     channels = call.expect(x, None, None, None, None)[1]
     return call.expect(regions, None, 5)[0], channels, *call["pooled_shape"]
 
 
-@rule("GridSample")
+@rule("GridSample", needs_items=True)
 def _grid_sample(call: Node, x: Value, grid: Value) -> Shape:
     rank = len(call.shape(grid if x.dims is None else x, 3))
     batch, channels, *_ = call.expect(x, *[None] * rank)
@@ -92,7 +98,7 @@ def _affine_grid(call: Node, theta: Value, target: Value) -> Shape:
     return batch, *map(call.size, sizes), len(sizes)
 
 
-@rule("DFT", keeps_rank=True)
+@rule("DFT", keeps_rank=True, is_partial=True)
 def _fourier(call: Node, x: Value, length: Value | None = None, given: Value | None = None) -> Any:
     is_real = call["onesided"] and call["inverse"]
     shape = (*call.shape(x, 2)[:-1], 1 if is_real else 2)
@@ -106,7 +112,7 @@ def _fourier(call: Node, x: Value, length: Value | None = None, given: Value | N
     return replaced(shape, axis, size // 2 + 1 if call["onesided"] and not is_real else size)
 
 
-@rule("STFT")
+@rule("STFT", is_partial=True)
 def _short_time_fourier(
     call: Node, x: Value, step: Value, window: Value | None = None, frame: Value | None = None
 ) -> tuple[Size | None, ...]:

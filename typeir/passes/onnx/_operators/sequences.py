@@ -6,7 +6,7 @@ from typing import Any
 import typeir as ti
 from typeir import InferenceError, List, Tensor, Type, dialects, shapes
 from typeir.kernel import Optional
-from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._call import DEPENDS_ON_DATA, Node
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.layout import concatenated, parts, replaced
 from typeir.passes.onnx._values import (
@@ -40,17 +40,22 @@ def any_member(sequence: Value) -> Type:
     return member if isinstance(member, Tensor) else Tensor(UNKNOWN)
 
 
-def _place(sequence: Value, position: Value | None, *, inserts: bool = False) -> int | None:
+def _place(
+    call: Node, sequence: Value, position: Value | None, inserts: bool = False
+) -> int | None:
     """Return an index from the start, if it and the type of each element are known."""
-    count = length(sequence)
-    if not isinstance(count, int):
-        return None
-    index = position.item if position else count - 1 + inserts
-    if isinstance(index, int) and not -count <= index < count + inserts:
+    count, index = length(sequence), position.item if position else None
+    if type(index) is type(count) is int and not -count <= index < count + inserts:
         raise InferenceError(f"the position {index} is out of range for the length {count}")
-    if not isinstance(index, int) or count > MAX_ITEMS:
+    if position:
+        call.require(index, "<=" if inserts else "<", count)
+        call.require(index, ">=", None if count is None else -count)
+    elif not inserts:
+        call.require(count, ">=", 1)
+    if not isinstance(count, int) or count > MAX_ITEMS:
         return None
-    return index + count if index < 0 else index
+    index = index if position else count - 1 + inserts
+    return (index + count if index < 0 else index) if isinstance(index, int) else None
 
 
 def _elements(sequence: Value) -> list[Type]:
@@ -75,13 +80,13 @@ def _length(call: Node, sequence: Value) -> Output:
 
 @rule("SequenceAt")
 def _at(call: Node, sequence: Value, position: Value) -> Value:
-    index = _place(sequence, position)
+    index = _place(call, sequence, position)
     return Value(any_member(sequence) if index is None else _elements(sequence)[index])
 
 
 @rule("SequenceInsert")
 def _insert(call: Node, sequence: Value, x: Value, position: Value | None = None) -> Value:
-    index, count = _place(sequence, position, inserts=True), length(sequence)
+    index, count = _place(call, sequence, position, inserts=True), length(sequence)
     if index is None:
         member = x.type if count == 0 else common_type(any_member(sequence), x.type)
         return repeated(member, None if count is None else count + 1)
@@ -91,7 +96,7 @@ def _insert(call: Node, sequence: Value, x: Value, position: Value | None = None
 
 @rule("SequenceErase")
 def _erase(call: Node, sequence: Value, position: Value | None = None) -> Value:
-    index, count = _place(sequence, position), length(sequence)
+    index, count = _place(call, sequence, position), length(sequence)
     if index is None:
         return repeated(any_member(sequence), None if count is None else call.size(count - 1))
     types = _elements(sequence)
@@ -113,6 +118,8 @@ def _split(call: Node, x: Value, given: Value | None = None) -> Value:
         return pieces(size, *[1] * bool(call["keepdims"]))
     if given.dims and given.known and None not in given.known:
         return _listed([Tensor(x.element, p.shape) for p in parts(call, x, axis, given.known)])
+    if given.dims or not call.proves(given.item, ">", 0):
+        call.sizes.drop(DEPENDS_ON_DATA)
     if given.dims:
         is_even = given.span and given.span[0] == given.span[1]
         return pieces(given.dims[0], given.span[0] if given.span and is_even else None)
@@ -136,6 +143,7 @@ def _concat(call: Node, sequence: Value) -> Output:
     assert isinstance(member, Tensor)
     each: list[Any] = [getattr(t, "shape", None) for t in members(sequence.type)]
     is_stacked = call["new_axis"]
+    call.require(count, ">=", 1)
     shape = (
         shapes.stack(each, call["axis"], sizes=call.sizes)
         if is_stacked
@@ -164,4 +172,6 @@ def _has_element(call: Node, x: Value | None = None) -> Output:
 def _get_element(call: Node, x: Value) -> Value:
     if x.type is ti.NoneType() or (isinstance(x.type, Optional) and x.known == (0,)):
         raise InferenceError("the optional has no element")
+    if isinstance(x.type, Optional):
+        call.require(x.item, "==", 1)
     return Value(x.type.element) if isinstance(x.type, Optional) else x

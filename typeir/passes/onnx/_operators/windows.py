@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Final
 
 from typeir import Dim, InferenceError, shapes
-from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._call import UNCHECKED, Node
 from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._values import PartialShape, Shape, Size, Value
@@ -36,20 +36,30 @@ def _operands(call: Node, x: Value, weights: Value) -> tuple[Shape, Shape]:
 
 
 @rule("Conv")
-@rule("ConvInteger", takes=[0, 1])
-@rule("DeformConv", takes=[0, 1, 3])
-@rule("QLinearConv", takes=[0, 3, 8])
-def _conv(call: Node, x: Value, weights: Value, bias: Value | None = None) -> PartialShape:
+@rule("ConvInteger", takes=[0, 1], needs_items=True)
+@rule("DeformConv", takes=[0, 1, 3], is_partial=True)
+@rule("QLinearConv", takes=[0, 3, 8, 4, 5], needs_items=True)
+def _conv(call: Node, x: Value, weights: Value, bias: Value | None = None, *scales: Any) -> Shape:
     (batch, channels, *sizes), (maps, depth, *kernel) = _operands(call, x, weights)
     group = call.positive("group")
     if group != 1:
         call.divide(maps, group)
     call.require(channels, "==", depth * group)
     call.expect(bias, maps)
-    return batch, maps, *[shapes.window(**window) for window in _windows(call, sizes, kernel)]
+    call.per_channel(maps, *scales)
+    return (
+        batch,
+        maps,
+        *[_positive(call, shapes.window(**w)) for w in _windows(call, sizes, kernel)],
+    )
 
 
-@rule("ConvTranspose")
+def _positive(call: Node, size: Any) -> Size:
+    call.require(size, ">=", 1)
+    return size  # type: ignore[no-any-return]
+
+
+@rule("ConvTranspose", needs_items=True)
 def _conv_transpose(
     call: Node, x: Value, weights: Value, bias: Value | None = None
 ) -> PartialShape:
@@ -57,6 +67,7 @@ def _conv_transpose(
     call.divide(call.merge(channels, depth), call.positive("group"))
     shape: list[Any] = [batch, *call.expect(bias, maps * call["group"])]
     if stated := call.get("output_shape"):
+        call.sizes.drop(UNCHECKED)
         return *shape, *stated[-len(sizes) :]
     extras = call.get("output_padding") or [0] * len(sizes)
     for window, extra in zip(_windows(call, sizes, kernel), extras, strict=True):
@@ -64,11 +75,11 @@ def _conv_transpose(
         if window["padding"] == "same":  # Runtimes only crop, so a narrow kernel gives less.
             window["padding"] = 0
             size = Dim.min(size, shapes.window_transpose(**window, extra=extra))
-        shape.append(size)
+        shape.append(_positive(call, size))
     return tuple(shape)
 
 
-@rule("CausalConvWithState")
+@rule("CausalConvWithState", is_partial=True)
 def _causal_conv(call: Node, x: Value, weights: Value, *more: Any) -> list[Shape]:
     batch, channels, length = call.expect(x, None, None, None)
     history = (call.expect(weights, channels, 1, None)[2] - 1) * call.get("dilation", 1)
@@ -84,6 +95,9 @@ def _pooled(call: Node, x: Value) -> tuple[Shape, list[dict[str, Any]]]:
 @rule("AveragePool LpPool MaxPool")
 def _pool(call: Node, x: Value) -> Shape:
     outer, windows = _pooled(call, x)
+    with call.unless_empty(outer[:1]):
+        for size in outer[1], *(window["size"] for window in windows):
+            call.require(size, ">=", 1)
     return *outer, *[_pool_places(call, window) for window in windows]
 
 
@@ -105,7 +119,7 @@ def _pool_places(call: Node, window: dict[str, Any]) -> Any:
     return Dim.max(places, Dim.min(room + stride, 1))  # It rounds toward 0, not down.
 
 
-@rule("MaxUnpool", keeps_rank=True)
+@rule("MaxUnpool", keeps_rank=True, is_partial=True)
 def _unpool(call: Node, x: Value, indices: Value, target: Value | None = None) -> PartialShape:
     if target:
         return tuple(map(call.size, target.items))
@@ -113,7 +127,7 @@ def _unpool(call: Node, x: Value, indices: Value, target: Value | None = None) -
     return *outer, *[shapes.window_transpose(**window) for window in windows]
 
 
-@rule("Col2Im")
+@rule("Col2Im", is_partial=True)
 def _columns_to_image(call: Node, x: Value, image: Value, block: Value) -> Shape:
     batch, stacked, _ = call.expect(x, None, None, None)
     channels = call.fresh() if None in block.items else call.divide(stacked, math.prod(block.items))
