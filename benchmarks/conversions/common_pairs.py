@@ -36,6 +36,7 @@ PAIRS = [
     ("float64", "float16"),
     ("int64", "float32"),
 ]
+_TARGETS = dict.fromkeys([("float16", "float32"), ("float64", "float16"), ("int16", "int32")], 0.95)
 
 
 @attrs.frozen
@@ -91,7 +92,7 @@ def measure() -> Iterator[Comparison]:
 
 
 def _at_4m(times: list[Times]) -> Iterator[Comparison]:
-    rows = [each.beside_fastest(0.9) for each in times]
+    rows = [each.beside_fastest(_TARGETS.get(each.pair, 0.9)) for each in times]
     yield from rows
     yield mean("**4M, mean of these 20**", rows, "the fastest", 1.5)
     yield mean("4M, mean", (each.beside("default", "memcpy") for each in times), "`memcpy`")

@@ -42,20 +42,15 @@ typedef HalfVector __attribute__((aligned(1), may_alias)) UnalignedHalfVector;
 
 TARGET INLINE Vector each_8(uint64_t lane) { return X86(set1_epi8)((char)lane); }
 TARGET INLINE Vector each_16(uint64_t lane) { return X86(set1_epi16)((short)lane); }
+TARGET INLINE Vector each_32(uint32_t lane) { return X86(set1_epi32)((int)lane); }
 TARGET INLINE Vector each_64(uint64_t lane) { return (Vector){0} + (long long)lane; }
 
-/* A prefetch is only a hint, so it may point past the end. */
-INLINE void prefetch_page_after(const char *at)
-{
-    _mm_prefetch((const char *)((uintptr_t)at + 4096), _MM_HINT_T1);
-}
-
 /* A source large enough to stream is not in the cache, and the processor's own prefetching falls
- * behind. */
+ * behind. A prefetch is only a hint, so it may point past the end. */
 INLINE const void *source_at(Work work, size_t offset)
 {
     if (work.streams)
-        prefetch_page_after(work.source + offset);
+        __builtin_prefetch((void *)((uintptr_t)work.source + offset + 4096));
     return work.source + offset;
 }
 
@@ -83,31 +78,27 @@ TARGET INLINE Vector greater_16(Vector a, Vector b) { return (Vector)((Int16s)a 
 TARGET INLINE Vector greater_32(Vector a, Vector b) { return (Vector)((Int32s)a > (Int32s)b); }
 
 /* The hardware's conversions lack only the rules for overflow and NaN: they make a NaN quiet and
- * keep its sign, but also its payload. */
-TARGET INLINE Floats apply_float_rules(Floats floats, Floats ceiling)
+ * keep its sign, but also its payload. So the NaN that we want is the least of its sign: a signed
+ * minimum finds the positive one, and an unsigned minimum the negative one. */
+TARGET INLINE Vector apply_float_rules(Floats floats, bool saturate)
 {
-    /* These return their second operand if it is NaN. */
-    floats = X86(min_ps)(ceiling, X86(max_ps)(-ceiling, floats));
-    Vector nans = (Vector)(floats != floats);
-    return (Floats)(~X86(srli_epi32)(nans, 32 - (FLOAT32.mantissa_bits - 1)) & (Vector)floats);
+    const Floats max = (Floats)each_32(FLOAT32.max_code);
+    if (saturate) /* These return their second operand if it is NaN. */
+        floats = X86(min_ps)(max, X86(max_ps)(-max, floats));
+    Vector codes = X86(min_epi32)((Vector)floats, each_32(FLOAT32.nan_code));
+    return X86(min_epu32)(codes, each_32(FLOAT32.nan_code | FLOAT32.sign_bit));
 }
 
-TARGET INLINE Floats float_ceiling(const Stage *stage)
+TARGET INLINE void widen_halves(Work work, bool saturate)
 {
-    return X86(set1_ps)(float_of(overflow_code(&stage->conversion)));
-}
-
-VECTOR_LOOP(halves_to_floats)
-{
-    const Floats ceiling = float_ceiling(stage);
 #pragma GCC unroll 2
-    for (size_t i = 0; i < work.count; i += LANES(4)) {
-        Floats floats = X86(cvtph_ps)(get_half(work, 2 * i));
-        put(work, 4 * i, (Vector)apply_float_rules(floats, ceiling));
-    }
+    for (size_t i = 0; i < work.count; i += LANES(4))
+        put(work, 4 * i, apply_float_rules(X86(cvtph_ps)(get_half(work, 2 * i)), saturate));
 }
 
-/* The same for floats of 16 bits. */
+VECTOR_LOOP(halves_to_floats) { WITH_FLAG(stage->conversion.saturate, widen_halves, work); }
+
+/* The rules for floats of 16 bits, whose NaNs need not be quiet. */
 TARGET INLINE Vector apply_short_rules(Vector codes, const Encoding *encoding, Vector ceiling)
 {
     const Vector sign = each_16(1 << 15);
@@ -123,15 +114,25 @@ TARGET INLINE Floats narrow_doubles(Vector low, Vector high)
                         (HalfVector)X86(cvtpd_ps)((Doubles)high));
 }
 
+/* Round float64s to odd, so that a float32 holds them. It is quickest to let its last bit stand
+ * for their bottom halves, but a subnormal float32 would lose that bit. */
+TARGET INLINE Vector odd_doubles(Vector doubles, bool has_subnormals)
+{
+    const Vector dropped = each_64(low_bits(FLOAT64.mantissa_bits - ODD_MANTISSA_BITS));
+    if (has_subnormals)
+        return ROUND_TO_ODD(doubles, dropped);
+    return X86(sllv_epi32)(X86(min_epu32)(doubles, each_64(~low_bits(32) | 1)),
+                           each_64(FLOAT64.mantissa_bits - FLOAT32.mantissa_bits));
+}
+
 /* Read float16, float32 or float64 on the way to a narrow float. A NaN may keep its payload. */
-TARGET INLINE Floats read_floats(Work work, size_t index, int from_size)
+TARGET INLINE Floats read_floats(Work work, size_t index, int from_size, bool has_subnormals)
 {
     const size_t at = index * from_size;
     if (from_size < 8)
         return from_size == 4 ? (Floats)get(work, at) : (Floats)X86(cvtph_ps)(get_half(work, at));
-    const Vector dropped = each_64(low_bits(FLOAT64.mantissa_bits - ODD_MANTISSA_BITS));
-    Vector low = get(work, at), high = get(work, at + sizeof low);
-    return narrow_doubles(ROUND_TO_ODD(low, dropped), ROUND_TO_ODD(high, dropped));
+    return narrow_doubles(odd_doubles(get(work, at), has_subnormals),
+                          odd_doubles(get(work, at + sizeof(Vector)), has_subnormals));
 }
 
 /* Call `function(conversion, work, from_size)`, with the size of one of those as a constant. */
@@ -142,13 +143,19 @@ TARGET INLINE Floats read_floats(Work work, size_t index, int from_size)
 
 TARGET INLINE void narrow_to_halves(const Conversion *conversion, Work work, int from_size)
 {
-    const Vector ceiling = each_16(overflow_code(conversion));
+    const bool saturate = conversion->saturate;
+    const Vector ceiling = each_16(FLOAT16.max_code);
     for (size_t i = 0; i < work.count; i += LANES(2)) {
-        Floats low = read_floats(work, i, from_size);
-        Floats high = read_floats(work, i + LANES(4), from_size);
+        Floats low = read_floats(work, i, from_size, false);
+        Floats high = read_floats(work, i + LANES(4), from_size, false);
         Vector halves = join(X86(cvtps_ph)(low, _MM_FROUND_TO_NEAREST_INT),
                              X86(cvtps_ph)(high, _MM_FROUND_TO_NEAREST_INT));
-        put(work, 2 * i, apply_short_rules(halves, &FLOAT16, ceiling));
+        if (saturate) {
+            put(work, 2 * i, apply_short_rules(halves, &FLOAT16, ceiling));
+        } else { /* As in `apply_float_rules`. */
+            halves = X86(min_epi16)(halves, each_16(FLOAT16.nan_code));
+            put(work, 2 * i, X86(min_epu16)(halves, each_16(FLOAT16.nan_code | FLOAT16.sign_bit)));
+        }
     }
 }
 
@@ -170,15 +177,16 @@ VECTOR_LOOP(top_halves_to_floats)
     }
 }
 
-VECTOR_LOOP(doubles_to_floats)
+TARGET INLINE void narrow_to_floats(Work work, bool saturate)
 {
-    const Floats ceiling = float_ceiling(stage);
     for (size_t i = 0; i < work.count; i += LANES(4)) {
         Vector low = get(work, 8 * i);
         Vector high = get(work, 8 * (i + LANES(8)));
-        put(work, 4 * i, (Vector)apply_float_rules(narrow_doubles(low, high), ceiling));
+        put(work, 4 * i, apply_float_rules(narrow_doubles(low, high), saturate));
     }
 }
+
+VECTOR_LOOP(doubles_to_floats) { WITH_FLAG(stage->conversion.saturate, narrow_to_floats, work); }
 
 TARGET INLINE void widen_floats(double max, Work work, bool saturate)
 {
@@ -299,8 +307,9 @@ TARGET INLINE Split split_floats(Work work, size_t index, int from_size)
 {
     const Vector apart = each_128(
         _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
-    Vector a = X86(shuffle_epi8)((Vector)read_floats(work, index, from_size), apart);
-    Vector b = X86(shuffle_epi8)((Vector)read_floats(work, index + LANES(4), from_size), apart);
+    Vector a = (Vector)read_floats(work, index, from_size, true);
+    Vector b = (Vector)read_floats(work, index + LANES(4), from_size, true);
+    a = X86(shuffle_epi8)(a, apart), b = X86(shuffle_epi8)(b, apart);
     return (Split){X86(unpackhi_epi64)(a, b), X86(unpacklo_epi64)(a, b)};
 }
 
@@ -376,11 +385,8 @@ VECTOR_LOOP(int64s_to_int32s)
 
 VECTOR_LOOP(int16s_to_int32s)
 {
-    for (size_t i = 0; i < work.count; i += LANES(4)) {
-        if (!work.streams) /* With so little to compute, it would wait for the lines of `out`. */
-            prefetch_page_after(work.out + 4 * i);
+    for (size_t i = 0; i < work.count; i += LANES(4))
         put(work, 4 * i, X86(cvtepi16_epi32)(get_half(work, 2 * i)));
-    }
 }
 
 VECTOR_LOOP(int32s_to_int64s)

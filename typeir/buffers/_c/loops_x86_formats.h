@@ -3,7 +3,6 @@
 /* They do what they can in lanes of 16 bits. `loops_x86.h` includes this. */
 #pragma once
 
-TARGET INLINE Vector each_32(uint32_t lane) { return X86(set1_epi32)((int)lane); }
 TARGET INLINE __m128i by(int bits) { return _mm_cvtsi32_si128(bits); }
 
 TARGET INLINE Vector normal_exponents(Vector exponents)
