@@ -48,8 +48,8 @@ def _int8(shape: tuple[int, ...], **fields: int) -> Affine:
 
 
 _AFFINE = {
-    "one scale": (_int8(()), 0.9),
-    "a scale a row": (_int8((2048,), axis=0), 0.9),
+    "one scale": (_int8(()), 1),
+    "a scale a row": (_int8((2048,), axis=0), 1),
     "a scale for each 32": (_int8((2048, 64), axis=1, block=32), 0.9),
     "a scale a column": (_int8((2048,), axis=1), 5),
 }

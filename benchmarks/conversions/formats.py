@@ -52,7 +52,7 @@ def measure() -> Iterator[Comparison]:
         )
         yield Comparison(f"4M, stochastic to bfloat16, {source}", ours, "default", base, target)
     ours, base = best_times(lambda: loss(values, float32, bfloat16), plain)
-    yield Comparison("4M, `loss` of float32 to bfloat16", ours, "`convert`", base)
+    yield Comparison("4M, `loss` of float32 to bfloat16", ours, "`convert`", base, 0.25)
 
 
 def _beside_built_in(values: np.ndarray, t: Number, built_in: Number) -> list[Comparison]:

@@ -90,12 +90,12 @@ def test_cases(typecode, values, types, result):
 
 
 def test_a_long_buffer_under_stochastic_rounding():
-    values = array.array("f", [index / 7 for index in range(40_000)])
+    values = array.array("f", [index / 7 for index in range(70_000)])
     options = {"rounding": "stochastic", "random": 5}
     results = decode(convert(values, float32, bfloat16, **options), bfloat16)
     errors = [abs(x - y) for x, y in zip(values, results, strict=True)]
     relative = pytest.approx(math.hypot(*errors) / math.hypot(*values), rel=1e-12)
-    right = Loss(40_000, 40_000 - errors.count(0), 0, 0, max(errors), relative)
+    right = Loss(70_000, 70_000 - errors.count(0), 0, 0, max(errors), relative)
     assert loss(values, float32, bfloat16, **options) == right
 
 

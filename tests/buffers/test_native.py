@@ -315,12 +315,53 @@ def test_an_export_starts_inside_its_memory(start):
 
 
 @each_set
-@pytest.mark.parametrize("count", [0, 1, GROUP, 2 * GROUP + 3])
-def test_compare_stops_at_the_shorter_buffer(count, instruction_set):
-    compare = kernel_for("float32", "float64", instruction_set=instruction_set).compare
-    values, results = [3, -2, 0, float("nan")], [0, -1, 0, float("nan")]
-    values, results = (bytes(array.array("d", each * count)) for each in (values, results))
+@pytest.mark.parametrize("real", ["float32", "float64"])
+@pytest.mark.parametrize("last", [1, float("nan")])
+@pytest.mark.parametrize("count", [0, 1, GROUP, 8 * GROUP + 3])
+def test_compare_stops_at_the_shorter_buffer(count, last, real, instruction_set):
+    ours, theirs = (kernel_for(t, real, instruction_set=instruction_set) for t in ("float32", real))
+    values = bytes(array.array("f", [3, -2, 0, last] * count))
+    results = bytes(array.array("fd"[real == "float64"], [0, -1, -0.0, last] * count))
     extremes = [3, 3] if count else [0, 0]
-    totals = (2 * count, 3 * count, count, *extremes, 10 * count, 13 * count)
-    assert compare(values + b"tail", results + bytes(99)) == totals
-    assert compare(values + b"longer tail", results) == totals
+    totals = (2 * count, 3 * count, count, *extremes, 10 * count, (13 + (last == 1)) * count)
+    assert ours.compare(values + b"end", theirs, results + bytes(99)) == totals
+    assert ours.compare(values + b"longer tail", theirs, results) == totals
+
+
+@each_set
+@pytest.mark.parametrize(("value", "result"), [(2.0**127, -(2.0**127)), (2.0**30, 1), (2**-149, 0)])
+def test_compare_finds_an_error_whose_size_or_square_no_float32_holds(
+    value, result, instruction_set
+):
+    kernel = kernel_for("float32", "float32", instruction_set=instruction_set)
+    found = kernel.compare(array.array("f", [value]), kernel, array.array("f", [result]))
+    error = value - result
+    assert found == (1, 1, result == 0, error, value, error * error, value * value)
+
+
+def test_compare_refuses_kernels_that_lead_elsewhere():
+    single, double, short = (kernel_for("int8", t) for t in ("float32", "float64", "int16"))
+    paired = kernel_for("int8", "float32", parts=(1, 2))
+    for ours, theirs in [(single, double), (short, short), (single, paired), (single, None)]:
+        with pytest.raises(ValueError, match="both kernels must lead to float32"):
+            ours.compare(b"1", theirs, b"1")
+
+
+@each_set
+@pytest.mark.parametrize(
+    ("target", "fitting", "misfit"),
+    [
+        ("float16", 65520 - 2**-8, 65520),
+        ("float16", 2**-8 - 65520, -65520),
+        ("int8", 127.5 - 2**-17, 127.5),
+        ("uint8", -0.5, -0.5 - 2**-24),
+        ("float8_e8m0fnu", 1, 0),
+    ],
+)
+def test_one_value_just_out_of_range_among_small_ones(target, fitting, misfit, instruction_set):
+    kernel = kernel_for("float32", target, instruction_set=instruction_set)
+    values = array.array("f", [0.25] * 2 * GROUP)
+    values[GROUP + 5] = fitting
+    assert kernel.find_out_of_range(values) is None
+    values[GROUP + 5] = misfit
+    assert kernel.find_out_of_range(values) == GROUP + 5

@@ -8,7 +8,8 @@ from typing import Any
 import attrs
 
 from typeir._formats.rounding import Random, random_from
-from typeir._types.number_table import float64
+from typeir._types.casting import can_cast
+from typeir._types.number_table import float32, float64
 from typeir._types.numbers import Complex, Float, Int, Number
 from typeir.buffers._backends import backend
 from typeir.buffers._conversion import Conversion, checked_random, conversion_for
@@ -17,14 +18,12 @@ from typeir.buffers._memory import count_elements
 from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import storage_of
 
-# How many elements to compare at a time, so that their float64s stay in the cache.
-_CHUNK_COUNT = 1 << 15
+# How many elements to compare at a time, so that they and their results stay in the cache.
+_CHUNK_COUNT = 1 << 16
 _WHOLE_FLOAT64 = Int(54)
-# The squares of numbers between these can be summed in a float64.
-_TINY, _HUGE = 1e-100, 1e100
 
 
-@attrs.frozen
+@attrs.define
 class Tally:
     """Counts of elements, and the sizes of their errors and of their finite values."""
 
@@ -116,7 +115,7 @@ def loss(
     with readable_bytes(source, conversion.source, "source") as data:
         count = count_elements(len(data), conversion.source, "source")
         with checked_random(random, conversion.rounding, count) as bits:
-            compare = Comparer(from_type, to_type).compare
+            compare = Comparer(from_type, to_type).compare_chunk
             pieces = tallied(chunks_of(data, from_type), conversion, bits, compare)
             return Loss._of(sum((tally for *_, tally in pieces), Tally()))
 
@@ -134,8 +133,9 @@ def tallied(
         room = room or bytearray(count * conversion.target.size)  # The first chunk is the longest.
         out = memoryview(room)[: count * conversion.target.size]
         conversion.run(data, out, random)
-        overflowed = conversion.kernel.count_out_of_range(data, random)
-        yield data, random, out, attrs.evolve(compare(data, out), overflowed=overflowed)
+        tally = compare(data, out)
+        tally.overflowed = conversion.kernel.count_out_of_range(data, random)
+        yield data, random, out, tally
         random = random_from(random, count)
 
 
@@ -151,39 +151,41 @@ class Comparer:
     """Compares values with their results: in C if float64s hold them, or else in Python."""
 
     def __init__(self, from_type: Number, to_type: Number) -> None:
-        self._from, self._to = from_type, to_type
-        self._rooms = bytearray(), bytearray()
+        self._types = types = from_type, to_type
+        self._size = storage_of(from_type, "from_type").size
+        self._readers: list[Any] = []
+        if backend() == "native" and not any(isinstance(t, Complex) for t in types):
+            real = float32 if all(can_cast(t, float32) for t in types) else float64
+            self._readers = [conversion_for(t, real, None, "default").kernel for t in types]
 
     def compare(self, data: memoryview, results: memoryview) -> Tally:
         """Tally the flat bytes of values, and of as many results."""
-        pieces = map(self._compare_chunk, chunks_of(data, self._from), chunks_of(results, self._to))
-        return sum(pieces, Tally())
+        chunks = map(chunks_of, (data, results), self._types)
+        return sum(map(self.compare_chunk, *chunks), Tally())
 
-    def _compare_chunk(self, data: memoryview, results: memoryview) -> Tally:
-        before, after = map(_widened, (data, results), (self._from, self._to), self._rooms)
-        if before and after:
-            kernel: Any = conversion_for(float64, float64, None, "default").kernel
-            inexact, nonzero, zeroed, max_error, largest, *sums = kernel.compare(before, after)
-            if all(_TINY < x < _HUGE or x in (0, math.inf) for x in (max_error, largest)):
-                count = len(before) // 8
-                error_rms, rms = (math.sqrt(squares / count) for squares in sums)
-                return Tally(count, inexact, nonzero, zeroed, max_error, largest, error_rms, rms)
-        return _compare_numbers(decode(data, self._from), decode(results, self._to))
+    def compare_chunk(self, data: memoryview, results: memoryview) -> Tally:
+        """Do the same for pieces that `chunks_of` gave."""
+        from_type, to_type = self._types
+        if self._readers and _fits_float64(data, from_type) and _fits_float64(results, to_type):
+            reader, other = self._readers
+            *totals, errors, squares = reader.compare(data, other, results)
+            count = len(data) // self._size
+            totals += math.sqrt(errors / count), math.sqrt(squares / count)
+            tally = Tally(count, *totals)
+            if _can_square(tally.max_error) and _can_square(tally.largest):
+                return tally
+        return _compare_numbers(decode(data, from_type), decode(results, to_type))
 
 
-def _widened(data: memoryview, t: Number, room: bytearray) -> memoryview | None:
-    """Return the values as float64s, if the C module is there and they are exactly such."""
-    if backend() != "native" or isinstance(t, Complex):
-        return None
-    if t.bits > 53 and not isinstance(t, Float):
-        narrowing = conversion_for(t, _WHOLE_FLOAT64, None, "default")
-        if narrowing.kernel.find_out_of_range(data) is not None:
-            return None
-    conversion = conversion_for(t, float64, None, "default")
-    size = len(data) // conversion.source.size * 8
-    room += bytes(max(size - len(room), 0))
-    conversion.run(data, doubles := memoryview(room)[:size])
-    return doubles
+def _can_square(size: float) -> bool:
+    """Whether a float64 can sum the squares of numbers up to this size."""
+    return 1e-100 < size < 1e100 or size in (0, math.inf)
+
+
+def _fits_float64(data: memoryview, t: Number) -> bool:
+    if t.bits <= 53 or isinstance(t, Float):
+        return True
+    return conversion_for(t, _WHOLE_FLOAT64, None, "default").kernel.find_out_of_range(data) is None
 
 
 def _compare_numbers(values: Sequence[complex], results: Sequence[complex]) -> Tally:

@@ -60,10 +60,10 @@ def scaler() -> ModuleType:
 def _items(buffer: Any, t: Number, count: int, role: str) -> "array.array[Any]":
     """Return exactly `count` items as `convert` stores them. Any other buffer is copied."""
     storage = storage_of(t, role)
+    if type(buffer) is array.array and (buffer.typecode, len(buffer)) == (storage.typecode, count):
+        return buffer
     with readable_bytes(buffer, storage, role) as data:
         check_count(data, count, storage, role, "the type")
-        if type(buffer) is array.array and buffer.typecode == storage.typecode:
-            return buffer
         return array.array(storage.typecode, data.tobytes())
 
 

@@ -56,9 +56,10 @@ class Kernel:
     def count_out_of_range(
         self, source: ReadableBuffer, random: ReadableBuffer | int = 0, /
     ) -> int: ...
-    # The totals in `stage.h` for two buffers of float64. The kernel lends its instruction set.
+    # The totals in `stage.h` of the values, which this kernel reads, and of the results, which
+    # `reader` does. Raises ValueError unless both lead to float32, or both to float64.
     def compare(
-        self, values: ReadableBuffer, results: ReadableBuffer, /
+        self, values: ReadableBuffer, reader: Kernel, results: ReadableBuffer, /
     ) -> tuple[int, int, int, float, float, float, float]: ...
 
 # Those that this processor supports, fastest first.

@@ -199,27 +199,33 @@ static double max(const double *lanes)
     return most;
 }
 
-/* The totals of two buffers of float64. Zeros, which pad the last group, add nothing to any. */
+static bool reads_as(const Plan *plan, const Encoding *real)
+{
+    return plan && plan->to_parts == 1 && is_real(real) && are_equal(&plan->conversion.to, real);
+}
+
+/* The totals of the values that this kernel reads, and of the results that another does. */
 static PyObject *kernel_compare(PyObject *self, PyObject *args)
 {
     Py_buffer values, results;
-    if (!PyArg_ParseTuple(args, "y*y*:compare", &values, &results))
+    PyObject *other;
+    if (!PyArg_ParseTuple(args, "y*Oy*:compare", &values, &other, &results))
         return NULL;
-    Totals t = {0};
-    char last[2][8 * GROUP] = {0};
-    const size_t size = MIN(values.len, results.len) / 8 * 8, rest = size % sizeof *last;
-    Loop *loop = plan_of(self)->set->any_job;
-    PyThreadState *released = release_gil_if_large(size / 8);
-    loop(&(Stage){.job = COMPARE, .results = results.buf}, values.buf, (char *)&t,
-         size / sizeof *last, false);
-    if (rest) {
-        memcpy(last[0], (char *)values.buf + size - rest, rest);
-        memcpy(last[1], (char *)results.buf + size - rest, rest);
-        loop(&(Stage){.job = COMPARE, .results = last[1]}, last[0], (char *)&t, 1, false);
+    const Plan *ours = plan_of(self), *theirs = plan_in(other);
+    const Encoding *real = &ours->conversion.to;
+    const bool is_valid = reads_as(ours, real) && reads_as(theirs, real);
+    _Alignas(CACHE_LINE) Totals t = {0};
+    if (is_valid) {
+        const size_t count = MIN(values.len / source_element_size(ours),
+                                 results.len / source_element_size(theirs));
+        PyThreadState *released = release_gil_if_large(count);
+        run_comparison(ours, values.buf, theirs, results.buf, count, &t);
+        restore_gil(released);
     }
-    restore_gil(released);
     PyBuffer_Release(&values);
     PyBuffer_Release(&results);
+    if (!is_valid)
+        return PyErr_Format(PyExc_ValueError, "both kernels must lead to float32, or to float64");
     return Py_BuildValue("nnndddd", (Py_ssize_t)sum(t.inexact), (Py_ssize_t)sum(t.nonzero),
                          (Py_ssize_t)sum(t.zeroed), max(t.max_error), max(t.largest),
                          sum(t.squared_errors), sum(t.squares));
@@ -230,7 +236,7 @@ static PyMethodDef METHODS[] = {
      "try_convert($self, source, out, count, random=0, /)\n--\n\n"},
     {"find_out_of_range", kernel_find_out_of_range, METH_VARARGS,
      "find_out_of_range($self, source, random=0, /)\n--\n\n"},
-    {"compare", kernel_compare, METH_VARARGS, "compare($self, values, results, /)\n--\n\n"},
+    {"compare", kernel_compare, METH_VARARGS, "compare($self, values, reader, results, /)\n--\n\n"},
     {"count_out_of_range", kernel_count_out_of_range, METH_VARARGS,
      "count_out_of_range($self, source, random=0, /)\n--\n\n"},
     {0},

@@ -45,7 +45,7 @@ INLINE void do_job(const Stage *stage, const char *source, char *out, size_t gro
     case DOUBLE_TO_SCALE: double_to_scale(conversion, work); break;
     case ROUND_DOUBLE: WITH_FLAG(stage->words, round_double, conversion, work, stage->words); break;
     case FLOAT_TO_RANDOM_TOP_HALF: keep_top_half(conversion, work, stage->words, true); break;
-    case COMPARE: compare(stage->results, work, (Totals *)out); break;
+    case COMPARE: WITH_FLAG(to_size == 8, compare, stage->results, work, (Totals *)out); break;
     case SMALL_TO_FLOAT: WITH_SMALL_SIZE(from_size, small_to_float, conversion, work); break;
     case FLOAT_TO_SMALL: WITH_SMALL_SIZE(to_size, float_to_small, conversion, work); break;
     }

@@ -45,9 +45,24 @@ INLINE void generate_random(Work work)
     (IS_OUTSIDE(Type, code, (spans).positive) & IS_OUTSIDE(Type, code, (spans).negative) \
      & IS_OUTSIDE(Type, (code) & (mask), (spans).special))
 
+/* Whether the largest of some codes of 32 bits, less its sign, shows that all are in a span. */
+INLINE bool are_all_small(CodesInRange in_range, uint32_t sign_mask, Work work)
+{
+    if (in_range.positive.first != 0 || in_range.negative.first != ~sign_mask)
+        return false;
+    uint32_t largest = 0;
+    for (size_t i = 0; i < work.count; i++)
+        largest = MAX(largest, (uint32_t)load(work.source, i, 4) & sign_mask);
+    return largest <= MIN(in_range.positive.last, in_range.negative.last & sign_mask);
+}
+
 /* Write a byte for each code: 1 if it is in no span. */
 INLINE void check_range(CodesInRange in_range, uint64_t sign_mask, Work work, int from_size)
 {
+    if (from_size == 4 && are_all_small(in_range, sign_mask, work)) {
+        __builtin_memset(work.out, 0, work.count);
+        return;
+    }
     for (size_t i = 0; i < work.count; i++) {
         uint64_t code = load(work.source, i, from_size);
         store(work.out, i, 1, IN_UNSIGNED(from_size, IS_IN_NO_SPAN, code, in_range, sign_mask));

@@ -229,12 +229,51 @@ INLINE void round_double(const Conversion *conversion, Work work, const char *wo
     }
 }
 
-INLINE void compare(const char *results, Work work, Totals *restrict totals)
+INLINE double real_at(const char *reals, size_t index, int size)
 {
+    return size == 4 ? float_of(load(reals, index, 4)) : double_of(load(reals, index, 8));
+}
+
+/* Float32s are counted in their own lanes, which are twice as many. If any is not finite, this
+ * adds nothing, and returns false. */
+INLINE bool compare_finite_floats(const char *results, Work work, Totals *restrict totals)
+{
+    int32_t inexact = 0, nonzero = 0, zeroed = 0, largest = 0, farthest = 0;
+    for (size_t i = 0; i < work.count; i++) {
+        const uint32_t value = load(work.source, i, 4), result = load(results, i, 4);
+        const int32_t size = value & INT32_MAX;
+        const int32_t distance = float_bits(float_of(value) - float_of(result)) & INT32_MAX;
+        const int32_t is_nonzero = MIN(size, 1);
+        inexact += MIN(distance, 1);
+        nonzero += is_nonzero;
+        zeroed += result & INT32_MAX ? 0 : is_nonzero;
+        largest = MAX(largest, size);
+        farthest = MAX(farthest, distance);
+    }
+    if (farthest >= (int32_t)FLOAT32.infinity_code)
+        return false;
+    totals->inexact[0] += inexact, totals->nonzero[0] += nonzero, totals->zeroed[0] += zeroed;
+    totals->largest[0] = MAX(totals->largest[0], float_of(largest));
     for (size_t group = 0; group < work.count; group += GROUP) {
         for (size_t i = 0; i < GROUP; i++) {
-            double value = double_of(load(work.source, group + i, 8));
-            double result = double_of(load(results, group + i, 8));
+            const double value = real_at(work.source, group + i, 4);
+            const double error = fabs(value - real_at(results, group + i, 4));
+            totals->max_error[i] = MAX(totals->max_error[i], error);
+            totals->squared_errors[i] += error * error;
+            totals->squares[i] += value * value;
+        }
+    }
+    return true;
+}
+
+INLINE void compare(const char *results, Work work, Totals *restrict totals, bool are_doubles)
+{
+    if (!are_doubles && compare_finite_floats(results, work, totals))
+        return;
+    for (size_t group = 0; group < work.count; group += GROUP) {
+        for (size_t i = 0; i < GROUP; i++) {
+            double value = real_at(work.source, group + i, are_doubles ? 8 : 4);
+            double result = real_at(results, group + i, are_doubles ? 8 : 4);
             double error = fabs(value - result), size = fabs(value);
             error = error == error ? error : INFINITY;
             error = value == result ? 0 : error;

@@ -1,8 +1,6 @@
 /* Runs the stages of a plan over whole buffers. */
 #include "run.h"
 
-#include <string.h>
-
 #include "exact.h"
 #include "float_environment.h"
 
@@ -106,6 +104,21 @@ void run_plan_with_random(const Plan *plan, const char *source, char *out, size_
 {
     const FloatEnvironment callers = enter_default_environment();
     run_blocks(plan, source, out, count, random);
+    restore_environment(callers);
+}
+
+void run_comparison(const Plan *value_reader, const char *values, const Plan *result_reader,
+                    const char *results, size_t count, Totals *totals)
+{
+    const FloatEnvironment callers = enter_default_environment();
+    _Alignas(CACHE_LINE) double rooms[2][CHUNK];
+    Stage stage = {.job = COMPARE, .conversion = value_reader->conversion};
+    for (size_t start = 0; start < count; start += CHUNK) {
+        const size_t length = MIN(count - start, CHUNK); /* Zeros add nothing to any total. */
+        const char *reals = read_chunk(value_reader, values, start, length, rooms[0]);
+        stage.results = read_chunk(result_reader, results, start, length, rooms[1]);
+        value_reader->set->any_job(&stage, reals, (char *)totals, CHUNK / GROUP, false);
+    }
     restore_environment(callers);
 }
 

@@ -1,6 +1,8 @@
 /* Running a plan over whole buffers. Counts are in elements. */
 #pragma once
 
+#include <string.h>
+
 #include "plan.h"
 
 /* From a source of this many bytes, results would leave the cache before they were used, and
@@ -25,6 +27,26 @@ INLINE void run_plan(const Plan *plan, const char *source, char *out, size_t cou
 {
     run_plan_with_random(plan, source, out, count, (Random){NULL, 0});
 }
+
+/* The elements that are read as reals and worked on together, while in the nearest cache. */
+#define CHUNK 1024
+
+/* A whole chunk of a reader's reals: `count` from `start` on, and then zeros. */
+INLINE const char *read_chunk(const Plan *reader, const char *source, size_t start, size_t count,
+                              void *room)
+{
+    const size_t size = reader->conversion.to.size;
+    source += start * source_element_size(reader);
+    if (count == CHUNK && are_equal(&reader->conversion.from, &reader->conversion.to))
+        return source;
+    run_plan(reader, source, room, count);
+    memset((char *)room + size * count, 0, size * (CHUNK - count));
+    return room;
+}
+
+/* Add values and their results to the totals. Both readers lead to the same real. */
+void run_comparison(const Plan *value_reader, const char *values, const Plan *result_reader,
+                    const char *results, size_t count, Totals *totals);
 
 /* The elements that the target has no room for. */
 typedef struct {

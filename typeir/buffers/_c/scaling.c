@@ -108,24 +108,13 @@ INLINE void scale_blocks(const Task *task, const char *values, size_t start, siz
     memcpy(first, stored, count / blocks.size * scale_size);
 }
 
-/* A whole chunk of float32s, of which `count` are the source's from `start`. */
-INLINE const char *read_chunk(const Task *task, size_t start, size_t count, Chunk *room)
-{
-    const char *source = task->source + start * source_element_size(task->reader);
-    if (count == CHUNK && is_float(&task->reader->conversion.from))
-        return source;
-    run_plan(task->reader, source, (char *)room->bits, count);
-    memset(room->bits + count, 0, 4 * (CHUNK - count));
-    return (char *)room->bits;
-}
-
 INLINE void find_largest(const Task *task)
 {
     Chunk room;
     Cursor at = {0};
     for (size_t start = 0; start < task->count; start += CHUNK) {
         const size_t count = MIN(task->count - start, CHUNK);
-        const char *values = read_chunk(task, start, count, &room);
+        const char *values = read_chunk(task->reader, task->source, start, count, &room);
         for (size_t done = 0; done < count;) {
             const Piece piece = next_piece(&at, task->grid, task->scale_count, count - done);
             WITH_FLAG(task->grid.width == 1, raise_largest, values + 4 * done, piece.length,
@@ -224,12 +213,13 @@ INLINE void scale(const Task *task, const InstructionSet *set)
         const bool is_direct = !needs_writer && count == CHUNK;
         const bool reads_bytes = decodes && is_byte_integer(from) && count == CHUNK;
         Scaling work = {
-            .values = reads_bytes ? task->source + start : read_chunk(task, start, count, &room),
+            .values = reads_bytes ? task->source + start
+                                  : read_chunk(task->reader, task->source, start, count, &room),
             .factors = spreader.factors.bits,
             .zero_points = spreader.zero_points.bits,
             .is_coarse = spreader.grain > 1,
             .out = is_direct ? out : (char *)results.bits,
-            .ahead = wide + (start + 2 * CHUNK) * wide_size,
+            .ahead = wide + (start + 4 * CHUNK) * wide_size,
         };
         if (task->verb == QUANTIZE_BLOCKS)
             scale_blocks(task, work.values, start, count, &spreader.factors);

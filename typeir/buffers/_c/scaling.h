@@ -1,7 +1,7 @@
 /* What a task of quantizing is. These mirror `quant/_systems.py`, which explains them. */
 #pragma once
 
-#include "plan.h"
+#include "run.h"
 
 typedef enum {
     QUOTIENT_EVEN,
@@ -58,8 +58,6 @@ typedef struct Task {
     double factor;
 } Task;
 
-/* The elements that pass through the stages together, while they are in the nearest cache. */
-#define CHUNK 1024
 /* The items that `fill` writes at once, and the elements that share a coarse factor. */
 #define GRAIN 16
 

@@ -32,7 +32,7 @@ INLINE void begin_group(Scaling work, size_t start, bool is_coarse, Group *group
 {
 #pragma GCC unroll 4
     for (size_t i = 0; i < GROUP; i += GRAIN) {
-        __builtin_prefetch((void *)(work.ahead + 4 * (start + i)), 0, 2);
+        __builtin_prefetch((void *)(work.ahead + 4 * (start + i)));
         if (is_coarse) {
             fill(group->factors + i, GRAIN, work.factors[(start + i) / GRAIN]);
             fill(group->zero_points + i, GRAIN, work.zero_points[(start + i) / GRAIN]);
@@ -194,14 +194,21 @@ INLINE void raise_largest(const char *restrict values, size_t count, char *restr
         store(largest, 0, 4, top);
 }
 
-/* Keep the larger in magnitude of each two, or else the first. NaN is the largest. */
-INLINE void keep_peaks(const void *restrict pairs, void *restrict out, size_t count, bool is_signed)
+/* Keep the larger in magnitude of each two that are `apart`, or else the first. NaN is the largest.
+ * Unless it `is_signed`, only the magnitude is kept, and only the given values have a sign. */
+INLINE void keep_peaks(const void *restrict pairs, void *restrict out, size_t count, size_t apart,
+                       bool is_signed)
 {
+    const int32_t mask = is_signed || count == CHUNK / 2 ? INT32_MAX : -1;
 #pragma GCC unroll 1
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t first = load(pairs, 2 * i, 4), second = load(pairs, 2 * i + 1, 4);
-        const int32_t a = magnitude_of(first), b = magnitude_of(second);
-        store(out, i, 4, is_signed ? (b > a ? second : first) : (uint32_t)MAX(a, b));
+    for (size_t start = 0; start < count; start += apart) {
+#pragma GCC unroll 1
+        for (size_t i = start; i < start + apart; i++) {
+            const uint32_t first = load(pairs, start + i, 4);
+            const uint32_t second = load(pairs, start + i + apart, 4);
+            const int32_t a = first & mask, b = second & mask;
+            store(out, i, 4, is_signed ? (b > a ? second : first) : (uint32_t)MAX(a, b));
+        }
     }
 }
 
@@ -209,13 +216,16 @@ INLINE void keep_peaks(const void *restrict pairs, void *restrict out, size_t co
 INLINE void find_peaks(const char *values, int size, Chunk *peaks, bool is_signed)
 {
     Chunk other;
-    keep_peaks(values, other.bits, CHUNK / 2, is_signed);
-    keep_peaks(other.bits, peaks->bits, CHUNK / 4, is_signed);
-    keep_peaks(peaks->bits, other.bits, CHUNK / 8, is_signed);
+    if (size == 32 && !is_signed) /* Halves of a block need no shuffle, but lose which was first. */
+        keep_peaks(values, other.bits, CHUNK / 2, 16, false);
+    else
+        keep_peaks(values, other.bits, CHUNK / 2, 1, is_signed);
+    keep_peaks(other.bits, peaks->bits, CHUNK / 4, 1, is_signed);
+    keep_peaks(peaks->bits, other.bits, CHUNK / 8, 1, is_signed);
     Unaligned32 *sixteenths = size == 16 ? peaks->bits : peaks->bits + CHUNK / 2;
-    keep_peaks(other.bits, sixteenths, CHUNK / 16, is_signed);
+    keep_peaks(other.bits, sixteenths, CHUNK / 16, 1, is_signed);
     if (size == 32)
-        keep_peaks(sixteenths, peaks->bits, CHUNK / 32, is_signed);
+        keep_peaks(sixteenths, peaks->bits, CHUNK / 32, 1, is_signed);
 }
 
 /* These three turn each block's peak into its reciprocal scale, and store the scale. */

@@ -21,7 +21,7 @@ FMA_TARGET INLINE Vector items_at(const Unaligned32 *items, size_t index, bool i
 FMA_TARGET INLINE Vector steps_at(Scaling work, size_t index, int formula, bool is_coarse)
 {
     if (index % GRAIN == 0)
-        __builtin_prefetch((void *)(work.ahead + 4 * index), 0, 2);
+        __builtin_prefetch((void *)(work.ahead + 4 * index));
     const Floats x = (Floats)(*(const UnalignedVector *)(work.values + 4 * index));
     const Floats factor = (Floats)items_at(work.factors, index, is_coarse);
     const Floats zero_point = X86(cvtepi32_ps)(items_at(work.zero_points, index, is_coarse));
@@ -70,7 +70,7 @@ FMA_TARGET INLINE bool from_bytes(const Task *task, Scaling work, bool is_coarse
 #pragma GCC unroll 4
     for (size_t i = 0; i < CHUNK; i += LANES(4)) {
         if (i % GRAIN == 0)
-            __builtin_prefetch((void *)(work.ahead + 4 * i), 0, 2);
+            __builtin_prefetch((void *)(work.ahead + 4 * i));
         __m128i bytes = {0};
         memcpy(&bytes, work.values + i, LANES(4));
         const UInt32s biased = ((UInt32s)X86(cvtepu8_epi32)(bytes) & mask) ^ sign;

@@ -83,7 +83,7 @@ struct Stage {
         const uint64_t *table; /* For LOOK_UP: the result for each byte. */
         CodesInRange in_range; /* For CHECK_RANGE. */
         const char *words;     /* For a job that rounds stochastically: 32 bits for each value. */
-        const char *results;   /* For COMPARE: a float64 for each of the source's. */
+        const char *results;   /* For COMPARE: a real for each of the source's. */
     };
 };
 
