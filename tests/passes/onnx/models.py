@@ -122,20 +122,51 @@ def image_feeds(batch, length):
     return {"image": floats(batch, 3, 8 * length, 32)}
 
 
+def _traced(module, forward, example, axes):
+    """Tracing writes down the program as it is, with no guard on its sizes."""
+    torch = pytest.importorskip("torch")
+    with warnings.catch_warnings(), io.BytesIO() as file:
+        warnings.simplefilter("ignore")
+        inputs = tuple(map(torch.from_numpy, example.values()))
+        options = {"input_names": list(example), "dynamic_axes": axes, "dynamo": False}
+        torch.onnx.export(_wrapped(module, forward), inputs, file, **options)
+        return onnx.load_from_string(file.getvalue())
+
+
+def bert():
+    module = seeded("Bert", "BertModel", vocab_size=100, intermediate_size=64, **TINY)
+    module.set_attn_implementation("eager")
+
+    def forward(module, ids, mask, kinds):
+        return module(ids, attention_mask=mask, token_type_ids=kinds).to_tuple()
+
+    example = bert_feeds(2, 5)
+    return _traced(module, forward, example, {name: {0: "batch", 1: "seq"} for name in example})
+
+
+def lstm_feeds(batch, length):
+    return {"frames": floats(batch, length, 16)}
+
+
+def lstm():
+    torch = pytest.importorskip("torch")
+    torch.manual_seed(0)
+    recurrent = torch.nn.LSTM(16, 16, batch_first=True, bidirectional=True)
+    layers = torch.nn.ModuleList([recurrent, torch.nn.Linear(32, 8)])
+
+    def forward(layers, x):
+        return layers[1](layers[0](x)[0]).softmax(-1)
+
+    return _traced(layers, forward, lstm_feeds(2, 5), {"frames": {0: "batch", 1: "seq"}})
+
+
 def _convolutional(forward, *channels):
     """Export a function of some convolutions, each given by its channels in and out and stride."""
     torch = pytest.importorskip("torch")
     torch.manual_seed(0)
     layers = torch.nn.ModuleList(torch.nn.Conv2d(a, b, 3, stride, 1) for a, b, stride in channels)
     axes = {"image": {0: "batch", 2: "H", 3: "W"}}
-    # Tracing writes down the program as it is, with no guard on its sizes.
-    with warnings.catch_warnings(), io.BytesIO() as file:
-        warnings.simplefilter("ignore")
-        wrapper = _wrapped(layers, functools.partial(forward, torch))
-        example = torch.from_numpy(image_feeds(2, 4)["image"])
-        options = {"input_names": ["image"], "dynamic_axes": axes, "dynamo": False}
-        torch.onnx.export(wrapper, (example,), file, **options)
-        return onnx.load_from_string(file.getvalue())
+    return _traced(layers, functools.partial(forward, torch), image_feeds(2, 4), axes)
 
 
 def pyramid():
@@ -181,6 +212,8 @@ def _hub(repository, file):
 MODELS = {
     "minilm": (_hub("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), bert_feeds),
     "minilm_quantized": (_hub("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"), bert_feeds),
+    "bert": (bert, bert_feeds),
+    "lstm": (lstm, lstm_feeds),
     "gpt2": (gpt2, gpt2_feeds),
     "llama": (llama, llama_feeds),
     "llama8": (functools.partial(llama, 8), functools.partial(llama_feeds, layers=8)),
@@ -192,6 +225,10 @@ MODELS = {
         piper_feeds,
     ),
     "kokoro": (_hub("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"), kokoro_feeds),
+    "kokoro_quantized": (
+        _hub("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx"),
+        kokoro_feeds,
+    ),
 }
 
 

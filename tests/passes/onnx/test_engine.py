@@ -315,8 +315,7 @@ def declaring(model, **shapes):
     "body", ["y = Concat<axis=1>(u, x)", "y = Reshape(u, #[3, 4]); z = Add(x, y)", "y = Add(u, x)"]
 )
 def test_a_stale_shape_of_an_unknown_operator_s_result_is_not_used(body):
-    model = declaring(model_of("float[N, 4] x", f"u = com.microsoft.Gelu(x); {body}"), u=[1, 4])
-    model.opset_import.add(domain="com.microsoft", version=1)
+    model = declaring(model_of("float[N, 4] x", f"u = com.microsoft.SampleOp(x); {body}"), u=[1, 4])
     result = infer(model)
     assert result.types["u"] is Tensor(float32)
     del model.graph.value_info[:]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.passes.onnx import runtime
+from tests.passes.onnx import runtime, text
 from tests.passes.onnx.graphs import model_of
-from typeir import Dim
+from typeir import Dim, Tensor, float32
 from typeir.passes.onnx import infer
 
 np = pytest.importorskip("numpy")
@@ -56,3 +56,17 @@ def test_onnx_3721_what_follows_from_nonzero_shares_its_size():
     one, count = result.types["y"].shape
     assert (one, len(count.symbols - {"N"})) == (1, 1)
     assert result.sizes.proves(count, "<=", N)
+
+
+def test_onnxruntime_21194_a_product_with_4_bit_weights():
+    body = "y = com.microsoft.MatMulNBits<K=32, N=8, block_size=32>(x, w, scales)"
+    model = text.model_of("float[B,S,32] x, uint8[8,1,16] w, float[8] scales", body)
+    assert infer(model).types["y"] is Tensor(float32, ("B", "S", 8))
+
+
+def test_skl2onnx_picks_labels_from_a_vector():
+    body = "e = ai.onnx.ml.ArrayFeatureExtractor(#[5,6,7], i); y = Reshape(e, #[-1])"
+    model = text.model_of("int64[N] i", body)
+    result = infer(model)
+    assert result.types["y"].shape == (N,)
+    assert runtime.disagreements(result, runtime.exposed(model)({"i": np.ones(4, "int64")})) == []

@@ -19,7 +19,7 @@ def model_of(inputs, body, opset=21, functions=""):
         return f"c{len(constants) - 1}"
 
     body = re.sub(r"#(\[.*?\]|-?[\d.]+)", name, body).replace(";", "\n")
-    opsets = f'"": {opset}, "my": 1, "ai.onnx.ml": 4'
+    opsets = f'"": {opset}, "my": 1, "ai.onnx.ml": 4, "com.microsoft": 1'
     weights = f"<{', '.join(constants)}>" if constants else ""
     text = f"<ir_version: 10, opset_import: [{opsets}]> g({inputs}) => (y) {weights} {{ {body} }}"
     return onnx.parser.parse_model(text + functions)

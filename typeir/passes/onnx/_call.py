@@ -7,7 +7,7 @@ from typing import Any, Final
 import attrs
 
 from typeir import Dim, InferenceError, Tensor, Type, broadcast_shapes, merge_dims, shapes
-from typeir.passes.onnx._errors import MalformedError
+from typeir.passes.onnx._errors import MalformedError, quoted
 from typeir.passes.onnx._values import Item, Items, NotKnownError, Ratio, Shape, Size, Value
 
 DEPENDS_ON_DATA: Final = "what it needs of the sizes depends on data"
@@ -28,11 +28,36 @@ class Call:
     outputs: int
     opset: int
     sizes: shapes.Sizes
+    _delegate: Callable[..., list[Value]] | None
+    _types: tuple[Type | None, ...] = attrs.field(default=(), init=False)
 
     @property
     def inputs(self) -> tuple[Type | None, ...]:
         """The type of each input, or None where one is omitted."""
-        return tuple(None if value is None else value.type for value in self._values)
+        self._types = self._types or tuple(x.type if x else None for x in self._values)
+        return self._types
+
+    def delegate(
+        self, name: str, inputs: Sequence[Type | int | None], **attributes: Any
+    ) -> tuple[Type, ...]:
+        """Return the types that a standard operator gives, and record its conditions.
+
+        Each of `inputs` is a type, None, or the index of one of this call's inputs. The operator
+        gets those of this call's attributes that it has, and then `attributes`. It gives as many
+        results as this call has, if it can. Raises `InferenceError` if it refuses its inputs.
+        """
+        assert self._delegate
+        values = self._values if inputs is self.inputs else [*map(self._value_of, inputs)]
+        return tuple(value.type for value in self._delegate(name, values, attributes))
+
+    def _value_of(self, given: Type | int | None) -> Value | None:
+        if type(given) is int and given >= 0:
+            return self._values[given] if given < len(self._values) else None
+        if not isinstance(given, Type | None):
+            raise MalformedError(f"delegate takes types and indices, and got {quoted(given)}")
+        # The items of an input go with its type, unless another input has that type too.
+        alike = {value for value in self._values if value and value.type is given}
+        return alike.pop() if len(alike) == 1 else None if given is None else Value(given)
 
     def value(self, index: int) -> tuple[int | float | Dim | None, ...] | None:
         """Return the items of a small input, flat and with None for each that is not known.
@@ -49,6 +74,7 @@ class Call:
 class Node(Call):
     """A call, with the steps that the built-in rules share."""
 
+    name: str
     proto: Any
     axes: dict[Dim, None]
     """The formulas that the model has read as the length of an axis."""
@@ -131,6 +157,15 @@ class Node(Call):
             raise InferenceError(f"expected rank {len(pattern)}, got {x.type}")
         pairs = zip(x.dims, pattern, strict=True)
         return tuple([size if other is None else self.merge(size, other) for size, other in pairs])
+
+    def usual(self, x: Value | None, *known: Shape | None) -> None:
+        """Leave a gap unless an input has one of the shapes that are known to work."""
+        if (
+            x
+            and x.dims not in known
+            and self.sizes.simplify(x.dims) not in self.sizes.simplify(known)
+        ):
+            self.sizes.drop(UNCHECKED)
 
     def shape(self, x: Value, least_rank: int) -> Shape:
         """Return the shape of an input that must have at least this rank."""

@@ -188,7 +188,7 @@ class Scope:
             results = self._call(operator.function, node, protos, inputs)
         else:
             self.model.unknown[operator.name] = None
-            context.sizes.drop(f"{operator.name} has no rule")
+            context.sizes.drop(operator.gap)
             infos, type_of = map(self._declared.get, node.output), self.model.declarations.type_of
             return [context.current(Value(type_of(info, self.depth > 0))) for info in infos]
         if len(results) < (count := len(node.output)):

@@ -28,6 +28,13 @@ from typeir.passes.onnx._operators import (  # noqa: F401 (each declares its rul
     sequences,
     windows,
 )
+from typeir.passes.onnx._runtime import (  # noqa: F401
+    attention,
+    images,
+    matrices,
+    tensors,
+    transformers,
+)
 from typeir.shapes import Sizes
 
 

@@ -1,5 +1,6 @@
 """Applying one rule to one node: element types, unknown ranks and fresh names are handled here."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -10,7 +11,7 @@ from typeir.passes.onnx._call import DEPENDS_ON_DATA, UNCHECKED, Call, Node
 from typeir.passes.onnx._context import Context
 from typeir.passes.onnx._errors import MalformedError, check_text, quoted
 from typeir.passes.onnx._operators.declaration import RULES, Rule
-from typeir.passes.onnx._schemas import is_outdated, read_attribute, schema_of
+from typeir.passes.onnx._schemas import check_opset, read_attribute, schema_of
 from typeir.passes.onnx._values import NotKnownError, Output, Value
 
 UserRule: TypeAlias = Callable[[Call], Type | Sequence[Type]]
@@ -28,14 +29,19 @@ class Operator:
     ) -> None:
         check_text(domain, name)
         self.name, self.opset = f"{domain}.{name}" if domain else name, opset or 0
+        self._short_name = name
+        self.gap = f"{self.name} has no rule"
         # A runtime prefers its own operator to a function of that name.
         self.function = None if onnx.defs.has(name, self.opset, domain) else function
         self.schema = schema_of(domain, name, self.opset) if onnx.defs.has(name, domain) else None
         ours = None if user_rule or self.function else RULES.get((domain, name))
-        if ours and opset is None:
-            raise MalformedError(f"the model imports no opset for {domain or 'ai.onnx'}")
-        if ours and not domain and is_outdated(name, self.opset):
-            raise MalformedError(f"opset {opset} is too old: the operator was different before 7")
+        if ours and (signature := ours.schema) and not self.schema:
+            if domain and opset not in (None, 1):  # onnxruntime has had no other version yet.
+                self.gap, ours = f"{self.name} has no rule for version {opset}", None
+            else:
+                self.schema = signature()
+        elif ours:
+            check_opset(domain, name, opset)
         self.rule = user_rule or ours
         self.is_constant = bool(ours) and name == "Constant"
         self.is_plain = bool(ours and not ours.has_graphs)
@@ -50,8 +56,8 @@ class Operator:
         """Return the results that its rule gives."""
         rule, schema, sizes, count = self.rule, self.schema, context.sizes, len(node.output)
         if not (isinstance(rule, Rule) and schema):
-            return self._by_user(rule, context, protos, inputs, count)
-        shared = node, context.axes, sizes.fresh, sizes.proves
+            return self._by_user(scope, context, protos, inputs, count)
+        shared = None, self._short_name, node, context.axes, sizes.fresh, sizes.proves
         call = Node(inputs, schema.attributes(protos), count, self.opset, sizes, *shared)
         bound = schema.bind(inputs, count)
         given = _attempt(rule, scope, call, inputs)
@@ -70,16 +76,40 @@ class Operator:
         return Unchanged(results) if is_unchanged else results
 
     def _by_user(
-        self, rule: Any, context: Context, protos: list[Any], inputs: list[Any], count: int
+        self, scope: Any, context: Context, protos: list[Any], inputs: list[Any], count: int
     ) -> list[Value]:
+        rule: Any = self.rule
+        opset = scope.opsets.get("") or onnx.defs.onnx_opset_version()
+        delegate = functools.partial(_delegate, context, opset, protos, count)
         defaults = self.schema.defaults if self.schema else {}
         attributes = defaults | {proto.name: read_attribute(proto) for proto in protos}
-        given = rule(Call(inputs, attributes, count, self.opset, context.sizes))
+        given = rule(Call(inputs, attributes, count, self.opset, context.sizes, delegate))
         types = list(given) if isinstance(given, (list, tuple)) else [given]
         if wrong := [t for t in types if not isinstance(t, Type)]:
             raise MalformedError(f"its rule must give types, and gave {quoted(wrong[0])}")
         context.refresh()
         return [context.current(Value(t)) for t in types]
+
+
+def _delegate(
+    context: Context,
+    opset: int,
+    protos: list[Any],
+    count: int,
+    name: str,
+    inputs: Sequence[Value | None],
+    attributes: dict[str, Any],
+) -> list[Value]:
+    """Return what a standard operator gives for a user's rule."""
+    operator = Operator("", name, opset, None, None) if ("", name) in RULES else None
+    if not (operator and operator.is_plain and (schema := operator.schema)):
+        raise MalformedError(f"a rule cannot delegate to {quoted(name)}")
+    if strangers := attributes.keys() - schema.kinds.keys():
+        raise MalformedError(f"{name} has no attribute {min(strangers)!r}")
+    protos = [p for p in protos if p.name in schema.kinds and p.name not in attributes]
+    protos += [onnx.helper.make_attribute(key, value) for key, value in attributes.items()]
+    node = onnx.NodeProto(output=[""] * min(count, schema.most_outputs))
+    return operator.apply(None, context, node, protos, [x and context.current(x) for x in inputs])
 
 
 def _attempt(rule: Rule, scope: object, call: Node, inputs: list[Any]) -> Any:

@@ -13,6 +13,9 @@ from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._values import UNKNOWN, Value
 
 _OLDEST_OPSET: Final = 7
+_LAST_OPSET: Final = onnx.defs.onnx_opset_version() + 1
+_EARLY: Final = ("LayerNormalization", "MeanVarianceNormalization", "ThresholdedRelu")
+"""onnxruntime has these in every opset, and its optimizer writes the first."""
 _KINDS: Final = {List: "seq(", Optional: "optional(", MapTensor: "map("}
 _ELEMENT_ATTRIBUTES: Final = ("to", "dtype", "output_dtype", "output_datatype", "output_type")
 _OPTIONAL: Final = onnx.defs.OpSchema.FormalParameterOption.Optional
@@ -44,8 +47,8 @@ class Schema:
             (p.name, p.type_str, p.is_homogeneous, p.option != _OPTIONAL) for p in schema.inputs
         ]
         self._outputs = [p.type_str for p in schema.outputs]
-        self._counts = range(schema.min_input, schema.max_input + 1)
-        self._most_outputs = schema.max_output
+        self.counts = range(schema.min_input, schema.max_input + 1)
+        self.most_outputs = schema.max_output
         self._allowed = {c.type_param_str: c.allowed_type_strs for c in schema.type_constraints}
         self._newest = newest
         attributes = schema.attributes
@@ -70,7 +73,7 @@ class Schema:
 
     def bind(self, inputs: Sequence[Value | None], outputs: int) -> dict[str, Type]:
         """Check the inputs, and return the element type that each type variable stands for."""
-        if len(inputs) not in self._counts or outputs > self._most_outputs:
+        if len(inputs) not in self.counts or outputs > self.most_outputs:
             raise MalformedError(f"it cannot have {len(inputs)} inputs and {outputs} outputs")
         bound: dict[str, Type] = {}
         last = len(self._inputs) - 1
@@ -112,10 +115,18 @@ def _element_of(text: str) -> Type:
     return Value(dialects.from_onnx(text)).element
 
 
-def is_outdated(name: str, opset: int) -> bool:
-    """Whether an opset has a version of an operator that was replaced by opset 7."""
-    is_old = opset < _OLDEST_OPSET and onnx.defs.has(name, _OLDEST_OPSET)
-    return is_old and onnx.defs.get_schema(name, _OLDEST_OPSET).since_version > opset
+@memoized()
+def check_opset(domain: str, name: str, opset: int | None) -> None:
+    """Refuse an operator that an opset lacks, or has in a version that opset 7 replaced."""
+    if opset is None:
+        raise MalformedError(f"the model imports no opset for {domain or 'ai.onnx'}")
+    if not (onnx.defs.has(name, opset, domain) or name in _EARLY):
+        first = next((n for n in range(_LAST_OPSET) if onnx.defs.has(name, n, domain)), None)
+        since = f", which came with opset {first}" if first else ""
+        raise MalformedError(f"opset {opset} has no operator {name}{since}")
+    is_old = not domain and opset < _OLDEST_OPSET and onnx.defs.has(name, _OLDEST_OPSET)
+    if is_old and onnx.defs.get_schema(name, _OLDEST_OPSET).since_version > opset:
+        raise MalformedError(f"opset {opset} is too old: the operator was different before 7")
 
 
 @memoized()

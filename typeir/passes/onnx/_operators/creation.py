@@ -66,7 +66,7 @@ def _size(call: Node, x: Value) -> Output:
 
 
 @rule("Range")
-def _range(call: Node, start: Value, limit: Value, delta: Value) -> Output:
+def arange(call: Node, start: Value, limit: Value, delta: Value) -> Output:
     first, end, step = start.item, limit.item, delta.item
     if step == 0:
         raise InferenceError("its step is 0")

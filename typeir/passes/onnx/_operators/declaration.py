@@ -33,6 +33,8 @@ class Rule(NamedTuple):
     """Whether it is partial only for an input that is empty."""
     has_graphs: bool = False
     """Whether it enters subgraphs, for which it takes the `Scope` as its first argument."""
+    schema: Callable[[], Any] | None = None
+    """What gives the `Schema` of an operator that ONNX does not define."""
 
 
 RULES: Final[dict[tuple[str, str], Rule]] = {}

@@ -35,7 +35,7 @@ _HAVE_FLAGS: Final = (ti.bool_, *FLOAT_CODES)
 )
 @rule("Dropout", takes=[0], is_random=True)
 @rule("Binarizer Imputer Normalizer Scaler", domain="ai.onnx.ml", is_partial=True)
-def _same_shape(call: Node, x: Value) -> Shape:
+def same_shape(call: Node, x: Value) -> Shape:
     if call.opset >= 11 and "axis" in call.attributes:
         call.axis(x)
     return x.shape
@@ -52,7 +52,7 @@ def _gated(call: Node, gate: Value, x: Value) -> Shape:
 
 
 @rule("BitShift BitwiseAnd BitwiseOr BitwiseXor Mean PRelu StringConcat")
-def _broadcast(call: Node, *inputs: Value) -> Shape:
+def broadcast(call: Node, *inputs: Value) -> Shape:
     return call.broadcast([x.shape for x in inputs])
 
 
@@ -67,13 +67,13 @@ def _cast(call: Node, x: Value, like: Value | None = None) -> Output:
 
 
 @rule("QuantizeLinear")
-def _quantize(call: Node, x: Value, scale: Value, zero: Value | None = None) -> Output:
+def quantize(call: Node, x: Value, scale: Value, zero: Value | None = None) -> Output:
     is_given = zero or call.get("output_dtype")
     return Output(_scaled(call, x, scale, zero), element=None if is_given else ti.uint8)
 
 
 @rule("DequantizeLinear")
-def _dequantize(call: Node, x: Value, scale: Value, zero: Value | None = None) -> Output:
+def dequantize(call: Node, x: Value, scale: Value, zero: Value | None = None) -> Output:
     element = None if call.get("output_dtype") else scale.element
     return Output(_scaled(call, x, scale, zero), element=element)
 
@@ -88,7 +88,7 @@ def _scaled(call: Node, x: Value, scale: Value, zero: Value | None) -> Shape | N
     elif x.dims and scale.dims not in (None, (), (1,)) and -x.rank <= axis < x.rank:
         call.per_channel(x.dims[axis], scale)
         call.expect(zero, *scale.shape)
-    else:
+    elif None not in (x.dims, scale.dims):
         call.per_channel(1, scale, zero)
     return x.dims
 
@@ -177,7 +177,7 @@ def stretched(x: Value, shape: Shape) -> Items:
 @rule(" ".join(FOLDS | _COMPARISONS))
 def _elementwise(call: Node, *inputs: Value) -> Output | Shape:
     shape = call.broadcast([x.shape for x in inputs])
-    name, element = call.proto.op_type, call.element
+    name, element = call.name, call.element
     if name in ("Div", "Mod") and element in INTEGER_RANGES and inputs[1].span != FED:
         with call.unless_empty(shape):
             for divisor in inputs[1].known or [None]:

@@ -18,7 +18,7 @@ _ANY_SLICE: Final = slice(int64, None)
 
 
 @rule("Slice", takes=range(5), keeps_rank=True)
-def _slice(call: Node, x: Value, *given: Any) -> Output:
+def strided(call: Node, x: Value, *given: Any) -> Output:
     first, last, chosen, strides = given
     starts, ends = map(call.vector, (first, last)) if first else (call["starts"], call["ends"])
     axes = call.integers("axes", chosen) or range(len(starts))
@@ -57,7 +57,7 @@ def _as_python_slice(call: Node, size: Size, start: Item, end: Item, step: Item)
     return slice(start, None if type(end) is int and end <= -_FAR else end, step)
 
 
-def _check_positions(call: Node, indices: Value, size: Size, read: Shape) -> None:
+def check_positions(call: Node, indices: Value, size: Size, read: Shape) -> None:
     """Require that the indices are within an axis, unless a shape is empty."""
     span = indices.span
     positions: Any = dict.fromkeys(indices.known or (span[:2] if span else [None]))
@@ -85,7 +85,7 @@ def _check_positions(call: Node, indices: Value, size: Size, read: Shape) -> Non
 def _gather(call: Node, x: Value, indices: Value) -> Output | Shape:
     axis = call.axis(x)
     shape = replaced(x.shape, axis, *indices.shape)
-    _check_positions(call, indices, x.shape[axis], indices.shape)
+    check_positions(call, indices, x.shape[axis], indices.shape)
     if not (x.known and indices.known and small_count(shape)):
         return Output(shape, span=x.bounds)
     if x.rank == 1:
@@ -102,14 +102,14 @@ def _gather_elements(call: Node, x: Value, indices: Value) -> Output | Shape:
     shape = call.expect(indices, *[None] * x.rank) if x.dims else indices.shape
     if x.dims:
         axis = call.axis(x)
-        _check_positions(call, indices, x.dims[axis], shape)
+        check_positions(call, indices, x.dims[axis], shape)
         for size, most in zip(replaced(shape, axis), replaced(x.dims, axis), strict=True):
             call.require(size, "<=", most)
     return _gather(call, x, indices) if x.known and x.rank == 1 else shape
 
 
 @rule("GatherND", needs_items=True)
-def _gather_nd(call: Node, x: Value, indices: Value) -> Shape | None:
+def gather_nd(call: Node, x: Value, indices: Value) -> Shape | None:
     *outer, depth = call.shape(indices, 1)
     if not isinstance(depth, int):
         return None
@@ -120,7 +120,7 @@ def _gather_nd(call: Node, x: Value, indices: Value) -> Shape | None:
     for column, size in zip(
         [indices] if depth == 1 else columns, x.shape[used - depth :], strict=False
     ):
-        _check_positions(call, column, size, shape)
+        check_positions(call, column, size, shape)
     if used > depth:
         call.sizes.drop(UNCHECKED)
     return shape

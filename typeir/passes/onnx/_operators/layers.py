@@ -38,9 +38,9 @@ def _by_layer(call: Node, x: Value, *parameters: Value | None) -> list[Any]:
 
 
 @rule("GRU LSTM RNN", takes=range(8), needs_items=True)
-def _recurrent(call: Node, *inputs: Value | None) -> list[Shape]:
+def recurrent(call: Node, *inputs: Value | None) -> list[Shape]:
     x, weights, recurrence, bias, lengths, *states, peepholes = inputs
-    gates = {"RNN": 1, "GRU": 3, "LSTM": 4}[call.proto.op_type]
+    gates = {"RNN": 1, "GRU": 3}.get(call.name, 4)
     directions = 2 if call["direction"] == "bidirectional" else 1
     is_batch_first = call.get("layout")
     length, batch, features = call.expect(x, None, None, None)

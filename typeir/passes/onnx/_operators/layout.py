@@ -206,7 +206,7 @@ def replaced(shape: Shape, axis: int, *sizes: Any) -> Shape:
 
 
 @rule("Pad", takes=range(4), keeps_rank=True)
-def _pad(call: Node, x: Value, pads: Value | None, fill: Any, axes: Value | None) -> Output:
+def pad(call: Node, x: Value, pads: Value | None, fill: Any, axes: Value | None) -> Output:
     listed = call.integers("axes", axes)
     chosen = [shapes.axis(axis, x.rank) for axis in (range(x.rank) if listed is None else listed)]
     widths = call.vector(pads) if pads else call["pads"]

@@ -33,8 +33,8 @@ def _rows(x: Value) -> Size | None:
 
 @rule("ArrayFeatureExtractor")
 def _extract(call: Node, x: Value, indices: Value) -> Output:
-    # Of a vector, the specification gives a vector, and onnxruntime a row.
-    return Output((*x.shape[:-1], shapes.count(indices.dims)) if x.rank > 1 else None)
+    # Of a vector, the specification gives a vector, and onnxruntime a row, as here.
+    return Output((*(x.shape[:-1] or [1]), shapes.count(indices.dims)))
 
 
 @rule("CategoryMapper")

@@ -17,7 +17,7 @@ def _matmul(call: Node, a: Value, b: Value, *scales: Value | None) -> PartialSha
 
 
 @rule("Gemm")
-def _gemm(call: Node, a: Value, b: Value, bias: Value | None = None) -> Shape:
+def gemm(call: Node, a: Value, b: Value, bias: Value | None = None) -> Shape:
     left = call.expect(a, None, None) if a.dims is None and call.opset < 29 else call.shape(a, 1)
     *rows, inner = (*left[:-2], *left[:-3:-1]) if call["transA"] else left
     pattern = (None, inner) if call["transB"] else (inner, None)
@@ -46,7 +46,7 @@ def _determinant(call: Node, x: Value) -> Shape:
     return tuple(batch)
 
 
-def _by_heads(call: Node, x: Value, attribute: str, batch: Size | None = None) -> Shape:
+def by_heads(call: Node, x: Value, attribute: str, batch: Size | None = None) -> Shape:
     """Return the batch, the heads, the length and the size of a head, packed or not."""
     if x.rank != 3:
         return call.expect(x, batch, None, None, None)
@@ -56,9 +56,9 @@ def _by_heads(call: Node, x: Value, attribute: str, batch: Size | None = None) -
 
 @rule("Attention", takes=[0, 1, 2, 4, 5], is_partial=True)
 def _attention(call: Node, query: Value, key: Value, value: Value, *past: Any) -> list[Shape]:
-    batch, heads, length, head = _by_heads(call, query, "q_num_heads")
-    _, shared, total, key_head = _by_heads(call, key, "kv_num_heads", batch)
-    _, _, values, value_head = _by_heads(call, value, "kv_num_heads", batch)
+    batch, heads, length, head = by_heads(call, query, "q_num_heads")
+    _, shared, total, key_head = by_heads(call, key, "kv_num_heads", batch)
+    _, _, values, value_head = by_heads(call, value, "kv_num_heads", batch)
     call.require(key_head, "==", head)
     call.require(values, "==", total)
     if past[0]:

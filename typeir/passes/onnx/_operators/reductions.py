@@ -15,7 +15,7 @@ _STEPS: Final = {"Max": "Max", "Min": "Min", "Prod": "Mul", "Sum": "Add"}
 @rule("ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSquare")
 @rule("ReduceMax ReduceMin ReduceProd ReduceSum")
 def _reduce(call: Node, x: Value, given: Value | None = None) -> Output:
-    name, keeps = call.proto.op_type.removeprefix("Reduce"), bool(call["keepdims"])
+    name, keeps = call.name.removeprefix("Reduce"), bool(call["keepdims"])
     if given and given.known is None and given.dims != (0,):
         if keeps:
             return Output([1 if size == 1 else None for size in x.shape])
@@ -47,7 +47,7 @@ def _position(call: Node, x: Value) -> PartialShape:
 
 
 @rule("GlobalAveragePool GlobalLpPool GlobalMaxPool", needs_items=True)
-def _global_pool(call: Node, x: Value) -> Shape:
+def global_pool(call: Node, x: Value) -> Shape:
     if x.rank == 2:
         call.sizes.drop(UNCHECKED)
     return *call.shape(x, 2)[:2], *[1] * (x.rank - 2)

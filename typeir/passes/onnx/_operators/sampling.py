@@ -16,7 +16,7 @@ from typeir.passes.onnx._values import Item, NotKnownError, Shape, Size, Value
 @rule("Resize Upsample", takes=range(4), keeps_rank=True)
 def _resize(call: Node, x: Value, *more: Any) -> tuple[Size | None, ...]:
     first, scales, target = (v if v and v.dims != (0,) else None for v in more)
-    if call.opset < 11 or call.proto.op_type == "Upsample":
+    if call.opset < 11 or call.name == "Upsample":
         scales = first
     if not (target or scales or "scales" in call.attributes):
         raise InferenceError("it needs either scales or sizes")
@@ -84,7 +84,7 @@ def _pool_regions(call: Node, x: Value, regions: Value) -> Shape:
 
 
 @rule("GridSample", needs_items=True)
-def _grid_sample(call: Node, x: Value, grid: Value) -> Shape:
+def grid_sample(call: Node, x: Value, grid: Value) -> Shape:
     rank = len(call.shape(grid if x.dims is None else x, 3))
     batch, channels, *_ = call.expect(x, *[None] * rank)
     batch, *sizes, _ = call.expect(grid, batch, *[None] * (rank - 2), rank - 2)

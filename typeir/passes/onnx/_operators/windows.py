@@ -39,7 +39,7 @@ def _operands(call: Node, x: Value, weights: Value) -> tuple[Shape, Shape]:
 @rule("ConvInteger", takes=[0, 1], needs_items=True)
 @rule("DeformConv", takes=[0, 1, 3], is_partial=True)
 @rule("QLinearConv", takes=[0, 3, 8, 4, 5], needs_items=True)
-def _conv(call: Node, x: Value, weights: Value, bias: Value | None = None, *scales: Any) -> Shape:
+def conv(call: Node, x: Value, weights: Value, bias: Value | None = None, *scales: Any) -> Shape:
     (batch, channels, *sizes), (maps, depth, *kernel) = _operands(call, x, weights)
     group = call.positive("group")
     if group != 1:
@@ -60,9 +60,7 @@ def _positive(call: Node, size: Any) -> Size:
 
 
 @rule("ConvTranspose", needs_items=True)
-def _conv_transpose(
-    call: Node, x: Value, weights: Value, bias: Value | None = None
-) -> PartialShape:
+def conv_transpose(call: Node, x: Value, weights: Value, bias: Value | None = None) -> PartialShape:
     (batch, channels, *sizes), (depth, maps, *kernel) = _operands(call, x, weights)
     call.divide(call.merge(channels, depth), call.positive("group"))
     shape: list[Any] = [batch, *call.expect(bias, maps * call["group"])]
@@ -93,7 +91,7 @@ def _pooled(call: Node, x: Value) -> tuple[Shape, list[dict[str, Any]]]:
 
 
 @rule("AveragePool LpPool MaxPool")
-def _pool(call: Node, x: Value) -> Shape:
+def pool(call: Node, x: Value) -> Shape:
     outer, windows = _pooled(call, x)
     with call.unless_empty(outer[:1]):
         for size in outer[1], *(window["size"] for window in windows):
