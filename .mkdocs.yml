@@ -37,32 +37,35 @@ nav:
   - tutorial.md
   - Guide:
       - types.md
-      - sizes.md
       - promotion.md
+      - operators.md
+      - sizes.md
       - python.md
+      - testing.md
       - inference.md
       - kernel.md
       - dialects.md
+      - onnx.md
       - buffers.md
       - quantization.md
       - dlpack.md
-      - onnx.md
       - command-line.md
       - porting.md
   - API reference:
       - api/index.md
       - api/types.md
       - api/numbers.md
-      - api/sizes.md
       - api/promotion.md
+      - api/operators.md
+      - api/sizes.md
       - api/python.md
+      - api/strategies.md
       - api/inference.md
       - api/kernel.md
       - api/dialects.md
+      - api/onnx.md
       - api/buffers.md
       - api/quantization.md
-      - api/onnx.md
-      - api/strategies.md
       - api/porting.md
   - The project:
       - performance.md

@@ -11,6 +11,7 @@ GROUPS = (
     "core",
     "sizes",
     "promotion",
+    "ops",
     "conversions",
     "quant",
     "dialects",

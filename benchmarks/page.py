@@ -22,6 +22,11 @@ HEADLINES = {
     ("build `Tensor(float32, (B, N, k))`", "JAX `ShapedArray`"): "build a tensor type",
     ("`parse` a new tensor type", "xDSL's parser"): "parse a tensor type",
     ("two numbers, slowest rule set", "`numpy.result_type`"): "promote two numbers",
+    ("the mean of those six", "the faster peer"): "type a call, mean of six functions",
+    (
+        "a GPT of 12 layers and 12 heads, of a new width",
+        "`jax.eval_shape`, on fixed sizes",
+    ): "type a GPT's source",
     ("`infer` a broadcasting add, with rules", "adding PyTorch's meta tensors"): "infer an add",
     (
         "a slice, a reshape and a broadcast, for a new k",

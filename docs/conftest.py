@@ -1,5 +1,6 @@
-"""The examples of a page that needs an extra run only where it is installed."""
+"""The examples of a page that needs a peer run only where it is installed."""
 
 import importlib.util
 
-collect_ignore = [] if importlib.util.find_spec("onnx") else ["onnx.md"]
+NEEDS = {"onnx.md": "onnx", "testing.md": "numba"}
+collect_ignore = [page for page, peer in NEEDS.items() if not importlib.util.find_spec(peer)]

@@ -2,7 +2,7 @@
 
 import importlib.util
 
-PACKAGES = ("promotion", "buffers", "dialects", "inference", "kernel", "shapes", "quant")
+PACKAGES = ("promotion", "buffers", "dialects", "inference", "kernel", "shapes", "quant", "ops")
 MODULES = [
     "typeir",
     *(f"typeir.{name}" for name in PACKAGES),

@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from docs import dialect_tables
+from docs import dialect_tables, operator_tables
 from tests.public_api import MODULES, public_names
 from tests.reference import SOURCE_TABLES
 from typeir import NUMBER_TYPES, Float
@@ -57,9 +57,10 @@ def test_the_readme_shows_the_function_that_it_types():
     assert (ROOT / "docs/examples/attention.py").read_text().endswith(shown)
 
 
-def test_the_dialect_tables_are_current():
-    is_current = dialect_tables.PAGE.read_text("utf-8") == dialect_tables.current_page()
-    assert is_current, "run python -m docs.dialect_tables"
+@pytest.mark.parametrize("tables", [dialect_tables, operator_tables])
+def test_the_written_tables_are_current(tables):
+    is_current = tables.PAGE.read_text("utf-8") == tables.current_page()
+    assert is_current, f"run python -m {tables.__name__}"
 
 
 @pytest.mark.parametrize("module", MODULES)

@@ -95,3 +95,22 @@ def test_laws_with_a_users_number(shell):
 
 def test_a_rule_set_in_place_of_a_type(shell):
     assert "is a rule set; use --rules numpy" in shell.refusal("table NumPy")
+
+
+def test_diff_of_functions(shell):
+    text = shell.output("diff numpy torch --functions --only exp --only ' Mean'")
+    assert "exp: bool array gives float32, not float16" in text
+    assert {line.partition(":")[0] for line in text.splitlines()} == {"exp", "mean"}
+    facts = shell.facts("diff numpy torch --functions --only exp")
+    assert (facts["ok"], facts["differences"][0]["function"]) == (False, "exp")
+    assert "did you mean exp" in shell.refusal("diff numpy torch --functions --only expp")
+
+
+def test_diff_with_a_namespace(shell):
+    pytest.importorskip("numpy")
+    assert shell.output("diff numpy --namespace numpy --only exp").startswith("no differences")
+    assert "not a refusal" in shell.output("diff array_api --namespace numpy --only exp")
+    assert "missing" in shell.output("diff array_api --namespace json --only exp")
+    assert "cannot load" in shell.refusal("diff numpy --namespace no.such.module")
+    assert "either two" in shell.refusal("diff numpy")
+    assert "either two" in shell.refusal("diff numpy torch --namespace numpy")

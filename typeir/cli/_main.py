@@ -26,7 +26,7 @@ COMMANDS = {
     "promote": "print the common type of the operands",
     "table": "print the result for every pair of types",
     "graph": "print the Hasse diagram as Graphviz DOT",
-    "diff": "print the pairs on which two rule sets differ",
+    "diff": "print where two rule sets, or their array functions, differ",
     "laws": "check the laws of promotion on every case",
     "show": "print a type's text, id, size, range, spellings and layouts",
     "cast": "round a value to a type, and print its bits and the error",

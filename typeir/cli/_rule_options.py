@@ -3,6 +3,7 @@
 import argparse
 import pkgutil
 import sys
+from typing import Any
 
 from typeir import Number
 from typeir._support.writer import brief
@@ -19,15 +20,18 @@ def add_rules_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rules", default="widening", help=f"{RULES_HELP} (default: %(default)s)")
 
 
-def read_rules(text: str) -> RuleSet:
-    """Return the built-in rule set of this name, or a user's, given as `module:attribute`."""
-    if ":" not in text:
-        return get_rules(text)
+def load(text: str) -> Any:
+    """Return a user's `module` or `module:attribute`."""
     sys.path.append("")  # Unlike `python -m`, a script does not look in the current directory.
     try:
-        rules = pkgutil.resolve_name("".join(text.split()))
+        return pkgutil.resolve_name("".join(text.split()))
     except (Exception, SystemExit) as error:  # The user's module may raise anything.
         raise CommandError(f"cannot load {brief(text)}: {type(error).__name__}: {error}") from None
+
+
+def read_rules(text: str) -> RuleSet:
+    """Return the built-in rule set of this name, or a user's, given as `module:attribute`."""
+    rules = load(text) if ":" in text else get_rules(text)
     if not isinstance(rules, RuleSet):
         raise CommandError(f"{brief(text)} must be a RuleSet, got {brief(rules)}")
     return rules

@@ -3,53 +3,45 @@
 In `declare("abs=+absolute", "x [+out]", "ABS UFUNC", rule)`, a `+` marks what NumPy adds to the
 standard, and brackets what is optional. Each word of the names is a function, and `=` joins its
 aliases. A parameter is read as the kind of its name, unless it has another after a colon.
+
+A rule takes a `Use`, as many of the required arguments as it likes, and the optional ones that it
+names. It gets an array as its shape, and gives a shape, a type, or a list of those.
 """
 
 import re
 from collections.abc import Callable
-from typing import Any, Final, TypeAlias
-
-import attrs
+from typing import Any, Final, NamedTuple, TypeAlias
 
 Rule: TypeAlias = Callable[..., Any]
-"""From a `Use`, the required arguments and the optional ones that it names, to the result.
-
-An array is passed as its shape. The result is a shape, a type, or a list of those.
-"""
 
 _NAMES_OF_KIND: Final = {
-    "array": "a a1 a2 ar arr array ary b fill_value m v val values x x1 x2 y z",
-    "positive": "a_max a_min max min",
+    "array": "a a1 a2 append ar arr array ary b m prepend v val values x x1 x2 y z",
+    "positive": "a_max a_min fill_value max min value weights",
     "arrays": "arrays tup",
-    "axis": "axis1 axis2",
+    "axis": "axis1 axis2 ndmin",
     "count": "M N minlength n num",
     "flag": "assume_unique bias compute_uv deg density descending endpoint equal_nan full_matrices "
     "include_initial invert keepdims overwrite_input retstep return_counts return_index "
     "return_inverse returned right rowvar sparse stable subok upper",
-    "integer": "decimals k offset",
-    "real": "atol base correction d ddof nan neginf posinf rtol",
+    "integer": "decimals k kth offset",
+    "real": "atol base constant_values correction d ddof initial nan neginf posinf rcond rtol tol",
 }
 _KINDS: Final = {name: kind for kind, names in _NAMES_OF_KIND.items() for name in names.split()}
 
 
-@attrs.frozen(eq=False)
-class Parameter:
-    """One parameter of a function."""
-
+class Parameter(NamedTuple):
     name: str
     kind: str
-    is_standard: bool
-    is_variadic: bool
-    is_optional: bool
-    is_positional: bool
+    is_standard: bool = True
+    is_variadic: bool = False
+    is_optional: bool = False
+    is_positional: bool = True
     """Whether the standard takes it by position: it is required, or comes before a `/`."""
 
 
-@attrs.frozen
-class Function:
-    """One function. A system's tables are searched for each of its `keys` in turn."""
-
+class Function(NamedTuple):
     keys: tuple[str, ...]
+    """Its name and its families. A system's tables are searched for each in turn."""
     parameters: tuple[Parameter, ...]
     rule: Rule
 
@@ -58,30 +50,21 @@ STANDARD: Final[dict[str, Function]] = {}
 NUMPY: Final[dict[str, Function]] = {}
 
 
-def read_parameters(text: str) -> tuple[Parameter, ...]:
-    """Return the parameters of text such as `x [min max / +out]`."""
-    required, positional = len(text.partition("[")[0]), text.find("/")
-    parameters = []
-    for word in re.finditer(r"(\+?)(\*?)(\w+):?(\w*)", text):
-        plus, star, name, kind = word.groups()
-        kind, is_optional = kind or _KINDS.get(name, name), word.start() >= required
-        is_positional = word.start() < max(required, positional)
-        parameters.append(Parameter(name, kind, not plus, bool(star), is_optional, is_positional))
-    return tuple(parameters)
-
-
-def declare(names: str, parameters: str, families: str, rule: Rule) -> Rule:
+def declare(names: str, text: str, families: str, rule: Rule) -> Rule:
     """Declare functions, and return their rule. For NumPy, a later declaration wins."""
-    every = read_parameters(parameters)
+    required, every = len(text.partition("[")[0]), []
+    for word in re.finditer(r"(\+?)(\*?)(\w+):?(\w*)", text):
+        (plus, star, name, kind), at = word.groups(), word.start()
+        flags = not plus, bool(star), at >= required, at < max(required, text.find("/"))
+        every.append(Parameter(name, kind or _KINDS.get(name, name), *flags))
     for aliases in (word.split("=") for word in names.split()):
         keys = aliases[0].lstrip("+"), *families.split(), "*"
         for name in aliases:
-            NUMPY[name.lstrip("+")] = Function(keys, every, rule)
+            NUMPY[name.lstrip("+")] = Function(keys, tuple(every), rule)
             if not name.startswith("+"):
                 STANDARD[name] = Function(keys, tuple(p for p in every if p.is_standard), rule)
     return rule
 
 
-def declared(names: str, parameters: str, families: str = "MOVE") -> Callable[[Rule], Rule]:
-    """`declare`, as a decorator of the rule."""
-    return lambda rule: declare(names, parameters, families, rule)
+def declared(names: str, text: str, families: str = "MOVE") -> Callable[[Rule], Rule]:
+    return lambda rule: declare(names, text, families, rule)

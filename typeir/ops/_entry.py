@@ -1,255 +1,181 @@
 """One function of one library: binding its arguments, and applying its rules to them."""
 
-from __future__ import annotations
-
-import contextlib
+import functools
 import inspect
-import itertools
 import operator
 import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Mapping
+from typing import Any
 
-from typeir._reflect.values import type_of
-from typeir._sizes.dims import Dim
+from typeir import shapes
 from typeir._sizes.shapes import optional_shape
-from typeir._support.caches import Cache
+from typeir._support.caches import Cache, memoized
 from typeir._support.errors import (
-    InferenceError,
     InvalidTypeError,
     PromotionError,
     TypeIRError,
     UnsupportedTypeError,
     suggestion,
 )
-from typeir._support.writer import brief, quote
-from typeir._types.base import Type, require_type
+from typeir._support.writer import brief
 from typeir._types.containers import Tuple
-from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor, make_tensor
-from typeir._types.values import Literal
-from typeir.inference import Overloads, Signature, join
-from typeir.ops._declaration import Function
-from typeir.ops._system import AUXILIARY, Elements, Mix, Operand, System
-from typeir.ops._use import SCALARS, NotKnownError, Use, reader_of
-from typeir.promotion import RuleSet
-from typeir.shapes import Condition, Sizes
-from typeir.shapes._sizes import checked_sizes
-
-Answer: TypeAlias = tuple[Any, tuple[Number, ...]]
-"""The result, and the operands' casts."""
-Arguments: TypeAlias = tuple[Any, ...]
-Named: TypeAlias = Mapping[str, Any]
+from typeir.ops._arguments import AUXILIARY, READERS, plain, read
+from typeir.ops._declaration import Function, Rule
+from typeir.ops._system import Mix
+from typeir.ops._unknowns import joined
+from typeir.ops._use import NotKnownError, Use
+from typeir.shapes._sizes import Sizes, checked_sizes
 
 
 class Entry:
-    """A declared function, as one system has it."""
+    """A declared function, as one library has it. `apply` gives the result and the casts."""
 
-    def __init__(
-        self, name: str, library: str, system: System, rules: RuleSet, f: Function
-    ) -> None:
-        self.name, self.library, self.system, self.rules = name, library, system, rules
+    def __init__(self, name: str, library: Any, f: Function) -> None:
+        system, rules = library._system, library.rules
+        self.name, self.library, self.system, self.rules = name, library.name, system, rules
         self.keys, self.quirks = f.keys, system.quirks_of(f.keys)
+        self.computes_by = system.computes_by or rules
+        self.plain = {t for t in rules.types if "narrows" not in self.quirks or t.bits == 32}
+        """Elements that need no more reading."""
         lacks = {word.removeprefix(f"{key}.") for word in system.lacks.split() for key in f.keys}
         self.parameters = [p for p in f.parameters if f"{p.name}=" not in lacks]
-        self.rule = next(iter(system.find("shapes", f.keys)), f.rule)
-        self._options = list(inspect.signature(self.rule).parameters)
-        self._checks = system.find("checks", f.keys)
-        operators = rules._operators
-        own = operators.can_store if operators else operator.is_
-        self.can_store = next(iter(system.find("stores", f.keys)), own)
-        self._plans: Cache[tuple[Any, ...], list[Any]] = Cache()
-        self._elements: Cache[tuple[Any, ...], Elements] = Cache()
+        own = rules._operators.can_store if rules._operators else operator.is_
+        self.can_store = [*system.find("stores", f.keys), own][0]
+        rule = [*system.find("shapes", f.keys), f.rule][0]
+        self._rules = list(map(_with_wants, [*system.find("checks", f.keys), rule]))
+        self._is_elementwise = "UFUNC" in f.keys[-2:] and rule is f.rule and f.keys[1] != "OUTER"
+        self._memo: Cache[tuple[Any, ...], Any] = Cache(4096)
+        self.find = functools.cache(self._find)
 
-    def mix(self, operands: Sequence[Operand], dtype: Number | None) -> Mix:
-        """Return some element types, as this function sees them."""
-        return Mix(
-            self.system,
-            self.system.computes_by or self.rules,
-            self.keys,
-            self.quirks,
-            tuple(operands),
-            dtype,
-        )
+    def _find(self, table: str, role: str = "") -> Any:
+        keys = (*[f"{key}.{role}" for key in self.keys], role) if role else self.keys
+        return self.system.find(table, keys)[0]
 
-    def apply(self, args: Arguments, kwargs: Named, sizes: Sizes | None) -> Answer:
-        """Type a call. A refusal says which call it was, and leaves `sizes` as it was."""
+    def mix(self, op: Use | None = None) -> Mix:
+        promoted = [x for x in (op.operands if op else ()) if x[2] not in AUXILIARY]
+        return Mix(self, tuple([x[0] for x in promoted]), "".join([x[1] for x in promoted]))
+
+    def apply(self, args: tuple[Any, ...], kwargs: Mapping[str, Any], sizes: Sizes | None) -> Any:
+        memo, like = self._memo, None
+        if self._is_elementwise and not kwargs and sizes is None and 0 < len(args) < 3:
+            a, b = args[0], args[-1]  # The commonest call: arrays of one shape.
+            is_alike = type(a) is Tensor is type(b) and a.shape == b.shape and a.shape
+            if is_alike and (known := memo.get(like := (a.element, b.element, len(args)))):
+                return make_tensor(known[0], a.shape, None), known[1]
         key = len(args), *kwargs
-        plan = self._plans.get(key) or self._plans.keep(key, self._plan(len(args), kwargs))
+        plan = memo.get(key) or memo.keep(key, self._plan(len(args), kwargs))
         try:
             try:
-                if sizes is None:
-                    return self._apply(Use(self, None), plan, args, kwargs)
-                with checked_sizes(sizes):
-                    return self._apply(Use(self, sizes), plan, args, kwargs)
+                if sizes is not None:
+                    with checked_sizes(sizes):
+                        return self._apply(Use(self, sizes), plan, args, kwargs)
+                result, casts = self._apply(Use(self, None), plan, args, kwargs)
             except NotKnownError:
-                return _joined(sizes, lambda *use: self._apply(Use(self, *use), plan, args, kwargs))
+                return joined(sizes, lambda *use: self._apply(Use(self, *use), plan, args, kwargs))
         except TypeIRError as error:
-            given = (f"{p.name}={brief(_at(place, args, kwargs))}" for p, place, *_ in plan)
+            given = (f"{p.name}={_text((kwargs if type(k) is str else args)[k])}" for p, k in plan)
             cause = re.sub(r"^\w+: ", "", str(error))  # That is a shape rule's own name.
-            error.args = (f"{self.name}({', '.join(given)}) under {quote(self.library)}: {cause}",)
+            error.args = (f"{self.name}({', '.join(given)}) in {self.library}: {cause}",)
             raise error from None
+        if like and type(result) is Tensor and "IN_PLACE" not in self.keys:
+            memo.keep(like, (result.element, casts))
+        return result, casts
 
-    def _plan(self, count: int, kwargs: Named) -> list[Any]:
-        """Return each parameter that is given, with its place, its reader and its use."""
+    def _plan(self, count: int, kwargs: Mapping[str, Any]) -> list[Any]:
+        """Return each parameter that is given, with its position or its name."""
         plan, names = [], {p.name: p.name for p in self.parameters if not p.is_variadic}
         for name in sorted(kwargs.keys() - names):
             hint = suggestion(name, names) or f"; it takes {', '.join(names)}"
             raise UnsupportedTypeError(f"{self.name} has no parameter {brief(name)}{hint}")
-        position = 0
+        at = 0
         for p in self.parameters:
             place: Any = p.name if p.name in kwargs else None
             if p.is_variadic:
-                place, position = slice(position, None), max(count, position)
-            elif position < count and (p.is_positional or "keywords only" not in self.quirks):
+                place, at = slice(at, None), max(count, at)
+            elif at < count and (p.is_positional or "keywords only" not in self.quirks):
                 if place:
                     raise InvalidTypeError(f"{self.name} got {p.name} twice")
-                place, position = position, position + 1
+                place, at = at, at + 1
             if place is not None:
-                plan.append((p, place, reader_of(p), p.name in self._options))
+                plan.append((p, place))
             elif not p.is_optional:
                 raise InvalidTypeError(f"{self.name} needs the argument {p.name}")
-        if position < count:
-            cause = f"takes {position} arguments by position, got {count}"
-            raise UnsupportedTypeError(
-                f"{self.name} {cause}; its parameters are {', '.join(names)}"
-            )
+        if at < count:
+            cause = f"takes at most {at} arguments by position, got {count}"
+            raise UnsupportedTypeError(f"{self.name} {cause}; it has {', '.join(names)}")
         return plan
 
-    def _apply(self, op: Use, plan: list[Any], args: Arguments, kwargs: Named) -> Answer:
-        required, options, values = [], {}, op.values
-        for p, place, read, is_option in plan:
-            value = kwargs[place] if type(place) is str else args[place]
-            if value is None and p.is_optional and p.name != "axis":
+    def _apply(self, op: Use, plan: list[Any], args: Any, kwargs: Mapping[str, Any]) -> Any:
+        required, values = [], op.values
+        for (name, kind, _, is_variadic, is_optional, _), place in plan:
+            x, reader = plain(kwargs[place] if type(place) is str else args[place]), READERS[kind]
+            if x is None and is_optional and name not in ("axis", "axes"):
                 continue
-            try:
-                value = [read(op, p, x) for x in value] if p.is_variadic else read(op, p, value)
-            except InferenceError as error:
-                error.argument = place + 1 if type(place) is int else p.name
-                raise
-            values[p.name] = value
-            if not p.is_optional:
-                required.append(value)
-            elif is_option:
-                options[p.name] = value
+            values[name] = [reader(op, kind, k) for k in x] if is_variadic else reader(op, kind, x)
+            if not is_optional:
+                required.append(values[name])
         key = values.get("dtype"), *op.operands
-        op.casts, op.computed, op.element = self._elements.get(key) or self._elements.keep(
-            key, self._mixed(op)
+        elements = self._memo.get(key) or self._memo.keep(key, self._elements(op), len(key))
+        op.casts, op.computed, op.element = elements
+        for rule, count, names in self._rules:
+            options = {name: values[name] for name in names if name in values} if names else {}
+            result = rule(op, *required[:count], **options)
+        result = (
+            Tuple([_type(op, x) for x in result]) if type(result) is list else _type(op, result)
         )
-        for check in self._checks:
-            check(op)
-        result = self.rule(op, *required, **options)
-        if type(result) is list:
-            result = Tuple([_typed(op, part) for part in result])
-        else:
-            result = _typed(op, result)
         if "out" in values:
-            result = op.stored(result, values["out"])
-        elif "IN_PLACE" in self.keys and not op.rebinds():
-            result = op.stored(result, args[0] if args else kwargs["a"])
+            result = _stored(op, result, values["out"])
+        elif "IN_PLACE" in self.keys and not op.rebinds:
+            result = _stored(op, result, args[0] if args else kwargs["a"])
         return result, op.casts
 
-    def _mixed(self, op: Use) -> Elements:
-        mix = self.mix(op.operands, op.values.get("dtype"))
-        forms = "".join(form for p, _, form in op.operands).replace("z", "a")
-        if not re.fullmatch(mix.find("scalars"), forms):
-            scalars = [p.name for p, _, form in op.operands if form == "s"]
-            raise PromotionError(
-                f"{scalars[0]} cannot be a Python scalar; make it an array"
-                if scalars
-                else "it needs a Python scalar"
-            )
-        for p, t, form in op.operands:
-            if not (self.rules._knows(t) or p.kind in AUXILIARY or form == "s"):
+    def _elements(self, op: Use) -> Any:
+        mix, forms = self.mix(op), "".join([x[1] for x in op.operands]).replace("z", "a")
+        if not re.fullmatch(self.find("scalars"), forms):
+            wrong = "a Python scalar here; use asarray" if "s" in forms else "an array for a scalar"
+            raise PromotionError(f"it does not take {wrong}")
+        for t, form, kind in op.operands:
+            if kind in AUXILIARY:
+                mix.taken(t, kind)
+            elif form != "s" and not self.rules._knows(t):
                 self.rules.promote(t)  # It says what is wrong.
-        return mix.elements()
+        mix.dtype = op.values.get("dtype")
+        computed, result = mix.outcome()
+        rest = iter(computed)
+        casts = [mix.concrete(t if kind in AUXILIARY else next(rest)) for t, _, kind in op.operands]
+        return tuple(casts), computed, result
 
 
-def _at(place: Any, args: Arguments, kwargs: Named) -> Any:
-    return kwargs[place] if type(place) is str else args[place]
+_text_of_type = memoized()(brief)
 
 
-def _typed(op: Use, result: Any) -> Any:
+def _text(x: Any) -> str:
+    return _text_of_type(x) if type(x) is Tensor else brief(x)
+
+
+def _with_wants(rule: Rule) -> tuple[Rule, int | None, list[str]]:
+    """Return a rule, how many required arguments it takes, and the optional ones that it names."""
+    spec = inspect.getfullargspec(rule)
+    count = len(spec.args) - len(spec.defaults or ())
+    return rule, None if spec.varargs else count - 1, spec.args[count:]
+
+
+def _type(op: Use, result: Any) -> Any:
     if type(result) is not tuple:
         return result if op._given is None else op.sizes.simplify(result)
     shape = optional_shape(result) if op._given is None else op.result(result)
     return make_tensor(op.element, shape, None)
 
 
-def _joined(sizes: Sizes | None, apply: Callable[..., Answer]) -> Answer:
-    """Type a call that leaves things open: try each rank and element, and join what they give.
-
-    An unknown size is a fresh name meanwhile. Only the first two guesses vary apart.
-    """
-    scratch = Sizes() if sizes is None else sizes
-    answers, needs, errors = [], [], []
-    counts: dict[int, int] = {}
-    picks = [(0, 0)]
-
-    def guess(options: Sequence[Any]) -> Any:
-        counts[turn := next(turns)] = len(options)
-        return options[pick[min(turn, 1)] % len(options)]
-
-    for pick in picks:  # noqa: B007
-        turns = itertools.count()
-        with scratch.trial(rigid=False) as required:
-            older = scratch._ledger.facts.fresh.copy()
-            try:
-                result, casts = apply(scratch, guess)
-                hidden = scratch._ledger.facts.fresh - older
-                answers.append((_without(result, hidden), casts))
-                needs.append((required, hidden))
-            except (InferenceError, PromotionError, InvalidTypeError) as error:
-                errors.append(error)
-        grid = itertools.product(range(counts.get(0, 1)), range(counts.get(1, 1)))
-        picks += sorted(set(grid).difference(picks))
-    if not answers:
-        raise errors[-1] if len(counts) < 3 else UnsupportedTypeError("too much is unknown")
-    (first, hidden), *others = needs
-    sure = [c for c in first if isinstance(c, Condition) and hidden.isdisjoint(c.symbols)]
-    sure = [c for c in sure if all(c in required for required, _ in others)]
-    with scratch:
-        for condition in sure:
-            scratch._require(condition)
-    if any(isinstance(e, InferenceError) for e in errors) or any(r != sure for r, _ in needs):
-        scratch.drop("a size or a rank is unknown")
-    results, each = zip(*answers, strict=True)
-    return join(*set(results)), tuple(join(*set(column)) for column in zip(*each, strict=False))  # type: ignore[misc]
-
-
-def _without(t: Any, names: set[str]) -> Any:
-    """Return a result in which each size that has one of these names is unknown."""
-    if isinstance(t, Tuple):
-        parts = [_without(part, names) for part in t.elements or [t.repeated] if part]
-        return Tuple(repeated=parts[0]) if t.repeated else Tuple(parts) if parts else t
-    return Tensor(t.element, [None if names & getattr(x, "symbols", set()) else x for x in t.shape])
-
-
-class UserEntry:
-    """A function from `Library.extend`. It has the parameters of the one that it replaces."""
-
-    def __init__(self, function: Any, rules: RuleSet, replaced: Entry | None) -> None:
-        self.function, self.rules, self.replaced = function, rules, replaced
-
-    def apply(self, args: Arguments, kwargs: Named, sizes: Sizes | None) -> Answer:
-        """Type a call."""
-        if isinstance(self.function, Signature | Overloads):
-            named = {key: self._type(value) for key, value in kwargs.items()}
-            types = map(self._type, args)
-            result: Any = self.function.infer(*types, named=named, rules=self.rules, sizes=sizes)
-        else:
-            with contextlib.nullcontext() if sizes is None else checked_sizes(sizes):
-                result = self.function(*args, sizes=sizes, **kwargs)
-        if hasattr(result, "operands"):
-            return result.result, result.operands
-        flat = [
-            x for arg in (*args, *kwargs.values()) for x in (arg if type(arg) is list else [arg])
-        ]
-        own = [getattr(x, "element", None) or SCALARS.get(type(x)) for x in flat]
-        casts = tuple([self.rules._stand_in(t) for t in own if isinstance(t, Number)])
-        return require_type(result, "the result of a library's function"), casts
-
-    def _type(self, value: Any) -> Type:
-        if isinstance(value, Type):
-            return value
-        return Literal(value) if isinstance(value, int | float | str | Dim) else type_of(value)
+def _stored(op: Use, result: Any, target: Any) -> Tensor:
+    """Return a target, such as `out`, after checking that it can take a result."""
+    target = target[0] if isinstance(target, tuple) and len(target) == 1 else target
+    t, shape, form, _ = read(op, target)
+    if form == "s" or not op.entry.can_store(result.element, t):
+        raise PromotionError(f"{result.element} cannot be stored as {t}; cast it, or assign it")
+    if "UFUNC" in op.entry.keys:
+        op.by(shapes.broadcast_to, result.shape, shape)
+    else:
+        op.same(result.shape, shape, "in the target")
+    return target if isinstance(target, Tensor) else Tensor(t, shape)

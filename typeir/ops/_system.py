@@ -4,30 +4,24 @@ from __future__ import annotations
 
 import functools
 import itertools
+import re
 from collections.abc import Callable, Mapping
-from typing import Any, Final, NamedTuple, TypeAlias
+from typing import Any, Final
 
 import attrs
 
+from typeir._support.caches import memoized
 from typeir._support.errors import PromotionError, one_of
-from typeir._support.writer import brief
 from typeir._types import number_table as n
 from typeir._types.numbers import Bool, Complex, Float, Number, UInt, real_part
 from typeir._types.tensors import Tensor
-from typeir.ops._declaration import STANDARD, Function, Parameter, Rule
+from typeir.ops._declaration import STANDARD, Function, Rule
 from typeir.promotion import RuleSet
+from typeir.promotion._operands import element_of
 from typeir.promotion._result_type import operator_element
 
-INTEGER: Final = "int uint"
-INEXACT: Final = "float complex"
-REAL: Final = "bool int uint float"
-NUMERIC: Final = "int uint float complex"
-ANY: Final = "bool int uint float complex"
-
-Operand: TypeAlias = tuple[Parameter, Number, str]
-"""An array or a scalar: its element, and its form: `a`rray, rank `z`ero or `s`calar."""
-AUXILIARY: Final = {"indices", "condition", "sorter", "repeats", "bins"}
-"""The kinds of operand that take no part in promotion."""
+INTEGER, INEXACT, NUMERIC = "int uint", "float complex", "int uint float complex"
+REAL, ANY = "bool int uint float", "bool int uint float complex"
 _KINDS: Final = {Bool: "bool", UInt: "uint", Float: "float", Complex: "complex"}
 
 
@@ -40,34 +34,33 @@ class System:
     """The rules that give the results, if the library's own only check the operands."""
     functions: Mapping[str, Function] = STANDARD
     lacks: str = ""
-    """Functions, parameters, and those of one function or family, as in `UFUNC.dtype`."""
+    """Functions, families and parameters, as in `out=` or `UFUNC.dtype=`."""
+    undrawn: str = ""
+    """Types, and parameters as in `sort.stable`, that have a type rule but often cannot run."""
     takes: Mapping[str, str] = {}
-    """The kinds of number that a function accepts. Its indices are found under `take.indices`."""
+    """The kinds and types that a function accepts; or its indices or dtype, as in `SUM.dtype`."""
     scalars: Mapping[str, str] = {}
     """Where Python scalars may stand: a pattern of `a` for an array and `s` for a scalar."""
     promotes: Mapping[str, Callable[[Mix], Number]] = {}
     computes: Mapping[str, Callable[[Mix], Any]] = {}
-    """The type that the operands are cast to, or one for each. None refuses."""
+    """The type that the operands are cast to, or one for each. A false value refuses."""
     converts: Mapping[str, Callable[[Mix, Number], Any]] = {}
     """The same, given a `dtype`."""
-    gives: Mapping[str, Callable[[Mix, Number], Number]] = {}
+    gives: Mapping[str, Callable[[Mix, Number], Any]] = {}
     stores: Mapping[str, Callable[[Number, Number], object] | None] = {}
     """Whether a result may be written into a target. With None, the target is rebound."""
+    checks: Mapping[str, Rule] = {}
+    """Rules that run before the shape rule, to refuse or to change the element. All of them do."""
     shapes: Mapping[str, Rule] = {}
-    """Shape rules in the place of the declared ones."""
-    checks: Mapping[str, Callable[..., object]] = {}
-    """What else a `Use` must meet. All that apply are called."""
     quirks: Mapping[str, str] = {}
     """For each quirk that the shared code knows, the functions that have it, or `-` have not."""
 
     def find(self, table: str, keys: tuple[str, ...]) -> list[Any]:
         """Return a table's entries for these keys, from the most particular."""
-        rows = [(words.split(), entry) for words, entry in getattr(self, table).items()]
-        own = [entry for key in keys for words, entry in rows if key in words]
+        own = [x for key in keys for word, x in _rows(self, table) if word == key]
         return own if self is BASE else own + (self.parent or BASE).find(table, keys)
 
     def quirks_of(self, keys: tuple[str, ...]) -> frozenset[str]:
-        """Return the quirks of the function that has these keys."""
         quirks = self.parent.quirks_of(keys) if self.parent else frozenset()
         for key, (quirk, names) in itertools.product(reversed(keys), self.quirks.items()):
             quirks = quirks - {quirk} if f"-{key}" in names.split() else quirks
@@ -75,163 +68,148 @@ class System:
         return quirks
 
 
-class Elements(NamedTuple):
-    """What a call makes of its operands' element types."""
-
-    casts: tuple[Number, ...]
-    computed: tuple[Number, ...]
-    """The same for the promoted operands alone, which stay weak if the system's results may."""
-    result: Number
+@functools.cache
+def _rows(system: System, table: str) -> list[tuple[str, Any]]:
+    return [(word, x) for words, x in getattr(system, table).items() for word in words.split()]
 
 
-@attrs.define(slots=False)
+@attrs.define
 class Mix:
-    """The element types of one call. All that follows from them is memoized."""
+    """The elements that one call promotes. Each has a form: `a`rray, rank `z`ero or `s`calar."""
 
-    system: System
-    rules: RuleSet
-    keys: tuple[str, ...]
-    quirks: frozenset[str]
-    operands: tuple[Operand, ...]
-    dtype: Number | None
-
-    @functools.cached_property
-    def types(self) -> list[Any]:
-        """The operands, as `promote` takes them."""
-        shapes = {"a": (1,), "z": (), "s": ()}
-        promoted = [(t, form) for p, t, form in self.operands if p.kind not in AUXILIARY]
-        return [t if t.weak and form == "s" else Tensor(t, shapes[form]) for t, form in promoted]
-
-    @functools.cached_property
-    def numbers(self) -> list[Any]:
-        """The elements of `types`."""
-        return [t.element if isinstance(t, Tensor) else t for t in self.types]
-
-    @functools.cached_property
-    def common(self) -> Number:
-        """The promoted type, which the function must accept."""
-        t = self.settled(self.find("promotes")(self)) if self.types else self.index
-        return self.taken(t, self.keys) if "checks no result" not in self.quirks else t
+    entry: Any
+    numbers: tuple[Number, ...] = ()
+    forms: str = ""
+    dtype: Number | None = None
 
     @property
-    def index(self) -> Number:
-        """The type of a position or a count."""
-        return self.concrete(n.weak_int)
+    def types(self) -> list[Any]:
+        """The operands, as `promote` takes them."""
+        pairs = zip(self.numbers, self.forms, strict=True)
+        return [_stand_in(t, form) for t, form in pairs]
 
-    def find(self, table: str) -> Any:
-        """Return this function's entry in a table."""
-        return self.system.find(table, self.keys)[0]
+    @property
+    def common(self) -> Number:
+        """The promoted type, which the function must accept."""
+        t = self.settled(self.entry.find("promotes")(self) if self.numbers else n.weak_int)
+        return t if "checks no result" in self.entry.quirks else self.taken(t)
 
-    def promote(self, *types: Any) -> Number:
-        """Return the element that the rules give."""
-        promoted: Any = self.rules.promote(*types)
-        return promoted.element if isinstance(promoted, Tensor) else promoted  # type: ignore[return-value]
+    def promote(self, *types: Any, rules: RuleSet | None = None) -> Any:
+        if isinstance(promoted := _promoted(rules or self.entry.computes_by, *types), str):
+            raise PromotionError(promoted)
+        return promoted
 
-    def concrete(self, t: Number) -> Number:
-        """Return a type, or a weak one's default."""
-        return self.rules._stand_in(t)
+    def concrete(self, t: Number) -> Any:
+        return self.entry.rules._stand_in(t)
 
     def settled(self, t: Number) -> Number:
         """Return a type as an array holds it, which in most systems is never weak."""
-        return t if "weak results" in self.quirks else self.concrete(t)
+        return t if "weak results" in self.entry.quirks else self.concrete(t)
 
-    def taken(self, t: Number, keys: tuple[str, ...], role: str = "it") -> Number:
+    def taken(self, t: Number, role: str = "") -> Number:
         """Return a type, or raise `PromotionError` if `takes` does not list it."""
-        words = self.system.find("takes", keys)[0].split()
-        kind = next((word for cls, word in _KINDS.items() if isinstance(t, cls)), "int")
-        if f"-{t.name}" in words or not (kind in words or t.name in words):
-            wanted = one_of(word for word in words if word[0] != "-")
-            raise PromotionError(f"{role} takes no {brief(t)}; cast to another {wanted} type")
+        if cause := _why_not(self.entry.find("takes", role), self.concrete(t), role):
+            raise PromotionError(cause)
         return t
 
-    def operator(self, name: str) -> Number | None:
+    def operator(self, name: str, count: int = 1) -> Any:
         """Return what one of the rule set's operators gives, as `result_type` does."""
-        return operator_element(self.rules, name, self.numbers, lambda: self.common)
+        numbers = (self.numbers * 2)[:count]
+        if len(self.numbers) > count and name != "divide":  # A user's function takes just one.
+            numbers = (self.common,)
+        return operator_element(self.entry.computes_by, name, numbers, lambda: self.common)
 
-    def only(self, place: int) -> Mix:
-        """Return the mix of one operand."""
-        return attrs.evolve(self, operands=self.operands[place : place + 1])
+    def only(self, start: int, stop: int) -> Mix:
+        return Mix(self.entry, self.numbers[start:stop], self.forms[start:stop])
 
-    def tried(self, t: Number) -> Elements | None:
-        """Return the `elements` if each operand had this type, or None if that is refused."""
-        operands = tuple([(p, t, "a") for p, _, _ in self.operands])
-        try:
-            return attrs.evolve(self, operands=operands, dtype=None).elements()
-        except PromotionError:
-            return None
+    def all_of(self, t: Number) -> Mix:
+        return Mix(self.entry, (t,) * len(self.numbers), "a" * len(self.numbers))
 
-    def elements(self) -> Elements:
-        """Return each operand's cast and the result's element, or raise `PromotionError`."""
-        for p, t, form in self.operands:
-            if p.kind in AUXILIARY:
-                self.taken(
-                    self.concrete(t), (*[f"{k}.{p.kind}" for k in self.keys], p.kind), p.name
-                )
-            elif "checks each operand" in self.quirks and form != "s" and p.is_standard:
-                self.taken(t, self.keys)
-        computed = (
-            self.find("converts")(self, self.dtype) if self.dtype else self.find("computes")(self)
-        )
-        if computed is None:
-            raise PromotionError("it is not defined for these types; cast to a wider one")
-        each = computed if isinstance(computed, tuple) else (computed,) * len(self.types)
-        rest = map(self.concrete, each)
-        casts = [t if p.kind in AUXILIARY else next(rest) for p, t, _ in self.operands]
-        result = self.find("gives")(self, each[0] if each else computed)
-        return Elements(tuple(map(self.concrete, casts)), each, self.settled(result))
+    def outcome(self) -> tuple[tuple[Number, ...], Number]:
+        """Return what each operand is cast to, and the result, or raise `PromotionError`."""
+        for t in self.numbers if "checks each operand" in self.entry.quirks else ():
+            _ = t.weak or self.taken(t)
+        dtype, find = self.dtype and self.taken(self.dtype, "dtype"), self.entry.find
+        computed = find("converts")(self, dtype) if dtype else find("computes")(self)
+        if not computed:
+            raise PromotionError("it is not defined for these types; cast them to one wider type")
+        each = computed if isinstance(computed, tuple) else (computed,) * len(self.numbers)
+        return each, self.settled(find("gives")(self, each[0] if each else computed))
+
+
+@memoized()
+def _stand_in(t: Number, form: str) -> Any:
+    return t if t.weak and form == "s" else Tensor(t, (1,) * (form == "a"))
+
+
+@memoized()
+def _why_not(takes: str, t: Number, role: str) -> str:
+    words = takes.split()
+    kind = next((word for cls, word in _KINDS.items() if isinstance(t, cls)), "int")
+    if f"-{t.name}" not in words and (kind in words or t.name in words):
+        return ""
+    wanted = one_of(word for word in words if word[0] != "-")
+    return f"it takes no {t}{role and ' as '}{role}; cast to another {wanted} type"
+
+
+@memoized(lambda *types: len(types), count=4096)
+def _promoted(rules: RuleSet, *types: Any) -> Any:
+    """Return the common element, or the text of a refusal, which is slow to word."""
+    try:
+        return element_of(rules.promote(*types))
+    except PromotionError as error:
+        return re.sub(r"^.*? under the", "the operands do not mix under the", str(error))
 
 
 def complex_of(mix: Mix, t: Number) -> Number:
-    """Return the complex type that holds a real one."""
-    return t if isinstance(t, Complex) else n.complex128 if t.bits == 64 else n.complex64
+    if isinstance(t, Complex):
+        return t
+    return n.weak_complex if t.weak else n.complex128 if t.bits == 64 else n.complex64
 
 
-def _unless_alike(mix: Mix) -> Number:
-    return mix.numbers[0] if len(set(mix.numbers)) == 1 else mix.promote(*mix.types)
+def strongly(mix: Mix) -> Any:
+    """Promote as if each operand were an array with axes."""
+    return mix.promote(*map(mix.concrete, mix.numbers))
 
 
-def _operator(name: str) -> Callable[[Mix], Number | None]:
-    return lambda mix: mix.operator(name)
+def weakly(mix: Mix) -> Any:
+    return mix.promote(*mix.types)
 
 
-def _mean(mix: Mix) -> Number | None:
-    return operator_element(mix.rules, "divide", mix.numbers[:1] * 2, lambda: mix.common)
+def alike(mix: Mix) -> Any:
+    """Give the one type that all the operands have, if they do."""
+    return len(set(mix.numbers)) == 1 and mix.numbers[0]
 
 
 BASE: Final = System(
     takes={
-        "*": ANY,
-        "BITWISE": "bool int uint",
+        "* condition bins dtype": ANY,
+        "BITWISE key": "bool int uint",
         "REAL": REAL,
         "indices sorter repeats": INTEGER,
-        "key": "bool int uint",
-        "condition bins": ANY,
     },
-    scalars={"*": ".*"},
+    scalars={"*": ".*", "getitem STORE": "a.?"},
     promotes={
-        "*": lambda mix: mix.promote(*mix.types),
-        "MOVE": _unless_alike,
-        "FIRST": lambda mix: mix.numbers[0],
+        "*": weakly,
+        "MOVE": lambda m: alike(m) or weakly(m),
+        "FIRST": lambda m: m.numbers[0],
     },
     computes={
-        "*": lambda mix: mix.common,
-        "EACH": lambda mix: tuple(map(mix.settled, mix.numbers)) or mix.index,
-        "NEW": lambda mix: mix.concrete(n.weak_float),
-        "MATH LINALG FFT": _operator("float_math"),
-        "DIVIDE": _operator("divide"),
-        "SUM": _operator("sum"),
-        "MEAN SPACE COVARIANCE INTERP QUANTILE": _mean,
-        "ABS": lambda mix: mix.operator("abs") and mix.common,
+        "*": lambda m: m.common,
+        "EACH": lambda m: tuple(map(m.settled, m.numbers)) or m.common,
+        "NEW": lambda m: m.concrete(n.weak_float),
+        "MATH LINALG FFT": lambda m: m.operator("float_math"),
+        "DIVIDE MEAN SPACE COVARIANCE": lambda m: m.operator("divide", 2),
+        "SUM": lambda m: m.operator("sum"),
+        "ABS": lambda m: m.operator("abs") and m.numbers[0],
     },
-    converts={"*": lambda mix, t: t},
+    converts={"*": lambda m, t: t},
     gives={
-        "*": lambda mix, t: t,
-        "ABS": lambda mix, t: (
-            operator_element(mix.rules, "abs", [t] if mix.dtype else mix.numbers, lambda: t) or t
-        ),
-        "TO_BOOL": lambda mix, t: n.bool_,
-        "TO_INDEX": lambda mix, t: mix.index,
-        "TO_REAL": lambda mix, t: real_part(t),
+        "*": lambda m, t: t,
+        "ABS": lambda m, t: m.all_of(t).operator("abs"),
+        "TO_BOOL": lambda m, t: n.bool_,
+        "TO_INDEX": lambda m, t: m.concrete(n.weak_int),
+        "TO_REAL": lambda m, t: real_part(t),
         "TO_COMPLEX": complex_of,
     },
 )

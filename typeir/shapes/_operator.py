@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
 from typeir._sizes import polynomial
@@ -28,23 +29,32 @@ from typeir.shapes._sizes import MAX_WEIGHT, Sizes, checked_sizes
 
 Axes: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 Item = TypeVar("Item")
+_TESTS = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 
 
 class Operator:
     """One use of a shape rule. As a context, it puts the operator's name before any error."""
 
-    __slots__ = ("_given", "_name", "sizes")
+    _own: Sizes | None = None
 
     def __init__(self, name: str, sizes: Sizes | None) -> None:
-        self._name, self._given = name, sizes
-        self.sizes = Sizes() if sizes is None else checked_sizes(sizes)
+        self._name, self._given = name, None if sizes is None else checked_sizes(sizes)
+
+    @property
+    def sizes(self) -> Sizes:
+        """The caller's, or else its own, which most rules on fixed sizes never need."""
+        if self._given is None and self._own is None:
+            self._own = Sizes()
+        return self._given or self._own  # type: ignore[return-value]
 
     def __enter__(self) -> Operator:
-        self.sizes.__enter__()
+        if self._given:
+            self._given.__enter__()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
-        self.sizes.__exit__(kind)
+        if self._given:
+            self._given.__exit__(kind)
         if isinstance(error, InferenceError | InvalidTypeError):
             error.args = (f"{self._name}: {error}",)
 
@@ -74,7 +84,8 @@ class Operator:
 
     def require(self, a: Dimension, relation: str, b: Dimension, where: str) -> None:
         """Require a relation between two sizes, unless one is unknown."""
-        self.at(where, require_if_known, self.sizes, a, relation, b)
+        if not (type(a) is int is type(b) and relation in _TESTS and _TESTS[relation](a, b)):
+            self.at(where, require_if_known, self.sizes, a, relation, b)
 
     def require_unless_empty(
         self, count: Dimension, a: Dimension, relation: str, b: Dimension, where: str

@@ -32,39 +32,36 @@ _BINARY = {
     "COMPARISON TO_BOOL ORDER": "greater greater_equal less less_equal",
     "TO_BOOL LOGICAL": "logical_and logical_or logical_xor",
 }
-OPERATORS = {
-    **{"iadd": "add", "isub": "subtract", "imul": "multiply", "itruediv": "divide", "ipow": "pow"},
-    **{"ifloordiv": "floor_divide", "imod": "remainder", "iand": "bitwise_and"},
-    **{"ior": "bitwise_or", "ixor": "bitwise_xor"},
-    **{"ilshift": "bitwise_left_shift", "irshift": "bitwise_right_shift"},
-}
-_OPTIONS = "[+out +where +dtype]"
+_IN_PLACE = {
+    "iadd": "add", "isub": "subtract", "imul": "multiply", "itruediv": "divide", "ipow": "pow",
+    "ifloordiv": "floor_divide", "imod": "remainder", "iand": "bitwise_and", "ior": "bitwise_or",
+    "ixor": "bitwise_xor", "ilshift": "left_shift", "irshift": "right_shift",
+}  # fmt: skip
+REDUCIBLE = [f"{kind}_{word}" for kind in ("bitwise", "logical") for word in ("and", "or", "xor")]
+REDUCIBLE += ["add", "multiply", "maximum", "minimum", "logaddexp"]
 
 
-def broadcast(op: Use, *_: Any, where: Any = ()) -> Any:
-    """Give the shape that all the operands broadcast to."""
+def broadcast(op: Use, where: Any = ()) -> Any:
     return op.broadcast(*op.shapes, where) if where else op.broadcast(*op.shapes)
 
 
 def _in_place(op: Use, target: Any, value: Any) -> Any:
-    if op.rebinds():
-        return op.broadcast(target, value)
-    return op.by(shapes.broadcast_to, value, target)
+    return broadcast(op) if op.rebinds else op.by(shapes.broadcast_to, value, target)
 
 
 for families, names in _UNARY.items():
-    declare(names, f"x {_OPTIONS}", f"{families} UFUNC", broadcast)
+    declare(names, "x [+out +where +dtype]", f"{families} UFUNC", broadcast)
 for families, names in _BINARY.items():
-    declare(names, f"x1 x2:positive {_OPTIONS}", f"{families} BINARY UFUNC", broadcast)
-for name, f in list(NUMPY.items()):
-    if "BINARY" in f.keys:
-        keys = " ".join(("OUTER", *f.keys[:-1]))
-        declare(f"+{name}.outer", "a b:positive [+out +dtype]", keys, lambda op, a, b: a + b)
-for name, function in OPERATORS.items():
-    keys = " ".join(("IN_PLACE", *NUMPY[function].keys[:-1]))
-    declare(name, "a:target b:positive", keys, _in_place)
+    declare(names, "x1 x2:positive [+out +where +dtype]", f"{families} BINARY UFUNC", broadcast)
+for name, keys in [(name, f.keys[:-1]) for name, f in NUMPY.items() if "BINARY" in f.keys]:
+    rarity = "" if name in (*REDUCIBLE, "subtract", "logaddexp2") else "RARE_OUTER"
+    families = " ".join(("OUTER", *keys, rarity))
+    declare(f"+{name}.outer", "a b:positive [out dtype]", families, lambda op, a, b: a + b)
+for name, function in _IN_PLACE.items():
+    families = " ".join(("IN_PLACE", *NUMPY[function].keys[:-1]))
+    declare(name, "a:target b:positive", families, _in_place)
 
-declare("+divmod", "x1 x2", "QUOTIENT REAL UFUNC", lambda op, *_: [broadcast(op)] * 2)
+declare("+divmod", "x1 x2:positive", "QUOTIENT REAL UFUNC", lambda op: [broadcast(op)] * 2)
 declare("+modf", "x", "MATH REAL UFUNC", lambda op, x: [x, x])
 declare("+frexp", "x", "MATH REAL UFUNC", lambda op, x: [x, Tensor(int32, x)])
 declare("real imag", "val", "TO_REAL", broadcast)
@@ -73,24 +70,21 @@ declare("+angle", "z [deg]", "MATH TO_REAL", broadcast)
 declare("+sinc", "x", "MEAN", broadcast)
 declare("+nan_to_num", "x [copy nan posinf neginf]", "MOVE", broadcast)
 declare("+isclose", "a b [rtol atol equal_nan]", "TO_BOOL", broadcast)
-declare("+allclose", "a b [rtol atol equal_nan]", "TO_BOOL", lambda op, *_: broadcast(op)[:0])
-declare("+array_equal", "a1 a2 [equal_nan]", "TO_BOOL", lambda op, *_: ())
+declare("+allclose", "a b [rtol atol equal_nan]", "TO_BOOL", lambda op: broadcast(op)[:0])
+declare("+array_equal", "a1 a2 [equal_nan]", "TO_BOOL", lambda op: ())
 declare("clip", "a [min max /]", "ORDER", broadcast)
-declare("+clip", "a [a_min a_max / out min max]", "ORDER", broadcast)
+declare("+clip", "a [a_min a_max / out min max]", "BOUNDED ORDER", broadcast)
 declare("where", "condition x y", "SELECT", broadcast)
+declare("+flatnonzero", "a", "TO_INDEX", lambda op, a: (op.some(a),))
+declare("+argwhere", "a", "TO_INDEX", lambda op, a: (op.some(a), len(a)))
 
 
 @declared("nonzero", "a", "TO_INDEX")
-def nonzero(op: Use, a: Any) -> Any:
-    """Give a vector for each axis, all of one length that depends on data."""
+def _nonzero(op: Use, a: Any) -> Any:
     return [op.indices((op.some(op.ranked(a, 1)),))] * len(a)
 
 
 @declared("+where", "condition [x y /]", "SELECT")
 def _where(op: Use, condition: Any, x: Any = None, y: Any = None) -> Any:
     op.need((x is None) == (y is None), "give both x and y, or neither")
-    return nonzero(op, condition) if x is None else broadcast(op)
-
-
-declare("+flatnonzero", "a", "TO_INDEX", lambda op, a: (op.some(a),))
-declare("+argwhere", "a", "TO_INDEX", lambda op, a: (op.some(a), len(a)))
+    return _nonzero(op, condition) if x is None else broadcast(op)

@@ -3,60 +3,67 @@
 from typing import Any
 
 from typeir._sizes.dims import Dim
+from typeir._types.number_table import float16, float32
+from typeir._types.tensors import Tensor
 from typeir.ops._declaration import declare, declared
 from typeir.ops._functions.layout import lifted
 from typeir.ops._use import Use
 
 
-def transform(op: Use, a: Any, s: Any = None, axes: Any = None) -> Any:
-    """Give the shape of a transform of lengths `s`. A real signal's spectrum has half its last."""
-    keys, result = op.entry.keys, list(a)
-    axes = op.axes(range(-len(s), 0) if axes is None and s is not None else axes, a)
+def transform(
+    op: Use, a: Any, s: Any = None, axes: Any = ..., n: Any = None, axis: Any = -1
+) -> Any:
+    """A real signal's spectrum has half the length on the last of the axes."""
+    family, result, least = op.entry.keys[1], list(a), int("transforms nothing" not in op.quirks)
+    if op.entry.name.endswith("t"):
+        s, axes = None if n is None else (n,), (axis,)
+    elif axes is ...:
+        axes = (-2, -1) if op.entry.name.endswith("2") else None
+    axes = op.axes(tuple(range(-len(s), 0)) if axes is None and s is not None else axes, a)
     op.need(s is None or len(s) == len(axes), "it needs one length for each axis")
-    op.need(axes or "FULL" in keys, "it needs an axis")
-    for k, axis in [*enumerate(axes)][:: 1 if "FROM_HALF" in keys else -1]:
-        half = keys[1] if k == len(axes) - 1 else "FULL"
-        whole = 2 * (a[axis] - 1) if half == "FROM_HALF" else a[axis]
-        size = whole if s is None else a[axis] if s[k] == -1 else s[k]
-        op.require(size, ">=", 1, f"in the length of the transform on axis {axis}")
-        result[axis] = size // 2 + 1 if half == "TO_HALF" else size
-    return tuple(result) if axes else op.own(a)
-
-
-_TRANSFORMS = {
-    "FULL FFT TO_COMPLEX": "fft ifft",
-    "TO_HALF FFT TO_COMPLEX REAL": "rfft ihfft",
-    "FROM_HALF FFT TO_REAL": "irfft hfft",
-}
-for families, names in _TRANSFORMS.items():
-    for name in names.split():
-        declare(
-            f"fft.{name}",
-            "a [n axis norm]",
-            families,
-            lambda op, a, n=None, axis=-1: transform(op, a, None if n is None else (n,), (axis,)),
+    op.need(axes or family == "FULL", "it needs an axis")
+    for k, at in [*enumerate(axes)][:: 1 if family == "FROM_HALF" else -1]:
+        half = family if k == len(axes) - 1 else "FULL"
+        size = Dim.max(2 * a[at] - 2, 0) if half == "FROM_HALF" else a[at]
+        size = size if s is None else a[at] if s[k] == -1 and n is None and least else s[k]
+        op.require(
+            size,
+            ">=",
+            int(least or s is not None or half == "TO_HALF"),
+            f"in the length on axis {at}",
         )
+        result[at] = size // 2 + 1 if half == "TO_HALF" else size
+    if op.element is float16 and axes[1:]:  # The other axes go through complex64.
+        op.element = float32
+    return (
+        Tensor(op.own, a) if not axes and "keeps what has no axes" in op.quirks else tuple(result)
+    )
+
+
+for families, names in [
+    ("FULL FFT TO_COMPLEX", "fft ifft"),
+    ("TO_HALF FFT TO_COMPLEX REAL", "rfft ihfft"),
+    ("FROM_HALF FFT TO_REAL", "irfft hfft"),
+]:
+    for name in names.split():
+        declare(f"fft.{name}", "a [n axis norm]", families, transform)
         if "h" not in name:
-            declare(f"fft.{name}n", "a [s:lengths axes norm]", families, transform)
-            declare(
-                f"+fft.{name}2",
-                "a [s:lengths axes norm]",
-                families,
-                lambda op, a, s=None, axes=(-2, -1): transform(op, a, s, axes),
-            )
+            declare(f"fft.{name}n +fft.{name}2", "a [s:lengths axes norm]", families, transform)
+
+declare(
+    "+bartlett +blackman +hamming +hanning",
+    "M:integer",
+    "WINDOW NEW",
+    lambda _, m: (Dim.max(m, 0),),
+)
 
 
 @declared("fft.fftfreq fft.rfftfreq", "n:integer [d device dtype]", "FREQUENCIES NEW")
 def _frequencies(op: Use, n: Any) -> Any:
-    is_half = op.entry.name == "fft.rfftfreq"
-    op.require(n, "!=" if is_half else ">", 0, "in n")
-    return (Dim.max(n // 2 + 1, 0) if is_half else n,)
+    return (Dim.max(n // 2 + 1 if op.entry.name == "fft.rfftfreq" else n, 0),)
 
 
-declare("+bartlett +blackman +hamming +hanning", "M:integer", "NEW", lambda op, m: (Dim.max(m, 0),))
-
-
-@declared("+convolve +correlate", "a v [mode:overlap]", "PRODUCT")
+@declared("+convolve +correlate", "a v [mode:overlap]", "SLIDING PRODUCT")
 def _convolve(op: Use, a: Any, v: Any, mode: Any = None) -> Any:
     (m,), (n,) = (op.ranked(lifted(x, op.entry.name == "convolve"), 1, 1) for x in (a, v))
     op.filled((m, n))
@@ -64,7 +71,7 @@ def _convolve(op: Use, a: Any, v: Any, mode: Any = None) -> Any:
     return (lengths[mode or ("full" if op.entry.name == "convolve" else "valid")],)
 
 
-@declared("+interp", "x xp:vector fp:vector [left:real right:real]", "INTERP")
+@declared("+interp", "x xp:vector fp:vector [left:real right:real]", "")
 def _interp(op: Use, x: Any, xp: Any, fp: Any) -> Any:
     op.filled(op.same(xp, fp, "in xp and fp"))
     return x

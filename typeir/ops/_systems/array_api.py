@@ -1,59 +1,65 @@
 """The array API standard, 2025.12, as array-api-strict has it: NumPy behind many checks."""
 
+from typing import Any
+
 from typeir._sizes.dims import Dim
 from typeir._types import number_table as n
-from typeir._types.numbers import Complex, Number
+from typeir._types.numbers import Complex
 from typeir._types.tensors import Tensor
-from typeir.ops._functions.linalg import cross
-from typeir.ops._system import ANY, INEXACT, INTEGER, NUMERIC, Mix, System, complex_of
+from typeir.ops._system import (
+    ANY,
+    INEXACT,
+    INTEGER,
+    NUMERIC,
+    Mix,
+    System,
+    alike,
+    complex_of,
+    weakly,
+)
 from typeir.ops._systems import numpy
-from typeir.ops._use import Use
-from typeir.promotion import get_rules, promote
-from typeir.promotion._rule_parts import is_inexact
+from typeir.ops._use import Use, in_range, ranks
+from typeir.promotion import get_rules
+from typeir.promotion._rule_parts import category
+from typeir.shapes._operator import axis_of
 
 
-def _strictly(mix: Mix) -> Number:
-    promote(*mix.types, rules="array_api")
-    return mix.promote(*mix.types)
+def _strictly(m: Mix) -> Any:
+    return m.promote(*m.types, rules=m.entry.rules) and weakly(m)
 
 
-def _clipped(mix: Mix) -> Number | None:
-    x, *bounds = mix.numbers
-    fits = (
-        t is not n.bool_ and (is_inexact(t) == is_inexact(x) or t is n.weak_int) for t in bounds
-    )
-    return x if all(fits) and n.weak_complex not in bounds else None
+def _clipped(m: Mix) -> Any:
+    x, *bounds = m.numbers
+    return all(t is n.weak_int or category(t) == category(x) for t in bounds) and x
 
 
-def _check_key(op: Use) -> None:
-    key, is_store = op.values["key"], op.entry.name == "setitem"
-    arrays = [x for x in key if isinstance(x, Tensor)]
+def _check_key(op: Use, a: Any, key: Any) -> None:
+    arrays, items = [x for x in key if isinstance(x, Tensor)], [x for x in key if x is not None]
     is_mask = any(x.element is n.bool_ for x in arrays)
-    op.need(not any(isinstance(x, bool) or x is n.bool_ for x in key), "a bool is no index")
     op.need(
-        not is_store or (None not in key and (is_mask or not arrays)),
-        "a store takes no None or array of indices",
+        not any(isinstance(x, bool | list | range) for x in key), "a list or a bool is no index"
     )
+    if op.entry.name == "setitem":
+        op.need(len(items) == len(key) and (is_mask or not arrays), "it takes no None or indices")
     op.need(not is_mask or len(key) == 1, "a mask must be the whole key")
-    op.need(
-        not arrays or not any(x is ... or type(x) is slice for x in key),
-        "arrays mix only with integers",
-    )
-    shape, items = op.shapes[0], [x for x in key if x is not None]
-    op.need(is_mask or ... in items or len(items) >= len(shape), "index each axis, or end with ...")
-    for k, item in enumerate(items[: len(shape) + 1]):
+    is_sliced = any(x is ... or type(x) is slice for x in key)
+    op.need(not (arrays and is_sliced), "arrays of indices mix only with integers")
+    op.need(is_mask or ... in items or len(items) >= len(a), "index each axis, or end with ...")
+    for k, item in enumerate(items if len(items) - items.count(...) <= len(a) else ()):
         axis = k - len(items) if ... in items[:k] else k
-        for end in (
-            (item.start, item.stop)
-            if type(item) is slice and -len(shape) <= axis < len(shape)
-            else ()
-        ):
+        for end in (item.start, item.stop) if type(item) is slice else ():
             if isinstance(end, int | Dim):
-                op.require(Dim.max(end, -end), "<=", shape[axis], f"in the slice of axis {axis}")
+                op.require(Dim.max(end, -end), "<=", a[axis], f"in the slice of axis {axis}")
 
 
-def _from_the_end(op: Use) -> None:
-    op.need((op.values.get("axis", -1) or 0) < 0, "the axis must be negative")
+def _check_vectors(op: Use, a: Any, axis: Any = -1) -> None:
+    op.need(axis is not None and axis < 0, "the axis must be negative")
+    if "CROSS" in op.entry.keys:
+        op.require(a[op.axis(axis, a)], "==", 3, f"on axis {axis}")
+
+
+def _check_scan(op: Use, a: Any, include_initial: bool = False) -> None:
+    op.ranked(a, include_initial or op.entry.name == "cumulative_prod")
 
 
 SYSTEM = System(
@@ -61,12 +67,13 @@ SYSTEM = System(
     computes_by=get_rules("numpy"),
     takes={
         "ARITHMETIC ABS SUM PRODUCT real isfinite isinf isnan": NUMERIC,
-        "MATH DIVIDE MEAN LINALG reciprocal fft.fftshift fft.ifftshift": INEXACT,
+        "MATH DIVIDE MEAN LINALG reciprocal FFT_SHIFT": INEXACT,
         "ORDER ROUNDING QUOTIENT": "int uint float",
-        "atan2 copysign hypot logaddexp nextafter signbit SPREAD TO_HALF FREQUENCIES": "float",
+        "atan2 copysign hypot logaddexp nextafter signbit SPREAD TO_HALF": "float",
+        "FREQUENCIES.dtype": "float",
         "FULL FROM_HALF imag": "complex",
         "LOGICAL condition": "bool",
-        "SHIFT isin repeats GATHER.indices": INTEGER,
+        "SHIFT isin repeats indices": INTEGER,
         "linalg.matrix_rank": ANY,
     },
     scalars={
@@ -74,59 +81,44 @@ SYSTEM = System(
         "BINARY isin": "a.|sa",
         "IN_PLACE STORE clip searchsorted": "a.*",
         "where": "aa.|asa",
-        "asarray RANGE": ".*",
-        "full": "s",
-        "full_like": "as",
-        "SPACE": ".*",
+        "asarray RANGE SPACE": ".*",
+        "FILL": "a?s",
     },
     promotes={
         "BINARY SELECT JOIN isin imatmul": _strictly,
-        "searchsorted": lambda mix: (
-            _strictly(mix) if mix.operands[1][2] == "s" else mix.promote(*mix.types)
-        ),
+        "searchsorted": lambda m: _strictly(m) if "s" in m.forms else weakly(m),
     },
     computes={
         "clip": _clipped,
-        "setitem": lambda mix: mix.numbers[0] if _strictly(mix) is mix.numbers[0] else None,
-        "meshgrid": lambda mix: tuple(mix.numbers) if len(set(mix.numbers)) < 2 else None,
-        "SPACE": lambda mix: n.complex128 if n.weak_complex in mix.numbers else n.float64,
+        "setitem": lambda m: _strictly(m) is m.numbers[0] and m.numbers[0],
+        "meshgrid": lambda m: alike(m) or not m.numbers,
+        "SPACE": lambda m: n.complex128 if n.weak_complex in m.numbers else n.float64,
     },
-    converts={
-        "astype": lambda mix, t: (
-            t if isinstance(t, Complex) >= isinstance(mix.common, Complex) else None
-        ),
-        "FREQUENCIES": lambda mix, t: mix.taken(t, mix.keys),
-    },
+    converts={"astype": lambda m, t: isinstance(t, Complex) >= isinstance(m.common, Complex) and t},
     gives={"EIG": complex_of},
     stores={"IN_PLACE": lambda result, target: result is target},
-    shapes={"linalg.cross": cross, "linalg.matrix_rank": lambda op, a: op.ranked(a, 2)[:-2]},
     checks={
         "getitem setitem": _check_key,
-        "vecdot linalg.cross": _from_the_end,
-        "linalg.cross": lambda op: op.require(
-            op.shapes[0][op.axis(op.values.get("axis", -1), op.shapes[0])], "==", 3, "in x1"
+        "vecdot CROSS": _check_vectors,
+        "SCAN": _check_scan,
+        "diff": lambda op: op.entry.mix().taken(op.own),
+        "argsort": lambda op, a, axis=0, descending=0: descending and axis_of(axis, len(a)),
+        "tril triu linalg.matrix_rank": ranks(2),
+        "linalg.matrix_rank": lambda op, a: op.filled(a[-2:]),
+        "take": lambda op, axis=None: [op.ranked(x, 1, 1) for x in op.shapes[axis is not None :]],
+        "COMPARISON SELECT isin searchsorted": in_range,
+        "SHIFT": lambda op: (
+            "IN_PLACE" in op.entry.keys
+            or [op.at_least(x, 0, "in the shift") for k, x in op.known if k]
         ),
-        "tril triu": lambda op: op.ranked(op.shapes[0], 2),
-        "take": lambda op: [
-            op.ranked(x, 1, 1) for x in op.shapes[op.values.get("axis") is not None :]
-        ],
-        "COMPARISON SELECT isin searchsorted": Use.in_range,
-        "SHIFT": lambda op: [op.require(x, ">=", 0, "in the shift") for k, x in op.known if k],
-        "SCAN": lambda op: op.ranked(
-            op.shapes[0], op.entry.name[-1] == "d" or op.values.get("include_initial", 0)
-        ),
-        "argsort": lambda op: op.need(
-            op.values.get("axis", 0) is not None or not op.values.get("descending"),
-            "it needs an axis",
-        ),
-        "linalg.matrix_rank": lambda op: op.filled(op.shapes[0][-2:]),
     },
     quirks={
-        "checks each operand": "*",
-        "checks no result": "COMPARISON maximum minimum diff",
+        "checks each operand": "* -diff",
+        "checks no result": "COMPARISON maximum minimum",
         "keywords only": "*",
+        "needs a tuple": "reshape tile",
         "takes lists": "asarray -*",
         "takes an array as a list": "-*",
-        "needs a tuple": "reshape tile",
+        "takes planar vectors": "CROSS",
     },
 )

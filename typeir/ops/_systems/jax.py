@@ -1,6 +1,221 @@
-"""JAX 0.10."""
+"""JAX 0.10, with and without 64-bit types. A result stays weak where JAX's does."""
 
+from typing import Any
+
+import attrs
+
+from typeir import shapes
+from typeir._sizes.dims import Dim
+from typeir._types import number_table as n
+from typeir._types.numbers import Complex
+from typeir._types.tensors import Tensor
 from typeir.ops._declaration import NUMPY
-from typeir.ops._system import System
+from typeir.ops._functions import layout, linalg
+from typeir.ops._system import ANY, INTEGER, NUMERIC, REAL, Mix, System
+from typeir.ops._systems.numpy import consistent, inverts, not_complex
+from typeir.ops._use import Use, ranks, whole_powers
+from typeir.promotion._rule_parts import category, is_inexact
+from typeir.shapes._keys import Positions, read_key
 
-SYSTEM = NARROW = System(functions=NUMPY, quirks={"weak results": "*"})
+
+def _inexact(m: Mix) -> Any:
+    return m.operator("float_math")
+
+
+def _numeric(m: Mix) -> Any:
+    return n.int32 if m.common is n.bool_ else m.common
+
+
+def _power(m: Mix) -> Any:
+    """An exponent is not promoted if it is one known integer, or integers beside floats."""
+    x, power = m.numbers
+    is_apart = m.forms[1] == "s" or (power is not n.bool_ and (m.forms[1] == "z" or is_inexact(x)))
+    return _numeric(m.only(0, 1) if is_apart and not is_inexact(power) else m)
+
+
+def _product(m: Mix) -> Any:
+    """A weak operand keeps its default width, which the result's must reach."""
+    t = m.concrete(m.common)
+    kin = (m.concrete(x) for x in m.numbers if x.weak and category(x) == category(t))
+    return (category(t) == category(n.float32) or all(x.bits <= t.bits for x in kin)) and m.common
+
+
+def _clamped(key: Any) -> Any:
+    """An index that is out of range is clamped, so its value does not count."""
+    items = zip(key, read_key(key), strict=True)
+    return tuple(
+        [Tensor(n.int32, item.shape) if type(item) is Positions else x for x, item in items]
+    )
+
+
+def _setitem(op: Use, a: Any, key: Any, value: Any) -> Any:
+    target = op.by(shapes.index, a, _clamped(key))
+    with op.sizes.branch(op.count(target), ">=", 1):
+        op.entry.rules.promote(*[t for t, _, _ in op.operands])
+        shapes.broadcast_to(value, target, sizes=op.sizes)
+    return a
+
+
+def _take(op: Use, a: Any, indices: Any, axis: Any = None) -> Any:
+    a, k = layout.flat(op, a, axis)
+    op.require_unless_empty(op.count(indices[0]), a[k], ">=", 1, f"on axis {k}")
+    return a if indices[0][1:] and op.holds(a[k], "==", 0) else layout.with_size(a, k, *indices[0])
+
+
+def _cuts(op: Use, a: Any, sections: Any, axis: Any = 0) -> None:
+    if isinstance(sections, list | tuple):
+        for low, high in zip([0, *sections], [*sections, a[op.axis(axis, a)]], strict=True):
+            op.require(low, "<=", high, "in the order of the cuts")
+
+
+def _vector_norm(op: Use, ord: Any = 2) -> None:
+    """Integers stay integers, unless a square root is taken."""
+    if not is_inexact(op.own) and isinstance(ord, int | float):
+        op.need_type(ord > 0 or ord == float("-inf"), "that order needs floats; cast to float32")
+        m = op.entry.mix(op)
+        summed = m.all_of(m.operator("sum"))
+        op.element = _inexact(summed) if ord == 2 else op.own if ord * 0 != 0 else summed.common
+
+
+def _lstsq(op: Use, a: Any, b: Any) -> Any:
+    x, _, _, values = linalg.lstsq(op, a, b)
+    is_empty = isinstance(op.element, Complex) and op.holds(values.shape[0], "==", 0)
+    return [x, op.real(b[1:] or (1,)), op.indices(()), values.shape if is_empty else values]
+
+
+def _matrix_rank(op: Use, a: Any, tol: Any = None, rtol: Any = None) -> Any:
+    op.filled(a[-2:] if a[1:] and tol is rtol is None else ())
+    return a[:-2] if a[1:] else Tensor(n.int32, ())
+
+
+def _firmed(op: Use) -> None:
+    """Some functions broadcast a constant, and that makes a weak result a firm one."""
+    if len(op.operands) == 2:
+        (a, b), (_, form, _), (power, power_form, _) = op.shapes, *op.operands
+        is_firm = dict.fromkeys(("gcd", "lcm", "hypot", "logaddexp2"), a + b) | {
+            "heaviside": a,
+            "logaddexp": op.element is n.weak_complex and a + b,
+            "pow": form == "s" != power_form
+            and (op.element is n.weak_int if power is n.bool_ else b),
+        }
+        if is_firm.get(op.entry.keys[0]):
+            op.element = op.entry.rules.concrete(op.element)
+
+
+def _fits(op: Use) -> None:
+    for _, x in op.known:
+        t = op.indices(()).element
+        op.need_type(type(x) is not int or t.min <= x <= t.max, f"an integer does not fit {t}")
+
+
+SYSTEM = System(
+    functions=NUMPY,
+    undrawn="from_dlpack.copy unique.axis",
+    lacks="asanyarray ascontiguousarray ndarray RARE_OUTER out= order= subok= kind= a_min= a_max= "
+    "edge_order= retstep= overwrite_input= UFUNC.where= UFUNC.dtype= PRODUCT.dtype= concat.dtype= "
+    "METHOD.dtype= METHOD.initial= nanstd.correction= nanvar.correction=",
+    takes={
+        "subtract negative sign round ptp CROSS kron MEAN.dtype RANGE.dtype": NUMERIC,
+        "gcd lcm": INTEGER,
+        "atan2 logaddexp logaddexp2 deg2rad rad2deg digitize linalg.matrix_power": ANY,
+        "clip MEDIAN ARG": REAL,
+        "PARTITION": "int uint float",
+        "TO_HALF": f"{REAL} -float16 -bfloat16",
+        "LINALG svd": f"{ANY} -float16 -bfloat16",
+        "SPREAD.dtype FREQUENCIES.dtype": "float",
+        "COVARIANCE.dtype": "float complex",
+        "bincount.indices take.indices repeats": "bool int uint",
+    },
+    scalars={"from_dlpack": "a"},
+    computes={
+        "square QUOTIENT SHIFT": _numeric,
+        "reciprocal float_power SLIDING histogram": _inexact,
+        "pow": _power,
+        "PRODUCT": _product,
+        "TIMES CROSS inner": lambda m: m.common,
+        "ldexp": lambda m: not is_inexact(m.numbers[1]) and _inexact(m.only(0, 1)),
+        "rint": lambda m: m.common if is_inexact(m.common) else m.concrete(n.weak_float),
+        "angle": lambda m: (
+            m.common
+            if isinstance(m.common, Complex) or (is_inexact(m.common) and m.forms == "a")
+            else m.concrete(n.weak_float)
+        ),
+        "SCAN": lambda m: (
+            m.operator("sum") if m.common is n.bool_ and "SUM" in m.entry.keys else m.common
+        ),
+        "logaddexp.accumulate": _inexact,
+        "cumulative_sum": lambda m: m.operator("sum"),
+        "tri": lambda m: n.float32,
+        "QUANTILE": lambda m: (
+            (is_inexact(m.numbers[1]) or "percentile" in m.entry.keys) and _inexact(m.only(0, 1))
+        ),
+        "interp": lambda m: (
+            not isinstance(m.only(0, 2).common, Complex)
+            and m.promote(_inexact(m.only(0, 2)), _inexact(m.only(2, 3)))
+        ),
+        "FFT": lambda m: m.promote(_inexact(m) or m.common, n.float32),
+    },
+    converts={"SPREAD": lambda m, t: not isinstance(m.common, Complex) and t},
+    gives={
+        "bitwise_count": lambda m, t: n.uint8,
+        "searchsorted digitize argpartition": lambda m, t: n.int32,
+    },
+    stores={"*": None},
+    checks={
+        "*": _fits,
+        "tril triu": ranks(2),
+        "cumulative_sum cumulative_prod": ranks(1),
+        "meshgrid SLIDING": ranks(1, 1),
+        "FILL": lambda op, a, value, shape=None: op.ranked(
+            value, 0, len(a if shape is None else shape)
+        ),
+        "FILL CONVERT": not_complex,
+        "SPREAD linalg.pinv linalg.matrix_rank": consistent,
+        "pow": whole_powers,
+        "gcd lcm heaviside hypot logaddexp logaddexp2 pow": _firmed,
+        "split array_split": _cuts,
+        "linalg.vector_norm": _vector_norm,
+        "linalg.matrix_power": inverts,
+        "WINDOW tri": lambda op, size, M=0: op.at_least(Dim.min(size, M), 0, "in a size"),
+        "round": lambda op, decimals=0: (
+            is_inexact(op.own) or op.at_least(decimals, 0, "in decimals")
+        ),
+        "PARTITION": lambda op, a, kth, axis=-1: op.by(shapes.index, (a[op.axis(axis, a)],), kth),
+        "SCAN": lambda op, axis=0: op.need(
+            axis is not None or "METHOD" not in op.entry.keys, "it needs an axis"
+        ),
+        "MEDIAN": lambda op, a, axis=None: op.filled(a, op.axes(axis, a)),
+        "histogram": lambda op, a, bins=1, range=None: range or type(bins) is tuple or op.filled(a),
+        "fft.fft2 fft.ifft2 fft.rfft2 fft.irfft2": lambda op, axes=(0, 1): op.need(
+            len(axes or ()) == 2, "it needs two axes"
+        ),
+    },
+    shapes={
+        "getitem": lambda op, a, key: op.by(shapes.index, a, _clamped(key)),
+        "setitem": _setitem,
+        "take": _take,
+        "linalg.lstsq": _lstsq,
+        "linalg.matrix_rank": _matrix_rank,
+    },
+    quirks={
+        "weak results": "* -REDUCTION -SCAN -MEAN -QUANTILE -ptp -RANGE -SPACE -COVARIANCE -FFT "
+        "-log2 -log10 -spacing -frexp -ldexp -CROSS -linalg.inv -linalg.pinv -histogram "
+        "-nan_to_num sinc",
+        "takes lists": "CONVERT",
+        "takes an array as a list": "*",
+        "axes may repeat": "roll FFT_SHIFT",
+        "rank 0 has an axis": "repeat",
+        "transforms nothing": "FFT",
+        "keeps an axis of rank 0": "MEDIAN QUANTILE",
+        "adds the transpose": "HERMITIAN",
+        "takes planar vectors": "cross",
+        "fills what is missing": "take_along_axis",
+        "counts in floats": "histogram",
+        "broadcasts with the mask": "REDUCTION -MEAN nanmean nanstd nanvar",
+    },
+)
+NARROW = attrs.evolve(
+    SYSTEM,
+    undrawn=f"{SYSTEM.undrawn} int64 uint64 float64 complex128",
+    quirks={**SYSTEM.quirks, "narrows": "*"},
+)

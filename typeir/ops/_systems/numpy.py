@@ -1,205 +1,232 @@
 """NumPy 2.4."""
 
+import contextlib
 from typing import Any
 
-from typeir._sizes.shapes import element_count
+from typeir import shapes
+from typeir._support.errors import PromotionError
 from typeir._types import number_table as n
-from typeir._types.numbers import Complex, Number, real_part
+from typeir._types.numbers import Complex, Int, Number, UInt, real_part
 from typeir.ops._declaration import NUMPY
 from typeir.ops._functions.creation import arange
-from typeir.ops._system import ANY, INTEGER, NUMERIC, Mix, System, complex_of
-from typeir.ops._use import Use
+from typeir.ops._system import ANY, INTEGER, NUMERIC, Mix, System, complex_of, strongly, weakly
+from typeir.ops._use import Use, in_range, ranks, whole_powers
 from typeir.promotion import promote
 from typeir.promotion._rule_parts import category, is_inexact
 
-_RIVALS = {
-    "kind": "stable",
-    "ddof": "correction",
-    "rcond": "rtol",
-    "tol": "rtol",
-    "a_min": "min",
-    "a_max": "max",
-}
+_RIVALS = "kind stable, ddof correction, rcond rtol, tol rtol, a_min min, a_min max, a_max min"
 
 
-def _strongly(mix: Mix) -> Number:
-    return mix.promote(*map(mix.concrete, mix.numbers))
+def _not_bool(m: Mix, instead: Number) -> Number:
+    return instead if m.common is n.bool_ else m.common
 
 
-def _float_loop(mix: Mix) -> Number:
+def _float_loop(m: Mix) -> Any:
     """Give the first loop that holds each operand, which for int8 with uint8 is float16."""
-    numbers = [mix.common if t.weak else t for t in mix.numbers]
-    return mix.promote(*numbers, mix.common and n.float16)
+    return m.common and m.promote(*[m.common if t.weak else t for t in m.numbers], n.float16)
 
 
-def _double_unless_single(mix: Mix) -> Number:
-    numbers = [mix.taken(mix.concrete(t), mix.keys) for t in mix.numbers]
-    return mix.promote(*[t if is_inexact(t) else n.float64 for t in numbers])
+def _double_unless_inexact(m: Mix) -> Any:
+    return m.promote(*[m.taken(m.concrete(t)) if is_inexact(t) else n.float64 for t in m.numbers])
 
 
-def _scaled(mix: Mix) -> Any:
-    x, exponent = mix.numbers
-    if not is_inexact(exponent) and exponent is not n.uint64 and not isinstance(x, Complex):
-        is_wide = exponent in (n.uint32, n.int64)
-        x = n.bool_ if x is n.weak_int and not exponent.weak else mix.concrete(x)
-        return mix.promote(x, n.float16), n.int64 if is_wide else n.int32
+def _ldexp(m: Mix) -> Any:
+    x, power = m.numbers
+    is_bare = x is n.weak_int and isinstance(power, Int | UInt) and not power.weak
+    x = n.bool_ if is_bare and "OUTER" not in m.entry.keys else m.concrete(x)
+    casts = m.promote(m.taken(x), n.float16), m.promote(power, n.int32)
+    return not is_inexact(casts[1]) and casts
+
+
+def _compared(m: Mix) -> Any:
+    """Signed integers compare with uint64 exactly."""
+    is_mixed = is_inexact(m.common) and not any(map(is_inexact, m.numbers))
+    return tuple([t if t is n.uint64 else n.int64 for t in m.numbers]) if is_mixed else m.common
+
+
+def _same_kind(m: Mix, t: Number) -> Any:
+    can_store = m.entry.computes_by._operators.can_store
+    numbers = map(m.concrete, m.numbers) if m.forms == "s" or "OUTER" in m.entry.keys else m.numbers
+    return all(category(x) <= category(t) if x.weak else can_store(x, t) for x in numbers) and t
+
+
+def _loop_that_gives(m: Mix, dtype: Number) -> Any:
+    for t in dtype, complex_of(m, dtype), m.concrete(weakly(m)):
+        with contextlib.suppress(PromotionError):
+            casts, result = m.all_of(t).outcome()
+            if result is dtype and ("METHOD" in m.entry.keys or _same_kind(m, casts[0])):
+                return casts
     return None
 
 
-def _compared(mix: Mix) -> Any:
-    if is_inexact(mix.common) and not any(map(is_inexact, mix.numbers)):
-        return tuple([t if t is n.uint64 else n.int64 for t in mix.numbers])
-    return mix.common
-
-
-def _same_kind(mix: Mix, t: Number) -> bool:
-    fits: Any = mix.rules._operators and mix.rules._operators.can_store
-    return all(category(x) <= category(t) if x.weak else fits(x, t) for x in mix.numbers)
-
-
-def _loop_that_gives(mix: Mix, dtype: Number) -> Any:
-    for t in dtype, complex_of(mix, dtype), mix.promote(*mix.types):
-        loop = mix.tried(mix.concrete(t))
-        if loop and loop.result is dtype and _same_kind(mix, loop.casts[0]):
-            return loop.computed
-    return None
-
-
-def _consistent(op: Use) -> None:
-    for one, other in _RIVALS.items():
+def consistent(op: Use) -> None:
+    for one, other in map(str.split, _RIVALS.split(",")):
         op.need(not (one in op.values and other in op.values), f"give {one} or {other}, not both")
 
 
-def _not_complex(op: Use) -> None:
+def not_complex(op: Use) -> None:
     """A Python complex number becomes no real one."""
-    if any(t is n.weak_complex for _, t, _ in op.operands) and op.element is not n.bool_:
-        op.refuse_unless(isinstance(op.element, Complex), "a complex scalar needs a complex type")
+    if op.operands[-1][:2] == (n.weak_complex, "s") and op.element is not n.bool_:
+        op.need_type(isinstance(op.element, Complex), "a complex scalar needs a complex type")
 
 
-def _few_bools(op: Use) -> None:
-    if op.element is n.bool_:
-        ends = {name: op.values[name] for name in ("start", "stop", "step") if name in op.values}
-        op.require(arange(op, **ends)[0], "<=", 2, "in the length of a range of bools")
-
-
-def _interpolated(op: Use) -> None:
-    """Only a quantile that may lie between two items is a float."""
-    (_, a, _), (_, q, _) = op.operands
-    if op.values.get("method") in ("lower", "higher", "nearest") or (
-        op.entry.name == "quantile" and not is_inexact(q) and op.values.get("method") != "midpoint"
-    ):
-        op.element = op.own(()).element
-    else:
-        op.refuse_unless(a is not n.bool_, "bools have nothing between them; cast to a float")
-
-
-def _inverted(op: Use) -> None:
-    """A positive power, and the pseudo-inverse of nothing, compute no inverse."""
-    is_power = "n" in op.values
-    if not is_inexact(t := op.own(()).element) or t is n.float16:
-        if (
-            op.holds(op.values["n"], ">=", 0)
-            if is_power
-            else op.holds(element_count(op.shapes[0][-2:] if not is_power else ()), "==", 0)
-        ):
-            op.element = t
+def inverts(op: Use) -> None:
+    """A power from 0, and the pseudo-inverse of nothing, keep their type."""
+    if op.element is not op.own or op.own.bits == 16:
+        case = (0, op.values["n"]) if "n" in op.values else (op.count(op.shapes[0][-2:]), 0)
+        if op.holds(case[0], "<=", case[1]):
+            op.element = op.own
         else:
-            op.refuse_unless(t is not n.float16, "it takes no Float16; cast to float32")
+            op.entry.mix().taken(op.own, "svd")
 
 
-def _inexact_dtype(mix: Mix, t: Number) -> Number | None:
-    is_needed = mix.keys[0] in ("std", "nanstd", "cov", "corrcoef") or is_inexact(mix.common)
-    return t if is_inexact(t) or not is_needed else None
+def _quantile(op: Use, method: str = "linear") -> None:
+    """Only a quantile that may lie between two items is a float."""
+    is_whole = op.entry.name == "quantile" and not is_inexact(op.operands[1][0])
+    if method in ("lower", "higher", "nearest") or (is_whole and method == "linear"):
+        op.element = op.own
+    else:
+        op.need_type(op.own is not n.bool_, "bools have nothing between them; cast to a float")
+
+
+def _arange(op: Use, start: Any, stop: Any = ..., step: Any = 1) -> None:
+    """NumPy converts the first two items, and adds their difference for the rest."""
+    (length,) = arange(op, start, stop, step)
+    if op.element is n.bool_:
+        op.require(length, "<=", 2, "in the length of a range of bools")
+    elif isinstance(start, int) and stop is not ...:
+        op.known = ((0, start), (0, start + step))[: length if type(length) is int else 2]
+        in_range(op)
+
+
+def _scalars_fit(op: Use) -> None:
+    if op.known and "TO_BOOL" not in op.entry.keys:
+        in_range(op)
+
+
+def _spaced(m: Mix, t: Number) -> Any:
+    """Integers are made by `floor`, which takes no complex number."""
+    is_floored = not is_inexact(t) and t is not n.bool_ and "logspace" not in m.entry.keys
+    return not (is_floored and isinstance(m.common, Complex)) and t
+
+
+def _average(op: Use, a: Any, axis: Any = None, weights: Any = None) -> None:
+    kept = op.by(shapes.reduce, a, op.axes(axis, a))
+    if weights is None:
+        op.filled(kept)
+    else:
+        sums = op.count(kept) if len(weights) == len(a) else 1
+        op.require_unless_empty(sums, op.count(weights), ">=", 1, "in the number of weights")
+
+
+def _bounds(op: Use) -> None:
+    """A bound that is too wide is dropped, but one that excludes every value must fit."""
+    is_low = [name.endswith("min") for name in op.values if name != "out"]
+    op.known = tuple([(k, x) for k, x in op.known if k and type(x) is int and (x > 0) == is_low[k]])
+    in_range(op)
+
+
+def _merged_axes(op: Use, a: Any, axis: Any = None) -> None:
+    if isinstance(axis, tuple) and len(axis) != 1:
+        op.filled(op.by(shapes.reduce, a, axis))
+
+
+def _reshape(op: Use, a: Any, shape: Any) -> Any:
+    """Any negative size stands for the rest."""
+    return op.by(shapes.reshape, a, [max(x, -1) if type(x) is int else x for x in shape])
 
 
 SYSTEM = System(
     functions=NUMPY,
-    lacks="ldexp.dtype=",
+    lacks="ldexp.dtype= ndarray.device=",
+    undrawn="sort.descending argsort.descending fft.fftfreq.dtype fft.rfftfreq.dtype",
     takes={
-        "subtract negative positive sign ptp linalg.cross cross gradient": NUMERIC,
-        "linalg.matrix_power linalg.pinv": ANY,
-        "gcd lcm": INTEGER,
-        "LINALG": f"{ANY} -float16",
-        "repeats indices": "bool int uint -uint64",
-        "take.indices bincount.indices": "bool int uint",
-        "take_along_axis.indices": INTEGER,
+        "subtract negative positive sign ptp CROSS": NUMERIC,
+        "gcd lcm take_along_axis.indices": INTEGER,
+        "LINALG svd": f"{ANY} -float16",
+        "linalg.matrix_power linalg.pinv linalg.matrix_rank": ANY,
+        "std.dtype nanstd.dtype nanvar.dtype nanmean.dtype COVARIANCE.dtype": "float complex",
+        "repeats": "bool int uint -uint64",
+        "indices": "bool int uint",
     },
-    scalars={"astype from_dlpack": "a", "take_along_axis": "aa"},
+    scalars={"astype from_dlpack take_along_axis": "a*"},
     promotes={
-        "*": _strongly,
-        "OUTER": _strongly,
-        "UFUNC SELECT concat SPACE RANGE": lambda mix: mix.promote(*mix.types),
-        "clip": lambda mix: mix.promote(mix.concrete(mix.numbers[0]), *mix.numbers[1:]),
-        "FIRST": lambda mix: mix.numbers[0],
+        "* OUTER": strongly,
+        "UFUNC SELECT concat SPACE RANGE": weakly,
+        "clip": lambda m: m.promote(m.concrete(m.numbers[0]), *m.numbers[1:]),
+        "FIRST": lambda m: m.numbers[0],
     },
     computes={
         "MATH": _float_loop,
-        "ldexp": _scaled,
-        "angle": lambda mix: n.float64 if mix.common is n.bool_ else _float_loop(mix),
-        "real imag": lambda mix: mix.index if mix.operands[0][1:] == (n.bool_, "s") else mix.common,
-        "bincount": lambda mix: mix.common and n.float64,
-        "histogram": lambda mix: (
-            _double_unless_single(mix.only(0)),
-            *map(mix.concrete, mix.numbers[1:]),
-        ),
-        "QUANTILE": lambda mix: mix.promote(_double_unless_single(mix.only(0)), *mix.numbers[1:]),
-        "interp": lambda mix: (
-            mix.promote(mix.only(2).common, n.float64)
-            if not any(isinstance(t, Complex) for t in mix.numbers[:2])
-            else None
-        ),
-        "LOGICAL": lambda mix: mix.common if len({*mix.numbers} | {mix.common}) == 1 else n.bool_,
-        "conj reciprocal square pow QUOTIENT SHIFT": lambda mix: (
-            mix.promote(mix.common, n.int8) if mix.common is n.bool_ else mix.common
-        ),
-        "round": lambda mix: n.float16 if mix.common is n.bool_ else mix.common,
-        "float_power COVARIANCE": lambda mix: mix.promote(mix.common, n.float64),
+        "LINALG FFT": _double_unless_inexact,
         "COMPARISON": _compared,
-        "LINALG FFT": _double_unless_single,
+        "LOGICAL": lambda m: m.common if len({*m.numbers, m.common}) == 1 else n.bool_,
+        "conj reciprocal square pow QUOTIENT SHIFT": lambda m: _not_bool(m, n.int8),
+        "round": lambda m: _not_bool(m, n.float16),
+        "angle": lambda m: n.float64 if m.common is n.bool_ else _float_loop(m),
+        "clip": lambda m: (m.numbers[1:] or m.common is not n.bool_) and m.common,
+        "real imag": lambda m: _not_bool(m, n.int64) if m.forms == "s" else m.common,
+        "float_power COVARIANCE bincount": lambda m: m.promote(m.common, n.float64),
+        "ldexp": _ldexp,
+        "histogram": lambda m: (
+            _double_unless_inexact(m.only(0, 1)),
+            *map(m.concrete, m.numbers[1:]),
+        ),
+        "QUANTILE": lambda m: m.promote(_double_unless_inexact(m.only(0, 1)), m.numbers[1]),
+        "interp": lambda m: (
+            not isinstance(m.only(0, 2).common, Complex) and m.promote(m.numbers[2], n.float64)
+        ),
     },
     converts={
-        "UFUNC": _loop_that_gives,
-        "JOIN matmul": lambda mix, t: t if _same_kind(mix, t) else None,
-        "einsum": lambda mix, t: t if mix.promote(mix.common, t) is t else None,
-        "METHOD": lambda mix, t: (
-            t if "SUM" in mix.keys or ((loop := mix.tried(t)) and loop.result is t) else None
-        ),
-        "std nanstd nanvar nanmean COVARIANCE": _inexact_dtype,
+        "UFUNC METHOD": _loop_that_gives,
+        "SUM": lambda m, t: t,
+        "JOIN matmul": _same_kind,
+        "einsum": lambda m, t: m.promote(m.common, t) is t and t,
+        "SPACE": _spaced,
     },
     gives={
-        "bitwise_count": lambda mix, t: n.uint8,
-        "SPREAD": lambda mix, t: mix.dtype or real_part(t),
-        "EIG": lambda mix, t: t if isinstance(t, Complex) else Number(),  # The values decide.
+        "bitwise_count": lambda m, t: n.uint8,
+        "SPREAD": lambda m, t: m.dtype or real_part(t),
+        "EIG": lambda m, t: t if isinstance(t, Complex) else Number(),  # The values decide.
     },
     stores={
         "REDUCTION SCAN TRACE MEDIAN": lambda result, target: True,
-        "std nanstd": lambda result, target: is_inexact(target),
+        "std nanstd nanvar nanmean": lambda result, target: is_inexact(target),
         "ARG take": lambda result, target: promote(result, target, rules="numpy") is result,
         "dot": lambda result, target: result is target,
     },
     checks={
-        "SORT SPREAD clip linalg.pinv linalg.matrix_rank": _consistent,
-        "UFUNC CONVERT STORE FILL": lambda op: "TO_BOOL" in op.entry.keys or op.in_range(),
-        "asarray array ascontiguousarray STORE": _not_complex,
-        "arange": _few_bools,
-        "QUANTILE": _interpolated,
-        "linalg.matrix_power linalg.pinv": _inverted,
-        "pow": Use.whole_powers,
-        "roll fft.fftshift fft.ifftshift": lambda op: (
-            op.shapes[0]
-            or op.need(
-                op.entry.name == "roll" and op.values.get("axis") is None, "it needs an axis"
-            )
+        "SORT SPREAD clip linalg.pinv linalg.matrix_rank": consistent,
+        "UFUNC CONVERT STORE FILL": _scalars_fit,
+        "asarray asanyarray array ascontiguousarray STORE": not_complex,
+        "pow": lambda op, a: whole_powers(op, op.count(a)),
+        "round": lambda op, decimals=0: op.need_type(
+            op.own is not n.bool_ or decimals == 0, "bools have no decimals"
+        ),
+        "linalg.matrix_power linalg.pinv": inverts,
+        "QUANTILE": _quantile,
+        "arange": _arange,
+        "average": _average,
+        "BOUNDED": _bounds,
+        "median QUANTILE": _merged_axes,
+        "gradient": lambda op, f: op.need_type(not f or op.own is not n.bool_, "it takes no bools"),
+        "linalg.matrix_rank": lambda op, a: a[1:] and op.entry.mix().taken(op.own, "svd"),
+        "FFT_SHIFT": ranks(1),
+        "roll": lambda op, a, axis=None: op.ranked(a, axis is not None),
+        "FREQUENCIES": lambda op, k: op.require(
+            k, "!=" if "rfft" in op.entry.name else ">", 0, "in n"
         ),
     },
+    shapes={"reshape": _reshape},
     quirks={
         "takes lists": "*",
         "takes an array as a list": "*",
         "rank 0 has an axis": "REDUCTION -MEAN ARG SCAN squeeze count_nonzero argsort "
         "argpartition take repeat ptp",
-        "axes may repeat": "roll fft.fftshift fft.ifftshift FFT",
+        "axes may repeat": "roll FFT_SHIFT FFT",
+        "has huge integers": "* -BINARY -divmod -SELECT -STORE OUTER",
         "counts nothing as integers": "bincount",
-        "huge integers are unsigned": "* -BINARY -divmod -SELECT -STORE -clip OUTER",
-        "any negative size is the rest": "reshape",
+        "keeps what has no axes": "FFT",
+        "takes planar vectors": "cross",
     },
 )

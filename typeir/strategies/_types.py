@@ -8,12 +8,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
-try:
-    from hypothesis import strategies as st
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        "typeir.strategies needs Hypothesis; install typeir's `hypothesis` extra", name=error.name
-    ) from None
+from hypothesis import strategies as st
 
 import typeir as ti
 from typeir import kernel, quant
@@ -34,17 +29,6 @@ from typeir.buffers import decode
 from typeir.promotion import RuleSet, get_rules
 from typeir.promotion._declarations import checked_numbers
 from typeir.promotion._rule_parts import category
-
-__all__ = [
-    "broadcastable_shapes",
-    "number_formats",
-    "number_types",
-    "promotable",
-    "shapes",
-    "tensor_types",
-    "types",
-    "values",
-]
 
 _DIM_NAMES = st.sampled_from("NMK")
 _NAMES = st.sampled_from("ab") | st.text(max_size=4)

@@ -1,0 +1,70 @@
+"""`compare` and `observed`."""
+
+import types
+
+import pytest
+
+import typeir as ti
+from tests.ops.peers import namespace
+from typeir import Tensor, ops
+
+FEW = ["add", "sum", "matmul", "concat", "getitem"]
+
+
+@pytest.mark.parametrize(
+    ("system", "names"),
+    [
+        *[(system, FEW) for system in ("numpy", "array_api", "torch")],
+        *[pytest.param(s, None, marks=pytest.mark.large) for s in ("numpy", "array_api", "torch")],
+        *[pytest.param(s, ["exp", "sum"], marks=pytest.mark.large) for s in ("jax", "jax32")],
+        *[pytest.param(s, None, marks=pytest.mark.exhaustive) for s in ("jax", "jax32")],
+    ],
+)
+def test_a_library_does_not_differ_from_its_system(system, names):
+    with namespace(system) as xp:
+        report = ops.compare(ops.LIBRARIES[system], ops.observed(xp), names)
+    assert report, report
+    assert report.count > 30
+
+
+def widening(name, *args, **kwargs):
+    """A front-end that takes each Python float for a float64."""
+    args = [Tensor(ti.float64, ()) if type(x) is float else x for x in args]
+    return ops.numpy.infer(name, *args, **kwargs)
+
+
+def test_a_report_has_a_line_for_each_cause():
+    report = ops.compare(ops.numpy, widening, ["multiply"])
+    assert not report
+    (line,) = str(report).splitlines()
+    assert line.startswith("multiply: float16 array with a Python float gives float64, not float16")
+    assert line.endswith(f"(and {len(report.differences) - 1} like it)")
+    for d in report.differences:
+        assert float in map(type, d.call.args)
+        assert d.expected.element.bits < d.got.element.bits
+
+
+def test_a_refusal_is_none():
+    found = ops.compare(ops.numpy, ops.array_api, ["sqrt"]).differences
+    assert {d.got for d in found} == {None}
+    assert None not in {d.expected for d in found}
+
+
+def test_what_is_no_difference_in_types_is_reported_as_itself():
+    def other(name, *args, **kwargs):
+        if name == "exp":
+            raise NotImplementedError
+        return {"sin": None}[name]
+
+    report = ops.compare(ops.numpy, other, ["exp", "cos", "sin"])
+    assert (bool(report), report.differences, report.count) == (False, (), 0)
+    assert "crashed" in report.problems["cos"]
+    assert "KeyError" in report.problems["cos"]
+    assert "no type" in report.problems["sin"]
+    assert "exp" not in report.problems
+    empty = ops.observed(types.SimpleNamespace(__name__="mine"))
+    assert str(ops.compare(ops.numpy, empty, ["exp"])) == "exp: missing, since mine has no exp"
+    with pytest.raises(ti.UnsupportedTypeError, match="did you mean exp"):
+        ops.compare(ops.numpy, ops.torch, ["expp"])
+    with pytest.raises(ti.InvalidTypeError, match="observed"):
+        ops.compare(ops.numpy, types)

@@ -1,0 +1,186 @@
+"""`compare`: where another library, a compiler or a real namespace types a call otherwise."""
+
+import contextlib
+import itertools
+import random
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import attrs
+
+from typeir._support.errors import (
+    InferenceError,
+    InvalidTypeError,
+    TypeIRError,
+    UnsupportedTypeError,
+)
+from typeir._support.writer import brief
+from typeir._types.base import Type
+from typeir._types.numbers import Number
+from typeir._types.tensors import Tensor
+from typeir.inference import is_subtype
+from typeir.ops._library import Call, Library, checked_names
+from typeir.ops._running import LackError, run, type_in
+from typeir.ops._samples import PYTHON_SCALARS, Sampler, by_kind, leaves, replaced, types_of
+from typeir.shapes import Sizes
+
+_CRASHES = ArithmeticError, AssertionError, AttributeError, ImportError, KeyError, NameError
+_NO_KERNEL = re.compile(r"not implemented for .*(UInt(16|32|64)|ComplexHalf|Float8)")
+
+
+@attrs.frozen
+class Difference:
+    """A `call`, with the type that the library `expected` and the one it `got`. None refuses."""
+
+    call: Call
+    expected: Any
+    got: Any
+
+    def __str__(self) -> str:
+        is_shape = _elements(self.expected) == _elements(self.got)
+        words = [
+            _described(x, is_shape or not (self.expected and self.got)) for x in self.call.args
+        ]
+        words += [f"{key}={brief(value)}" for key, value in self.call.kwargs.items()]
+        got, expected = (str(t) if is_shape else _elements(t) for t in (self.got, self.expected))
+        outcome = (
+            f"gives {got}, not {expected or 'a refusal'}" if got else f"is refused, not {expected}"
+        )
+        return f"{self.call.name}: {' with '.join(words)} {outcome}"
+
+
+@attrs.frozen(repr=False)
+class Report:
+    """What `compare` found. It is true if that is nothing, and prints a line for each cause."""
+
+    differences: tuple[Difference, ...]
+    problems: Mapping[str, str]
+    """Why a function was not compared to the end: it is missing, or it crashed."""
+    count: int
+    """How many calls were compared."""
+
+    def __bool__(self) -> bool:
+        return not (self.differences or self.problems)
+
+    def __repr__(self) -> str:
+        causes: dict[Any, list[Difference]] = {}
+        for d in self.differences:
+            has_scalar = not all(isinstance(x, Tensor) for x in d.call.args)
+            what = d.expected is None, d.got is None, _elements(d.expected) == _elements(d.got)
+            causes.setdefault((d.call.name, has_scalar, what), []).append(d)
+        lines = [f"{d}{f' (and {len(more)} like it)' * bool(more)}" for d, *more in causes.values()]
+        lines += [f"{name}: {problem}" for name, problem in self.problems.items()]
+        return "\n".join(lines) or f"no differences in {self.count:,} calls"
+
+
+def _elements(t: Any) -> str:
+    parts = getattr(t, "elements", None) or [t]
+    return ", ".join(getattr(getattr(x, "element", None), "name", str(x)) for x in parts if x)
+
+
+def _described(x: Any, has_shape: bool) -> str:
+    if isinstance(x, Tensor):
+        return f"{_elements(x)} array" + f" of shape {x.shape}" * (has_shape or not x.shape)
+    if isinstance(x, list):
+        return f"[{', '.join(_described(item, has_shape) for item in x)}]"
+    return f"a Python {type(x).__name__}" if any(x is y for y in PYTHON_SCALARS) else brief(x)
+
+
+def observed(xp: Any) -> Callable[..., Type]:
+    """Return a function for `compare` that finds each type by running the call in a namespace.
+
+    It raises `InferenceError` where the call fails, `UnsupportedTypeError` if the namespace lacks
+    the function, and `NotImplementedError` if it lacks the dtype, or a rare dtype's kernel.
+    """
+
+    def observe(name: str, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            result = run(xp, name, args, kwargs)
+        except Exception as error:  # Systems refuse with every kind of error.
+            if isinstance(error, LackError) and error.name == name:
+                raise
+            is_skipped = isinstance(error, LackError) or _NO_KERNEL.search(str(error))
+            raise (NotImplementedError if is_skipped else InferenceError)(str(error)) from error
+        return type_in(xp, result)
+
+    return observe
+
+
+def compare(library: Library, other: Any, names: Iterable[str] | None = None) -> Report:
+    """Try functions on each mix of common element types and Python scalars, and on a few shapes.
+
+    `other` is a `Library`, or a function `(name, *args, **kwargs)` that gives a type, raises to
+    refuse, or raises `NotImplementedError` to skip. An error such as `AttributeError`, `KeyError`
+    or `ZeroDivisionError` counts as a crash. Raises `UnsupportedTypeError` for an unknown name.
+    """
+    if not (isinstance(other, Library) or callable(other)):
+        wanted = "a Library or a function, such as observed(xp)"
+        raise InvalidTypeError(f"compare takes {wanted}, got {brief(other)}")
+    chosen, types = checked_names(library, names), types_of(library)
+    rules, ask = getattr(other, "rules", library.rules), getattr(other, "infer", other)
+    if isinstance(other, Library):
+        types = [t for t in types if t in rules.types]
+        chosen = [name for name in chosen if names is not None or name in other.names]
+    differences, problems, count = [], {}, 0
+    for name in chosen:
+        for args, kwargs in _cases(library, name, types):
+            expected = got = None
+            try:
+                got = ask(name, *args, **kwargs)
+                if not isinstance(got := Tensor(got, ()) if isinstance(got, Number) else got, Type):
+                    raise AssertionError(f"it gave {brief(got)}, which is no type")
+            except (NotImplementedError, UnsupportedTypeError) as error:
+                if isinstance(error, LackError) or name not in getattr(other, "names", [name]):
+                    problems[name] = f"missing, since {error}"
+                    break
+                continue
+            except Exception as error:
+                if isinstance(error, _CRASHES) and not isinstance(error, OverflowError):
+                    problems[name] = f"crashed on {brief(args)} with {error!r}"
+                    break
+            with contextlib.suppress(TypeIRError):
+                expected = library.infer(name, *args, **kwargs)
+            count += 1
+            if expected is not got and not _agree(
+                _concrete(library.rules, expected), _concrete(rules, got)
+            ):
+                differences.append(Difference(Call(name, args, kwargs, expected), expected, got))
+    return Report(tuple(differences), problems, count)
+
+
+def _concrete(rules: Any, t: Any) -> Any:
+    is_strong = type(t) is Tensor and not getattr(t.element, "weak", False)
+    return rules.concrete(t) if t and rules._defaults and not is_strong else t
+
+
+def _agree(a: Any, b: Any) -> bool:
+    """One may know less than the other, as of a size that depends on data."""
+    return a is b or (bool(a and b) and (is_subtype(a, b) or is_subtype(b, a)))
+
+
+def _cases(library: Library, name: str, types: list[Number]) -> Iterator[Any]:
+    """Yield each mix in the last two arrays of one plain call, and then some other calls."""
+    sampler = Sampler(library, random.Random(name).choice)
+    sampler.types, sampler.sizes = [t for t in sampler.types if t in types] or types, (2, 3)
+    tries = (sampler.valid(name, Sizes(), name in ("clip", "where")) for _ in range(400))
+    if plain := max(itertools.islice(filter(None, tries), 4), key=_merit, default=None):
+        kinds, options, low = (
+            leaves(by_kind(name, plain[0], plain[1], lambda kind, x: kind)),
+            {},
+            [],
+        )
+        for place, x in [(k, x) for k, x in enumerate(leaves(plain)) if type(x) is Tensor][-2:]:
+            is_any = kinds[place] in ("array", "arrays", "positive")
+            options[place] = [*(Tensor(t, x.shape) for t in types), *PYTHON_SCALARS * is_any]
+            low = [Tensor(t, ()) for t in types if is_any and (t.bits == 64 or len(options) == 1)]
+        each = list(options.values())
+        for mix in *itertools.product(*each), *itertools.product(*each[:-1], low):
+            yield replaced(plain, dict(zip(options, mix, strict=True)))
+    sampler.sizes = 1, 2, 3, 0, 4
+    yield from filter(None, (sampler.valid(name, Sizes()) for _ in range(5)))
+    yield from filter(None, (sampler.invalid(name) for _ in range(5)))
+
+
+def _merit(arguments: Any) -> int:
+    return min(sum(bool(getattr(x, "shape", ())) for x in leaves(arguments)), 2)

@@ -1,0 +1,272 @@
+"""Calls of any function, made from the kinds of its parameters."""
+
+import functools
+import inspect
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Final
+
+from typeir._support.errors import InferenceError, PromotionError, TypeIRError
+from typeir._types import number_table as n
+from typeir._types.numbers import Number
+from typeir._types.tensors import Tensor
+from typeir.ops._arguments import AUXILIARY, CHOICES
+from typeir.ops._declaration import NUMPY, Parameter
+from typeir.ops._functions.layout import with_size
+from typeir.ops._systems import USERS
+from typeir.shapes import Condition, Sizes
+
+PYTHON_SCALARS: Final = (1, 1.0, True, 1j)
+_ANY_NUMBER: Final = Number()
+_COMMON: Final = (
+    n.bool_, n.int8, n.uint8, n.int16, n.uint16, n.int32, n.uint32, n.int64, n.uint64,
+    n.float16, n.bfloat16, n.float32, n.float64, n.complex64, n.complex128,
+)  # fmt: skip
+_CONSTANTS: Final[dict[str, Sequence[Any]]] = CHOICES | {
+    "copy": (True,),  # Whether a copy can be avoided depends on the strides.
+    "order": ("C", "F"),
+    "integer": (0, 1, -1, 2, -3),
+    "real": (1,),
+    "tolerance": (0.5,),
+    "number": (1, 4, 0, 2.5, -2),
+    "ord": (2, 1, 0, -1, float("inf"), float("-inf")),
+    "sections": (1, 2, 3, [1], [1, 3]),
+    "bins": (1, 3),
+    "fraction": (0.5, 1),
+    "widths": (1, (0, 2), ((1, 0), (0, 2)), 0),
+    "contraction": (1, 0, 2, ((0,), (0,)), ((-1, 0), (-1, 0))),
+    "equation": ("i->", "...i,...i", "ij,jk", "ij,j->ji", "i...,i..."),
+}
+
+
+def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Return an argument with `change` applied to each thing in its lists, tuples and dicts."""
+    if isinstance(value, dict):
+        return {key: mapped(item, change) for key, item in value.items()}
+    is_many = type(value) in (list, tuple)
+    return type(value)([mapped(item, change) for item in value]) if is_many else change(value)
+
+
+def leaves(value: Any) -> list[Any]:
+    found: list[Any] = []
+    mapped(value, found.append)
+    return found
+
+
+def replaced(value: Any, changes: Mapping[int, Any]) -> Any:
+    """Return an argument with other things at some places among its `leaves`."""
+    places = itertools.count()
+    return mapped(value, lambda x: changes.get(next(places), x))
+
+
+def by_kind(name: str, args: Any, kwargs: Mapping[str, Any], change: Callable[..., Any]) -> Any:
+    """Return a call's arguments, with `change(kind, x)` applied to each thing in them."""
+    parameters = NUMPY[name].parameters if name in NUMPY else ()
+    kinds = {p.name: p.kind for p in parameters} | {"dtype": "dtype"}
+    in_order = [p.kind for p in parameters for _ in range(len(args) if p.is_variadic else 1)]
+    pairs = zip(itertools.chain(in_order, itertools.repeat("array")), args, strict=False)
+    changed = [mapped(x, functools.partial(change, kind)) for kind, x in pairs]
+    named = {
+        k: mapped(x, functools.partial(change, kinds.get(k, "array"))) for k, x in kwargs.items()
+    }
+    return tuple(changed), named
+
+
+def types_of(library: Any) -> list[Number]:
+    """Return the common element types, simplest first, or else all of a user's rules."""
+    own = [t for t in library.rules.types if not t.weak and library._system is USERS]
+    return list(dict.fromkeys([t for t in _COMMON if t in library.rules.types] + own))
+
+
+def parameters_of(library: Any, name: str) -> Sequence[Parameter]:
+    """A user's new function is taken to have an array for each parameter that it requires."""
+    if name not in library._added or name in library._system.functions:
+        lacks = library._system.undrawn.split()
+        return [p for p in library._entry(name).parameters if f"{name}.{p.name}" not in lacks]
+    f = getattr(library._added[name], "signatures", [library._added[name]])[0]
+    given = inspect.signature(f).parameters.values() if callable(f) else ()
+    needed = [p for p in given if p.default is p.empty and p.kind <= p.VAR_POSITIONAL]
+    return [Parameter("x", "array")] * len(needed if callable(f) else f.function.args or ())
+
+
+class Sampler:
+    """Tries to make calls of a library. `pick` chooses among options, simplest first."""
+
+    def __init__(self, library: Any, pick: Callable[[Sequence[Any]], Any]) -> None:
+        self.library, self.pick = library, pick
+        self.types = [t for t in types_of(library) if t.name not in library._system.undrawn.split()]
+        self.sizes: Sequence[Any] = (1, 2, 3, 0, 4)
+        self.first: Any = None
+        """The call's first array. The other arguments are made to suit it."""
+
+    def valid(self, name: str, sizes: Sizes, has_options: bool = True) -> Any:
+        """Return the arguments of a call that is sure to run, or None. `sizes` is left as it is."""
+        parameters = [
+            p for p in parameters_of(self.library, name) if has_options or not p.is_optional
+        ]
+        args, kwargs = self.arguments(parameters)
+        start = (
+            self.types.index(self.first.element)
+            if self.first and self.first.element in self.types
+            else 0
+        )
+        for t in *self.types[start:], *self.types[: start + 1]:
+            with sizes.trial() as needs:
+                try:
+                    call = self.library.resolve(name, *args, sizes=sizes, **kwargs)
+                    parts = getattr(call.result, "elements", None) or [call.result]
+                    is_fit = getattr(parts[0], "element", 0) not in (_ANY_NUMBER, n.complex32)
+                except PromotionError:
+                    is_fit = False
+                except TypeIRError:
+                    return None
+            if is_fit:
+                is_sure = all(type(c) is Condition and "_" not in "".join(c.symbols) for c in needs)
+                return (args, kwargs) if is_sure else None
+            args, kwargs = by_kind(name, args, kwargs, functools.partial(_retyped, t))
+        return None
+
+    def invalid(self, name: str) -> Any:
+        """Return the arguments of a call that is refused, for one change to a valid one, or None.
+
+        That has no empty array and no optional one, since systems skip some checks on those.
+        """
+        self.sizes = 2, 3, 1
+        if not (valid := self.valid(name, Sizes())):
+            return None
+        args, kwargs = valid[0], {k: x for k, x in valid[1].items() if not isinstance(x, Tensor)}
+        places = [(k, x) for k, x in enumerate(leaves((args, kwargs))) if type(x) in (int, Tensor)]
+        place, x = self.pick(places or [(-1, 0)])
+        args, kwargs = replaced((args, kwargs), {place: self.spoiled(x)})
+        try:
+            self.library.resolve(name, *args, **kwargs)
+        except TypeIRError as error:
+            return (args, kwargs) if isinstance(error, InferenceError | PromotionError) else None
+        return None
+
+    def arguments(self, parameters: Sequence[Parameter]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """Return the required arguments, and some of the optional ones."""
+        args: list[Any] = []
+        self.first, kwargs = None, {}
+        known = [p for p in parameters if hasattr(self, f"_{p.kind}") or p.kind in _CONSTANTS]
+        odds = [False] * max(sum(p.is_optional for p in known) // 2, 1) + [True]
+        for position, p in enumerate(parameters):
+            is_paired = p.name == "a_max" and len(args) == position
+            if p.is_optional and not (is_paired or (p in known and self.pick(odds))):
+                continue
+            if p.is_variadic or (p.is_positional and position == len(args)):
+                args += [self.value(p) for _ in range(self.pick((1, 2)) if p.is_variadic else 1)]
+            elif not p.is_positional or p.name == "max":
+                kwargs[p.name] = self.value(p)
+        return tuple(args), kwargs
+
+    def spoiled(self, x: Any) -> Any:
+        if not isinstance(x, Tensor):
+            return self.pick((5, 7) if self.first else (-4,))
+        shape, self.sizes = x.shape or (), (2, 3, 1, 0, 4)
+        other = self.pick([self.resized, shape[1:] or (2, 2), (*shape, 2), None, self.resized])
+        shape = shape if other is None else other(shape) if callable(other) else other
+        return Tensor(self.pick(self.types) if other is None else x.element, shape)
+
+    def value(self, p: Parameter) -> Any:
+        if p.kind in _CONSTANTS:
+            return self.pick(_CONSTANTS[p.kind])
+        return getattr(self, f"_{p.kind}", self._array)(p)
+
+    @property
+    def shape(self) -> Any:
+        return self.first.shape if self.first else ()
+
+    def new_shape(self, ranks: Sequence[int] = (1, 2, 0, 3, 2)) -> Any:
+        return tuple([self.pick(self.sizes) for _ in range(self.pick(ranks))])
+
+    def resized(self, shape: Any) -> Any:
+        return with_size(shape, self.pick(range(len(shape) or 1)), self.pick(self.sizes))
+
+    def related(self) -> Any:
+        x = self.shape if self.first else self.new_shape()
+        shape = self.pick((x, x[-1:], self.resized, x[::-1], (), x[-1:] * 2, self.resized))
+        return shape(x) if callable(shape) else shape
+
+    def tensor(self, p: Parameter) -> Any:
+        """Return the first array, or one that suits it."""
+        if self.first:
+            element = self.pick(self.types) if self.pick((0, 0, 1)) else self.first.element
+            return Tensor(element, self.related()[-1 if p.kind == "vector" else 0 :])
+        ranks = {"vector": (1,), "matrices": (2, 3), "square": (2, 3)}.get(p.kind)
+        shape = self.new_shape(ranks) if ranks else self.new_shape()
+        is_tied = p.kind == "square" and type(shape[-1]) is int
+        return Tensor(self.pick(self.types), (*shape[:-1], shape[-2]) if is_tied else shape)
+
+    def _array(self, p: Parameter) -> Any:
+        if p.kind in ("array", "positive") and self.pick(range(5 if self.first else 12)) == 4:
+            return self.pick(PYTHON_SCALARS)
+        t = self.tensor(p)
+        self.first = self.first or t
+        return t
+
+    _positive = _vector = _array
+
+    def _arrays(self, p: Parameter) -> Any:
+        return [self._array(p) for _ in range(self.pick((1, 2, 2, 3)))]
+
+    def _indices(self, p: Parameter) -> Any:
+        shape = self.related() if self.pick((0, 1)) else self.new_shape((1,))
+        t = Tensor(n.int64 if n.int64 in self.types else n.int32, shape)
+        self.first = self.first or t
+        return t
+
+    def _where(self, p: Parameter) -> Any:
+        return Tensor(n.bool_, self.related())
+
+    _condition = _where
+
+    def _count(self, p: Parameter) -> Any:
+        return self.pick([*(x for x in self.sizes if type(x) is int), *self.shape])
+
+    def _repeats(self, p: Parameter) -> Any:
+        return self.pick((self._count, self._count, self._indices))(p)
+
+    def _dtype(self, p: Parameter) -> Any:
+        return self.pick(self.types)
+
+    def _axis(self, p: Parameter) -> Any:
+        rank = len(self.shape) + (p.kind == "places") or 1
+        return self.pick([*range(rank), *range(-rank, 0), *[None] * (p.name == p.kind == "axis")])
+
+    def _permutation(self, p: Parameter) -> Any:
+        rest = list(range(len(self.shape)))
+        return tuple([rest.pop(self.pick(range(len(rest)))) for _ in self.shape])
+
+    def _axes(self, p: Parameter) -> Any:
+        is_many = self.pick((0, 1)) or p.name == "axes"
+        return self._permutation(p)[: self.pick((1, 2, 0, 3))] if is_many else self._axis(p)
+
+    _places = _axes
+
+    def _lengths(self, p: Parameter) -> Any:
+        return tuple([self._count(p) for _ in range(self.pick((1, 2, 1, 0)))])
+
+    def _shape(self, p: Parameter) -> Any:
+        return self._lengths(p) + self.pick(((), self.shape))
+
+    def _integers(self, p: Parameter) -> Any:
+        return self.pick((self._count, self._count, self._lengths))(p)
+
+    def _reshape(self, p: Parameter) -> Any:
+        return self.pick([(-1,), self.shape[::-1], (-1, self._count(p)), (1, *self.shape), (2, 2)])
+
+    def _key(self, p: Parameter) -> Any:
+        key: list[Any] = []
+        for size in self.shape[: self.pick(range(len(self.shape), -1, -1))]:
+            end = self.pick((None, 1, -1, 3, 0, *self.shape))
+            slices = slice(end), slice(end, None), slice(None, end, 2), slice(end, 0, -1)
+            item = self.pick((0, *slices, -2, self._indices, Tensor(n.bool_, (size,))))
+            key.append(item(p) if callable(item) else item)
+        key[(place := self.pick(range(len(key) + 1))) : place] = self.pick(([], [...], [None], []))
+        return key[0] if len(key) == 1 else tuple(key)
+
+
+def _retyped(t: Number, kind: str, x: Any) -> Any:
+    is_own = isinstance(x, Tensor) and kind not in (*AUXILIARY, "key", "where")
+    return Tensor(t, x.shape) if is_own else t if kind == "dtype" else x
