@@ -70,7 +70,7 @@ class Program:
         """Check both laws on one run. Return the assignments, or None if the run fails."""
         try:
             real, seen = self.run(*arguments)
-        except (ValueError, IndexError, AssertionError, ZeroDivisionError):
+        except (ValueError, LookupError, AssertionError, ZeroDivisionError, UnboundLocalError):
             if result and result.sizes.complete and meets(result, world):
                 raise  # The conditions said that it would run.
             return None

@@ -62,6 +62,8 @@ def test_a_program_that_cannot_run_shows_the_line_and_the_calls():
             "recursive",
         ),
         ("return g(*x)\ndef g(*a): ...", UnsupportedTypeError, 2, "length is not known"),
+        ("seen = {1}\n seen.add(2)", UnsupportedTypeError, 3, "change to a set"),
+        ("return np.zeros(len(x) / 2)", InferenceError, 2, "an integer is needed"),
         ("x.resize(2)", UnsupportedTypeError, 2, "under another name"),
         ("if x.any():\n  x.shape = -1", UnsupportedTypeError, 3, "another name"),
         ("with x:\n  pass", UnsupportedTypeError, 2, "swallow"),

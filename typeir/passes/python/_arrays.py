@@ -7,7 +7,7 @@ import attrs
 
 import typeir as ti
 from typeir import Dim, Number, Tensor, ops, shapes
-from typeir.passes.python import _scalars as scalars, _values as v
+from typeir.passes.python import _positions as positions, _scalars as scalars, _values as v
 from typeir.passes.python._machine import Machine
 from typeir.passes.python._values import UNKNOWN, Array, Box, Size, Test, Value
 
@@ -15,11 +15,12 @@ _FILLERS: Final = ("zeros", "ones", "empty", "ndarray", "full")
 _SIZES: Final = {
     **dict.fromkeys([*_FILLERS, "hanning", "hamming"], (0,)),
     **dict.fromkeys(["reshape", "broadcast_to", "repeat", "tile", "pad", "histogram"], (1,)),
+    **dict.fromkeys(["fft.fft", "fft.ifft", "fft.rfft", "fft.irfft"], (1,)),
     **dict.fromkeys(["linspace", "logspace"], (2,)),
     **dict.fromkeys(["eye", "identity", "arange", "tri"], (0, 1, 2)),
 }
 """The positions of the arguments that are sizes."""
-_SIZE_KEYWORDS: Final = ("shape", "num", "repeats", "reps", "n", "minlength", "axis", "bins")
+_SIZE_KEYWORDS: Final = ("shape", "num", "repeats", "reps", "n", "minlength", "bins")
 _MAKERS: Final = (
     *_FILLERS,
     "array",
@@ -131,27 +132,48 @@ class _Call:
     """By id, what some of the arguments' parts are taken to be."""
     types: list[object] = attrs.field(init=False)
     numbers: list[object] = attrs.field(init=False)
+    has_unknown_option: bool = False
 
     def result(self, chosen: dict[int, Value]) -> Value:
-        m, name, positions = self.m, self.name, _SIZES.get(self.name, ())
+        m, name, places = self.m, self.name, _SIZES.get(self.name, ())
         self.chosen, self.types, self.numbers = chosen, [self.library, name, *self.kwargs], []
         try:
-            args = [self._lowered(x, n in positions) for n, x in enumerate(self.args)]
+            args = [self._lowered(x, n in places) for n, x in enumerate(self.args)]
             kwargs = {k: self._lowered(x, k in _SIZE_KEYWORDS) for k, x in self.kwargs.items()}
         except _UndecidedError as error:
             return self._undecided(chosen, *error.args)
         numbers = (types := tuple(self.types)), *self.numbers
         # The same types give the same result again, unless that depends on the data.
         if not (call := m.recall(types) or m.recall(("call", numbers))):
-            call, is_from_data = self._resolved(args, kwargs)
+            try:
+                call, is_from_data = self._resolved(args, kwargs)
+            except ti.TypeIRError as error:
+                if not self._may_run(error):
+                    raise
+                return self._unknown(str(error))
             m.write(m.known, ("call", numbers) if is_from_data else types, call)
         m.names_used += not m.recall(types)
         m.log.append((m.frame.file, m.node, call))
-        has_out = len(args) > len(call.operands) > 0 and args[-1] is call.result
+        may_be_out = len(args) > len(call.operands) > 0 and args[-1] is call.result
+        has_out = may_be_out and m.recall(("out", types), lambda: self._takes_out(*args, **kwargs))
         if type(out := self.args[-1] if has_out else self.kwargs.get("out")) is Array:
             overwrite(m, out)
             return out
         return self._raised(call.result, not name.startswith(("empty", "ndarray")) and numbers)
+
+    def _takes_out(self, /, *args: Any, **kwargs: Any) -> bool:
+        """Whether the last argument is `out`, as in `exp(x, y)`, but not in `take(x, y)`."""
+        with contextlib.suppress(ti.TypeIRError):
+            return bool(self.library.infer(self.name, *args[:-1], **kwargs | {"out": args[-1]}))
+        return False
+
+    def _may_run(self, error: Exception) -> bool:
+        """Whether a refused call may yet run, as one on text or along an unknown axis does."""
+        if isinstance(error, ti.PromotionError) and self.name.startswith((*_MAKERS, "setitem")):
+            return str in self.types or type(None) in self.types
+        if isinstance(error, ti.InvalidTypeError):
+            return self.has_unknown_option or type(self.kwargs.get("dtype")) in (Box, str)
+        return isinstance(error, ti.UnsupportedTypeError)
 
     def _resolved(self, args: Any, kwargs: Any) -> tuple[ops.Call, bool]:
         m, time = self.m, v.new_number()
@@ -170,11 +192,11 @@ class _Call:
             call = attrs.evolve(call, result=m.sizes.simplify(call.result))
         return call, bool(new)
 
-    def _raised(self, t: Any, key: object) -> Value:
+    def _raised(self, t: Any, key: object, place: int = 0) -> Value:
         first: Value = next(iter(self.args), None)
         m, name = self.m, self.name
         if isinstance(t, ti.Tuple) and t.elements is not None:
-            items = tuple([self._raised(x, key and (key, n)) for n, x in enumerate(t.elements)])
+            items = tuple([self._raised(x, key and (key, n), n) for n, x in enumerate(t.elements)])
             return m.new_list(items) if name.endswith(_LISTS.get(self.library, ())) else items
         if not isinstance(t, Tensor):
             return UNKNOWN
@@ -185,6 +207,8 @@ class _Call:
         if name in ("sum", "count_nonzero") and t.shape == () and is_mask(first):
             count = m.recall(("count", number_of(m, first)), lambda: m.fresh(0, first.type.size))
             holding(m, x, m.sizes.simplify(count))
+        if kind_of(x) is int:
+            positions.follow(m, x, place, name, self.args, self.kwargs)
         ends = [item_of(m, end) for end in self.args] if name == "arange" else ()
         if ends and all(map(v.is_size, ends)) and not self.kwargs:
             m.write(m.known, ("span", number_of(m, x)), span_of(*ends))
@@ -193,17 +217,18 @@ class _Call:
     def _lowered(self, x: Value, is_size: bool) -> Any:
         """Return what `ops` takes for a value, and note its type and its number."""
         x, m = self.chosen.get(id(x), x), self.m
-        if is_size and type(x := item_of(m, x)) is v.Scalar and x.cls is int:
-            as_size = scalars.as_integer if self.name == "arange" else scalars.as_size
-            x = None if self.name == "reshape" else as_size(m, x)  # There it may be -1.
+        if is_size:
+            x = self._as_size(item_of(m, x))
+        elif type(x) in (Dim, v.Scalar, Test):
+            self.has_unknown_option = True
         if type(x) is Array:
             self.numbers.append(number_of(m, x))
             x = x.type
-        elif type(x) is Box and x.cls in (list, tuple):
+        elif type(x) is Box and (cls := v.class_of(x)) in (list, tuple):
             if not isinstance(items := self.chosen.get(-id(x), m.read(x)), tuple):
                 raise _UndecidedError(x, items)
-            self.types.append(x.cls)
-            return x.cls(self._lowered(items, is_size))
+            self.types.append(cls)
+            return cls(self._lowered(items, is_size))
         elif isinstance(x, tuple | slice):
             parts = x if isinstance(x, tuple) else (x.start, x.stop, x.step)
             self.types += type(x), len(parts)
@@ -214,11 +239,26 @@ class _Call:
             x = Tensor(ti.int64, (length_of(m, x),))
         elif type(x) in (v.Scalar, v.Ratio, Test) and (cls := v.scalar_class(x)) is not str:
             self.numbers.append(x)
-            x = True if cls is bool else ti.type_of(cls())
+            x = Tensor(ti.bool_, ()) if cls is bool else ti.type_of(cls())
         elif not (v.is_concrete(x) or isinstance(x, Dim | Number) or x in _DTYPES):
             raise _UndecidedError(x)
         self.types += type(x), x
         return x
+
+    def _as_size(self, x: Value) -> Value:
+        if v.scalar_class(x) is float and self.name not in ("arange", "histogram"):
+            return scalars.as_size(self.m, x)  # It raises.
+        if type(x) is not v.Scalar or x.cls is not int:
+            return x
+        if self.name == "arange":
+            return scalars.as_integer(self.m, x)
+        self.m.drop("a size is not known, and may be negative")
+        return None if self.name == "reshape" else scalars.as_size(self.m, x)  # There it may be -1.
+
+    def _unknown(self, reason: str) -> Value:
+        self.m.drop(reason)
+        overwrite(self.m)
+        return UNKNOWN
 
     def _undecided(self, chosen: dict[int, Value], x: Value, items: Value = None) -> Value:
         def taking(*items: Value) -> Value:
@@ -245,9 +285,7 @@ class _Call:
             return m.each(lambda option: self.result(chosen | {id(x): option}), x)
         if type(items) is v.Many:
             return m.fork(Test(items.count, ">=", 1), several, taking)
-        m.drop(f"an argument of {self.name} is unknown")
-        overwrite(m)
-        return UNKNOWN
+        return self._unknown(f"an argument of {self.name} is unknown")
 
 
 def _flat(values: Any) -> list[Value]:
@@ -297,9 +335,11 @@ def _with_sizes(m: Machine, x: Array, key: Value) -> tuple[Value, list[tuple[v.S
     With it come the ranges among its items, each with the size of its axis.
     """
     items = list(key) if isinstance(key, tuple) else [key]
-    taken: list[Any] = list(map(_axes_taken, items))
+    taken: list[Any] = [_axes_taken(m, item) for item in items]
     spans, shape = [], x.type.shape
     if shape is None or None in taken or sum(taken) > len(shape):
+        for item in (item for item in items if not is_mask(item)):
+            positions.check(m, item, None)
         return key, []
     for n, item in enumerate(items):
         size = shape[-sum(taken[n:]) if ... in items[:n] else sum(taken[:n])] if taken[n] else 0
@@ -310,13 +350,15 @@ def _with_sizes(m: Machine, x: Array, key: Value) -> tuple[Value, list[tuple[v.S
             items[n] = slice(*ends)
         elif type(item) is Array and not is_mask(item) and v.is_size(known := item_of(m, item)):
             items[n] = known
-        else:
+        elif not is_mask(item):
             span = m.recall(("span", number_of(m, item))) if type(item) is Array else item
-            spans += [(span, size)] if type(span) is v.Span else []
+            spans.append((span, size)) if type(span) is v.Span else positions.check(m, item, size)
     return tuple(items) if isinstance(key, tuple) else items[0], spans
 
 
-def _axes_taken(item: Value) -> int | None:
+def _axes_taken(m: Machine, item: Value) -> int | None:
+    if type(item) is Box and isinstance(row := m.read(item), tuple):
+        return 1 if all(_axes_taken(m, x) == 1 and not is_mask(x) for x in row) else None
     if type(item) is Array:
         return item.type.rank if is_mask(item) else 1
     if item is None or item is ... or v.scalar_class(item) is bool:

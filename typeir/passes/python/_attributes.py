@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from typeir import InferenceError, Number
 from typeir.passes.python import _arrays as arrays, _containers as containers, _values as v
-from typeir.passes.python._calls import class_member, escape, special_method
+from typeir.passes.python._calls import class_member, escape, special_method, unknown_call
 from typeir.passes.python._machine import Machine, refuse
 from typeir.passes.python._namespaces import array_attribute, dtype_attribute, member, set_shape
 from typeir.passes.python._scalars import computed
@@ -14,6 +14,16 @@ from typeir.passes.python._values import UNBOUND, UNKNOWN, Array, Box, Value
 
 _MAX_ARGUMENT: Final = 10_000
 """The greatest integer with which `math.factorial`, or a string's method, is worked out."""
+_NAMED_RESULTS: Final = (
+    *("eigenvalues eigenvectors", "Q R", "sign logabsdet", "U S Vh"),
+    *("values counts", "values inverse_indices", "values indices inverse_indices counts"),
+)
+_RESULT_FIELDS: Final = {
+    (len(names), name): names.index(name)
+    for names in map(str.split, _NAMED_RESULTS)
+    for name in names
+}
+"""The place of each field of the library's named tuples, by their length."""
 
 
 def pure(function: Any, cls: type | None, m: Machine, /, *args: Value, **kwargs: Value) -> Value:
@@ -39,30 +49,42 @@ def find_attribute(m: Machine, x: Value, name: str) -> Value:
         return array_attribute(m, x, name)
     if isinstance(x, v.Namespace | Number):
         return dtype_attribute(x, name) if isinstance(x, Number) else member(x, name)
-    if containers.class_of(x) in (list, dict):
+    if v.class_of(x) in (list, dict):
         method = v.bound(v.Builtin(functools.partial(containers.method, name)), x)
         return method if hasattr(x.cls, name) else UNBOUND
-    if type(x) is Box and x.cls is super:
-        return class_member(m, x.slots["classes"], name, x.slots["instance"])
     if type(x) is Box:
-        if (own := x.cls if name == "__class__" else m.read(x, name)) is UNBOUND:
-            own = class_member(m, x.cls.__mro__, name, x)
-        is_open = special_method(m, x, "getattr") or not m.sources.has(x.cls)
-        return UNKNOWN if own is UNBOUND and is_open else own
+        return _of_object(m, x, name)
     if isinstance(x, type):
         return x.__name__ if name == "__name__" else class_member(m, x.__mro__, name, x)
     if _has_scope(x):
         return UNKNOWN if (own := m.read(m.lift.scope(x), name)) is UNBOUND else own
-    is_span = isinstance(x, slice | v.Span)
-    if name in (("start", "stop", "step") if is_span else getattr(x, "_fields", ())):
+    if isinstance(x, slice | v.Span) and name in ("start", "stop", "step"):
         return getattr(x, name)
-    if isinstance(x, tuple) and m.sources.has(type(x)):
-        return class_member(m, type(x).__mro__, name, x)
+    if type(x) is tuple and (len(x), name) in _RESULT_FIELDS:
+        return x[_RESULT_FIELDS[len(x), name]]
+    if type(x) is frozenset and not hasattr(x, name):
+        refuse("a change to a set")
     if v.is_concrete(x):
         own = getattr(x, name, UNBOUND)
         return v.Builtin(functools.partial(pure, own, None)) if callable(own) else own
     cls = tuple if isinstance(x, tuple) else v.scalar_class(x)
     return UNBOUND if cls and not hasattr(cls, name) else UNKNOWN
+
+
+def _of_object(m: Machine, x: Box, name: str) -> Value:
+    if x.cls is super:
+        return class_member(m, x.slots["classes"], name, x.slots["instance"])
+    if name == "__dict__" or inspect.isfunction(x.cls.__getattribute__):
+        return unknown_call(m, None, x)
+    if v.class_of(x) is tuple and name in (fields := getattr(x.cls, "_fields", ())):
+        return m.read(x)[fields.index(name)]
+    if m.read(x) is UNKNOWN:
+        return UNKNOWN
+    if (own := x.cls if name == "__class__" else m.read(x, name)) is UNBOUND:
+        own = class_member(m, x.cls.__mro__, name, x)
+    if own is UNBOUND and (hook := special_method(m, x, "getattr")):
+        return m.call(hook, name)
+    return UNKNOWN if own is UNBOUND and not m.sources.has(x.cls) else own
 
 
 def attribute(m: Machine, x: Value, name: str) -> Value:
@@ -80,11 +102,25 @@ def set_attribute(m: Machine, x: Value, name: str, value: Value) -> None:
         m.each(lambda option: set_attribute(m, option, name, value), x)
     elif type(x) is Array and name == "shape":
         set_shape(m, x, value)
-    elif type(x) is Box and isinstance(own := inspect.getattr_static(x.cls, name, None), property):
-        m.call(m.lift(own.fset), x, value)
-    elif _has_scope(x) or (type(x) is Box and not special_method(m, x, "setattr")):
-        m.write(x if type(x) is Box else m.lift.scope(x), name, value)
-    elif x is UNKNOWN:
-        escape(m, value)
+    elif type(x) is Array and name in ("real", "imag"):
+        arrays.store(m, attribute(m, x, name), ..., value)
+    elif x is UNKNOWN or (type(x) is Box and (name == "__dict__" or m.read(x) is UNKNOWN)):
+        escape(m, x, value)
+    elif hook := special_method(m, x, "setattr"):
+        m.call(hook, name, value)
+    elif _has_scope(x):
+        m.write(m.lift.scope(x), name, value)
     else:
+        store_attribute(m, x, name, value)
+
+
+def store_attribute(m: Machine, x: Value, name: str, value: Value) -> None:
+    """Do `object.__setattr__(x, name, value)`."""
+    if type(x) is not Box or name == "__class__":
         refuse(f"a store into the attribute {name} of this value")
+    if type(raw := inspect.getattr_static(x.cls, name, None)) is property:
+        m.call(m.lift(raw.fset), x, value)
+    elif m.sources.has(type(raw)) and (setter := special_method(m, m.lift(raw), "set")):
+        m.call(setter, x, value)
+    else:
+        m.write(x, name, value)

@@ -6,30 +6,30 @@ import inspect
 import itertools
 import math
 import operator
+import random
+import time
 import types
+import typing
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from typeir import Dim, Number
-from typeir.passes.python import _arrays as arrays, _scalars as scalars, _values as v
-from typeir.passes.python._attributes import attribute, find_attribute, pure, set_attribute
-from typeir.passes.python._calls import BUILTINS
-from typeir.passes.python._containers import (
-    class_of,
-    collect,
-    fold,
-    iterate,
-    length,
-    like,
-    sequence,
-    set_item,
-    unpack,
+from typeir.passes.python import (
+    _arrays as arrays,
+    _attributes as attributes,
+    _containers as containers,
+    _scalars as scalars,
+    _values as v,
 )
+from typeir.passes.python._attributes import attribute, pure
+from typeir.passes.python._calls import BUILTINS, unknown_call
+from typeir.passes.python._containers import collect, fold, iterate, like, sequence, unpack
 from typeir.passes.python._machine import Machine, refuse
 from typeir.passes.python._operators import OPERATORS, any_of, negation, operate, truth
 from typeir.passes.python._scalars import computed
-from typeir.passes.python._values import UNBOUND, UNKNOWN, Array, Box, Turns, Value
+from typeir.passes.python._values import UNBOUND, UNKNOWN, Array, Box, Turns, Value, class_of
 
 _NDARRAY = v.Namespace("ndarray", True)
 
@@ -39,7 +39,10 @@ def _builtin(*functions: object) -> Callable[[Callable[..., Value]], None]:
 
     def enter(body: Callable[..., Value]) -> None:
         def call(m: Machine, /, *args: Value, **kwargs: Value) -> Value:
-            computed(bind, m, *args, **kwargs)
+            try:
+                bind(m, *args, **kwargs)
+            except TypeError:  # Such as `int(text, 2)`.
+                return unknown_call(m, getattr(functions[0], "__name__", None), args, kwargs)
             return m.each(lambda *args: body(m, *args, **kwargs), *args)
 
         bind = inspect.signature(body).bind
@@ -66,10 +69,16 @@ for _name in ("floor", "ceil", "trunc"):
     _rounded = partial(lambda how, m, x: scalars.rounded(m, how, _number(m, x)), _name)
     _builtin(getattr(math, _name))(_rounded)
 
-BUILTINS.update({abs: BUILTINS[operator.abs], pow: BUILTINS[operator.pow]})
-_builtin(print, object.__init__)(lambda m, /, *args, **kwargs: None)
-_builtin(len)(length)
-_builtin(setattr)(set_attribute)
+BUILTINS[abs] = BUILTINS[operator.abs]
+_builtin(pow)(lambda m, base, exp: operate(m, "pow", base, exp))
+_builtin(print, warnings.warn, object.__init__)(lambda m, /, *args, **kwargs: None)
+_builtin(time.time, time.perf_counter, random.random)(lambda m: v.Scalar(float))
+_builtin(typing.cast)(lambda m, cls, x: x)
+_builtin(operator.index)(lambda m, x: _number(m, x))
+_builtin(iter)(lambda m, x: m.new_list(iterate(m, x), Iterator))
+_builtin(len)(containers.length)
+_builtin(setattr)(attributes.set_attribute)
+_builtin(object.__setattr__)(attributes.store_attribute)
 _builtin(bool)(lambda m, x=False: truth(m, x))
 _builtin(divmod)(lambda m, x, y: (operate(m, "floordiv", x, y), operate(m, "mod", x, y)))
 _builtin(slice)(lambda m, *ends: computed(slice, *ends))
@@ -82,6 +91,17 @@ _builtin(math.prod)(lambda m, x, start=1: fold(m, x, start, partial(operate, m, 
 _builtin(partial)(lambda m, f, /, *args, **kwargs: v.bound(f, *args, **kwargs))
 _builtin(functools.wraps)(lambda m, f: v.Builtin(lambda m, wrapper: wrapper))
 _builtin(types.SimpleNamespace)(lambda m, /, **values: m.box(types.SimpleNamespace, values))
+
+
+def _from_0(function: Any, m: Machine, x: Value, *others: Value) -> Value:
+    result = pure(function, float, m, x, *others)
+    if type(result) is v.Scalar and (ratio := scalars.as_ratio(x)):
+        m.require(ratio.numerator * ratio.denominator, ">=" if function is math.sqrt else ">", 0)
+        m.write(m.known, ("root of", result), ratio if function is math.sqrt else None)
+    return result
+
+
+BUILTINS.update({f: partial(_from_0, f) for f in (math.sqrt, math.log, math.log2, math.log10)})
 
 
 @_builtin(int)
@@ -148,6 +168,8 @@ _builtin(functools.reduce)(lambda m, f, x, start=UNBOUND: _reduce(m, x, start, p
 def _sorted(m: Machine, x: Value, key: Value = None, reverse: Value = False) -> Value:
     if v.is_concrete((items := collect(m, x), key, reverse)):
         return m.new_list(tuple(computed(sorted, items, reverse=reverse)))
+    if key is not None:
+        fold(m, m.new_list(items), None, lambda _, item: m.call(key, item))
     return m.new_list(items if items is UNKNOWN else like(items, v.count_of(items)))
 
 
@@ -178,6 +200,12 @@ def _map(m: Machine, function: Value, *iterables: Value) -> Value:
     return _iterator(m, [x], x.count, lambda i: m.call(function, *x.item(i)))
 
 
+@_builtin(itertools.pairwise)
+def _pairwise(m: Machine, iterable: Value) -> Value:
+    x = iterate(m, m.call(list, iterable))
+    return _iterator(m, [x], Dim.max(x.count - 1, 0), lambda i: (x.item(i), x.item(i + 1)))
+
+
 @_builtin(reversed)
 def _reversed(m: Machine, sequence: Value) -> Value:
     x = iterate(m, sequence)
@@ -198,7 +226,7 @@ def _product(m: Machine, *iterables: Value, repeat: int = 1) -> Value:
 def _dict(m: Machine, x: Value = (), /, **named: Value) -> Value:
     result = m.new_list(m.read(x) if class_of(x) is dict else {}, dict)
     for pairs in () if class_of(x) is dict else x, tuple(named.items()):
-        fold(m, pairs, None, lambda _, pair: set_item(m, result, *unpack(m, pair, 2)))
+        fold(m, pairs, None, lambda _, pair: containers.set_item(m, result, *unpack(m, pair, 2)))
     return result
 
 
@@ -218,7 +246,7 @@ def _copy(is_deep: bool, m: Machine, x: Value, copies: dict[Box, Box] | None = N
         copies[x] = m.box(x.cls, {})
         copies[x].slots |= {name: part(m.read(x, name)) for name in [*x.slots, *(x.host or ())]}
     if isinstance(x, tuple):
-        return tuple.__new__(type(x), map(part, x))
+        return tuple(map(part, x))
     return copies[x] if type(x) is Box else x
 
 
@@ -232,7 +260,7 @@ def _getattr(m: Machine, x: Value, name: Value, default: Value = UNBOUND) -> Val
         refuse("an attribute whose name is not known")
     if default is UNBOUND:
         return attribute(m, x, name)
-    value = find_attribute(m, x, name)
+    value = attributes.find_attribute(m, x, name)
     is_guess = type(x) is Array and type(value) is v.Builtin  # Any name is taken for a method.
     return UNKNOWN if is_guess else default if value is UNBOUND else value
 

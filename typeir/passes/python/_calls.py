@@ -2,10 +2,14 @@
 
 import ast
 import dataclasses
+import enum
 import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, MappingView
+from types import SimpleNamespace
 from typing import Any, Final
+
+import attrs
 
 from typeir import InferenceError, Number
 from typeir.passes.python import _arrays as arrays, _values as v
@@ -20,35 +24,47 @@ BUILTINS: Final[dict[object, Callable[..., Value]]] = {}
 """What the pass does in the place of each of Python's own functions and classes."""
 RESULT: Final = "<result>"
 
+_PLAIN_CLASSES: Final = {list, tuple, dict, Iterator, MappingView, SimpleNamespace}
 _MAX_DEPTH: Final = 24
 _MAX_RECURSIONS: Final = 2000
 
 
-def class_member(m: Machine, classes: tuple[type, ...], name: str, instance: Value) -> Value:
+def class_member(m: Machine, classes: Iterable[type], name: str, instance: Value) -> Value:
     """Return an attribute from the first of some classes that has it, bound to an instance."""
-    cls = instance if isinstance(instance, type) else getattr(instance, "cls", type(instance))
+    cls, own = (instance, None) if isinstance(instance, type) else (instance.cls, instance)
     for owner in classes:
         raw = vars(owner).get(name)
-        if isinstance(raw, property | functools.cached_property) and cls is not instance:
-            return m.call(m.lift(raw.fget if isinstance(raw, property) else raw.func), instance)
-        if isinstance(raw, staticmethod | classmethod):
-            return v.bound(m.lift(raw.__func__), *[cls] * isinstance(raw, classmethod))
+        if own and type(raw) is property:
+            return m.call(m.lift(raw.fget), own)
+        if own and type(raw) is functools.cached_property:
+            m.write(own, name, value := m.call(m.lift(raw.func), own))
+            return value
+        if type(raw) in (staticmethod, classmethod):
+            return v.bound(m.lift(raw.__func__), *[cls] * (type(raw) is classmethod))  # type: ignore[union-attr]
         if (member := m.read(m.lift.scope(owner), name)) is not UNBOUND:
-            is_method = isinstance(member, Closure) or inspect.isroutine(member)
-            return v.bound(member, instance) if is_method and cls is not instance else member
+            if type(member) is Box and m.sources.has(member.cls):
+                getter = special_method(m, member, "get")
+                return m.call(getter, own, cls) if getter else member
+            if own and type(raw) is enum.property:
+                return m.read(own, f"_{name}_")  # Its `name` or its `value`.
+            if own and type(member) is Box and hasattr(member.cls, "__get__"):
+                return unknown_call(m, None, own)
+            is_method = type(member) is Closure or hasattr(type(member), "__get__")
+            return v.bound(member, own) if own and is_method else member
     return UNBOUND
 
 
 def special_method(m: Machine, x: Value, name: str) -> Value:
     """Return a method such as `__add__` of an object that is no container, or None."""
-    if type(x) is not Box or x.cls in (list, tuple, dict, Iterator):
+    if type(x) is not Box or x.cls in _PLAIN_CLASSES:
         return None
-    method = class_member(m, x.cls.__mro__[:-1], f"__{name.rstrip('_')}__", x)
+    classes = (cls for cls in x.cls.__mro__ if cls not in (tuple, object))
+    method = class_member(m, classes, f"__{name.rstrip('_')}__", x)
     return None if method is UNBOUND else method
 
 
 def escape(m: Machine, *values: Value) -> Value:
-    """Forget all that code which the pass cannot see may do to these values."""
+    """Forget all that code which the pass cannot see may do to these values, now or later."""
     pending, seen = list(values), set()
     for x in pending:
         if id(x) in seen:
@@ -56,31 +72,28 @@ def escape(m: Machine, *values: Value) -> Value:
         seen.add(id(x))
         # Another package's object, such as a logger, holds none of the program's values.
         if type(x) is Box and (x.host is None or m.sources.has(x.cls) or "Namespace" in str(x.cls)):
-            for name in [*x.slots, *(x.host or ())]:
-                pending.append(m.stored(x, name))
-                m.write(x, name, UNKNOWN)
-        elif type(x) is Closure and any(map(_has_effects, ast.walk(x.node))):
-            refuse("a function with effects that is handed to code that has no source")
-        elif isinstance(x, tuple | dict | v.Many):
-            pending += (
-                x.values() if isinstance(x, dict) else x if isinstance(x, tuple) else [x.item]
-            )
-        elif isinstance(x, v.Either | v.Builtin):
-            pending += x.options if isinstance(x, v.Either) else x.holds
+            pending += [m.stored(x, name) for name in [*x.slots, *(x.host or ())]]
+            if v.class_of(x) is not tuple:
+                m.write(x, v.ITEMS, UNKNOWN)
+        elif function := x if type(x) is Closure else inspect.isfunction(x) and closure_of(m, x):
+            nodes = list(ast.walk(function.node))
+            if any(isinstance(node, ast.Nonlocal | ast.Global) for node in nodes):
+                refuse("a function that rebinds outer variables, given to code that has no source")
+            own = m.sources.outline(function.node).names
+            names = {node.id for node in nodes if isinstance(node, ast.Name)} - own
+            pending += [function.defaults, *(m.stored(function.frame.box_of(n), n) for n in names)]
+        elif isinstance(x, tuple | dict):
+            pending += x.values() if isinstance(x, dict) else x
+        elif isinstance(x, v.Either | v.Builtin | v.Many):
+            pending += attrs.astuple(x, recurse=False)
     arrays.overwrite(m)
     return UNKNOWN
-
-
-def _has_effects(node: ast.AST) -> bool:
-    if isinstance(node, ast.Attribute):
-        return isinstance(node.ctx, ast.Store) or node.attr in ("append", "extend", "pop", "update")
-    return isinstance(node, ast.Nonlocal | ast.Global)
 
 
 def unknown_call(m: Machine, name: str | None, *arguments: Value) -> Value:
     """Go on past a function that the pass cannot see into."""
     m.unknown.update({name: None} if name else {})
-    m.drop(f"nothing is known of what {name or 'this function'} needs")
+    m.drop(f"nothing is known of what {name or 'an unknown value'} needs")
     return escape(m, *arguments)
 
 
@@ -110,18 +123,22 @@ def _instance(m: Machine, cls: Any, args: Any, kwargs: Any) -> Value:
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         given = computed(inspect.signature(cls).bind, *args, **kwargs).arguments
         defaults = {name: m.lift(value) for name, value in cls._field_defaults.items()}
-        return tuple.__new__(cls, map((defaults | given).get, cls._fields))
+        return m.new_list(tuple(map((defaults | given).get, cls._fields)), cls)
     if cls.__new__ is not object.__new__ or type(cls).__call__ is not type.__call__:
         return None
     instance, initializer = m.box(cls, {}), "init"
     if not closure_of(m, cls.__init__) and hasattr(cls, "__dataclass_fields__"):
-        instance.slots |= computed(inspect.signature(cls).bind, *args, **kwargs).arguments
-        for field in (f for f in dataclasses.fields(cls) if f.name not in instance.slots):
+        given = computed((signature := inspect.signature(cls)).bind, *args, **kwargs).arguments
+        for field in (f for f in cls.__dataclass_fields__.values() if f.name not in given):
             if field.default_factory is not dataclasses.MISSING:
-                instance.slots[field.name] = m.call(m.lift(field.default_factory))
+                given[field.name] = m.call(m.lift(field.default_factory))
             elif field.default is not dataclasses.MISSING:
-                instance.slots[field.name] = m.lift(field.default)
-        initializer, args, kwargs = "post_init", (), {}
+                given[field.name] = m.lift(field.default)
+        instance.slots |= {
+            f.name: given[f.name] for f in dataclasses.fields(cls) if f.name in given
+        }
+        args = [given[name] for name in signature.parameters if name not in instance.slots]
+        initializer, kwargs = "post_init", {}
     if method := special_method(m, instance, initializer):
         m.call(method, *args, **kwargs)
     return instance

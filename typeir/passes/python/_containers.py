@@ -1,26 +1,27 @@
 """Lists, tuples and dicts, and indexing and iteration over any value."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, MappingView
 from typing import Any
 
 from typeir import Dim, InferenceError, Number, Tensor, int64, ops, shapes
 from typeir.passes.python import _arrays as arrays, _values as v
-from typeir.passes.python._calls import escape, special_method
+from typeir.passes.python._calls import escape, special_method, unknown_call
 from typeir.passes.python._joins import Join
 from typeir.passes.python._loops import MAX_UNROLLED, loop, needs_values
 from typeir.passes.python._machine import Arm, Machine, refuse
 from typeir.passes.python._scalars import computed
-from typeir.passes.python._values import ITEMS, UNBOUND, UNKNOWN, Array, Box, Many, Turns, Value
-
-
-def class_of(x: Value) -> type:
-    """Return the class that a container or an object stands for."""
-    return tuple if isinstance(x, tuple) else x.cls if type(x) is Box else type(x)
+from typeir.passes.python._values import ITEMS, UNBOUND, UNKNOWN, Array, Box, Many, Value, class_of
 
 
 def items_of(m: Machine, x: Value) -> Any:
     """Return the items of a list or a tuple, as a tuple, a `Many` or unknown; and else None."""
+    if class_of(x) is MappingView:
+        entries = (
+            m.read(owner) if type(owner := m.read(x, "of")) is Box and not x.is_summary else None
+        )
+        is_listed = isinstance(entries, dict) and UNBOUND not in entries
+        return tuple(getattr(entries, x.slots["part"])()) if is_listed else escape(m, x)
     return x if isinstance(x, tuple) else m.read(x) if class_of(x) in (list, tuple) else None
 
 
@@ -63,25 +64,28 @@ def length(m: Machine, x: Value) -> Value:
     return m.fresh() if is_partial else iterate(m, x).count
 
 
-def iterate(m: Machine, x: Value) -> Turns:
+def iterate(m: Machine, x: Value) -> v.Turns:
     """Return the count of an iterable's items, and the way to each."""
     if type(x) is Array:
         if x.type.shape == ():
             raise InferenceError("TypeError: an array of rank 0 has no length")
         count: Any = m.fresh() if x.type.shape is None else x.type.shape[0]
-        return Turns(count, lambda i: arrays.index(m, x, i if m.library is ops.numpy else (i, ...)))
+        return v.Turns(
+            count, lambda i: arrays.index(m, x, i if m.library is ops.numpy else (i, ...))
+        )
     if isinstance(x, range | v.Span):
-        return Turns(arrays.length_of(m, x), lambda i: x.start + x.step * i)
+        return v.Turns(arrays.length_of(m, x), lambda i: x.start + x.step * i)
     if class_of(x) in (dict, Iterator):
-        if isinstance(items := m.read(x), Turns):
+        if isinstance(items := m.read(x), v.Turns):
             m.write(x, ITEMS, UNKNOWN)  # How much is left of it is not followed.
             return items
         x = tuple(items) if isinstance(items, dict) and UNBOUND not in items else UNKNOWN
     x = tuple(x) if isinstance(x, str | frozenset) else x
+    x = items_of(m, x) if class_of(x) is MappingView else x
     if isinstance(items := items_of(m, x), tuple | Many):
         lists = () if isinstance(x, tuple) else (x,)
         is_listed = isinstance(items, tuple)
-        return Turns(v.count_of(items), lambda i: _pick(m, items, i, x), is_listed, lists)
+        return v.Turns(v.count_of(items), lambda i: _pick(m, items, i, x), is_listed, lists)
     if method := special_method(m, x, "iter"):
         return iterate(m, m.call(method))
     if v.is_concrete(x) or v.scalar_class(x) not in (None, str):
@@ -90,7 +94,8 @@ def iterate(m: Machine, x: Value) -> Turns:
         copy = m.new_list(())
         m.each(lambda option: m.write(copy, ITEMS, collect(m, option)), x)
         return iterate(m, copy)
-    return Turns(m.fresh(), lambda _: UNKNOWN)
+    unknown_call(m, None, x)
+    return v.Turns(m.fresh(), lambda _: UNKNOWN)
 
 
 def _pick(m: Machine, items: Value, position: Value, owner: Value = None) -> Value:
@@ -103,21 +108,23 @@ def _pick(m: Machine, items: Value, position: Value, owner: Value = None) -> Val
         return UNKNOWN
     if isinstance(items, tuple):
         needs_values(m, position)
+    if not v.is_size(position):
+        m.drop("an index is not known")
     with m.sizes.at(m.origin):
-        shapes.index([v.count_of(items)], position if v.is_size(position) else int64, sizes=m.sizes)
+        shapes.index([v.count_of(items)], position if v.is_size(position) else 0, sizes=m.sizes)
     return UNKNOWN if (item := like(items, 0).item) is UNBOUND else m.one_of(item)
 
 
 def fold(m: Machine, x: Value, start: Value, step: Callable[[Value, Value], Value]) -> Value:
     """Return `functools.reduce(step, x, start)`."""
-    turns, box = iterate(m, x), m.box(object, {"total": start})
+    turns, box = iterate(m, x), m.box(object, {"<total>": start})
     is_short = isinstance(turns.count, int) and turns.count * m.unrolled <= MAX_UNROLLED
 
     def body(position: v.Size) -> None:
-        m.write(box, "total", step(box.slots["total"], turns.item(position)))
+        m.write(box, "<total>", step(box.slots["<total>"], turns.item(position)))
 
     loop(m, turns.count, body, turns.is_listed or is_short)
-    return box.slots["total"]
+    return box.slots["<total>"]
 
 
 def collect(m: Machine, x: Value) -> Value:
@@ -156,13 +163,12 @@ def get_item(m: Machine, x: Value, key: Value) -> Value:
     key, items = _plain_key(m, key), items_of(m, x)
     if v.is_concrete((x, key)):
         return computed(lambda: x[key])
-    if class_of(x) is dict:
+    if class_of(x) is dict and m.read(x) is not UNKNOWN:
         return lookup(m, x, key, lambda: computed({}.__getitem__, key))
     if isinstance(x, range | v.Span) and not isinstance(key, slice):
         items = collect(m, x)
     if not isinstance(items, tuple | Many):
-        m.drop("what is indexed is unknown")
-        return UNKNOWN
+        return unknown_call(m, None)
     if not isinstance(key, slice):
         return _pick(m, items, key)
     if isinstance(items, tuple) and v.is_concrete(key):
@@ -190,10 +196,11 @@ def lookup(m: Machine, x: Box, key: Value, missing: Arm) -> Value:
         return UNKNOWN
     if not is_key(key):
         needs_values(m, None)
-    elif key not in entries or UNBOUND not in entries:
+    elif UNBOUND not in entries:
         return entries[key] if key in entries else missing()
-    keys = [key] if is_key(key) else [k for k in entries if k is not UNBOUND]
-    return m.fork(None, *[functools.partial(entries.get, k) for k in keys], missing)
+    keys = [k for k in entries if k is UNKNOWN or (k == key if is_key(key) else k is not UNBOUND)]
+    found = [m.one_of(entries[k]) if k is UNKNOWN else entries[k] for k in keys]
+    return m.fork(None, *[lambda value=value: value for value in found], missing)
 
 
 def set_item(m: Machine, x: Value, key: Value, value: Value) -> None:
@@ -215,6 +222,10 @@ def set_item(m: Machine, x: Value, key: Value, value: Value) -> None:
 def _with_item(m: Machine, items: Value, key: Value, value: Value) -> Value:
     if isinstance(items, dict) and is_key(key):
         return items | {key: value}
+    if isinstance(items, dict) and v.scalar_class(key):
+        needs_values(m, None)
+        # The key UNKNOWN has what stands for every value under a key that is not known.
+        return items | {UNBOUND: None, UNKNOWN: Join()(items.get(UNKNOWN, UNBOUND), value)}
     if isinstance(items, dict) or isinstance(key, slice):
         needs_values(m, None)
         return escape(m, items, value)
@@ -239,9 +250,10 @@ def method(name: str, m: Machine, x: Box, /, *args: Value, **kwargs: Value) -> V
             return lookup(m, x, key, lambda: (*default, None)[0])
         case "update", _ if isinstance(items, dict):
             other = m.read(m.call(dict, *args, **kwargs))
-            return m.write(x, ITEMS, escape(m, items) if other is UNKNOWN else items | other)
-        case "keys" | "values" | "items", () if is_listed:
-            return m.new_list(tuple(getattr(items, name)()))
+            is_known = other is not UNKNOWN and UNBOUND not in other
+            return m.write(x, ITEMS, items | other if is_known else escape(m, items, other))
+        case "keys" | "values" | "items", ():
+            return m.box(MappingView, {"of": x, "part": name})
         case "index" | "count", _:
             is_known = v.is_concrete((items, args))
             return computed(getattr(items, name), *args) if is_known else v.Scalar(int)

@@ -17,12 +17,17 @@ from typeir.passes.python._values import UNBOUND, UNKNOWN, Value
 
 @handles(ast.Name)
 def _name(m: Machine, node: ast.Name) -> Value:
-    box = m.frame.box_of(node.id)
-    if (value := m.stored(box, node.id)) is not UNBOUND:
-        return value
-    if box.host is None or not hasattr(builtins, node.id):
-        raise InferenceError(f"NameError: {node.id} has no value")
-    return m.lift(getattr(builtins, node.id))
+    value = m.stored(box := m.frame.box_of(node.id), node.id)
+    if value is UNBOUND and box.host is not None and hasattr(builtins, node.id):
+        return m.lift(getattr(builtins, node.id))
+    may_be_unset = type(value) is v.Either and v.UNSET in value.options
+    return m.each(_value_of, node.id, value) if may_be_unset else _value_of(node.id, value)
+
+
+def _value_of(name: str, value: Value) -> Value:
+    if value is UNBOUND or value is v.UNSET:
+        raise InferenceError(f"NameError: {name} has no value")
+    return value
 
 
 handles(ast.Constant)(lambda m, node: node.value if v.is_concrete(node.value) else UNKNOWN)
@@ -146,8 +151,8 @@ def _call(m: Machine, node: ast.Call) -> Value:
     for argument in node.args:
         if isinstance(argument, ast.Starred):
             args += containers.unpack(m, consumed(m, argument.value))
-        elif isinstance(argument, ast.GeneratorExp) and function in (any, all, next, zip):
-            args.append(_maybe_consumed(m, argument))
+        elif isinstance(argument, ast.GeneratorExp) and not _consumes(node.func, function):
+            args.append(m.call(iter, _maybe_consumed(m, argument)))
         else:
             args.append(consumed(m, argument))
     for keyword in node.keywords:
@@ -157,6 +162,12 @@ def _call(m: Machine, node: ast.Call) -> Value:
         first = next(iter(m.sources.outline(m.callers[-1][2]).signature.parameters))
         args = [m.stored(m.frame.box_of(name), name) for name in ("__class__", first)]
     return m.call(function, *args, **kwargs)
+
+
+def _consumes(node: ast.expr, function: Value) -> bool:
+    """Whether a function is known to iterate over its argument at once, and to the end."""
+    is_method = getattr(node, "attr", "") in ("extend", "update", "join", "prod", "reduce")
+    return is_method or function in (list, tuple, dict, sum, min, max, sorted)
 
 
 def _maybe_consumed(m: Machine, node: ast.GeneratorExp) -> Value:

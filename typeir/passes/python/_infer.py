@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import inspect
+import types
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -19,6 +20,7 @@ from typeir.passes.python._types import joined, type_of_value
 from typeir.shapes import Sizes
 
 _CALLERS_SHOWN = 8
+_WRAPPED = "__func__", "__wrapped__", "func"
 
 
 @attrs.frozen
@@ -61,6 +63,8 @@ def infer(
     """
     if not isinstance(library, ops.Library) or not isinstance(sizes, Sizes | None):
         raise ti.InvalidTypeError("library must be an ops.Library, and sizes a shapes.Sizes")
+    if inspect.isfunction(call := type(function).__call__):
+        function = types.MethodType(call, function)  # Asking an object anything may run its code.
     inner = _own_function(function)
     m = Machine(library, Sizes() if sizes is None else sizes, Sources(inner.__module__ or ""))
     m.lift = Lifter(m)
@@ -68,7 +72,7 @@ def infer(
         raise UnsupportedTypeError(f"cannot type {inner.__qualname__}: it has no source")
     m.frame, m.node = closure.frame, closure.node
     with _located(m), m.sizes:
-        args, kwargs = _bound(m, function, inspect.unwrap(inner), arguments, named or {})
+        args, kwargs = _bound(m, function, inner, arguments, named or {})
         bound = inspect.signature(function).bind(*args, **kwargs).arguments
         parameters = {name: type_of_value(x) for name, x in bound.items()}
         result = type_of_value(m.call(m.lift(function), *args, **kwargs))
@@ -82,19 +86,18 @@ def infer(
             origin = Line(file, node.lineno)
             placed[key] = PlacedCall(*fields, origin=origin, column=node.col_offset)
     calls = tuple(filter(None, map(placed.get, map(id, m.log))))
-    types = {place: _of_all_visits(m.sizes, *each) for place, each in visits.items()}
+    of_names = {place: _of_all_visits(m.sizes, *each) for place, each in visits.items()}
     found = calls, m.sizes, tuple(m.unknown), tuple(_widenings(library, placed.values()))
-    return Result(parameters, _simplified(m.sizes, result), types, *found)
+    return Result(parameters, _simplified(m.sizes, result), of_names, *found)
 
 
 def _own_function(function: Any) -> Any:
-    """Return the Python function that a method, a partial or a callable object comes down to."""
-    for _ in range(8):
-        if inspect.isfunction(function):
-            return function
-        inner = [getattr(function, name, None) for name in ("__func__", "__wrapped__", "func")]
-        function = next(filter(None, inner), inspect.getattr_static(function, "__call__", None))
-    raise UnsupportedTypeError("cannot type a function that has no Python source")
+    """Return the Python function that a method, a wrapper or a partial comes down to."""
+    while inner := next(filter(None, (getattr(function, n, None) for n in _WRAPPED)), None):
+        function = inner
+    if not inspect.isfunction(function):
+        raise UnsupportedTypeError("cannot type a function that has no Python source")
+    return function
 
 
 def _bound(m: Machine, function: Any, inner: Any, arguments: Any, named: Any) -> tuple[Any, Any]:

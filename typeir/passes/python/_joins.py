@@ -107,11 +107,14 @@ class Join:
             return a
         if type(a) is Array:
             a.scope = b.scope = None
+            self.has_grown |= a.is_given and not b.is_given
             pairs = zip(a.type.shape or (), b.type.shape or (), strict=True)
             shape = a.type.shape and [self.sizes(m, n, True) for m, n in pairs]
-            return Array(Tensor(a.type.element, shape), a.is_scalar)
+            return Array(
+                Tensor(a.type.element, shape), a.is_scalar, is_given=a.is_given and b.is_given
+            )
         if isinstance(a, tuple):
-            return tuple.__new__(type(a), map(self, a, b))
+            return tuple(map(self, a, b))
         if isinstance(a, slice | range | v.Span):
             ends = [self(getattr(a, end), getattr(b, end)) for end in ("start", "stop", "step")]
             if type(a) is slice or all(type(end) is int for end in ends):

@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import inspect
+from collections import OrderedDict
 from collections.abc import Mapping
+from types import MemberDescriptorType
 from typing import Any, Final
 
 import typeir as ti
@@ -26,28 +28,30 @@ class Lifter:
 
     def __call__(self, x: Any) -> Value:
         """Return the value that stands for one of the caller's."""
-        if isinstance(x, ti.Dim | ti.Tensor):
-            sizes = self._m.sizes.simplify(getattr(x, "shape", [x]) or ())  # So it meets the names.
-            names = [name for size in sizes if isinstance(size, ti.Dim) for name in size.symbols]
-            self._m.born.update(dict.fromkeys([*names, *getattr(x, "symbols", ())], -1))
-            if not v.is_size(x := self._m.sizes.simplify(x)):
-                x = arrays.new_array(self._m, ti.Tensor(x.element, x.shape))
-                x.born = -1
-            return x
-        if isinstance(x, ti.Type):
+        cls = type(x)  # `isinstance` could run the program's `__class__` or `__getattribute__`.
+        if issubclass(cls, ti.Dim | ti.Tensor):
+            return self._sized(x)
+        if issubclass(cls, ti.Type):
             return x if isinstance(x, ti.Number) and x not in _SCALARS else self.any_of(x)
-        if isinstance(x, tuple):
-            return tuple.__new__(type(x) if hasattr(x, "_fields") else tuple, map(self, x))
-        if v.is_concrete(x):
-            return x
+        if cls is tuple or v.is_concrete(x):
+            return tuple(map(self, x)) if cls is tuple else x
         if id(x) not in self._values:
-            if type(x).__name__ in ("list", "dict", "OrderedDict"):
-                box = Box(list if isinstance(x, list) else dict, {})
+            if cls in (list, dict, OrderedDict):
+                box = Box(list if cls is list else dict, {})
                 self._values[id(x)] = x, box  # Its items may hold it.
                 box.slots[v.ITEMS] = self((*x,)) if box.cls is list else {k: self(x[k]) for k in x}
             else:
                 self._values[id(x)] = x, self._object(x)
         return self._values[id(x)][1]
+
+    def _sized(self, x: Any) -> Value:
+        sizes = self._m.sizes.simplify(getattr(x, "shape", [x]) or ())  # So it meets the names.
+        names = [name for size in sizes if isinstance(size, ti.Dim) for name in size.symbols]
+        self._m.born.update(dict.fromkeys([*names, *getattr(x, "symbols", ())], -1))
+        if not v.is_size(x := self._m.sizes.simplify(x)):
+            x = arrays.new_array(self._m, ti.Tensor(x.element, x.shape))
+            x.born, x.is_given = -1, True
+        return x
 
     def any_of(self, t: Any) -> Value:
         """Return what stands for every value of a type, or for a size."""
@@ -73,10 +77,15 @@ class Lifter:
         return self._scopes.setdefault(id(owner), (owner, Box(object, {}, host=variables)))[1]
 
     def _object(self, x: Any) -> Value:
-        cls, own = type(x), getattr(x, "__dict__", {})
+        cls, slots = type(x), slots_of(x, "__dict__")
+        own: Any = slots.pop("__dict__", {})
+        if issubclass(cls, tuple):
+            return Box(cls, {v.ITEMS: self(tuple(tuple.__iter__(x)))}, host=slots or None)
+        if self._m.sources.has(cls):
+            return x if issubclass(cls, type) else Box(cls, {}, host={**slots, **own})
         if cls is set:
             return frozenset(x) if v.is_concrete(frozenset(x)) else UNKNOWN
-        if hasattr(cls, "shape") and hasattr(cls, "dtype") and not self._m.sources.has(cls):
+        if hasattr(cls, "shape") and hasattr(cls, "dtype"):
             return self._array(x)
         if cls is functools.partial:
             named = {name: self(value) for name, value in x.keywords.items()}
@@ -91,7 +100,7 @@ class Lifter:
             return _of_library(x, home_of(x).removeprefix(library).split(".")[1:], library)
         if inspect.isroutine(x) or inspect.isclass(x) or inspect.ismodule(x):
             return x
-        return Box(cls, {}, host=slots_of(x) | own)
+        return Box(cls, {}, host={**slots, **own})
 
     def _array(self, x: Any) -> Value:
         try:
@@ -106,8 +115,8 @@ class Lifter:
 def slots_of(x: object, *names: str) -> dict[str, object]:
     """Return the attributes in an object's slots, and some others, if they are set."""
     values = {}
-    members = inspect.getmembers_static(type(x), inspect.ismemberdescriptor)
-    for name in (*dict(members), *names):
+    members = [item for cls in type(x).__mro__ for item in vars(cls).items()]
+    for name in (*(name for name, raw in members if type(raw) is MemberDescriptorType), *names):
         with contextlib.suppress(AttributeError, ValueError):
             values[name] = object.__getattribute__(x, name)
     return values

@@ -11,10 +11,19 @@ import ast
 import collections
 import contextlib
 import functools
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, Final, NoReturn, TypeAlias, TypeVar
 
-from typeir import Dim, InferenceError, PromotionError, TypeIRError, UnsupportedTypeError, ops
+from typeir import (
+    Dim,
+    InferenceError,
+    InvalidTypeError,
+    PromotionError,
+    TypeIRError,
+    UnsupportedTypeError,
+    ops,
+)
 from typeir.passes.python import _values as v
 from typeir.passes.python._joins import Join
 from typeir.passes.python._source import Line, Sources
@@ -31,16 +40,18 @@ FAILURES: Final = (InferenceError, PromotionError)
 HANDLERS: Final[dict[type, Callable[..., Value]]] = {}
 """How to run each class of syntax node, and how to call each class of value."""
 _MAX_FORKS: Final = 50_000
+_MAX_TEXT: Final = 80
+
+
+def entered(table: dict[Any, Any], keys: Sequence[object], function: Handler) -> Handler:
+    """Enter a function in a table, under each key."""
+    table.update(dict.fromkeys(keys, function))
+    return function
 
 
 def handles(*classes: type) -> Callable[[Handler], Handler]:
     """Enter a function in `HANDLERS`."""
-
-    def enter(function: Handler) -> Handler:
-        HANDLERS.update(dict.fromkeys(classes, function))
-        return function
-
-    return enter
+    return functools.partial(entered, HANDLERS, classes)
 
 
 def refuse(what: str) -> NoReturn:
@@ -302,21 +313,32 @@ class Machine:
             self.sizes.require(need.left, need.relation, need.right)
 
     def _join_sizes(self, test: Test | None, a: Any, b: Any, is_length: bool) -> Any:
-        """Return a formula that is right in both arms if there is a plain one, or else a name."""
+        """Return a formula that is right in both arms; else a name, unless it may be negative."""
         if a == b or a is None or b is None:
             return a if a == b else None
         for size in (a, b, Dim.min(a, b), Dim.max(a, b)) if test else ():
             if test and self._implies(test, size, a) and self._implies(test.negated(), size, b):
                 return size
-        return self.name_for(a, b, is_length)
-
-    def name_for(self, a: Size, b: Size, is_length: bool) -> Dim | None:
-        """Return a fresh name for one of two integers, or None if it may be negative."""
+        if test and not self.nest and (chosen := self._chosen(test, a, b)) is not None:
+            return chosen
         ends: Any = self.sizes.bounds(a), self.sizes.bounds(b)
         lows, highs = zip(*ends, strict=True)
         low = -1 if None in lows else min(lows)
         high = None if None in highs else max(highs)
         return self.fresh(max(low, 0), high) if is_length or low >= 0 else None
+
+    def _chosen(self, test: Test, a: Size, b: Size) -> Size | None:
+        """Return a short formula for `a if test else b`, in the caller's names, or None."""
+        if test.relation in ("==", "<", "<="):
+            test, a, b = test.negated(), b, a
+        with contextlib.suppress(InvalidTypeError):  # It is past a limit.
+            gap = test.left - test.right + int(test.relation == ">=")
+            is_true = Dim.min(Dim.max(gap, -gap if test.relation == "!=" else 0), 1)
+            size = self.sizes.simplify(b + (a - b) * self.sizes.simplify(is_true))
+            # An arm may divide by a size that is 0 in the other.
+            is_plain = len(str(size)) <= _MAX_TEXT and not re.search(r"(//|%)\D", str(size))
+            return size if is_plain and not self.names_since(0, size) else None
+        return None
 
     def _implies(self, test: Test, a: Size, b: Size) -> bool:
         with self.sizes.trial(), contextlib.suppress(InferenceError):
@@ -331,5 +353,7 @@ def _joined(
     changes = {}
     for box, name in first[1] | second[1]:
         a, b = (c.get((box, name), box.slots.get(name, UNBOUND)) for c in (first[1], second[1]))
+        if box.cls is object and box.host is None and name[0] != "<":  # A variable.
+            a, b = (v.UNSET if x is UNBOUND else x for x in (a, b))
         changes[box, name] = join.slot(name, a, b)
     return join(first[0], second[0]), changes

@@ -1,6 +1,7 @@
 """The attributes of arrays and dtypes, and the functions of the array library's modules."""
 
 import functools
+import itertools
 import math
 import types
 from collections.abc import Callable
@@ -9,28 +10,36 @@ from typing import Any, Final
 import typeir as ti
 from typeir import Complex, Dim, Float, Int, Number, Tensor, UInt, ops, shapes
 from typeir.inference import is_subtype
-from typeir.passes.python import _arrays as arrays, _scalars as scalars, _values as v
+from typeir.passes.python import (
+    _arrays as arrays,
+    _positions as positions,
+    _scalars as scalars,
+    _values as v,
+)
 from typeir.passes.python._calls import unknown_call
 from typeir.passes.python._containers import items_of
-from typeir.passes.python._machine import Machine, handles, refuse
+from typeir.passes.python._machine import Handler, Machine, entered, handles, refuse
 from typeir.passes.python._values import UNKNOWN, Array, Namespace, Value
 
 _CONSTANTS: Final[dict[str, Value]] = {
     **{t.name: t for t in ti.NUMBER_TYPES},
     **{name: getattr(math, name) for name in ("pi", "e", "inf", "nan")},
     **{"bool_": ti.bool_, "intp": ti.int64, "int_": ti.int64, "double": ti.float64},
+    **{"half": ti.float16, "single": ti.float32, "intc": ti.int32, "cdouble": ti.complex128},
     **{"newaxis": None, "floating": Float(), "complexfloating": Complex(), "number": Number()},
 }
 _KINDS: Final[dict[object, tuple[Number, ...]]] = {
     **dict.fromkeys(["integral", Namespace("integer", True)], (Int(), UInt())),
     **dict.fromkeys(["numeric", Number()], (Int(), UInt(), Float(), Complex())),
     **{"real floating": (Float(),), "complex floating": (Complex(),)},
-    **{"signed integer": (Int(),), "unsigned integer": (UInt(),)},
+    **dict.fromkeys(["signed integer", Namespace("signedinteger", True)], (Int(),)),
+    **dict.fromkeys(["unsigned integer", Namespace("unsignedinteger", True)], (UInt(),)),
+    Namespace("inexact", True): (Float(), Complex()),
 }
 _LETTERS: Final = {"b": ti.bool_, "i": Int(), "u": UInt(), "f": Float(), "c": Complex()}
 _RANDOM: Final = {
     **dict.fromkeys(["rand", "randn", "random", "random_sample", "standard_normal"], (0, float)),
-    **dict.fromkeys(["normal", "uniform", "beta", "gamma", "laplace"], (2, float)),
+    **dict.fromkeys(["normal", "uniform", "beta", "gamma", "laplace", "lognormal"], (2, float)),
     **dict.fromkeys(["randint", "integers", "binomial"], (2, int)),
     **{"exponential": (1, float), "poisson": (1, int)},
 }
@@ -46,8 +55,8 @@ _SPECIAL: Final[dict[str, Callable[..., Value]]] = {}
 """The functions that are no array operation. Each takes its name after the machine."""
 
 
-def _special(*names: str) -> Callable[[Callable[..., Value]], None]:
-    return lambda function: _SPECIAL.update(dict.fromkeys(names, function))
+def _special(*names: str) -> Callable[[Handler], Handler]:
+    return functools.partial(entered, _SPECIAL, names)
 
 
 def member(namespace: Namespace, name: str) -> Value:
@@ -60,9 +69,13 @@ def member(namespace: Namespace, name: str) -> Value:
 
 @handles(Namespace)
 def _call(m: Machine, function: Namespace, args: Any, kwargs: Any) -> Value:
+    if special := _SPECIAL.get(function.path):
+        return m.each(lambda *args: special(m, function.path, *args, **kwargs), *args)
+    return _library_call(m, function, args, kwargs)
+
+
+def _library_call(m: Machine, function: Namespace, args: Any, kwargs: Any) -> Value:
     name, library = function.path, m.library
-    if special := _SPECIAL.get(name):
-        return m.each(lambda *args: special(m, name, *args, **kwargs), *args)
     # In code for another system, NumPy itself may still compute a constant.
     is_constant = name in _FOLDED and not any(type(x) is Array and x.type.shape for x in args)
     if function.is_numpy and (is_constant or name not in library.names):
@@ -135,20 +148,31 @@ def _setting(m: Machine, name: str, *args: Value, **kwargs: Value) -> Value:
     return Namespace("random", True) if name.endswith(("rng", "State")) else None
 
 
-def _filled(m: Machine, shape: Value, dtype: Value) -> Value:
-    result = arrays.apply(m, "empty", shape, dtype=dtype, library=ops.numpy)
-    m.log[-1:] = [entry for entry in m.log[-1:] if entry[1] is not m.node]
+def _unlogged(m: Machine, name: str, *args: Value) -> Value:
+    """Use a function's rule, where the program does not call it."""
+    calls, result = len(m.log), arrays.apply(m, name, *args, library=ops.numpy)
+    del m.log[calls:]
     return result
 
 
 @_special(*(f"random.{name}" for name in _RANDOM))
 def _random(m: Machine, name: str, *args: Value, size: Value = None, **kwargs: Value) -> Value:
     count, cls = _RANDOM[name.removeprefix("random.")]
-    size = args or None if name.endswith((".rand", ".randn")) else (*args[count:], size)[0]
-    if size is not None:
-        return _filled(m, size, kwargs.get("dtype", cls))
-    if not all(map(v.scalar_class, (*args, *kwargs.values()))):
+    args = (args or None,) if name.endswith((".rand", ".randn")) else args
+    size, dtype = (*args[count:], size)[0], (*args[count + 1 :], kwargs.pop("dtype", None))[0]
+    given = [x for x in (*args[:count], *kwargs.values()) if not v.scalar_class(x)]
+    if size is None and (given or dtype):
         return unknown_call(m, f"numpy.{name}")
+    result = None if size is None else _unlogged(m, "empty", size, dtype or cls)
+    for parameter in filter(None, given):
+        _unlogged(m, "broadcast_to", parameter, size)
+    if "int" in name and not kwargs and all(map(v.is_size, ends := args[:2])):
+        low = (0, *ends)[-2]
+        with m.sizes.branch(result.type.size if type(result) is Array else 1, ">=", 1):
+            m.require(low, "<", ends[-1])
+        positions.set_limit(m, result, ends[-1] if m.sizes.proves(low, ">=", 0) else None)
+    if result is not None:
+        return result
     return Array(Tensor(ti.int64, ()), True) if name.endswith("integers") else v.Scalar(cls)
 
 
@@ -157,21 +181,66 @@ def _sample(m: Machine, name: str, a: Value, size: Value = None, *_: Value, **mo
     if "axis" in more or (name == "random.shuffle" and type(a) is not Array):
         return unknown_call(m, f"numpy.{name}", a)
     if name == "random.shuffle":
-        return arrays.overwrite(m, a)
+        limit = positions.limit_of(m, a)
+        arrays.overwrite(m, a)
+        positions.set_limit(m, a, limit)
+        return None
     is_count = v.scalar_class(arrays.item_of(m, a)) is int
     x = arrays.apply(m, "arange" if is_count else "asarray", a, library=ops.numpy)
-    if type(x) is not Array or name == "random.permutation":
-        return arrays.new_array(m, x.type) if type(x) is Array else UNKNOWN
-    if more.get("replace", (*_, True)[0]) is not True:
+    if type(x) is not Array:
+        return UNKNOWN
+    if name == "random.permutation":
+        return positions.set_limit(m, arrays.new_array(m, x.type), positions.limit_of(m, x))
+    if _ or more.get("replace", True) is not True:
         m.drop("a sample needs enough items to choose from")
-    picked = arrays.index(m, x, v.Scalar(int) if size is None else _filled(m, size, int))
+    if more.get("p") is not None:
+        count = _measure(m, "size", more["p"])
+        m.require(None if count is UNKNOWN else count, "==", _measure(m, "size", x, 0))
+    key = _unlogged(m, "empty", () if size is None else size, int)
+    picked = arrays.index(m, x, positions.set_limit(m, key, _measure(m, "size", x, 0)))
     # The old interface gives a Python int here, and the new one may too.
     return v.Either((picked, v.Scalar(int))) if is_count and size is None else picked
 
 
+@_special("split")
+def _split(m: Machine, name: str, /, *args: Value, **kwargs: Value) -> Value:
+    """A count of parts that is symbolic gives a list of that length."""
+    x, count, *_ = args + (UNKNOWN,) * (2 - len(args))
+    axis: Any = (*args[2:], kwargs.get("axis", 0))[0]
+    is_symbolic = type(count) is Dim and type(axis) is int and m.library is ops.numpy
+    if not (is_symbolic and type(x) is Array and x.type.shape):
+        return _library_call(m, Namespace(name, True), args, kwargs)
+    shape: list[Any] = list(x.type.shape)
+    m.require(count, ">=", 1)
+    m.require(shape[shapes.axis(axis, len(shape))] % count, "==", 0)
+    shape[axis] //= count
+    part = Tensor(x.type.element, m.sizes.simplify(shape))
+    call = ops.Call(name, (x.type, count, axis), result=ti.Tuple(repeated=part))
+    m.log.append((m.frame.file, m.node, call))
+    return m.new_list(v.Many(Array(part), count))
+
+
+@_special("result_type", "promote_types")
+def _result_type(m: Machine, name: str, *operands: Value) -> Value:
+    types: list[Any] = [
+        x.type.element if type(x) is Array else arrays.as_dtype(x) for x in operands
+    ]
+    is_known = all(isinstance(t, Number) and t.bits for t in types)
+    return ti.promote(*types, rules=m.library.rules) if is_known else unknown_call(m, name)
+
+
+@_special("ndindex")
+def _indices(m: Machine, name: str, *sizes: Value) -> Value:
+    sizes = sizes[0] if len(sizes) == 1 and isinstance(sizes[0], tuple) else sizes
+    return m.call(itertools.product, *(m.call(range, size) for size in sizes))
+
+
+_special("s_[]")(lambda m, name, key: key)
+
+
 @_special("as_strided")
 def _strided(m: Machine, name: str, x: Value, shape: Value, *_: Value, **more: Value) -> Value:
-    return _filled(m, shape, x.type.element) if type(x) is Array else UNKNOWN
+    return _unlogged(m, "empty", shape, x.type.element) if type(x) is Array else UNKNOWN
 
 
 @_special("mgrid[]")
@@ -197,7 +266,7 @@ def _glued(m: Machine, name: str, key: Value) -> Value:
 
 def dtype_attribute(dtype: Number, name: str) -> Value:
     """Return an attribute of a dtype."""
-    if not dtype.bits:
+    if not getattr(dtype, "bits", None):
         return UNKNOWN
     kind = next(letter for letter, t in _LETTERS.items() if is_subtype(dtype, t))
     facts = {"type": dtype, "name": dtype.name, "kind": kind, "itemsize": ti.storage_size(dtype)}
@@ -208,7 +277,7 @@ def array_attribute(m: Machine, x: Array, name: str) -> Value:
     """Return an attribute of an array."""
     match name:
         case "shape" | "ndim" | "size":
-            return _SPECIAL[name](m, name, x)
+            return _measure(m, name, x)
         case "dtype":
             return x.type.element if getattr(x.type.element, "bits", None) else UNKNOWN
         case "T":
@@ -217,7 +286,9 @@ def array_attribute(m: Machine, x: Array, name: str) -> Value:
             return arrays.apply(m, {"mT": "matrix_transpose"}.get(name, name), x)
         case "device":
             return None
-        case "itemsize" | "nbytes" | "strides" | "flags" | "flat" | "base" | "data" | "at":
+        case "itemsize":
+            return dtype_attribute(x.type.element, name)  # type: ignore[arg-type]
+        case "nbytes" | "strides" | "flags" | "flat" | "base" | "data" | "at":
             return UNKNOWN
     return v.bound(v.Builtin(functools.partial(_method, name)), x)
 
@@ -237,15 +308,18 @@ def _method(name: str, m: Machine, x: Array, /, *args: Value, **kwargs: Value) -
         case "sort" | "partition":
             _call(m, Namespace(name), (x, *args), kwargs)
             return arrays.overwrite(m, x)
-        case "astype" if x.is_scalar and isinstance(dtype := arrays.as_dtype(args[0]), Number):
-            return arrays.cast(m, dtype, x)
+        case "astype" if x.is_scalar:
+            return m.call(_dtype(m, name, (*args, kwargs.get("dtype"))[0]), x)
+        case "tolist" if x.type.rank in (0, 1):
+            item = arrays.item_of(m, Array(Tensor(x.type.element, ())) if x.type.rank else x)
+            return m.new_list(v.Many(item, x.type.size)) if x.type.rank else item
         case "transpose" if x.type.rank is not None and name not in m.library.names:
             name, args = "permute_dims", args or (tuple(range(x.type.rank))[::-1],)
         case "flatten" | "ravel":
             name, args = "reshape", ((x.type.size,),)
         case _ if name == "resize" or name.endswith("_"):
             refuse(f"{name}, which may change an array's shape under another name")
-    return _call(m, Namespace(name), (x, *args), kwargs)
+    return _call(m, Namespace(name, m.library is ops.numpy), (x, *args), kwargs)
 
 
 def set_shape(m: Machine, x: Array, shape: Value) -> None:

@@ -2,7 +2,7 @@
 
 import ast
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, MappingView
 from typing import Final
 
 from typeir import Dim, InferenceError, Number, ops
@@ -12,11 +12,11 @@ from typeir.passes.python import (
     _scalars as scalars,
     _values as v,
 )
-from typeir.passes.python._calls import escape, special_method
-from typeir.passes.python._containers import class_of, items_of
+from typeir.passes.python._calls import escape, special_method, unknown_call
+from typeir.passes.python._containers import items_of
 from typeir.passes.python._loops import MAX_UNROLLED
 from typeir.passes.python._machine import Arm, Machine, refuse
-from typeir.passes.python._values import ITEMS, UNBOUND, UNKNOWN, Array, Box, Value
+from typeir.passes.python._values import ITEMS, UNBOUND, UNKNOWN, Array, Box, Value, class_of
 
 OPERATORS: Final[dict[type, tuple[str, str]]] = {
     ast.Add: ("add", "add"),
@@ -44,6 +44,7 @@ OPERATORS: Final[dict[type, tuple[str, str]]] = {
 }
 """The name of each operator in `operator`, and in the array API."""
 _FUNCTIONS: Final = dict(OPERATORS.values()) | {"abs": "abs"}
+_MIRRORED: Final = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
 def operate(m: Machine, name: str, *operands: Value) -> Value:
@@ -51,15 +52,16 @@ def operate(m: Machine, name: str, *operands: Value) -> Value:
     classes, a, b = set(map(type, operands)), operands[0], operands[-1]
     if v.Either in classes:
         return m.each(functools.partial(operate, m, name), *operands)
-    if method := Box in classes and special_method(m, a, name):
-        return m.call(method, *operands[1:])
-    if method := Box in classes and special_method(m, b, f"r{name}"):
-        return m.call(method, a)
+    if Box in classes and (result := _on_objects(m, name, *operands)) is not NotImplemented:
+        return result
+    if name == "mul" and Array in classes and {list, tuple} & {class_of(a), class_of(b)}:
+        row, times = (b, a) if type(a) is Array else (a, b)
+        if times.is_scalar:  # A NumPy integer repeats a sequence, as Python's does.
+            return _on_sequences(m, name, row, arrays.item_of(m, times))
     if Array in classes:
         return _on_arrays(m, name, operands)
     if UNKNOWN in operands:
-        m.drop("an operand is unknown")
-        return UNKNOWN
+        return unknown_call(m, None, *operands)
     if all(v.scalar_class(x) or v.is_concrete(x) for x in operands) and tuple not in classes:
         return scalars.apply(m, name, *operands)
     if name == "mod" and v.scalar_class(a) is str:
@@ -69,11 +71,25 @@ def operate(m: Machine, name: str, *operands: Value) -> Value:
     if name == "or_" and class_of(a) is class_of(b) is dict:
         return m.call(dict, a, **containers.entries_of(m, b))
     if name not in ("eq", "ne"):
-        refuse(f"the operator {name} on these values")
+        return unknown_call(m, None, *operands)
     if isinstance(a, Number) or isinstance(b, Number):
         return (arrays.as_dtype(a) == arrays.as_dtype(b)) == (name == "eq")
-    is_same = v.Scalar(bool) if class_of(a) is class_of(b) is dict else identical(a, b)
+    has_entries = class_of(a) is class_of(b) is dict or MappingView in (class_of(a), class_of(b))
+    is_same = v.Scalar(bool) if has_entries else identical(a, b)
     return is_same if name == "eq" else negation(is_same)
+
+
+def _on_objects(m: Machine, name: str, a: Value, *others: Value) -> Value:
+    sides = [(a, name, others), *((b, _MIRRORED.get(name, f"r{name}"), [a]) for b in others)]
+    for x, method_name, args in sides:
+        if method := special_method(m, x, method_name):
+            # An array on the left may apply the method to each of its items.
+            result = unknown_call(m, None, x) if type(a) is Array else m.call(method, *args)
+            if result is not NotImplemented:
+                return result
+        elif name == "ne" and special_method(m, x, "eq"):
+            return negation(truth(m, operate(m, "eq", a, *others)))
+    return NotImplemented
 
 
 def _on_arrays(m: Machine, name: str, operands: tuple[Value, ...]) -> Value:
@@ -122,6 +138,8 @@ def operate_in_place(m: Machine, name: str, target: Value, operand: Value) -> Va
         operand = m.new_list(containers.collect(m, operand)) if name == "add" else operand
         m.write(target, ITEMS, m.read(operate(m, name, target, operand)))
         return target
+    if type(target) is frozenset:
+        refuse("a change to a set")
     if target is UNKNOWN:
         escape(m, operand)
     method = special_method(m, target, f"i{name}")
@@ -138,7 +156,8 @@ def all_equal(m: Machine, a: tuple[Value, ...], b: tuple[Value, ...], yes: Arm, 
 
 def identical(a: Value, b: Value) -> Value:
     """Return `a is b`. Objects that the pass keeps apart are not the same."""
-    if UNKNOWN in (a, b) or (a is b and getattr(a, "is_summary", False)):
+    # A dtype is not the class of its scalars, though one value stands for both.
+    if UNKNOWN in (a, b) or (a is b and getattr(a, "is_summary", isinstance(a, Number))):
         return v.Scalar(bool)
     if a is b or type(a) is type(b) is bool or type(a) is type(b) is v.Namespace:
         return a == b
@@ -153,7 +172,8 @@ def contains(m: Machine, x: Value, item: Value) -> Value:
     if v.is_concrete((x, item)):
         return scalars.computed(lambda: item in x)
     if class_of(x) is dict and isinstance(entries := m.read(x), dict) and containers.is_key(item):
-        return item in entries and (UNBOUND not in entries or v.Scalar(bool))
+        may_hold = item in entries or UNKNOWN in entries
+        return may_hold and (UNBOUND not in entries or v.Scalar(bool))
     if not isinstance(items := tuple(x) if isinstance(x, frozenset) else items_of(m, x), tuple):
         return v.Scalar(bool)
     return any_of(m, items, lambda each: truth(m, operate(m, "eq", each, item)))
@@ -179,7 +199,7 @@ def truth(m: Machine, x: Value) -> Value:
         return v.Test(x if isinstance(x, Dim) else x.numerator, "!=", 0)
     if method := special_method(m, x, "bool") or special_method(m, x, "len"):
         return truth(m, m.call(method))
-    if class_of(x) in (list, tuple, dict, v.Span):
+    if class_of(x) in (list, tuple, dict, MappingView, v.Span):
         return truth(m, containers.length(m, x))
     return v.Scalar(bool) if x is UNKNOWN or type(x) is v.Scalar else bool(x)
 

@@ -41,8 +41,11 @@ def apply(m: Machine, name: str, *operands: Value) -> Value:
     if None in classes:  # Such as None, beside a number that is not known.
         return name == "ne" if name in ("eq", "ne") else computed(function, *map(_sample, operands))
     cls = type(computed(function, *map(_sample, operands)))
-    if name in ("truediv", "floordiv", "mod") and (divisor := as_ratio(operands[1])):
-        m.require(divisor.numerator, "!=", 0)
+    is_inverse = name == "pow" and isinstance(operands[1], int | float) and operands[1] < 0
+    if is_inverse or (name in ("truediv", "floordiv", "mod") and cls is not str):
+        divisor = operands[0 if is_inverse else 1]
+        if ratio := as_ratio(divisor) or m.recall(("root of", divisor)):
+            m.require(ratio.numerator, "!=", 0)
     try:
         result = _exactly(m, name, cls, operands)
     except InvalidTypeError:  # The formula is past a limit.
@@ -103,6 +106,8 @@ def _power(m: Machine, cls: type, base: Value, exponent: Value) -> Value:
     elif cls is float and not is_whole and not _is_from_0(m, base):
         classes = [float, complex]
     results = tuple(unknown(m, each, "pow", _key(base), _key(exponent)) for each in classes)
+    if type(exponent) is float and exponent > 0 and as_ratio(base):
+        m.write(m.known, ("root of", results[0]), as_ratio(base))
     return v.Either(results) if results[1:] else results[0]
 
 

@@ -73,8 +73,8 @@ class Sources:
         linecache.lazycache(code.co_filename, function.__globals__)
         nodes = self._starts(code.co_filename).get(code.co_firstlineno, ())
         # Of several lambdas on one line, it is the innermost that holds all of the code.
-        named = [n for n in nodes if getattr(n, "name", "<lambda>") == code.co_name]
-        return next((n for n in reversed(named) if len(named) == 1 or _holds(n, code)), None)
+        named = [n for n in nodes if getattr(n, "name", "<lambda>").endswith(code.co_name)]
+        return next((n for n in named if len(named) == 1 or _holds(n, code)), None)
 
 
 def _definitions_by_line(file: str) -> dict[int, list[Definition]]:
@@ -82,11 +82,20 @@ def _definitions_by_line(file: str) -> dict[int, list[Definition]]:
     source = Path(file).read_bytes() if os.path.isfile(file) else "".join(linecache.getlines(file))
     starts: dict[int, list[Definition]] = {}
     with contextlib.suppress(SyntaxError):  # The file has changed since it was imported.
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, Definition):
+        for node in reversed([*ast.walk(ast.parse(source))]):  # Inner ones come first.
+            if isinstance(node, ast.ClassDef):
+                _mangle_private_names(node)
+            elif isinstance(node, Definition):
                 first = next(iter(getattr(node, "decorator_list", ())), node)
                 starts.setdefault(first.lineno, []).append(node)
     return starts
+
+
+def _mangle_private_names(cls: ast.ClassDef) -> None:
+    attributes = [(node, "attr") for node in ast.walk(cls) if isinstance(node, ast.Attribute)]
+    for node, field in [*attributes, *((member, "name") for member in cls.body)]:
+        if (name := getattr(node, field, "")).startswith("__") and not name.endswith("__"):
+            setattr(node, field, f"_{cls.name.lstrip('_')}{name}")
 
 
 def _outline(node: Any) -> Outline:

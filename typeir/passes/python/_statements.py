@@ -6,8 +6,9 @@ import sys
 from collections.abc import Sequence
 from typing import Any, Final
 
-from typeir import InferenceError
+from typeir import Dim, InferenceError
 from typeir.passes.python import _containers as containers, _operators as operators, _values as v
+from typeir.passes.python._arrays import length_of
 from typeir.passes.python._attributes import attribute, set_attribute
 from typeir.passes.python._calls import RESULT
 from typeir.passes.python._expressions import branch, closure, consumed
@@ -20,6 +21,8 @@ from typeir.passes.python._values import UNKNOWN, Value
 _JUMPS: Final = {ast.Continue: FLAGS[:1], ast.Break: FLAGS[:2], ast.Return: FLAGS}
 _TURNS_TRIED: Final = 64
 """How many turns of a `while` loop are run one by one, as long as its test is known."""
+_DIRECTIONS: Final = {ast.Lt: (1, 0), ast.LtE: (1, 1), ast.Gt: (-1, 0), ast.GtE: (-1, -1)}
+"""For a counter's test, the way that it must go, and how far past the limit its range ends."""
 _QUIET_CONTEXTS: Final = ("errstate", "open", "catch_warnings", "printoptions", "no_grad")
 """Those that are known to swallow no exception."""
 
@@ -163,6 +166,10 @@ def _while(m: Machine, node: ast.While) -> None:
 
     steps = [n for n in ast.walk(node.test) if isinstance(n, ast.Call | ast.NamedExpr)]
     is_pure = all(ast.unparse(step).startswith("len(") for step in steps)
+    if is_pure and (count := _count_of_turns(m, node)) is not None:
+        loop(m, count, lambda _: block(m, node.body), False)
+        _end_loop(m, node)
+        return
     is_running, left = test(), _TURNS_TRIED // m.unrolled
     while is_running is True and (left := left - 1) >= 0:
         loop(m, 1, lambda _: block(m, node.body), False, weight=_TURNS_TRIED)
@@ -172,6 +179,33 @@ def _while(m: Machine, node: ast.While) -> None:
         has_break = any(isinstance(each, ast.Break) for each in own_nodes(node))
         set_flags(m, True, (STOPPED,) if has_break else FLAGS)
     _end_loop(m, node)
+
+
+def _count_of_turns(m: Machine, node: ast.While) -> Value:
+    """Return how often a loop such as `while i < n: ...; i += 1` runs, or None for another."""
+    match node.test:
+        case ast.Compare(ast.Name(counter) as left, [op], [right]) if type(op) in _DIRECTIONS:
+            way, beyond = _DIRECTIONS[type(op)]
+        case _:
+            return None
+    step = 0
+    for statement in node.body:
+        match statement:
+            case ast.AugAssign(ast.Name(name), ast.Add() | ast.Sub(), ast.Constant(int(n))):
+                step += (n if isinstance(statement.op, ast.Add) else -n) * (name == counter)
+        if any(isinstance(each, ast.Continue) for each in own_nodes(statement)):
+            break
+    # Nothing else may change what the test reads.
+    names = [x.id for x in ast.walk(node.test) if isinstance(x, ast.Name) and x.id != "len"]
+    bound = [name for each in own_nodes(node) for name in bound_names(each) if name in names]
+    if step * way <= 0 or bound != [counter] or names.count(counter) > 1:
+        return None
+    is_shared = any(isinstance(each, ast.Nonlocal) for each in ast.walk(m.callers[-1][2]))
+    if is_shared or any(type(m.frame.box.slots.get(n)) not in (int, Dim, v.Array) for n in names):
+        return None
+    start, stop = m.run(left), m.run(right)
+    is_known = v.is_size(start) and v.is_size(stop)
+    return length_of(m, v.Span(start, stop + beyond, step)) if is_known else None
 
 
 def _end_loop(m: Machine, node: ast.For | ast.While) -> None:

@@ -39,7 +39,7 @@ def type_of_value(x: v.Value, depth: int = 0) -> ti.Type:
     if x.cls is dict:
         is_known = isinstance(items, dict) and all(isinstance(key, str) for key in items)
         return ti.Dictionary({key: of(items[key]) for key in items} if is_known else None)
-    if x.cls not in (list, tuple):
+    if v.class_of(x) not in (list, tuple):
         return ti.Class(x.cls.__name__)
     sequence = ti.List if x.cls is list else ti.Tuple
     if isinstance(items, v.Many):

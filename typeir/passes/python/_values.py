@@ -20,10 +20,12 @@ Size: TypeAlias = Dim | int
 UNKNOWN: Final = Unknown()
 """The result of a function that the pass cannot see into."""
 UNBOUND: Final = object()
+UNSET: Final = object()
+"""Among the values of a variable, that it has none on some way here."""
 LOST: Final = object()
 """A function that an earlier turn of a loop made, which the pass refuses to call."""
 ITEMS: Final = "<items>"
-"""The one slot of a list, a dict or an iterator."""
+"""The slot for a container's items. It is `UNKNOWN` in any box that unseen code has had."""
 
 new_number: Final = itertools.count().__next__
 
@@ -68,6 +70,8 @@ class Array:
     scope: object = None
     """The branch or loop that made it, unless it may be the same object as another."""
     born: int = attrs.field(factory=new_number)
+    is_given: bool = False
+    """Whether its contents come from the caller's arrays alone."""
 
 
 @attrs.frozen
@@ -182,9 +186,14 @@ def is_concrete(value: Value) -> bool:
     """Whether a value is an ordinary one that nothing can change, and that holds only such."""
     if type(value) in _PLAIN_CLASSES:
         return True
-    if isinstance(value, (tuple, frozenset)):
+    if type(value) in (tuple, frozenset):
         return all(map(is_concrete, value))
     return type(value) is slice and is_concrete((value.start, value.stop, value.step))
+
+
+def class_of(x: Value) -> type:
+    """Return the class that a container or an object stands for. A named tuple is a tuple."""
+    return type(x) if type(x) is not Box else tuple if issubclass(x.cls, tuple) else x.cls
 
 
 def is_size(value: Value) -> bool:
@@ -208,7 +217,7 @@ def scalar_class(value: Value) -> Any:
     return value.cls if cls is Scalar else _SCALAR_CLASSES.get(cls)
 
 
-_PLAIN_CLASSES: Final = {bool, int, float, complex, str, range, type(None), type(...)}
+_PLAIN_CLASSES: Final = {*map(type, [True, 0, 0.0, 0j, "", range(0), None, ..., NotImplemented])}
 _SCALAR_CLASSES: Final[dict[type, type]] = {
     **{cls: cls for cls in (bool, int, float, complex, str)},
     **{Dim: int, Ratio: float, Test: bool},

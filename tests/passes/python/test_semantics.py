@@ -1,0 +1,209 @@
+"""The corners of Python and of NumPy. Each result must be what real runs give."""
+
+import re
+
+import pytest
+
+from tests.passes.python.running import Program, check_everywhere
+from tests.passes.python.test_programs import ARGUMENTS
+from typeir import Dim
+
+HEAD = "import dataclasses, enum, functools, heapq, itertools, math, sys, types, typing\n"
+
+# What is typed in full. A case is the body of `f`, or a file that has an `f`.
+EXACT = {
+    "private names": """
+        class A:
+            def __init__(self, v): self.__v = self.__twice(v)
+            def __twice(self, v): return np.concatenate([v, v])
+            def get(self): return self.__v
+        class B(A):
+            def set(self, v): self.__v = v
+        def f(x, y):
+            own = B(x); own.set(y)
+            return own.get(), own._B__v
+    """,
+    "hooks on attributes": """
+        class Twice:
+            def __get__(self, own, cls): return np.tile(own.raw, 2)
+            def __set__(self, own, value): own.raw = value
+        class A:
+            w = Twice()
+            def __getattr__(self, name):
+                if name != "other": raise AttributeError
+                return self.raw[:, None]
+            def __setattr__(self, name, value): super().__setattr__(name, value * 1j)
+            @functools.cached_property
+            def first(self): return self.raw
+        def f(x, y):
+            own, space = A(), types.SimpleNamespace()
+            own.w = x; own.first; own.w = space.v = y
+            return own.w, own.other, own.first, space.v
+    """,
+    "reflected operators": """
+        class A:
+            def __eq__(self, other): return True
+            def __gt__(self, other): return False
+            def __add__(self, other): return NotImplemented
+            def __radd__(self, other): return np.zeros(2)
+        class B(A): ...
+        def f(x, a): return x if A() != A() or 1 < A() else a, A() + B()
+    """,
+    "named tuples": """
+        class Pair(typing.NamedTuple):
+            u: object
+            w: object = 2
+            def __add__(self, other): return self.u + other
+        SHAPE = Pair(3)
+        def f(x):
+            u, w = Pair(x)
+            return Pair(x) + w, np.zeros(SHAPE) * sys.float_info.min, np.zeros(SHAPE.w)
+    """,
+    "enums and dataclasses": """
+        class Mode(enum.Enum):
+            A = 1
+        @dataclasses.dataclass
+        class Layer:
+            n: dataclasses.InitVar[int]
+            mode: Mode = Mode.A
+            def __post_init__(self, n): self.w = np.zeros((n, self.mode.value))
+        def f(k): return Layer(k).w if Layer(k).mode.name == "A" else k
+    """,
+    "a store into the real part": "z = x * 1j; z.real = x; return z",
+    "a branch on a size": """
+        if len(x) % 2: x = np.pad(x, (0, 1))
+        return x.reshape(-1, 2), x if k > 3 else y
+    """,
+    "named results": "return np.linalg.eigh(b).eigenvalues, np.linalg.svd(a).Vh",
+    "a view of a dict": "d = {1: x}; view = d.values(); d[2] = y; return np.zeros(len(view))",
+    "a dict by the turn": """
+        states = {-1: a.sum(0)}
+        for t in range(len(a)): states[t] = a[t] + states[t - 1]
+        return states[len(a) - 1]
+    """,
+    "a symbolic count of heads": "return np.hstack([h @ h.T @ h for h in np.split(a, k, axis=1)])",
+    "a list times a NumPy integer": "return np.zeros(len([0] * np.int64(3)))",
+    "dtypes": "return x.sum().astype(dtype=np.half), np.zeros(x.itemsize, np.result_type(x, p))",
+    "random numbers": "return np.random.default_rng().random(k, 'f4'), np.random.normal(x, 1, k)",
+    "tools": "return [u + w for u, w in itertools.pairwise(a[np.s_[:, :]])][0], x.tolist()[0]",
+}
+
+# What has parts that are unknown, or conditions that are not complete.
+SOUND = {
+    "an object that unseen code keeps": """
+        class A: ...
+        own = A(); same = heapq.nsmallest(1, [own])[0]
+        own.w = x; same.w = y; vars(own)["v"] = x
+        return own.w, own.v
+    """,
+    "a store through __dict__": """
+        class A: ...
+        own = A(); own.w = x; own.__dict__.update(w=y)
+        return own.w
+    """,
+    "a function that unseen code calls": """
+        kept = [x]
+        def change(): kept[0] = y
+        heapq.nsmallest(1, [1, 2], key=lambda v: change() or 0)
+        return kept[0]
+    """,
+    "iteration by __getitem__": """
+        class A:
+            def __getitem__(self, i): return self.rows[i]
+        own = A(); own.rows = [[x]]
+        for row in own: row.append(y)
+        return own.rows[0][-1]
+    """,
+    "a generator that is used twice": """
+        def twice(items): return list(items), list(items)
+        return np.zeros(len(twice(v for v in [x, y])[1]))
+    """,
+    "no out": "q = p * 0 + 1; r = np.where(m, p, q); assert (r > 0).sum() != (q > 0).sum()",
+    "a flag that is not known": "return a.sum(keepdims=k > 1), x[k > 1]",
+    "an axis that is not known": "return a.sum(axis=k)",
+    "a power of 2": "return np.zeros(2 ** int(np.ceil(np.log2(k + 1))))",
+    "arrays of text": "return np.array(['a']), np.full(k, None), np.zeros(2, dtype=[('u', 'f4')])",
+    "a limit that moves": "i = 0\nwhile i < len(x): i += 1; x = x[1:]\nreturn np.zeros(i)",
+    "a guarded division": "return np.zeros(len(x) // k if k else 1)",
+    "a size from data": "return np.zeros(int(x.sum()))",
+    "an index from a float": "return x[int(k * 0.8)]",
+    "a list of turns as an index": "return y[[i for i in range(k)]]",
+    "the order of another array": "return y[np.argsort(x)]",
+    "an order that has changed": "order = np.argsort(x); order += 1; return x[order]",
+    "a dtype is not its class": "return x if x.dtype is np.float32 else a",
+    "other forms of built-ins": "return x * int('11', 2) * pow(2, 3, 5)",
+}
+
+# What fails at some sizes, and the complete conditions.
+NEEDS = {
+    "for _ in range(k): z = x\nreturn z": "K >= 1",
+    "i = 0\nwhile i < len(x): y[i] = 0; i += 1": "N <= M",
+    "i = k\nwhile i >= 1: i -= 2; x[i + 1] = 0": "K <= N",
+    "if k > 2: z = x\nreturn z": "K >= 3",
+    "return x * k ** -0.5": "K != 0",
+    "return x / math.log(k), 1 / math.sqrt(len(x))": "K >= 1; N != 0",
+    "return sorted([x, x], key=lambda v: v[3])": "N >= 4",
+    "return x[np.random.randint(0, len(x), 3)], x[np.random.choice(len(x), 2)]": "N >= 1",
+    "return a[np.arange(len(a)), a.argmax(1)], a[a.sum(1).argsort()[::-1]]": "M >= 1",
+}
+
+
+def checked(source):
+    lines = [line.removeprefix(" " * 8) for line in source.strip("\n").rstrip().splitlines()]
+    if head := re.search(r"def f\((.*?)\)", source):
+        names = head[1].split(", ")
+    else:
+        names = [name for name in ARGUMENTS if re.search(rf"(?<![\w.]){name}\b", source)]
+        lines = [f"def f({', '.join(names)}):", *(f"    {line}" for line in lines)]
+    source, arguments = HEAD + "\n".join(lines), [ARGUMENTS[name] for name in names]
+    return check_everywhere(source, *arguments, values=(0, 1, 4))
+
+
+def is_exact(t):
+    sizes = getattr(t, "shape", ())
+    names = {name for size in sizes or () if isinstance(size, Dim) for name in size.symbols}
+    parts = getattr(t, "elements", None) or ()
+    is_known = not re.search(r"Unknown|Any|Number|\?", str(t)) and sizes is not None
+    return is_known and names <= set("NMK") and all(map(is_exact, parts))
+
+
+@pytest.mark.parametrize("source", EXACT.values(), ids=EXACT)
+def test_it_is_exact(source):
+    result = checked(source)
+    assert is_exact(result.result), result.result
+    assert not result.unknown
+
+
+@pytest.mark.parametrize("source", SOUND.values(), ids=SOUND)
+def test_it_is_sound(source):
+    assert checked(source)
+
+
+@pytest.mark.parametrize(("source", "conditions"), NEEDS.items())
+def test_it_finds_where_a_run_fails(source, conditions):
+    sizes = checked(source).sizes
+    assert ("; ".join(map(str, sizes.conditions)), sizes.complete) == (conditions, True)
+
+
+def test_no_hook_of_the_callers_is_run():
+    program = Program("""
+        import typing
+        RUN = []
+        def hook(self, *_):
+            RUN.append(1)
+            return 1
+        class Spy:
+            __hash__ = __eq__ = __repr__ = __format__ = __len__ = __getattr__ = hook
+            __class__ = property(hook)
+            def __call__(self, x, pair, *others):
+                return x * pair.u, f"{pair}", pair in [pair], pair[0]
+        class Slots(Spy):
+            __slots__ = ()
+            __getattribute__ = hook
+        class Pair(typing.NamedTuple):
+            u: int
+            __hash__ = __eq__ = __repr__ = __iter__ = __getitem__ = hook
+        f, others = Spy(), (Pair(2), [Slots()], Spy())
+    """)
+    result = program.infer(ARGUMENTS["x"], *program.globals["others"])
+    assert (result.result.elements[0], program.globals["RUN"]) == (ARGUMENTS["x"], [])
