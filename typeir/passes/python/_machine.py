@@ -319,7 +319,7 @@ class Machine:
         for size in (a, b, Dim.min(a, b), Dim.max(a, b)) if test else ():
             if test and self._implies(test, size, a) and self._implies(test.negated(), size, b):
                 return size
-        if test and not self.nest and (chosen := self._chosen(test, a, b)) is not None:
+        if test and (chosen := self._chosen(test, a, b)) is not None:
             return chosen
         ends: Any = self.sizes.bounds(a), self.sizes.bounds(b)
         lows, highs = zip(*ends, strict=True)
