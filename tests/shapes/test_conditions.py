@@ -190,6 +190,7 @@ def test_examples():
     assert requiring("N%64 == 0; N+M == 1000; M < N").example({"N": 700}) == {"N": 704, "M": 296}
     assert requiring("N*M == 768; N > M").example()["M"] in (1, 2, 3, 4, 6, 8, 12, 16, 24)
     assert requiring("N*N == 2*M*M; M >= 1").example() is None
+    assert requiring("N%10007 == 0; N >= 1").example({"N": 24000}) == {"N": 20014}
     assert Sizes().example() == {}
 
 

@@ -7,6 +7,7 @@ from typing import Final
 
 from typeir._sizes import polynomial
 from typeir._sizes.claims import Clause, is_true, names_of
+from typeir._sizes.division import FLOOR
 from typeir._sizes.facts import Facts, Mark
 from typeir._support.limits import MAX_DIMENSION
 
@@ -78,10 +79,18 @@ class Search:
         low, high = self._facts.known.bounds(self._facts.simplify(polynomial.variable(name)))
         low, high = max(low, 0), min(high, MAX_DIMENSION)
         start = int(min(max(self._near.get(name, 1), low), high))
-        for distance in range(int(min(max(start - low, high - start), _MAX_DISTANCE)) + 1):
+        distances = range(int(min(max(start - low, high - start), _MAX_DISTANCE)) + 1)
+        # Farther off, only the multiples of each divisor are tried.
+        far = (way * start % d or d for d in _divisors(clauses) for way in (1, -1))
+        for distance in itertools.chain(distances, sorted(n for n in far if n not in distances)):
             for value in dict.fromkeys((start + distance, start - distance)):
                 values[name], self._tries = value, self._tries + 1
                 if self._tries > _MAX_TRIES:
                     return
                 if low <= value <= high and all(is_true(clause, values) for clause in clauses):
                     yield value
+
+
+def _divisors(clauses: list[Clause]) -> set[int]:
+    atoms = (atom for clause in clauses for p, _ in clause for atom in polynomial.applications(p))
+    return {polynomial.constant_term(a.operands[1]) or 1 for a in atoms if a.operation is FLOOR}
