@@ -39,6 +39,8 @@ def namespace(system):
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         if system.startswith("jax"):
             jax = pytest.importorskip("jax")
+            jax.config.update("jax_disable_most_optimizations", True)  # It compiles each call.
+            stack.callback(jax.config.update, "jax_disable_most_optimizations", False)
             stack.enter_context(jax.enable_x64(system == "jax"))
             stack.callback(jax.clear_caches)
         yield xp

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import typeir as ti
+from tests.ops.peers import namespace, theirs
 from typeir import Dim, Tensor, bool_, float16, float32, float64, int8, int16, int64, ops, uint8
 from typeir.inference import Overloads, Signature
 from typeir.promotion import RuleSet, result_type
@@ -47,6 +48,20 @@ def test_public_reports():
     assert ops.torch.infer("getitem", x, key).shape == (4, 2, 5)
     cache = Tensor(float32, (1, 4, "S", 8))
     assert ops.torch.infer("concat", [Tensor(float32, (0,)), cache], axis=-2) is cache
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "kwargs"),
+    [
+        ("average", (Tensor(int16, (3,)),), {"weights": Tensor(float16, (3,))}),
+        ("average", (Tensor(bool_, (3,)),), {"weights": Tensor(ti.complex64, (3,))}),
+        ("cov", (Tensor(float32, (2, 3)), Tensor(int8, (3,))), {}),
+        ("corrcoef", (Tensor(float32, (4, 2)), Tensor(float32, (4, 3))), {"rowvar": False}),
+    ],
+)
+def test_mixes_that_samples_seldom_reach(name, args, kwargs):
+    with namespace("numpy") as xp:
+        assert ops.numpy.infer(name, *args, **kwargs) is theirs(xp, name, args, kwargs)
 
 
 def test_a_call_has_its_casts():

@@ -68,6 +68,6 @@ def fits(result, values, sizes, real):
     return True
 
 
-@efforts(60, 999, 2500, jax=30)
+@efforts(60, 900, 2500, jax=30)
 def test_the_conditions_hold_exactly_when_the_real_function_runs(system, count):
-    assert list(disagreements(system, 1000 if system == "jax32" and count > 1000 else count)) == []
+    assert list(disagreements(system, count)) == []

@@ -4,12 +4,11 @@ from typing import Any
 
 from typeir import shapes
 from typeir._sizes.dims import Dim
-from typeir._support.errors import UnsupportedTypeError
 from typeir._types.number_table import int32, weak_float
 from typeir._types.tensors import Tensor
 from typeir.ops._arguments import CHOICES
 from typeir.ops._declaration import declare, declared
-from typeir.ops._functions.layout import by, inserted, swapped, with_size
+from typeir.ops._functions.layout import by, concat, inserted, lifted, swapped, with_size
 from typeir.ops._functions.reductions import reduce
 from typeir.ops._use import Use
 from typeir.shapes._operator import axes_of
@@ -145,9 +144,11 @@ def _norm(op: Use, x: Any, ord: Any = None, axis: Any = None, keepdims: bool = F
 @declared("+cov", "m [y rowvar bias ddof dtype]", "COVARIANCE")
 @declared("+corrcoef", "x [y rowvar dtype]", "COVARIANCE")
 def _cov(op: Use, m: Any, y: Any = None, rowvar: bool = True) -> Any:
-    is_pair = y is not None
-    op.need(not is_pair or len(m) == len(y) == 1, "with y, pass two vectors", UnsupportedTypeError)
-    count = 2 if is_pair and op.same(m, y, "in y") else m[not rowvar] if m[1:] else 1
-    if op.holds(count, "==", 0):
-        op.element = op.entry.rules.concrete(weak_float)
-    return () if op.ranked(m, 0, 2) == () or op.holds(count, "==", 1) else (count, count)
+    """A row is a variable, and those of `y` follow. For one variable the result is a scalar."""
+    rows = lifted(op.ranked(m, 0, 2), 2)[:: 1 if rowvar or len(m) == 1 else -1]
+    if op.holds(rows[0], "==", 0):
+        return Tensor(op.entry.rules.concrete(weak_float), (0, 0))
+    if y is not None:
+        more = lifted(op.ranked(y, 0, 2), 2)
+        rows = concat(op, [rows, more if rowvar or op.holds(more[0], "==", 1) else more[::-1]])
+    return () if op.holds(rows[0], "==", 1) else (rows[0], rows[0])

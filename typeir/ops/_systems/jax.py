@@ -102,6 +102,13 @@ def _firmed(op: Use) -> None:
             op.element = op.entry.rules.concrete(op.element)
 
 
+def _det(op: Use, a: Any) -> None:
+    """Matrices of up to three rows have a formula, which also works on 16 bits."""
+    if op.element.bits == 16:
+        op.filled(a[-1:])
+        op.require(a[-1], "<=", 3, f"in the sides of a matrix of {op.element}")
+
+
 def _fits(op: Use) -> None:
     for _, x in op.known:
         t = op.indices(()).element
@@ -117,7 +124,8 @@ SYSTEM = System(
     takes={
         "subtract negative sign round ptp CROSS kron MEAN.dtype RANGE.dtype": NUMERIC,
         "gcd lcm": INTEGER,
-        "atan2 logaddexp logaddexp2 deg2rad rad2deg digitize linalg.matrix_power": ANY,
+        "atan2 logaddexp logaddexp2 deg2rad rad2deg digitize": ANY,
+        "linalg.matrix_power linalg.det": ANY,
         "clip MEDIAN ARG": REAL,
         "PARTITION": "int uint float",
         "TO_HALF": f"{REAL} -float16 -bfloat16",
@@ -176,6 +184,7 @@ SYSTEM = System(
         "split array_split": _cuts,
         "linalg.vector_norm": _vector_norm,
         "linalg.matrix_power": inverts,
+        "linalg.det": _det,
         "WINDOW tri": lambda op, size, M=0: op.at_least(Dim.min(size, M), 0, "in a size"),
         "round": lambda op, decimals=0: (
             is_inexact(op.own) or op.at_least(decimals, 0, "in decimals")
@@ -204,7 +213,7 @@ SYSTEM = System(
         "takes lists": "CONVERT",
         "takes an array as a list": "*",
         "axes may repeat": "roll FFT_SHIFT",
-        "rank 0 has an axis": "repeat",
+        "rank 0 has an axis": "repeat SCAN",
         "transforms nothing": "FFT",
         "keeps an axis of rank 0": "MEDIAN QUANTILE",
         "adds the transpose": "HERMITIAN",

@@ -168,6 +168,7 @@ SYSTEM = System(
         "real imag": lambda m: _not_bool(m, n.int64) if m.forms == "s" else m.common,
         "float_power COVARIANCE bincount": lambda m: m.promote(m.common, n.float64),
         "ldexp": _ldexp,
+        "average": lambda m: m.promote(_double_unless_inexact(m.only(0, 1)), m.common),
         "histogram": lambda m: (
             _double_unless_inexact(m.only(0, 1)),
             *map(m.concrete, m.numbers[1:]),
