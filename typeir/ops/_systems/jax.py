@@ -213,7 +213,7 @@ SYSTEM = System(
         "takes lists": "CONVERT",
         "takes an array as a list": "*",
         "axes may repeat": "roll FFT_SHIFT",
-        "rank 0 has an axis": "repeat SCAN",
+        "rank 0 has an axis": "repeat",
         "transforms nothing": "FFT",
         "keeps an axis of rank 0": "MEDIAN QUANTILE",
         "adds the transpose": "HERMITIAN",
