@@ -130,8 +130,13 @@ def test_each_dependency_at_its_floor(sources, checkout, tmp_path):
     run_tests(user, checkout, *FLOOR_TESTS, "-k", "not (reaches_every or on_request)")
 
 
-def test_typeir_infer_with_and_without_its_extra(sources, installed, tmp_path):
-    user, model = Environment(tmp_path, f"{sources['wheel']}[onnx]"), tmp_path / "model.onnx"
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_typeir_infer_with_and_without_its_extra(sources, installed, tmp_path, source):
+    wanted = {"wheel": "{}[onnx]", "git": "typeir[onnx] @ {}"}[source].format(sources[source])
+    user, model = Environment(tmp_path, wanted, **NO_COMPILER), tmp_path / "model.onnx"
+    (tmp_path / "rows.py").write_text("import numpy\ndef mean(x): return numpy.mean(x, axis=1)")
+    printed = user.run("typeir", "infer", "rows.py:mean", "--arg", "x=Tensor[i8,(N,3)]")
+    assert "Tensor[Float64,(N)]" in printed
     graph = '<ir_version: 10, opset_import: ["": 21]> g (float[N,3] x) => (y) {y = Transpose(x)}'
     user.run(
         "python", "-c", f"import onnx; onnx.save(onnx.parser.parse_model({graph!r}), 'model.onnx')"

@@ -7,6 +7,7 @@ import io
 import linecache
 import pickle
 import struct
+import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -87,6 +88,13 @@ SEEDS = {
         "class C:\n def f(s, v): s.v = v; return s\nc = C().f(x.astype('f2'))\n"
         "for i, (p, *q) in enumerate(zip(x, map(abs, x))): c.v = np.where(p > i, p, max(n, 1))\n"
         "return np.random.rand(int(n / 2), 3).mean(axis=0), f'{n}', np.finfo(x.dtype).eps, c.v",
+    ],
+    "options": [
+        "arg=x=Tensor[f32,(B,2*S)]\narg= k = -1.5e3\ndim=B=1..8\ndim=S=4*h",
+        "arg=x=Tensor[i8]\narg=k=N//2\ndim=x=[3,N]\ndim=x:-1=M\ndim=M=0..",
+        "arg=x=List[Tensor[f32,(N)]*2]\narg=k=(1, 'same', [None])",
+        "value=k=2,-1\ndim=x:0=6\ndim=M=1..512",
+        "value= k = [3, 4]\ndim=x=(12,1)",
     ],
     "native": ["\0" * 64, "\x0e\x0d\x01" * 100],
 }
@@ -176,6 +184,30 @@ def python_programs(data):
         result = python.infer(scope["f"], ARGUMENTS[0], ti.Dim("K"))
     assert read_back(ti.parse, str(result.result)) is result.result
     str(result.sizes.conditions)
+
+
+@functools.cache
+def _small_files():
+    import onnx
+
+    folder = tempfile.TemporaryDirectory()
+    Path(folder.name, "small.py").write_text("def f(x, k):\n    return x[0] * k\n")
+    graph = "g (float[N,M] x, int64[2] k) => (float[] y) {y = Reshape(x, k)}"
+    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {graph}')
+    onnx.save(model, Path(folder.name, "small.onnx"))
+    return folder
+
+
+def options(data):
+    """Take each line as an option of `typeir infer`, for a function if one of them is `arg`."""
+    pairs = [line.partition("=") for line in data.decode(errors="surrogateescape").split("\n")]
+    flags = [f"--{key}={text}" for key, _, text in pairs if key in ("arg", "dim", "value")]
+    name = "small.py:f" if any(flag.startswith("--arg") for flag in flags) else "small.onnx"
+    printed, path = io.StringIO(), sys.path.copy()
+    with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
+        main(["infer", str(Path(_small_files().name, name)), *flags])
+    sys.path[:] = path
+    assert printed.getvalue().replace("\n", "").isprintable()
 
 
 def native(data):
@@ -333,6 +365,7 @@ TARGETS = {
     "mlir": mlir_types,
     "onnx": onnx_models,
     "python": python_programs,
+    "options": options,
     "native": native,
 }
 

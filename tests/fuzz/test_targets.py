@@ -10,7 +10,8 @@ from tests.fuzz.targets import SEEDS, TARGETS, attempt
 @pytest.mark.parametrize("name", TARGETS)
 @given(data=st.data())
 def test_only_our_own_errors_come_out(name, data):
-    pytest.importorskip({"native": "typeir.buffers._native", "onnx": "onnx"}.get(name, "typeir"))
+    needs = {"native": "typeir.buffers._native", "onnx": "onnx", "options": "onnx"}
+    pytest.importorskip(needs.get(name, "typeir"))
     seed, other = (data.draw(st.sampled_from(SEEDS[name])).encode() for _ in range(2))
     TARGETS[name](seed)
     cut, resume = (data.draw(st.integers(0, len(text))) for text in (seed, other))
