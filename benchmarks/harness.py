@@ -57,6 +57,7 @@ class KnownShapes:
     ours: str
     peer: str
     built_in: str
+    runtime: str
     is_met = True  # The tests hold the targets.
 
 

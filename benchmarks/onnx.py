@@ -1,5 +1,6 @@
-"""The ONNX pass beside `onnx-shape-inference` and ONNX's own: its time, and what it knows."""
+"""The ONNX pass beside three other tools: its time, and what it knows."""
 
+import contextlib
 import gc
 import json
 import math
@@ -25,15 +26,23 @@ NAMES = {
     "llama8": "an 8-layer Llama",
     "piper": "piper",
     "minilm_quantized": "MiniLM, quantized",
+    "minilm_fused": "MiniLM, fused",
+    "minilm_4bit": "MiniLM, in 4 bits",
+    "unet_qoperator": "a UNet, quantized",
+    "unet_extended": "a UNet, optimized",
     "gpt2": "GPT-2",
     "vit": "ViT",
     "kokoro": "Kokoro",
+    "kokoro_quantized": "Kokoro, quantized",
 }
 TIMED = ("minilm", "llama8", "piper")
-PEERS = {
-    "peer": ("`onnx-shape-inference`", 10),
-    "built_in": ("`onnx.shape_inference`, in C++", 0.4),
+DEPLOYED = ("minilm_fused", "minilm_4bit")
+LABELS = {
+    "peer": "`onnx-shape-inference`",
+    "built_in": "`onnx.shape_inference`, in C++",
+    "runtime": "onnxruntime's `symbolic_shape_infer`",
 }
+TARGETS = {"peer": 15, "built_in": 1}
 _ROUNDS = 5
 _FUNCTIONS = {"min", "max", "Min", "Max", "Mod", "floor", "ceiling", "Abs", "sign"}
 
@@ -60,16 +69,32 @@ def _built_in(model: onnx.ModelProto) -> Prepared:
     return lambda: onnx.shape_inference.infer_shapes(model, data_prop=True), lambda result: result
 
 
-TOOLS = {"ours": _ours, "peer": _peer, "built_in": _built_in}
+def _runtime(model: onnx.ModelProto) -> Prepared:
+    from onnxruntime.tools.symbolic_shape_infer import SymbolicShapeInference
+
+    def work() -> onnx.ModelProto:
+        try:
+            return SymbolicShapeInference.infer_shapes(model, auto_merge=True)
+        except Exception:  # If it only stopped early, it has left what it found in a file.
+            partial = Path("sym_shape_infer_temp.onnx")
+            return onnx.load(partial, load_external_data=False) if partial.exists() else model
+
+    return work, lambda result: result
+
+
+TOOLS = {"ours": _ours, "peer": _peer, "built_in": _built_in, "runtime": _runtime}
 
 
 def measure() -> Iterator[Row]:
-    from tests.passes.onnx import models
+    from tests.passes.onnx import deployed, models
 
     with tempfile.TemporaryDirectory() as folder:
         paths = {name: Path(folder, f"{name}.onnx") for name in NAMES}
         for name, path in paths.items():
-            onnx.save(_without_weights(models.load(name)), path)
+            source, _, tool = (name, "", "") if name in models.MODELS else name.partition("_")
+            model = models.load(source)
+            model = deployed.through(model, models.feeds(source), tool) if tool else model
+            onnx.save(_without_weights(model), path)
         yield from _models(paths)
         yield _tree_ensemble(Path(folder, "trees.onnx"))
         yield _external_weights(Path(folder))
@@ -86,19 +111,20 @@ def _without_weights(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def _models(paths: dict[str, Path]) -> Iterator[Row]:
-    times: dict[str, list[float]] = {tool: [] for tool in TOOLS}
+    times: dict[str, dict[str, float]] = {}
     for name, path in paths.items():
-        count = _ROUNDS if name in TIMED else 1
-        rounds = [{tool: _in_a_new_process(tool, path) for tool in TOOLS} for _ in range(count)]
-        yield KnownShapes(NAMES[name], *(rounds[0][tool]["known"] for tool in TOOLS))
-        if name in TIMED:
-            for tool in TOOLS:
-                times[tool].append(min(results[tool]["seconds"] for results in rounds))
-            for tool, (label, _) in PEERS.items():
-                yield Comparison(NAMES[name], times["ours"][-1], label, times[tool][-1])
-    means = {tool: statistics.geometric_mean(seconds) for tool, seconds in times.items()}
-    for tool, (label, target) in PEERS.items():
-        yield Comparison("their geometric mean", means["ours"], label, means[tool], target)
+        runs = {tool: [_in_a_new_process(tool, path)] for tool in TOOLS}
+        yield KnownShapes(NAMES[name], *(results[0]["known"] for results in runs.values()))
+        peers = TARGETS if name in TIMED else ("peer", "runtime") if name in DEPLOYED else ()
+        for tool in ("ours", *peers) * (_ROUNDS - 1) if peers else ():
+            runs[tool].append(_in_a_new_process(tool, path))
+        times[name] = best = {tool: min(r["seconds"] for r in runs[tool]) for tool in TOOLS}
+        for tool in peers:
+            target = 5 if name in DEPLOYED else None
+            yield Comparison(NAMES[name], best["ours"], LABELS[tool], best[tool], target)
+    means = {tool: statistics.geometric_mean(times[name][tool] for name in TIMED) for tool in TOOLS}
+    for tool, target in TARGETS.items():
+        yield Comparison("their geometric mean", means["ours"], LABELS[tool], means[tool], target)
 
 
 def _in_a_new_process(tool: str, path: Path) -> Any:
@@ -108,10 +134,12 @@ def _in_a_new_process(tool: str, path: Path) -> Any:
 def _first_run(tool: str, path: str) -> dict[str, object]:
     TOOLS[tool](_chain(3))[0]()  # So that what each tool loads on its first call is not timed.
     work, as_model = TOOLS[tool](onnx.load(path))
-    gc.collect()
-    start = time.perf_counter()
-    result = work()
-    return {"seconds": time.perf_counter() - start, "known": _known(as_model(result).graph)}
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        gc.collect()
+        start = time.perf_counter()
+        result = work()
+        seconds = time.perf_counter() - start
+    return {"seconds": seconds, "known": _known(as_model(result).graph)}
 
 
 def _known(graph: onnx.GraphProto) -> str:
@@ -214,7 +242,7 @@ def _scaling() -> Iterator[Row]:
     (small, _), (large, _) = _ours(_chain(10_000)), _ours(_chain(100_000))
     rounds = [(_seconds(small) / 10_000, _seconds(large) / 100_000) for _ in range(3)]
     each_of_few, each_of_many = map(min, zip(*rounds, strict=True))
-    yield Comparison("each of 100,000 operators", each_of_many, "each of 10,000", each_of_few, 0.8)
+    yield Comparison("each of 100,000 operators", each_of_many, "each of 10,000", each_of_few, 0.9)
     (few, _), (many, kept) = _memory(small), _memory(large)
     operation = "each of 100,000 operators, at the peak"
     yield Footprint(operation, many / 100_000, 1.25 * few / 10_000)

@@ -10,7 +10,13 @@ _HEADINGS = {
     Comparison: ("operation", "typeir", "peer", "its time", "times faster"),
     Duration: ("time", "typeir"),
     Footprint: ("memory", "typeir"),
-    KnownShapes: ("shapes known", "typeir", "`onnx-shape-inference`", "`onnx.shape_inference`"),
+    KnownShapes: (
+        "shapes known",
+        "typeir",
+        "`onnx-shape-inference`",
+        "`onnx.shape_inference`",
+        "onnxruntime's `symbolic_shape_infer`",
+    ),
 }
 
 
@@ -24,7 +30,7 @@ def table(rows: Sequence[Row]) -> str:
 
 def line(row: Row) -> str:
     if isinstance(row, KnownShapes):
-        return _joined([row.model, row.ours, row.peer, row.built_in])
+        return _joined([row.model, row.ours, row.peer, row.built_in, row.runtime])
     if isinstance(row, Footprint):
         return _joined([row.operation, _amount(row, row.ours)])
     times = [_seconds(row.ours), row.peer_name, _seconds(row.peer)]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.passes.onnx import deployed
 from tests.passes.onnx.graphs import SQUEEZE, model_of
 from tests.passes.onnx.runtime import session_of
 from typeir.cli import main
@@ -53,8 +54,13 @@ def test_the_report(shell):
         *("inputs", "  x  Tensor[Float32,(batch,seq,4)]"),
         *("outputs", "  y  Tensor[Float32,(batch,seq,4)]"),
         *("assumed", "  batch >= 1, seq >= 1"),
-        *("conditions", "  seq <= 16"),
-        *("memory", "  weights      264 bytes", "  activations  32*batch*seq+16*seq+8 bytes"),
+        *("conditions", "  seq <= 16  Add node 'y'"),
+        *("complete", "  yes"),
+        *(
+            "memory",
+            "  weights  264 bytes",
+            "  peak     not known, as the size of 'x' has no bound",
+        ),
     ]
     assert "p      Tensor[Float32,(seq,4)]" in section(shell.output("infer m.onnx --all"), "values")
 
@@ -62,7 +68,19 @@ def test_the_report(shell):
 def test_json(shell):
     facts = shell.facts("infer m.onnx")
     assert facts.pop("types")["p"] == "Tensor[Float32,(seq,4)]"
-    assert facts == {"conditions": ["seq <= 16"], "unknown": []}
+    assert facts == {
+        **{"conditions": ["seq <= 16"], "origins": ["Add node 'y'"], "complete": True, "gaps": []},
+        **{"unknown": [], "contradicted": {}, "peak_memory": None},
+    }
+
+
+@pytest.mark.parametrize(("flags", "length"), [("--dim seq=3", 3), ("--dim seq=1..9", 9), ("", 16)])
+def test_the_peak_once_every_size_has_a_bound(shell, flags, length):
+    command, size = f"infer m.onnx --dim batch=2 {flags}", (2 + 1 + 2) * length * 4 * 4
+    assert shell.facts(command)["peak_memory"] == size
+    assert (
+        section(shell.output(command), "memory")[1] == f"peak     {size:,} bytes, at Add node 'y'"
+    )
 
 
 @pytest.mark.parametrize(
@@ -89,7 +107,7 @@ def test_setting_sizes(shell, settings, shape):
     [
         ("--dim seq=2..8", "batch >= 1, 2 <= seq <= 8", "none"),
         ("--dim 'x:1 = .. 8'", "batch >= 1, 1 <= seq <= 8", "none"),
-        ("--dim n=0.. --dim batch=n", "seq >= 1", "seq <= 16"),
+        ("--dim n=0.. --dim batch=n", "seq >= 1", "seq <= 16  Add node 'y'"),
     ],
 )
 def test_bounding_sizes(shell, flags, assumed, condition):
@@ -149,8 +167,10 @@ def test_declared_shapes_are_trusted_only_on_request(shell):
 
 
 def test_nodes_in_any_order_have_the_same_memory(shell):
-    save("b.onnx", "float[N] x", "y = Neg(a) a = Neg(x)")
-    assert section(shell.output("infer b.onnx"), "memory")[1] == "activations  12*N bytes"
+    save("b.onnx", "float[5] x", "y = Neg(a) a = Neg(x)")
+    assert (
+        section(shell.output("infer b.onnx"), "memory")[1] == "peak     40 bytes, at Neg node 'a'"
+    )
 
 
 def test_a_size_that_would_stop_the_model_from_loading_is_not_written(shell):
@@ -184,14 +204,113 @@ def test_a_model_just_under_2_gb(shell):
 def test_only_the_strongest_condition_is_printed(shell):
     save("m.onnx", "float[1,1,?] x", "a = Conv(x, w) y = Conv(a, w)", w=np.ones((1, 1, 3), "f"))
     text = shell.output("infer m.onnx")
-    assert (section(text, "assumed"), section(text, "conditions")) == (["_1 >= 1"], ["_1 >= 5"])
+    assert section(text, "assumed") == ["_1 >= 1"]
+    assert section(text, "conditions") == ["_1 >= 5  Conv node 'y'"]
 
 
-def test_a_condition_that_only_defines_a_name_is_not_printed(shell):
+def test_a_condition_on_data_is_not_complete(shell):
     body = "z = NonZero(x) k = Range(one, n, one) w = MatMul(z, k) y = Cast<to=1>(w)"
     save("m.onnx", "float[N] x, int64 n", body, one=np.array(1))
-    assert shell.facts("infer m.onnx")["conditions"] != []
-    assert section(shell.output("infer m.onnx"), "conditions") == ["none"]
+    assert shell.facts("infer m.onnx")["complete"] is False
+    assert section(shell.output("infer m.onnx"), "complete") == [
+        "no, because of",
+        "MatMul node 'w': _1 == _2 rests on _1, which depends on data",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("flags", "nearest"),
+    [
+        ("--dim H=21", "--dim H=20"),
+        ("--dim H=3..3", "--dim H=4"),
+        ("--dim x=21,8", "--dim H=20"),
+        ("--dim x:1=15 --dim H=4", "--dim x:1=16"),
+    ],
+)
+def test_a_refused_size_comes_with_the_nearest_that_works(shell, flags, nearest):
+    body = "a, b, c, d = Split(x) e, f, g, y = Split<axis=1>(a)"
+    onnx.save(model_of("float[H,8] x", body, "float[] y", opset=13), "m.onnx")
+    assert f"; the nearest that would do is {nearest}\n" in shell.refusal(f"infer m.onnx {flags}")
+    assert shell.facts(f"infer m.onnx {nearest}")["complete"]
+
+
+def test_no_size_is_suggested_where_none_works(shell):
+    assert "nearest" not in shell.refusal("infer m.onnx --dim x=[5]")
+
+
+def test_every_printed_name_of_an_axis_can_be_given(shell):
+    model = save("m.onnx", "float[?,?,N] x", "y = Neg(x)")
+    model.graph.input[0].type.tensor_type.shape.dim[2].dim_param = "time steps"
+    onnx.save(model, "m.onnx")
+    assert shell.facts("infer m.onnx")["types"]["x"] == "Tensor[Float32,(_1,_2,'time steps')]"
+    flags = """--dim _1=3 --dim "'time steps'=5" --dim _2=1..4"""
+    assert shell.facts(f"infer m.onnx {flags}")["types"]["y"] == "Tensor[Float32,(3,_2,5)]"
+    shell.output("infer m.onnx --output out.onnx")
+    assert onnx.load("out.onnx").graph.input == model.graph.input
+
+
+def test_static_shapes_let_onnxruntime_fold_the_model(shell):
+    refusal = shell.refusal("infer m.onnx --static --dim batch=2 --output out.onnx")
+    assert "the shape of 'x' is not static: it is Tensor[Float32,(2,seq,4)]" in refusal
+    assert os.listdir() == ["m.onnx"]
+    shell.output("infer m.onnx --static --dim x=2,3,4 --output out.onnx")
+    folded = deployed.through(onnx.load("out.onnx"), [], "basic")
+    assert [node.op_type for node in folded.graph.node] == ["Add"]
+
+
+@pytest.mark.parametrize("body", ["y = NonZero(x)", "y = my.Odd(x)"])
+def test_what_is_not_static_at_any_size(shell, body):
+    save("m.onnx", "float[3] x", body)
+    assert "the shape of 'y' is not static" in shell.refusal("infer m.onnx --static")
+
+
+def test_the_values_of_small_inputs(shell):
+    body = "n = Cast<to=7>(gain) s = Mul(shape, n) t = Where(flag, s, sr) y = ConstantOfShape(t)"
+    save("m.onnx", "int64[K] shape, float[1] gain, bool flag, int64 sr", body)
+    command = "infer m.onnx --static --value shape=1,3 --value gain=2.5 --value sr=16000"
+    for flag, sizes in ("true", "2,6"), ("0", "16000,16000"):
+        assert (
+            shell.facts(f"{command} --value flag={flag}")["types"]["y"]
+            == f"Tensor[Float32,({sizes})]"
+        )
+    for setting, cause in {
+        "sr=1.5": "'sr' is Tensor[Int64,()], and cannot be 1.5",
+        "sr=1,2": "cannot be [1, 2]",
+        f"sr={2**63}": "cannot be",
+        "sr=null": "cannot be None",
+        "flag=2": "cannot be 2",
+        "rate=1": "has no input 'rate'",
+        "sr": "is not like sr=16000",
+        "sr=fast": "is not like sr=16000",
+    }.items():
+        assert cause in shell.refusal(f"infer m.onnx --value {setting}")
+
+
+def test_a_user_s_rules(shell, monkeypatch):
+    monkeypatch.setattr(sys, "path", [os.getcwd(), *sys.path])
+    rule = "lambda call: call.delegate('Transpose', call.inputs)"
+    Path("odd_rules.py").write_text(f"RULES = {{('my', 'Odd'): {rule}}}")
+    save("m.onnx", "float[N,3] x", "y = my.Odd(x)")
+    facts = shell.facts("infer m.onnx --rules odd_rules:RULES")
+    assert (facts["types"]["y"], facts["unknown"]) == ("Tensor[Float32,(3,N)]", [])
+    assert "cannot load 'odd_rules:NONE'" in shell.refusal("infer m.onnx --rules odd_rules:NONE")
+    assert "must map (domain, name)" in shell.refusal("infer m.onnx --rules os:sep")
+
+
+@pytest.mark.parametrize(
+    ("declared", "flags", "is_wrong"),
+    [
+        *((t, "", True) for t in ("int64[N,3]", "float[N]", "float[N,4]", "float[1,3]")),
+        *((t, "", False) for t in ("float[N,3]", "float[rows,?]", "float[]")),
+        ("seq(float[N,3])", "", True),
+        ("float[N,3]", "--dim N=2", False),
+        ("float[N,3]", "--dim x:1=5", False),
+    ],
+)
+def test_a_declared_output_that_is_contradicted(shell, declared, flags, is_wrong):
+    save("m.onnx", "float[N,3] x", "y = Neg(x)", f"{declared} y")
+    assert [*shell.facts(f"infer m.onnx {flags}")["contradicted"]] == ["y"] * is_wrong
+    assert ("y  is declared as" in shell.output(f"infer m.onnx {flags}")) == is_wrong
 
 
 def test_without_the_extra(shell, monkeypatch):
@@ -200,13 +319,19 @@ def test_without_the_extra(shell, monkeypatch):
 
 
 def test_unknown_operators_and_sizes_that_depend_on_data(shell):
-    save("m.onnx", "float[N] x", "a = my.Odd(x) found = NonZero(x) y = Cast<to=1>(found)")
+    save(
+        "m.onnx",
+        "float[N] x",
+        "a = my.Odd(x) flat = Flatten(a) found = NonZero(x) y = Cast<to=1>(found)",
+    )
     text = shell.output("infer m.onnx")
     assert (
         section(text, "unknown operators") == shell.facts("infer m.onnx")["unknown"] == ["my.Odd"]
     )
-    assert section(text, "sizes that depend on data") == ["_1  first in found"]
-    assert text.endswith("bytes, and 1 value of unknown size\n")
+    assert section(text, "sizes that depend on data") == ["_3  first in found"]
+    lost = section(text, "sizes that are unknown for want of a rule")
+    assert lost == ["_1  first in flat", "_2  first in flat"]
+    assert section(text, "complete") == ["no, because of", "Odd node 'a': my.Odd has no rule"]
 
 
 def test_a_weight_counts_once_as_it_is_stored_and_also_in_a_subgraph(shell):
@@ -220,8 +345,8 @@ def test_a_weight_counts_once_as_it_is_stored_and_also_in_a_subgraph(shell):
     weights = {"q": np.ones((4, 4), "int8"), "scale": np.array(1, "float32"), "inner": TABLE[0]}
     save("m.onnx", "float[4,4] x, bool c", body, **weights, unused=TABLE)
     assert section(shell.output("infer m.onnx"), "memory") == [
-        f"weights      {sum(w.nbytes for w in weights.values())} bytes",
-        f"activations  {6 * 64 + 1} bytes",
+        f"weights  {sum(w.nbytes for w in weights.values())} bytes",
+        f"peak     {4 * 64 + 1} bytes, at Add node 'a'",
     ]
 
 

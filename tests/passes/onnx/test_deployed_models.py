@@ -3,6 +3,7 @@
 import pytest
 
 from tests.passes.onnx import deployed, models, runtime
+from tests.passes.onnx.test_memory import real_peak, sizes_in
 from typeir import Tensor, Unknown
 from typeir.passes._names import names_in
 from typeir.passes.onnx import infer
@@ -29,7 +30,9 @@ def check(model, feeds, fresh=0):
     given = names_in(*(result.types[x.name] for x in model.graph.input))
     assert len({*names_in(*made)} - {*given}) == fresh
     for inputs in feeds:
-        assert runtime.disagreements(result, run(inputs)) == []
+        assert runtime.disagreements(result, real := run(inputs)) == []
+        if not fresh:
+            assert result.peak_memory(sizes_in(result, inputs)) == real_peak(model.graph, real)
     return result
 
 

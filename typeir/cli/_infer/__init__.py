@@ -8,6 +8,7 @@ from typeir.cli._command import CommandError, Report
 from typeir.ops import LIBRARIES
 
 _FUNCTION = re.compile(r"\s*(.+\.py)\s*(?::+\s*([\w.]*)\s*)?", re.IGNORECASE)
+_MODEL_FLAGS = "trust_declared", "value", "rules", "static", "output"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,12 +39,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="take the shapes that the model declares for the results of unknown operators",
     )
+    model.add_argument(
+        "--value",
+        action="append",
+        default=[],
+        metavar="INPUT=ITEMS",
+        help="fix the value of a small input, as in sr=16000 or shape=1,3",
+    )
+    model.add_argument("--rules", metavar="MODULE:ATTRIBUTE", help="your own operators' rules")
+    model.add_argument("--static", action="store_true", help="fail unless every shape is constant")
     model.add_argument("--output", metavar="OUT.onnx", help="write the model with its types")
 
 
 def run(arguments: argparse.Namespace) -> Report:
     place = _FUNCTION.fullmatch(arguments.model)
-    for flag in ("trust_declared", "output") if place else ("arg", "library"):
+    for flag in _MODEL_FLAGS if place else ("arg", "library"):
         if getattr(arguments, flag):
             other = "an ONNX model" if place else "a Python function, named as FILE.py:FUNCTION"
             raise CommandError(f"--{flag.replace('_', '-')} is for {other}")

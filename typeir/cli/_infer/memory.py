@@ -1,28 +1,25 @@
-"""The bytes of a model's weights and activations."""
+"""The bytes of a model's weights, and of its values at their peak."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
 from typing import Any
 
-from typeir import Dim, Never, Type, TypeIRError, storage_size
-from typeir.passes.onnx._summary import weights_and_activations
+from typeir import Never
+from typeir._support.writer import brief
+from typeir.passes.onnx import Result
+from typeir.passes.onnx._errors import place
+from typeir.passes.onnx._memory import bytes_of, peak
+from typeir.passes.onnx._summary import weights
 
 
-def memory(graph: Any, types: Mapping[str, Type]) -> dict[str, str]:
-    """Word the bytes of the weights, and of the activations."""
-    groups = weights_and_activations(graph)
-    return {kind: _total(types.get(n, Never()) for n in names) for kind, names in groups.items()}
+def memory(graph: Any, result: Result) -> dict[str, str]:
+    """Word both."""
+    sizes = [bytes_of(result.types.get(name, Never())) for name in weights(graph)]
+    rest = f", and {sizes.count(None)} of unknown size" * (None in sizes)
+    return {"weights": f"{sum(filter(None, sizes)):,} bytes{rest}", "peak": _peak(graph, result)}
 
 
-def _total(types: Iterable[Type]) -> str:
-    """Add up the sizes that are known, and count the rest."""
-    total: int | Dim = 0
-    unknown = 0
-    for t, count in Counter(types).items():
-        try:
-            total += 0 if t is Never() else count * storage_size(t, packed=True)
-        except TypeIRError:
-            unknown += count
-    size = f"{total:,}" if isinstance(total, int) else total
-    rest = f", and {unknown} value{'s' * (unknown > 1)} of unknown size"
-    return f"{size} bytes{rest * bool(unknown)}"
+def _peak(graph: Any, result: Result) -> str:
+    size, name = peak(result._schedule, result.sizes)
+    if size is None:
+        return f"not known, as the size of {brief(name)} has no bound"
+    maker = next((place(node) for node in graph.node if name in node.output), "the start")
+    return f"{size:,} bytes, at {maker}"

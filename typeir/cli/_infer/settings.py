@@ -6,7 +6,7 @@ from typing import Any, Final
 
 import attrs
 
-from typeir import InvalidTypeError, ParseError, Tensor, Type, TypeIRError, parse, substitute
+from typeir import Dim, InvalidTypeError, ParseError, Tensor, Type, TypeIRError, parse, substitute
 from typeir._sizes.dims import Dimension, plain_name
 from typeir._support.writer import brief
 from typeir.cli._command import CommandError
@@ -33,7 +33,8 @@ def inputs_of(types: dict[str, Type], settings: Iterable[str]) -> Inputs:
         try:
             if not key:
                 raise CommandError("is not like batch=8, seq=1..512 or data=N,3,H,W")
-            (_bound if ".." in text else _set)(inputs, key, text)
+            printed = {str(Dim(name)): name for name in names_in(*inputs.types.values())}
+            (_bound if ".." in text else _set)(inputs, printed.get(key, key), text)
         except CommandError as error:
             raise CommandError(f"--dim {brief(setting)} {error}") from None
         except TypeIRError as error:
@@ -51,7 +52,7 @@ def _set(inputs: Inputs, key: str, text: str) -> None:
         if key not in names:
             raise CommandError(
                 f"sets a shape, not a value, and the input is {brief(t)}; "
-                f"to make it a vector of that length, write [{text}]"
+                f"for a vector of that length write [{text}], and for a value --value or --arg"
             )
     place = _axis(types, key)
     if place is None and key not in names:

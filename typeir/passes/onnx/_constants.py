@@ -9,10 +9,11 @@ import numpy
 import onnx
 
 import typeir as ti
-from typeir import Tensor, dialects
+from typeir import Tensor, Type, TypeIRError, dialects
 from typeir.passes.onnx._arithmetic import FLOAT_CODES, INTEGER_RANGES
 from typeir.passes.onnx._errors import MalformedError, quoted
 from typeir.passes.onnx._values import Span, Value, small_count
+from typeir.shapes import Sizes
 
 # More floats than a `Resize` takes are weights, which would only make equal calls differ.
 _MAX_FLOATS: Final = 8
@@ -75,3 +76,24 @@ class Constants:
                 if entry.key == "location":
                     self.absent[tensor.name] = entry.value
             return None
+
+
+def given_value(name: str, t: Type, items: Any, sizes: Sizes) -> Value:
+    """Return the value of an input whose items the caller has fixed."""
+    element, shape = Value(t).element, Value(t).dims
+    refusal = MalformedError(f"the input {quoted(name)} is {t}, and cannot be {quoted(items)}")
+    try:
+        exact = numpy.array(items)
+        with numpy.errstate(all="ignore"):
+            array = exact.astype(onnx.helper.tensor_dtype_to_np_dtype(dialects.onnx.spell(element)))
+        if shape is not None and exact.ndim != len(shape):
+            array = array.reshape([size if type(size) is int else -1 for size in shape])
+        for size, count in zip(shape or (), array.shape, strict=False):
+            sizes.assume(size, "==", count)
+    except (TypeIRError, TypeError, ValueError, OverflowError):
+        raise refusal from None
+    value = Constants().read(onnx.numpy_helper.from_array(array))
+    is_changed = element in (*INTEGER_RANGES, ti.bool_) and [*array.flat] != [*exact.flat]
+    if is_changed or exact.dtype.kind not in "biuf" or value.known is None:
+        raise refusal
+    return value

@@ -15,13 +15,13 @@ Values are interned and calls are memoized, so each further layer of a model cos
 """
 
 import copy
-import functools
 import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any, Final
 
-from typeir import InvalidTypeError, Never, Tensor, TypeIRError, dialects, int32, int64
+from typeir import InvalidTypeError, Never, Tensor, Type, TypeIRError, dialects, int32, int64
 from typeir.passes._names import names_in
+from typeir.passes.onnx._constants import given_value
 from typeir.passes.onnx._context import Context
 from typeir.passes.onnx._errors import (
     MalformedError,
@@ -32,6 +32,7 @@ from typeir.passes.onnx._errors import (
     quoted,
 )
 from typeir.passes.onnx._graphs import defined, in_order, nested, opsets_of, subgraphs
+from typeir.passes.onnx._memory import Schedule
 from typeir.passes.onnx._model import Model, Options
 from typeir.passes.onnx._operator import Operator, Unchanged
 from typeir.passes.onnx._values import FED, UNKNOWN, Value, join
@@ -70,6 +71,9 @@ class Scope:
         """The value number of each name, for the `Memo`."""
         self.inner_values: dict[str, Value] = {}
         self._revision = context.revision
+        self._infos: dict[str, Any] | None = None
+        self._steps: list[tuple[str | None, ...]] = []
+        self._bodies: dict[int, list[Schedule]] = {}
 
     def define(self, name: str, value: Value) -> None:
         """Give a name to a value that no node computes."""
@@ -121,7 +125,17 @@ class Scope:
 
     def keep(self, inner: "Scope") -> None:
         """Record the values of a subgraph that may run."""
-        _merge(self.inner_values, inner.all_values().items())
+        values = inner.all_values()
+        _merge(self.inner_values, values.items())
+        types = {name: value.type for name, value in values.items()}
+        self._bodies.setdefault(len(self._steps), []).append(inner.schedule(types))
+
+    def schedule(self, types: Mapping[str, Type]) -> Schedule:
+        """Return what the graph did."""
+        inputs, outputs = ([x.name for x in xs] for xs in (self.graph.input, self.graph.output))
+        stored = {tensor.name for tensor in self.graph.initializer} if not self.depth else ()
+        fed = [name for name in inputs if name not in stored]
+        return Schedule(fed, self._steps, self._bodies, outputs, types)
 
     def skip(self, graph: Any) -> None:
         """Record that the values of a subgraph never exist."""
@@ -170,6 +184,8 @@ class Scope:
                             raise MalformedError(f"{quoted(name)} is defined twice")
                         values[name] = results[index]
                         numbers[name] = (number, index) if index else number
+                if not operator.is_constant:
+                    self._steps.append((*outputs, None, *names))
             except TypeIRError as error:
                 raise placed(error, node, values) from error.__cause__
 
@@ -189,7 +205,7 @@ class Scope:
         else:
             self.model.unknown[operator.name] = None
             context.sizes.drop(operator.gap)
-            infos, type_of = map(self._declared.get, node.output), self.model.declarations.type_of
+            infos, type_of = map(self._declared, node.output), self.model.declarations.type_of
             return [context.current(Value(type_of(info, self.depth > 0))) for info in infos]
         if len(results) < (count := len(node.output)):
             raise MalformedError(f"it has {count} outputs, and only {len(results)} results")
@@ -199,10 +215,11 @@ class Scope:
         memo.store(call, number, results, is_fresh)
         return results
 
-    @functools.cached_property
-    def _declared(self) -> dict[str, Any]:
-        infos = (*self.graph.value_info, *self.graph.output)
-        return {x.name: x for x in infos if not isinstance(x, str) and x.type.ByteSize()}
+    def _declared(self, name: str) -> Any:
+        if self._infos is None:
+            infos = (*self.graph.value_info, *self.graph.output)
+            self._infos = {x.name: x for x in infos if not isinstance(x, str) and x.type.ByteSize()}
+        return self._infos.get(name)
 
     def _call(self, function: Any, node: Any, protos: list[Any], inputs: list[Any]) -> list[Value]:
         """Return the results of one of the model's functions."""
@@ -242,6 +259,9 @@ def run_model(proto: Any, options: Options, least: int, is_unsorted: bool = Fals
             sizes.assume(name, ">=", least)
     inputs = {}
     for name, t in model.inputs.items():
+        if name in options.values:
+            inputs[name] = given_value(name, t, options.values[name], sizes)
+            continue
         if isinstance(t, Tensor) and t.shape and None in t.shape:
             t = Tensor(t.element, [sizes.fresh(least) if n is None else n for n in t.shape])
         inputs[name] = Value(t, span=FED if Value(t).element in (int32, int64) else None)

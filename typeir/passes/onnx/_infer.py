@@ -12,6 +12,7 @@ from typeir.passes.onnx._annotation import annotate
 from typeir.passes.onnx._engine import run_model
 from typeir.passes.onnx._errors import check_text, quoted
 from typeir.passes.onnx._files import read_model
+from typeir.passes.onnx._memory import Schedule, peak
 from typeir.passes.onnx._model import Options
 from typeir.passes.onnx._operator import UserRule
 from typeir.passes.onnx._operators import (  # noqa: F401 (each declares its rules)
@@ -51,10 +52,25 @@ class Result:
     unknown: tuple[str, ...]
     _replaced: dict[str, Type]
     _options: Options
+    _schedule: Schedule
 
     def __repr__(self) -> str:
         counts = len(self.types), len(self.sizes.conditions), len(self.unknown)
         return "<Result: {} values, {} conditions, {} unknown operators>".format(*counts)
+
+    def peak_memory(self, values: Mapping[str, int] | None = None) -> int | None:
+        """Return the most bytes that are live at once, if the nodes run in the graph's order.
+
+        It counts the inputs and the nodes' results, and no stored weights. `values` has integers
+        for the names of sizes. Any other size is taken at its upper bound, and the result is None
+        if one has none. Raises `InferenceError` if the values break a condition.
+        """
+        sizes, values = self.sizes.copy(), {} if values is None else values
+        sizes.check(values)
+        for name, value in values.items():
+            sizes.assume(name, "==", value)
+        # A pickle of format version 2 has no schedule.
+        return peak(self._schedule, sizes).size if hasattr(self, "_schedule") else None
 
     def annotate(self, model: Any) -> Any:
         """Write the types into the `value_info` and the outputs of a `ModelProto`, and return it.
@@ -77,6 +93,7 @@ def infer(
     sizes: Sizes | None = None,
     rules: Mapping[tuple[str, str], UserRule] | None = None,
     trust_declared: bool = False,
+    values: Mapping[str, Any] | None = None,
 ) -> Result:
     """Return the type of every value of a model, and the conditions under which it runs.
 
@@ -84,7 +101,8 @@ def infer(
     the place of the declared ones. `sizes` is copied; a name of an input's size that it does not
     list is taken to be 1 or more. `rules` has your own operators by `(domain, name)`: each takes a
     `Call`, and gives a type or a sequence of types. A result of an operator without a rule has the
-    element type that the model declares, and with `trust_declared` the shape too.
+    element type that the model declares, and with `trust_declared` the shape too. `values` has the
+    items of small inputs by name, each a number or a list.
 
     Raises `InferenceError` if the model is malformed, cannot run or needs a newer `onnx`, and
     `OSError` if its file cannot be read.
@@ -96,6 +114,8 @@ def infer(
     """
     inputs, rules = {} if inputs is None else inputs, {} if rules is None else rules
     _check_arguments(model, inputs, sizes, rules)
+    if not isinstance(values, Mapping | None):
+        raise InvalidTypeError(f"values must map names to items, got {quoted(values)}")
     directory = None
     try:
         if not isinstance(model, onnx.ModelProto):
@@ -103,11 +123,14 @@ def infer(
             with open(model, "rb") as file:
                 model = read_model(file, os.fspath(model))
         replaced, sizes = dict(inputs), sizes.copy() if sizes else Sizes()
-        options = Options(replaced, sizes, dict(rules), trust_declared, directory)
+        options = Options(
+            replaced, sizes, dict(rules), trust_declared, directory, dict(values or {})
+        )
         scope = run_model(model, options, least=1)
         types = {name: value.type for name, value in scope.all_values().items()}
         check_text(*types)
-        return Result(types, scope.context.sizes, tuple(scope.model.unknown), replaced, options)
+        found = types, scope.context.sizes, tuple(scope.model.unknown)
+        return Result(*found, replaced, options, scope.schedule(types))
     except TypeIRError as error:
         refusal = InferenceError(str(error))
         refusal.origin = getattr(error, "origin", None)

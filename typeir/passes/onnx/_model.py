@@ -24,6 +24,7 @@ class Options(NamedTuple):
     rules: Mapping[tuple[str, str], UserRule] = {}
     trust_declared: bool = False
     directory: str | None = None
+    values: Mapping[str, Any] = {}
 
 
 def input_types(model: Any) -> dict[str, Type]:
@@ -43,7 +44,7 @@ class Model:
         self.opsets, self.is_unsorted = opsets_of(proto), is_unsorted
         _check_versions(proto, self.opsets)
         declared = input_types(proto)
-        if strangers := options.inputs.keys() - declared.keys():
+        if strangers := {*options.inputs, *options.values} - declared.keys():
             known = quoted(list(declared))
             raise InferenceError(f"the model has no input {quoted(min(strangers))}; it has {known}")
         self.inputs = {**declared, **options.inputs}

@@ -1,53 +1,44 @@
-"""What a person wants to know of a result: its conditions, its fresh names and its memory."""
+"""What a person wants to know of a graph: its weights, and what its unknown operators hide."""
 
-from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, Final
 
-from typeir.passes.onnx._graphs import in_order, subgraphs
-from typeir.shapes import Condition, Sizes
+from typeir.passes.onnx._errors import place
+from typeir.passes.onnx._graphs import in_order, nested, subgraphs
+from typeir.passes.onnx._infer import Result
 
-
-def strongest(conditions: Iterable[Condition], names: Collection[str]) -> list[Condition]:
-    """Leave out each condition that a later one implies, as `H >= 32` does `H >= 16`.
-
-    Also leave out those on other names, which only define a name that is in no type any more.
-    """
-    later, kept = Sizes(), []
-    for condition in reversed(list(conditions)):
-        claim = condition.left, condition.relation, condition.right
-        used = (name for side in claim[::2] for name in getattr(side, "symbols", ()))
-        if all(name in names for name in used) and not later.proves(*claim):
-            kept.append(condition)
-            later.require(*claim)
-    return kept[::-1]
+_COUNTING: Final = ("Compress", "NonMaxSuppression", "NonZero", "Unique")
 
 
-def weights_and_activations(graph: Any) -> dict[str, set[str]]:
-    """Return all that depends on the inputs, and the stored constants that it is made from."""
-    activations = {x.name for x in graph.input} - {tensor.name for tensor in graph.initializer}
-    used: list[str] = []
-    sources: dict[str, Iterable[str]] = {}
+def after_unknown(model: Any, result: Result) -> list[Any]:
+    """Return the nodes without a rule, and those that they may keep from knowing a size."""
+    origins = {origin for origin, reason in result.sizes.gaps if " has no rule" in reason}
+    functions = {function.name for function in model.functions}
+    nodes: list[Any] = []
+    names: set[str] = set()
 
     def visit(graph: Any) -> None:
         for node in in_order(graph):
-            operands = list(node.input)
+            count = len(nodes)
             for body in subgraphs(node.attribute):
-                activations.update(x.name for x in body.input)
                 visit(body)
-                operands += [x.name for x in body.output]
-            if not activations.isdisjoint(operands):
-                activations.update(node.output)
-                activations.discard("")
-                used.extend(operands)
-            elif operands and node.op_type != "ConstantOfShape":  # Which stands in for weights.
-                sources.update(dict.fromkeys(node.output, operands))
+            is_after = not names.isdisjoint(node.input) and node.op_type not in _COUNTING
+            is_around = len(nodes) > count or node.op_type in functions
+            if is_after or is_around or place(node) in origins:
+                nodes.append(node)
+                names.update(filter(None, node.output))
 
-    visit(graph)
-    used += [x.name for x in graph.output]
-    # A weight counts once and as it is stored, though it be transposed or dequantized.
-    constants: set[str] = set()
-    for name in used:
-        if name and name not in activations and name not in constants:
-            constants.add(name)
-            used += sources.get(name, ())
-    return {"weights": constants - sources.keys(), "activations": activations}
+    if origins:
+        visit(model.graph)
+    return nodes
+
+
+def weights(graph: Any) -> set[str]:
+    """Return the stored constants that are used, in subgraphs too."""
+    stored: set[str] = set()
+    used: set[str] = set()
+    for inner in nested(graph):
+        stored.update(tensor.name for tensor in inner.initializer)
+        stored.update(tensor.values.name for tensor in inner.sparse_initializer)
+        stored.update(*(node.output for node in inner.node if node.op_type == "Constant"))
+        used.update((x.name for x in inner.output), *(node.input for node in inner.node))
+    return stored & used
