@@ -1,5 +1,6 @@
 """A polynomial as an expression with Python's precedence, for both `str` and `repr`."""
 
+import itertools
 from collections.abc import Callable, Iterator
 
 import attrs
@@ -88,10 +89,4 @@ def _is_one_word(p: Polynomial) -> bool:
 
 
 def _enclosed(pieces: Iterator[str], is_needed: bool) -> Iterator[str]:
-    return _parenthesized(pieces) if is_needed else pieces
-
-
-def _parenthesized(pieces: Iterator[str]) -> Iterator[str]:
-    yield "("
-    yield from pieces
-    yield ")"
+    return itertools.chain("(", pieces, ")") if is_needed else pieces

@@ -67,9 +67,15 @@ def never_equal(a: Dim | int, b: Dim | int) -> bool:
     """Whether two sizes provably differ, whatever values their names take."""
     if isinstance(a, int) and isinstance(b, int):
         return a != b
-    if b == 1 and polynomial.constant_term(p := to_polynomial(a)) == 0 and p[0][1] == 1:
-        return False  # Broadcasting asks this of every name.
     return ANY_SIZES.is_never_zero(polynomial.subtract(to_polynomial(a), to_polynomial(b)))
+
+
+def never_same_shape(a: Shape | None, b: Shape | None) -> bool:
+    """Whether two shapes provably differ, in their ranks or in a size that both know."""
+    if a is None or b is None:
+        return False
+    known = ((x, y) for x, y in zip(a, b, strict=False) if x is not None and y is not None)
+    return len(a) != len(b) or any(never_equal(x, y) for x, y in known)
 
 
 def broadcast_of(*sizes: Dim | int) -> Dim | int:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Final, SupportsIndex
 import attrs
 
 from typeir._sizes.dims import Dim
-from typeir._sizes.shapes import Shape, brief_shape, never_equal
+from typeir._sizes.shapes import Shape, brief_shape, never_same_shape
 from typeir._support.coercion import bounded_int, bounded_tuple, exact_int
 from typeir._support.errors import InvalidTypeError
 from typeir._support.limits import MAX_RANK
@@ -128,7 +128,7 @@ class Affine(Object):
             raise InvalidTypeError(f"the shape {brief_shape(shape)} has no axis {self.axis}")
         wanted = scales_shape(self, shape)
         for noun, table in (("scales", self.scale), ("zero points", self.zero_point)):
-            if isinstance(table, Table) and _differ(table.shape, wanted):
+            if isinstance(table, Table) and never_same_shape(table.shape, wanted):
                 blocks = f"in blocks of {self.block} " if self.block else ""
                 raise InvalidTypeError(
                     f"the shape {brief_shape(shape)} {blocks}along axis {self.axis} needs "
@@ -154,12 +154,6 @@ def code_range(t: Affine) -> Any:
     """Return the lowest and the highest value of a code, or None if the storage is a variable."""
     storage: Any = t.storage
     return t.range or (None if isinstance(storage, TypeVar) else (storage.min, storage.max))
-
-
-def _differ(given: tuple[int, ...], wanted: Shape) -> bool:
-    return len(given) != len(wanted) or any(
-        b is not None and never_equal(a, b) for a, b in zip(given, wanted, strict=True)
-    )
 
 
 def _amount(shape: Shape) -> str:

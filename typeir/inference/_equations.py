@@ -4,14 +4,11 @@ import itertools
 
 from typeir._sizes import polynomial
 from typeir._sizes.bounds import ANY_SIZES
-from typeir._sizes.dims import (
-    Dim,
-    Dimension,
-    to_polynomial,
-)
+from typeir._sizes.dims import Dim, Dimension, to_polynomial
 from typeir._sizes.solutions import names_in, resolved, solve
 from typeir._support.places import Place, error_at
 from typeir._support.writer import brief
+from typeir.inference._wording import shown
 
 
 class Equations:
@@ -46,7 +43,7 @@ class Equations:
     def solution(self) -> dict[str, Dimension]:
         """Return the value of each name that has one, in terms of the other names."""
         for name in self._values:
-            value = self.current(Dim(name))
+            value = resolved(Dim(name), self._values)
             if value is not None and ANY_SIZES.is_negative(to_polynomial(value)):
                 cause = f"{brief(Dim(name))} would be {brief(value)}, and cannot be negative"
                 raise error_at(self._places[name], cause)
@@ -54,13 +51,12 @@ class Equations:
 
     def _settle(self, number: int) -> bool:
         a, b, place = self._open[number]
-        left, right = self.current(a), self.current(b)
+        left, right = resolved(a, self._values), resolved(b, self._values)
         if left == right:
             return True
         solution: tuple[str, Dimension] | None
         if left is None or right is None:
-            known = right if left is None else left
-            names = known.symbols if isinstance(known, Dim) else frozenset()
+            names = names_in(right if left is None else left)
             solution = (min(names), None) if len(names) == 1 else None
         else:
             difference = polynomial.subtract(to_polynomial(left), to_polynomial(right))
@@ -78,14 +74,6 @@ class Equations:
         self._ready += self._waiting.pop(name, ())
         return True
 
-    def current(self, size: Dimension) -> Dimension:
-        """Return a dimension in terms of the names that have no value."""
-        return resolved(size, self._values)
-
     def _stated(self, size: Dimension) -> str:
-        value = self.current(size)
-        return _shown(size) if value == size else f"{_shown(size)} (which is {_shown(value)})"
-
-
-def _shown(size: Dimension) -> str:
-    return "?" if size is None else brief(size)
+        value = resolved(size, self._values)
+        return shown(size) if value == size else f"{shown(size)} (which is {shown(value)})"

@@ -5,13 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias, overload
 
-from typeir._sizes.dims import (
-    Dim,
-    Dimension,
-    DimensionLike,
-    as_dimension,
-    plain_name,
-)
+from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension, plain_name
 from typeir._support.coercion import as_name
 from typeir._support.errors import InvalidTypeError
 from typeir._support.writer import brief

@@ -7,18 +7,13 @@ from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.dims import Dim, to_polynomial
 from typeir._types.base import Role, Type
 from typeir._types.number_table import WEAK_TYPES
-from typeir._types.numbers import Bool, Complex, Float, Int, Number, UInt
+from typeir._types.numbers import Bool, Complex, Float, Int, Number, UInt, real_part
 from typeir._types.rewriting import Rewriter
 from typeir._types.values import Literal, Optional
 from typeir.inference._order import is_subtype
 from typeir.promotion._rule_parts import category
 
 _WEAK_UNDER: dict[Type, Type] = {type(t)(): t for t in WEAK_TYPES}
-
-
-def is_weak(t: Type) -> bool:
-    """Whether `t` is the type of a literal."""
-    return t in WEAK_TYPES
 
 
 def literals_below(t: Type) -> list[Type]:
@@ -43,10 +38,7 @@ def adopt(literal: Type, wanted: Type) -> Type | None:
 def holds(t: Type, literal: Literal) -> bool:
     """Whether a constant may be within the range of `t`. Only a number of known width has one."""
     number: Any = t.element if isinstance(t, Optional) else t
-    number, value = (
-        getattr(number._operand(), "component", None) or number._operand(),
-        literal.value,
-    )
+    number, value = real_part(number._operand()), literal.value
     if not isinstance(number, Int | UInt | Float) or not number.bits or isinstance(value, str):
         return True
     if isinstance(value, Dim):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from typeir._sizes.shapes import Shape, never_equal
+from typeir._sizes.shapes import never_same_shape
 from typeir._support.places import error_at
 from typeir._support.writer import brief
 from typeir._types.base import Type, leaves
@@ -17,7 +17,8 @@ def check_scaled_axes(call: Call, result: Pattern) -> None:
     for variable, pattern, tensor, place in call.scaled_axes:
         for axes in _shapes_around(variable, result):
             is_kept = axes is not None and axes == pattern and None not in axes.axes
-            if not (axes and is_kept and _may_equal(call.sizes.shape(axes), tensor.shape)):
+            shape = call.sizes.shape(axes) if axes and is_kept else None
+            if not is_kept or never_same_shape(shape, tensor.shape):
                 cause = (
                     f"{shown_name(variable.name)} cannot be {brief(tensor.element)}, as the result "
                     "does not keep this shape, and so may move the scales' axis; dequantize first"
@@ -32,11 +33,3 @@ def _shapes_around(variable: Type, result: Pattern) -> Iterator[ShapePattern | N
     for node in nodes_in([result]):
         if any(leaf is variable for leaf in leaves(vars(node.fields).values())):
             yield node.shape
-
-
-def _may_equal(a: Shape | None, b: Shape | None) -> bool:
-    if a is None or b is None:
-        return True
-    return len(a) == len(b) and not any(
-        x is not None and y is not None and never_equal(x, y) for x, y in zip(a, b, strict=True)
-    )

@@ -17,12 +17,13 @@ from typeir._support.places import error_at, in_words
 from typeir._support.writer import brief
 from typeir._types.base import Type
 from typeir._types.meta_types import Problem, Unknown
+from typeir._types.number_table import WEAK_TYPES
 from typeir._types.numbers import Number
 from typeir.inference._facets import BOTTOM, TOP
 from typeir.inference._lattice import join, meet
 from typeir.inference._order import BoundedOrder, choices, is_subtype
 from typeir.inference._signatures.abstract import PossibleOrder, has_concrete_supertype, may_fit
-from typeir.inference._signatures.literals import adopt, holds, is_weak, literals_below
+from typeir.inference._signatures.literals import adopt, holds, literals_below
 from typeir.inference._signatures.promoted import is_exact, may_be_operand, promoted
 from typeir.inference._signatures.size_values import SizeValues
 from typeir.inference._signatures.uses import Use
@@ -70,7 +71,7 @@ def _any_value(variable: Any, uses: list[Use], rules: RuleSet | None, sizes: Siz
     may_be_unused = all(use.is_repeated for use in lower)
     for placeholder in PLACEHOLDERS[:2]:
         is_met = any(use.type is placeholder for use in uses)
-        if is_met and (rules or all(is_weak(use.type) for use in lower)):
+        if is_met and (rules or all(use.type in WEAK_TYPES for use in lower)):
             return placeholder
     gap = next((use for use in uses if use.type is None), None)
     settled = [use for use in lower if _settles(use)]

@@ -21,16 +21,7 @@ _SIZES: Final = {
 }
 """The positions of the arguments that are sizes."""
 _SIZE_KEYWORDS: Final = ("shape", "num", "repeats", "reps", "n", "minlength", "bins")
-_MAKERS: Final = (
-    *_FILLERS,
-    "array",
-    "asarray",
-    "astype",
-    "reshape",
-    "copy",
-    "squeeze",
-    "broadcast",
-)
+_MAKERS: Final = *_FILLERS, "array", "asarray", "astype", "reshape", "copy", "squeeze", "broadcast"
 """How the names of functions start that take a dtype, or whose result is never a NumPy scalar."""
 _FINDERS: Final = ("getitem", "nonzero", "flatnonzero", "argwhere", "where")
 """The functions whose result has one item for each true one of a mask."""
@@ -100,8 +91,7 @@ def as_dtype(x: Value) -> Value:
     """Return the dtype that NumPy reads a value as, or else the value."""
     with contextlib.suppress(ti.TypeIRError):
         if isinstance(x, str):
-            of_python = {cls.__name__: t for cls, t in _DTYPES.items()}
-            return of_python.get(x) or ti.dialects.numpy.read(x)
+            return ti.dialects.numpy.read(x)
     return _DTYPES.get(x, x) if isinstance(x, type) else x
 
 
