@@ -1,5 +1,6 @@
 """`compare` and `observed`."""
 
+import itertools
 import types
 
 import pytest
@@ -42,6 +43,32 @@ def test_a_report_has_a_line_for_each_cause():
     for d in report.differences:
         assert float in map(type, d.call.args)
         assert d.expected.element.bits < d.got.element.bits
+
+
+@pytest.mark.parametrize("name", ["add", "multiply", "pow", "less", "maximum", "where"])
+def test_each_pair_of_elements_is_tried(name):
+    pairs = set()
+
+    def other(name, *args, **kwargs):
+        pairs.add(tuple(getattr(x, "element", type(x)) for x in args[-2:]))
+        raise NotImplementedError
+
+    ops.compare(ops.array_api, other, [name])
+    each = [t for t in ops.array_api.rules.types if not t.weak] + [bool, int, float, complex]
+    assert pairs >= set(itertools.product(each, each))
+
+
+def test_a_function_that_cannot_take_the_call_has_crashed():
+    broken = ops.numpy.extend("broken", {"add": lambda x, y, sizes: x + None})
+    for pair in (ops.numpy, lambda name, x: x), (ops.numpy, broken), (broken, ops.numpy):
+        report = ops.compare(*pair, ["add"])
+        assert (report.differences, "TypeError" in report.problems["add"]) == ((), True)
+
+
+@pytest.mark.parametrize("rules", ["c", "triton", "widening"])
+def test_rules_that_lack_a_default_can_be_compared(rules):
+    report = ops.compare(ops.Library(rules), ops.numpy, ["add", "linalg.matrix_norm"])
+    assert (report.problems, bool(report.differences)) == ({}, True)
 
 
 def test_a_refusal_is_none():

@@ -102,6 +102,9 @@ def test_what_is_unknown_gives_the_join_of_the_cases():
     assert ops.numpy.infer("add", Tensor(int8, (None, 3)), 1.0) is Tensor(float64, (None, 3))
     assert ops.numpy.infer("exp", Tensor(float32, None)) is Tensor(float32, None)
     assert ops.numpy.infer("sum", Tensor(float32, None)) is Tensor(float32, ())
+    for axis in 10, 13:
+        assert ops.numpy.infer("sum", Tensor(float32, None), axis) is Tensor(float32, None)
+    assert ops.numpy.infer("exp", X, out=Tensor(float64, None)) is Tensor(float64, None)
     ops.numpy.infer("matmul", Tensor(float32, (2, None)), X, sizes=(sizes := Sizes()))
     assert not sizes.complete
 
@@ -126,6 +129,12 @@ def test_a_refused_call_leaves_the_sizes_as_they_were():
         ("ravel", (X, "C", 1), {}, ti.UnsupportedTypeError, "at most 2"),
         ("bitwise_and", (X, X), {}, ti.PromotionError, "x1=.*takes no Float32; cast to"),
         ("astype", (X, "float32"), {}, ti.InvalidTypeError, "a dtype is a number type"),
+        ("sum", (X,), {"axis": range(10**9)}, ti.InvalidTypeError, "past the limit"),
+        ("split", (X, range(10**9)), {}, ti.InvalidTypeError, "past the limit"),
+        ("stack", (Tensor(int8, (10**9,)),), {}, ti.InvalidTypeError, "length of a list"),
+        ("array", (X,), {"ndmin": 10**9}, ti.InferenceError, "past the limit"),
+        ("reshape", (X, (N, M, 0.5)), {}, ti.InvalidTypeError, r"shape=\(N, M, 0.5\)"),
+        ("getitem", (X, (0, 0, slice(N))), {}, ti.InferenceError, r"key=\(0, 0, :N\)"),
         ("exp", (ti.String(),), {}, ti.PromotionError, "holds no numbers"),
     ],
 )
@@ -159,6 +168,20 @@ def test_a_users_rules_and_operators_give_a_library():
     assert result_type("divide", integers, integers, rules=rules).element is float16
 
 
+def test_under_rules_without_operators_a_root_is_a_float_and_a_range_is_not_weak():
+    c, integers = ops.Library("c"), Tensor(ti.int32, (N,))
+    assert c.infer("sqrt", integers) is Tensor(float64, (N,))
+    assert c.infer("mean", integers) is Tensor(float64, ())
+    assert c.infer("arange", N) is integers
+    assert c.infer("linalg.matrix_norm", X, ord=2) is Tensor(float32, ())
+
+
+def test_an_option_may_hold_literals():
+    one = ti.kernel.Literal(1)
+    assert ops.numpy.infer("tensordot", X, X, ([one], [one])).shape == (N, N)
+    assert ops.numpy.infer("split", X, 2).elements == (Tensor(float32, (N // 2, M)),) * 2
+
+
 def top(x, k, *, sizes):
     if sizes:
         sizes.require(k, "<=", x.shape[-1])
@@ -176,6 +199,8 @@ def test_extend_takes_each_kind_of_function_and_changes_nothing():
         assert library.infer("top", X, 5, sizes=(sizes := Sizes())).shape == (N, 5)
         assert list(map(str, sizes.conditions)) == ["M >= 5"]
     assert ops.torch.infer("exp", X) is X
+    with pytest.raises(ti.InferenceError, match="relu in more: "):
+        mine.infer("relu", Tensor(int8, ()))
     with pytest.raises(ti.InvalidTypeError, match="extend takes"):
         ops.torch.extend("mine", {"relu": 3})
 

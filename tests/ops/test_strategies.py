@@ -106,10 +106,41 @@ def test_sizes_on_both_sides_of_each_condition():
     assert size_values(Sizes(), valid=False).is_empty
 
 
+def test_a_users_new_functions_are_drawn():
+    def head(x, k, sizes):
+        return ops.numpy.infer("getitem", x, slice(k), sizes=sizes)
+
+    relu = ti.inference.Signature.parse("(Tensor[T,(*B)]) -> Tensor[T,(*B)] where T: Float")
+    library = ops.Library("c").extend("mine", {"relu": relu, "head": head})
+    for call in drawn(calls(library, ["relu"]), 5):
+        assert call.args == (call.result,)
+    for call in drawn(calls(library, ["head"]), 5):
+        assert list(map(type, call.args)) == [Tensor, int]
+    assert len(drawn(programs(library, ["relu", "head", "add"]), 5)) == 5
+
+
+def test_a_store_runs_in_jax():
+    with namespace("jax32") as xp:
+        for program in drawn(programs(ops.jax32, ["setitem"], max_calls=1), 2):
+            values = dict.fromkeys("NMK", 1) | program.sizes.example()
+            assert outcome(xp, program, values) is ti.substitute(program.result, values)
+
+
+def test_a_call_runs_only_at_fixed_sizes():
+    x, one = Tensor(ti.int8, (1,)), ti.kernel.Literal(1)
+    with namespace("numpy") as xp:
+        assert ops.numpy.resolve("getitem", x, slice(one)).run(xp).shape == (1,)
+        assert ops.numpy.resolve("getitem", x, ti.weak_int).run(xp).shape == ()
+        with pytest.raises(ti.InvalidTypeError, match="must be fixed"):
+            ops.numpy.resolve("zeros", (ti.Dim("N"),)).run(xp)
+
+
 def test_an_unknown_name_is_refused_at_once():
     for strategy in calls, programs:
         with pytest.raises(ti.UnsupportedTypeError, match="did you mean matmul"):
             strategy(ops.numpy, ["matmull"])
+        with pytest.raises(ti.InvalidTypeError, match="must be a string"):
+            strategy(ops.numpy, 3)
         with pytest.raises(ti.InvalidTypeError, match="at least one"):
             strategy(ops.numpy, [])
 

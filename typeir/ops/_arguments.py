@@ -6,8 +6,9 @@ from typing import Any, Final
 from typeir import shapes
 from typeir._reflect.values import type_of
 from typeir._sizes.dims import Dim
-from typeir._support.errors import InvalidTypeError, one_of
-from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
+from typeir._support.coercion import bounded_int
+from typeir._support.errors import InvalidTypeError, UnsupportedTypeError, one_of
+from typeir._support.limits import MAX_ELEMENTS, MAX_RANK, TOO_MANY_DIMENSIONS, TOO_MANY_ELEMENTS
 from typeir._support.writer import brief
 from typeir._types import number_table as n
 from typeir._types.base import Type
@@ -18,7 +19,7 @@ from typeir.inference import is_subtype
 from typeir.ops._use import Use
 from typeir.promotion._declarations import is_specific
 from typeir.promotion._witness import WIDE_DEFAULTS
-from typeir.shapes._operator import one_or_more, whole_number
+from typeir.shapes._operator import listed, one_or_more, whole_number
 
 SCALARS: Final[dict[type, Number]] = {
     bool: n.bool_, int: n.weak_int, Dim: n.weak_int, float: n.weak_float, complex: n.weak_complex,
@@ -36,16 +37,30 @@ CHOICES: Final[dict[str, tuple[Any, ...]]] = {
     "edge_order": (1, 2),
     "UPLO": ("L", "U"),
     "qr": ("reduced", "complete"),
+    "factors": ("reduced", "complete", "r"),
+    "outside": ("raise", "wrap", "clip"),
     "overlap": ("full", "same", "valid"),
-    "padding": ("constant", "edge", "reflect", "symmetric", "wrap", "empty"),
+    "padding": ("constant", "edge", "reflect", "symmetric", "wrap", "empty", "mean", "median"),
     "method": ("linear", "midpoint", "lower", "higher", "nearest"),
     "matrix_ord": ("fro", "nuc", 1, 2, -1, -2, float("inf"), float("-inf")),
 }
 _MANY: Final = list, tuple, range
+_RANKS: Final = *range(10), 20, 21
+"""What is tried for an unknown rank. The high ones keep a high axis from fixing the rank."""
 
 
 def plain(value: Any) -> Any:
     return value.value if type(value) is Literal else value
+
+
+def _option(op: Use, value: Any, depth: int = 2) -> Any:
+    """Return an argument that is no array in Python's own values, with tuples for its lists."""
+    if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
+        value = value.tolist()
+    if not (depth and isinstance(value, _MANY)):
+        return plain(value)
+    op.need(not value[MAX_ELEMENTS:], TOO_MANY_ELEMENTS, InvalidTypeError)
+    return tuple([_option(op, item, depth - 1) for item in value])
 
 
 def read(op: Use, value: Any, depth: int = 0) -> tuple[Number, Any, str, list[Any]]:
@@ -60,7 +75,8 @@ def read(op: Use, value: Any, depth: int = 0) -> tuple[Number, Any, str, list[An
         items = [*value[:1], *value[-1:]] if isinstance(value, range) else value
         rows = [read(op, x, depth + 1) for x in items] or [(n.weak_float, (), "s", [])]
         elements, parts, _, known = zip(*rows, strict=True)
-        t = rules.promote(*map(rules._stand_in, dict.fromkeys(elements)))
+        each = elements if "weak results" in op.quirks else map(rules._stand_in, elements)
+        t = rules._stand_in(op.entry.computes_by.promote(*dict.fromkeys(each)))
         shape: Any = len(value), *op.by(shapes.stack, [*dict.fromkeys(parts)])[1:]
         return t, shape, "a", [x for row in known for x in row]
     value = value if isinstance(value, Type) else type_of(value, rules=rules)
@@ -69,7 +85,7 @@ def read(op: Use, value: Any, depth: int = 0) -> tuple[Number, Any, str, list[An
         options = [x for x in rules.types if not x.weak and is_subtype(x, t)]
         op.need_type(options, f"{brief(value)} holds no numbers; pass a Tensor of them")
         t = op.unknown(options)
-    shape = (None,) * op.unknown(range(12)) if shape is None else shape
+    shape = (None,) * op.unknown(_RANKS) if shape is None else shape
     shape = op.shape(tuple([op.unknown() if size is None else size for size in shape]))
     return _narrowed(op, t), shape, "a" if shape else "s" if value in SCALARS.values() else "z", []
 
@@ -93,26 +109,38 @@ def _array(op: Use, kind: str, value: Any) -> Any:
 def _arrays(op: Use, kind: str, value: Any) -> list[Any]:
     if isinstance(value, Tensor) and "takes an array as a list" in op.quirks:
         count, *shape = op.ranked(_array(op, kind, value), 1)
-        return [tuple(shape)] * whole_number(count, "the length of a list of arrays")
+        return [tuple(shape)] * bounded_int(count, "the length of a list", 0, MAX_ELEMENTS)
     op.need(isinstance(value, _MANY) and value, "it needs a list of one or more arrays")
     return [_array(op, kind, item) for item in value]
 
 
 def _square(op: Use, kind: str, value: Any) -> Any:
     *batch, m, k = op.ranked(_array(op, kind, value), 2)
-    size = op.broadcast((m,), (k,)) if "adds the transpose" in op.quirks else None
-    return *batch, *(size or (op.merge(m, k, "it needs a square, so in its sides"),)) * 2
+    if "adds the transpose" in op.quirks:
+        return *batch, *op.by(shapes.broadcast_shapes, (m,), (k,)) * 2
+    return *batch, *[op.merge(m, k, "it needs a square, so in its sides")] * 2
 
 
 def _indices(op: Use, kind: str, value: Any) -> Any:
     """Give the shape, and what `shapes.index` takes, which keeps any values that are known."""
-    shape = _array(op, kind, value)
-    return shape, Tensor(n.int64, shape) if isinstance(value, Tensor | bool) else value
+    is_empty = type(value) is list and not value and "takes lists" in op.quirks
+    shape = _array(op, kind, Tensor(n.int64, (0,)) if is_empty else value)
+    is_known = type(value) in (int, Dim, *_MANY)
+    return shape, value if is_known else Tensor(n.int64, shape)
 
 
 def _number(op: Use, kind: str, value: Any) -> Any:
+    """Give the value of a scalar, or None if it is not known."""
     op.ranked(_array(op, kind, value), 0, 0)
-    return dict(op.known).get(len(op.operands) - 1)
+    return value if type(value := _option(op, value)) in SCALARS else None
+
+
+def _counts(op: Use, kind: str, value: Any) -> Any:
+    """Give a count, or the shape of an array that stands in its place."""
+    if kind == "bins" and isinstance(value, str):  # It names a way to find the count from the data.
+        return op.unknown()
+    is_array = isinstance(value, (Tensor, *_MANY)) or getattr(value, "ndim", 0) > 0
+    return (_array if is_array else _count)(op, kind, value)
 
 
 def _mask(op: Use, kind: str, value: Any) -> Any:
@@ -140,56 +168,65 @@ def _integers(op: Use, kind: str, value: Any) -> Any:
 
 
 def _widths(op: Use, kind: str, value: Any) -> Any:
-    is_nested = isinstance(value, _MANY) and any(isinstance(row, _MANY) for row in value)
+    value = _option(op, value)
+    is_nested = isinstance(value, tuple) and tuple in map(type, value)
     pairs = [_integers(op, kind, row) for row in (value if is_nested else [value])]
     return [pair * 2 if len(pair) == 1 else pair for pair in pairs]
 
 
 def _axis(op: Use, kind: str, value: Any) -> Any:
-    if type(value) is int or (value is None and kind in ("axis", "axes")):
+    if type(value) is int or (value is None and kind != "places"):
         return value
-    if isinstance(value, _MANY) and kind != "axis":
-        return tuple([whole_number(plain(x), "an axis") for x in value])
+    if isinstance(value := _option(op, value), tuple) and kind != "axis":
+        return tuple([whole_number(x, "an axis") for x in listed(value, "axes")])
     return whole_number(value, "an axis")
 
 
 def _dtype(op: Use, kind: str, value: Any) -> Any:
     t: Any = SCALARS.get(value, value) if isinstance(value, type) else value
     is_number = isinstance(t, Number) and is_specific(t)
-    op.need(is_number, "a dtype is a number type, such as float32", InvalidTypeError)
-    _ = op.entry.rules._knows(t := WIDE_DEFAULTS.get(t, t)) or op.entry.rules.promote(t)
+    op.need(is_number, "a dtype is a number type, such as typeir.float32", InvalidTypeError)
+    op.entry.require_known(t := WIDE_DEFAULTS.get(t, t))
     return _narrowed(op, t)
 
 
 def _key(op: Use, kind: str, value: Any) -> Any:
+    is_list = isinstance(value, list) and "takes no list as a key" in op.quirks
+    op.need(not is_list, "a list is no key here; use asarray, or a tuple")
     key = list(map(plain, value if isinstance(value, tuple) else (value,)))
     for place, item in enumerate(key):
-        if isinstance(item, Type | float | complex):
+        if isinstance(item, Type | float | complex) or getattr(item, "ndim", 0) > 0:
             t, shape, form, _ = read(op, item)
-            is_integer = not shape and isinstance(t, Int | UInt)
-            _ = is_integer or op.entry.mix().taken(t, "key")
+            if shape or not isinstance(t, Int | UInt):
+                op.entry.taken(t, "key")
             key[place] = t if form == "s" else Tensor(t, shape)
     return tuple(key)
 
 
+def _lacked(op: Use, kind: str, value: Any) -> Any:
+    hint = ", ".join(p.name for p in op.entry.parameters)
+    raise UnsupportedTypeError(f"it has no parameter for {brief(value)}; it takes {hint}")
+
+
 def _choice(op: Use, kind: str, value: Any) -> Any:
-    value = op.unknown(CHOICES[kind]) if value is n.bool_ else value
-    if value not in CHOICES[kind]:
+    value = op.unknown(CHOICES[kind]) if value is n.bool_ else _option(op, value)
+    if not isinstance(value, str | int | float) or value not in CHOICES[kind]:
         raise InvalidTypeError(f"expected {one_of(map(repr, CHOICES[kind]))}, got {brief(value)}")
     return value
 
 
 _READERS: Final[dict[str, Callable[[Use, str, Any], Any]]] = {
-    # Reading tells only the last two apart. The others need special values when they are run.
+    # These differ only in the values that `run` gives them, or in being `AUXILIARY`.
     "array positive finite target fraction condition sorter": _array,
     "vector": lambda op, kind, x: op.ranked(_array(op, kind, x), 1, 1),
     "matrices": lambda op, kind, x: op.ranked(_array(op, kind, x), 2),
-    "repeats bins": lambda op, kind, x: (
-        _array if isinstance(x, (Tensor, *_MANY)) else _count
-    )(op, kind, x),
+    # These two are no operands.
     "real": lambda op, kind, x: op.ranked(read(op, x)[1], 0, 0),
     "tolerance": lambda op, kind, x: read(op, x)[1],
-    "device out equation ord contraction sections span": lambda op, kind, x: x,
+    # The rules check these, or they have no part in the type.
+    "ord contraction sections span": lambda op, kind, x: _option(op, x),
+    "device out equation": lambda op, kind, x: x,
+    "repeats bins": _counts, "lacked": _lacked,
     "arrays": _arrays, "square": _square, "indices": _indices, "number": _number, "where": _mask,
     "integer": _integer, "count": _count, "integers shape reshape lengths": _integers,
     "widths": _widths, "axis axes places permutation": _axis, "dtype": _dtype, "key": _key,

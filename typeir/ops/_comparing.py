@@ -1,9 +1,9 @@
 """`compare`: where another library, a compiler or a real namespace types a call otherwise."""
 
-import contextlib
 import itertools
 import random
 import re
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -17,6 +17,7 @@ from typeir._support.errors import (
 )
 from typeir._support.writer import brief
 from typeir._types.base import Type
+from typeir._types.containers import Tuple
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
 from typeir.inference import is_subtype
@@ -25,7 +26,10 @@ from typeir.ops._running import LackError, run, type_in
 from typeir.ops._samples import PYTHON_SCALARS, Sampler, by_kind, leaves, replaced, types_of
 from typeir.shapes import Sizes
 
-_CRASHES = ArithmeticError, AssertionError, AttributeError, ImportError, KeyError, NameError
+_CRASHES = (
+    AssertionError, AttributeError, ImportError, KeyError, MemoryError, NameError, OSError,
+    RecursionError, StopIteration, ZeroDivisionError,
+)  # fmt: skip
 _NO_KERNEL = re.compile(r"not implemented for .*(UInt(16|32|64)|ComplexHalf|Float8)")
 
 
@@ -38,16 +42,13 @@ class Difference:
     got: Any
 
     def __str__(self) -> str:
-        is_shape = _elements(self.expected) == _elements(self.got)
-        words = [
-            _described(x, is_shape or not (self.expected and self.got)) for x in self.call.args
-        ]
+        in_shapes = _elements(self.expected) == _elements(self.got)
+        has_shapes = in_shapes or not (self.expected and self.got)
+        words = [_described(x, has_shapes) for x in self.call.args]
         words += [f"{key}={brief(value)}" for key, value in self.call.kwargs.items()]
-        got, expected = (str(t) if is_shape else _elements(t) for t in (self.got, self.expected))
-        outcome = (
-            f"gives {got}, not {expected or 'a refusal'}" if got else f"is refused, not {expected}"
-        )
-        return f"{self.call.name}: {' with '.join(words)} {outcome}"
+        got, expected = map(str if in_shapes else _elements, (self.got, self.expected))
+        outcome = f"gives {got}" if got else "is refused"
+        return f"{self.call.name}: {' with '.join(words)} {outcome}, not {expected or 'a refusal'}"
 
 
 @attrs.frozen(repr=False)
@@ -118,58 +119,73 @@ def compare(library: Library, other: Any, names: Iterable[str] | None = None) ->
         wanted = "a Library or a function, such as observed(xp)"
         raise InvalidTypeError(f"compare takes {wanted}, got {brief(other)}")
     chosen, types = checked_names(library, names), types_of(library)
-    rules, ask = getattr(other, "rules", library.rules), getattr(other, "infer", other)
+    rules = other.rules if isinstance(other, Library) else library.rules
     if isinstance(other, Library):
         types = [t for t in types if t in rules.types]
         chosen = [name for name in chosen if names is not None or name in other.names]
     differences, problems, count = [], {}, 0
     for name in chosen:
-        for args, kwargs in _cases(library, name, types):
-            expected = got = None
-            try:
-                got = ask(name, *args, **kwargs)
-                if not isinstance(got := Tensor(got, ()) if isinstance(got, Number) else got, Type):
-                    raise AssertionError(f"it gave {brief(got)}, which is no type")
-            except (NotImplementedError, UnsupportedTypeError) as error:
-                if isinstance(error, LackError) or name not in getattr(other, "names", [name]):
-                    problems[name] = f"missing, since {error}"
-                    break
-                continue
-            except Exception as error:
-                if isinstance(error, _CRASHES) and not isinstance(error, OverflowError):
-                    problems[name] = f"crashed on {brief(args)} with {error!r}"
-                    break
-            with contextlib.suppress(TypeIRError):
-                expected = library.infer(name, *args, **kwargs)
-            count += 1
-            if expected is not got and not _agree(
-                _concrete(library.rules, expected), _concrete(rules, got)
-            ):
-                differences.append(Difference(Call(name, args, kwargs, expected), expected, got))
+        args = ()
+        try:
+            for args, kwargs in _cases(library, name, types):
+                got = _answer(other, name, args, kwargs)
+                expected = _answer(library, name, args, kwargs)
+                if got is NotImplemented or expected is NotImplemented:
+                    continue
+                count += 1
+                if expected is not got and not _agree(library.rules, expected, rules, got):
+                    call = Call(name, args, kwargs, expected)
+                    differences.append(Difference(call, expected, got))
+        except UnsupportedTypeError as error:
+            problems[name] = f"missing, since {error}"
+        except Exception as error:
+            problems[name] = f"crashed on {brief(args)} with {error!r}"
     return Report(tuple(differences), problems, count)
 
 
+def _answer(side: Any, name: str, args: Any, kwargs: Any) -> Any:
+    """Return a type, None for a refusal, or `NotImplemented`. Raise if it is missing or crashes."""
+    is_library = isinstance(side, Library)
+    try:
+        t = (side.infer if is_library else side)(name, *args, **kwargs)
+    except (NotImplementedError, UnsupportedTypeError) as error:
+        if isinstance(error, LackError) or (is_library and name not in side.names):
+            raise
+        return NotImplemented
+    except TypeIRError:
+        return None
+    except Exception as error:
+        is_unbound = type(error) is TypeError and len(traceback.extract_tb(error.__traceback__)) < 2
+        if is_library or is_unbound or isinstance(error, _CRASHES):
+            raise
+        return None
+    if not isinstance(t, Type):
+        raise TypeError(f"it gave {brief(t)}, which is no type")
+    return Tensor(t, ()) if isinstance(t, Number) else t
+
+
+def _agree(rules: Any, a: Any, other_rules: Any, b: Any) -> bool:
+    """A weak type counts as its default. One may know less, as of a size that depends on data."""
+    a, b = _concrete(rules, a), _concrete(other_rules, b)
+    return bool(a and b) and (is_subtype(a, b) or is_subtype(b, a))
+
+
 def _concrete(rules: Any, t: Any) -> Any:
-    is_strong = type(t) is Tensor and not getattr(t.element, "weak", False)
-    return rules.concrete(t) if t and rules._defaults and not is_strong else t
-
-
-def _agree(a: Any, b: Any) -> bool:
-    """One may know less than the other, as of a size that depends on data."""
-    return a is b or (bool(a and b) and (is_subtype(a, b) or is_subtype(b, a)))
+    if isinstance(t, Tuple) and t.elements:
+        return Tuple([_concrete(rules, part) for part in t.elements])
+    is_weak = isinstance(t, Tensor) and getattr(t.element, "weak", False)
+    return Tensor(rules._stand_in(t.element), t.shape) if is_weak else t
 
 
 def _cases(library: Library, name: str, types: list[Number]) -> Iterator[Any]:
     """Yield each mix in the last two arrays of one plain call, and then some other calls."""
     sampler = Sampler(library, random.Random(name).choice)
-    sampler.types, sampler.sizes = [t for t in sampler.types if t in types] or types, (2, 3)
+    sampler.types = [t for t in sampler.types if t in types] or types
+    sampler.sizes, sampler.scalars = (2, 3), ()
     tries = (sampler.valid(name, Sizes(), name in ("clip", "where")) for _ in range(400))
     if plain := max(itertools.islice(filter(None, tries), 4), key=_merit, default=None):
-        kinds, options, low = (
-            leaves(by_kind(name, plain[0], plain[1], lambda kind, x: kind)),
-            {},
-            [],
-        )
+        kinds, options = leaves(by_kind(name, plain[0], plain[1], lambda kind, x: kind)), {}
+        low: list[Any] = []
         for place, x in [(k, x) for k, x in enumerate(leaves(plain)) if type(x) is Tensor][-2:]:
             is_any = kinds[place] in ("array", "arrays", "positive")
             options[place] = [*(Tensor(t, x.shape) for t in types), *PYTHON_SCALARS * is_any]
@@ -177,7 +193,7 @@ def _cases(library: Library, name: str, types: list[Number]) -> Iterator[Any]:
         each = list(options.values())
         for mix in *itertools.product(*each), *itertools.product(*each[:-1], low):
             yield replaced(plain, dict(zip(options, mix, strict=True)))
-    sampler.sizes = 1, 2, 3, 0, 4
+    sampler.sizes, sampler.scalars = (1, 2, 3, 0, 4), PYTHON_SCALARS
     yield from filter(None, (sampler.valid(name, Sizes()) for _ in range(5)))
     yield from filter(None, (sampler.invalid(name) for _ in range(5)))
 

@@ -3,6 +3,7 @@
 In `declare("abs=+absolute", "x [+out]", "ABS UFUNC", rule)`, a `+` marks what NumPy adds to the
 standard, and brackets what is optional. Each word of the names is a function, and `=` joins its
 aliases. A parameter is read as the kind of its name, unless it has another after a colon.
+Families are in capitals, from the most particular: they are the keys of each `System`'s tables.
 
 A rule takes a `Use`, as many of the required arguments as it likes, and the optional ones that it
 names. It gets an array as its shape, and gives a shape, a type, or a list of those.
@@ -15,7 +16,8 @@ from typing import Any, Final, NamedTuple, TypeAlias
 Rule: TypeAlias = Callable[..., Any]
 
 _NAMES_OF_KIND: Final = {
-    "array": "a a1 a2 append ar arr array ary b m prepend v val values x x1 x2 y z",
+    "array": "a a1 a2 append ar arr array ary b element m prepend test_elements v val values x x1 "
+    "x2 y z",
     "positive": "a_max a_min fill_value max min value weights",
     "arrays": "arrays tup",
     "axis": "axis1 axis2 ndmin",
@@ -24,9 +26,9 @@ _NAMES_OF_KIND: Final = {
     "include_initial invert keepdims overwrite_input retstep return_counts return_index "
     "return_inverse returned right rowvar sparse stable subok upper",
     "integer": "decimals k kth offset",
-    "real": "atol base constant_values correction d ddof initial nan neginf posinf rcond rtol tol",
+    "real": "atol base correction d ddof initial nan neginf posinf rcond rtol tol",
 }
-_KINDS: Final = {name: kind for kind, names in _NAMES_OF_KIND.items() for name in names.split()}
+KINDS: Final = {name: kind for kind, names in _NAMES_OF_KIND.items() for name in names.split()}
 
 
 class Parameter(NamedTuple):
@@ -56,7 +58,7 @@ def declare(names: str, text: str, families: str, rule: Rule) -> Rule:
     for word in re.finditer(r"(\+?)(\*?)(\w+):?(\w*)", text):
         (plus, star, name, kind), at = word.groups(), word.start()
         flags = not plus, bool(star), at >= required, at < max(required, text.find("/"))
-        every.append(Parameter(name, kind or _KINDS.get(name, name), *flags))
+        every.append(Parameter(name, kind or KINDS.get(name, name), *flags))
     for aliases in (word.split("=") for word in names.split()):
         keys = aliases[0].lstrip("+"), *families.split(), "*"
         for name in aliases:

@@ -19,10 +19,11 @@ from typeir._support.errors import (
 )
 from typeir._support.writer import brief
 from typeir._types.containers import Tuple
+from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor, make_tensor
 from typeir.ops._arguments import AUXILIARY, READERS, plain, read
 from typeir.ops._declaration import Function, Rule
-from typeir.ops._system import Mix
+from typeir.ops._system import Mix, why_not
 from typeir.ops._unknowns import joined
 from typeir.ops._use import NotKnownError, Use
 from typeir.shapes._sizes import Sizes, checked_sizes
@@ -38,8 +39,13 @@ class Entry:
         self.computes_by = system.computes_by or rules
         self.plain = {t for t in rules.types if "narrows" not in self.quirks or t.bits == 32}
         """Elements that need no more reading."""
-        lacks = {word.removeprefix(f"{key}.") for word in system.lacks.split() for key in f.keys}
-        self.parameters = [p for p in f.parameters if f"{p.name}=" not in lacks]
+        prefixes = "", *[f"{key}." for key in (name, *f.keys[1:])]
+        lacks = system.lacks.split()
+        self.places = f.parameters
+        """What the system lacks keeps its position, where it takes None, as JAX's `out` does."""
+        self.parameters = [
+            p for p in f.parameters if not any(f"{key}{p.name}=" in lacks for key in prefixes)
+        ]
         own = rules._operators.can_store if rules._operators else operator.is_
         self.can_store = [*system.find("stores", f.keys), own][0]
         rule = [*system.find("shapes", f.keys), f.rule][0]
@@ -52,8 +58,18 @@ class Entry:
         keys = (*[f"{key}.{role}" for key in self.keys], role) if role else self.keys
         return self.system.find(table, keys)[0]
 
-    def mix(self, op: Use | None = None) -> Mix:
-        promoted = [x for x in (op.operands if op else ()) if x[2] not in AUXILIARY]
+    def taken(self, t: Number, role: str = "") -> Number:
+        """Return a type, or raise `PromotionError` if the table `takes` does not list it."""
+        if cause := why_not(self.find("takes", role), self.rules._stand_in(t), role):
+            raise PromotionError(cause)
+        return t
+
+    def require_known(self, t: Number) -> None:
+        if not self.rules._knows(t):
+            self.rules.promote(t)  # It says what is wrong.
+
+    def mix(self, op: Use) -> Mix:
+        promoted = [x for x in op.operands if x[2] not in AUXILIARY]
         return Mix(self, tuple([x[0] for x in promoted]), "".join([x[1] for x in promoted]))
 
     def apply(self, args: tuple[Any, ...], kwargs: Mapping[str, Any], sizes: Sizes | None) -> Any:
@@ -85,11 +101,11 @@ class Entry:
     def _plan(self, count: int, kwargs: Mapping[str, Any]) -> list[Any]:
         """Return each parameter that is given, with its position or its name."""
         plan, names = [], {p.name: p.name for p in self.parameters if not p.is_variadic}
-        for name in sorted(kwargs.keys() - names):
+        for name in sorted(kwargs.keys() - {p.name for p in self.places if not p.is_variadic}):
             hint = suggestion(name, names) or f"; it takes {', '.join(names)}"
             raise UnsupportedTypeError(f"{self.name} has no parameter {brief(name)}{hint}")
         at = 0
-        for p in self.parameters:
+        for p in self.places:
             place: Any = p.name if p.name in kwargs else None
             if p.is_variadic:
                 place, at = slice(at, None), max(count, at)
@@ -98,7 +114,7 @@ class Entry:
                     raise InvalidTypeError(f"{self.name} got {p.name} twice")
                 place, at = at, at + 1
             if place is not None:
-                plan.append((p, place))
+                plan.append((p if p in self.parameters else p._replace(kind="lacked"), place))
             elif not p.is_optional:
                 raise InvalidTypeError(f"{self.name} needs the argument {p.name}")
         if at < count:
@@ -121,9 +137,7 @@ class Entry:
         for rule, count, names in self._rules:
             options = {name: values[name] for name in names if name in values} if names else {}
             result = rule(op, *required[:count], **options)
-        result = (
-            Tuple([_type(op, x) for x in result]) if type(result) is list else _type(op, result)
-        )
+        result = _type(op, result)
         if "out" in values:
             result = _stored(op, result, values["out"])
         elif "IN_PLACE" in self.keys and not op.rebinds:
@@ -137,9 +151,9 @@ class Entry:
             raise PromotionError(f"it does not take {wrong}")
         for t, form, kind in op.operands:
             if kind in AUXILIARY:
-                mix.taken(t, kind)
-            elif form != "s" and not self.rules._knows(t):
-                self.rules.promote(t)  # It says what is wrong.
+                self.taken(t, kind)
+            elif form != "s":
+                self.require_known(t)
         mix.dtype = op.values.get("dtype")
         computed, result = mix.outcome()
         rest = iter(computed)
@@ -150,7 +164,13 @@ class Entry:
 _text_of_type = memoized()(brief)
 
 
-def _text(x: Any) -> str:
+def _text(x: Any, depth: int = 2) -> str:
+    if type(x) is slice:
+        ends = ("" if end is None else brief(end) for end in (x.start, x.stop, x.step))
+        return ":".join(ends).removesuffix(":")
+    if type(x) in (list, tuple) and depth:
+        items = ", ".join([_text(k, depth - 1) for k in x[:6]] + ["..."] * (len(x) > 6))
+        return f"[{items}]" if type(x) is list else f"({items})"
     return _text_of_type(x) if type(x) is Tensor else brief(x)
 
 
@@ -162,6 +182,8 @@ def _with_wants(rule: Rule) -> tuple[Rule, int | None, list[str]]:
 
 
 def _type(op: Use, result: Any) -> Any:
+    if type(result) is list:
+        return Tuple([_type(op, part) for part in result])
     if type(result) is not tuple:
         return result if op._given is None else op.sizes.simplify(result)
     shape = optional_shape(result) if op._given is None else op.result(result)

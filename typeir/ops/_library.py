@@ -10,7 +10,7 @@ import attrs
 
 from typeir._reflect.values import type_of
 from typeir._support.coercion import as_name
-from typeir._support.errors import InvalidTypeError, UnsupportedTypeError, suggestion
+from typeir._support.errors import InvalidTypeError, TypeIRError, UnsupportedTypeError, suggestion
 from typeir._support.writer import brief, quote
 from typeir._types.base import Type, require_type
 from typeir._types.numbers import Number
@@ -130,7 +130,11 @@ class Library:
             return (self._entries.get(str(name)) or self._entry(name)).apply(args, kwargs, sizes)
         if isinstance(f, Signature | Overloads):
             named = {key: _as_type(value) for key, value in kwargs.items()}
-            result: Any = f.infer(*map(_as_type, args), named=named, rules=self.rules, sizes=sizes)
+            try:
+                result = f.infer(*map(_as_type, args), named=named, rules=self.rules, sizes=sizes)
+            except TypeIRError as error:
+                error.args = (f"{name} in {self.name}: {error}",)
+                raise
         else:
             with contextlib.nullcontext() if sizes is None else checked_sizes(sizes):
                 result = f(*args, sizes=sizes, **kwargs)
@@ -145,10 +149,9 @@ def checked_names(library: Library, names: Iterable[str] | None) -> list[str]:
     """Return some of a library's functions, or else all. Raise if one is unknown."""
     if not isinstance(library, Library):
         raise InvalidTypeError(f"expected a Library, such as ops.numpy, got {brief(library)}")
-    chosen = (
-        sorted(library.names) if names is None else [names] if isinstance(names, str) else names
-    )
-    return [name if name in library.names else library._entry(name).name for name in chosen]
+    names = sorted(library.names) if names is None else names
+    chosen = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    return [k if as_name(k) in library.names else library._entry(k).name for k in chosen]
 
 
 def _as_type(x: Any) -> Type:

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, Final
 
+from typeir._sizes.dims import Dim
 from typeir._support.errors import InvalidTypeError, UnsupportedTypeError
 from typeir._types import number_table as n
 from typeir._types.containers import Tuple
@@ -17,6 +18,7 @@ from typeir.ops._samples import by_kind
 from typeir.ops._torch import in_torch
 
 _SCALARS: Final = {n.weak_int: 1, n.weak_float: 1.0, n.weak_complex: 1j, n.bool_: True}
+_INDICES: Final = "indices", "key", "sorter", "condition"
 _WEAK: Final = {"i": n.weak_int, "f": n.weak_float, "c": n.weak_complex}
 _BY_NAME: Final = {t.name: t for t in n.NUMBER_TYPES}
 
@@ -31,15 +33,11 @@ def looked_up(xp: Any, name: str) -> Any:
     """Return a function or a dtype of a namespace, by the standard's name."""
     if name == "getitem" or (name in NUMPY and "IN_PLACE" in NUMPY[name].keys):
         return getattr(operator, name)
+    if name == "setitem":
+        return _store
     try:
         is_torch = getattr(xp, "__name__", None) == "torch" and name in STANDARD
-        return (
-            _store
-            if name == "setitem"
-            else in_torch(xp, name)
-            if is_torch
-            else operator.attrgetter(name)(xp)
-        )
+        return in_torch(xp, name) if is_torch else operator.attrgetter(name)(xp)
     except AttributeError:
         error = LackError(f"{getattr(xp, '__name__', 'the namespace')} has no {name}")
         error.name = name
@@ -55,20 +53,24 @@ def _store(a: Any, key: Any, value: Any) -> Any:
 
 def real_value(xp: Any, kind: str, x: Any) -> Any:
     """Return what stands for a type in an argument of this kind. Any other value is itself."""
-    if isinstance(x := plain(x), Number) and (kind == "dtype" or x in _SCALARS):
-        return looked_up(xp, x.name) if kind == "dtype" else _SCALARS[x]
-    if not isinstance(x, Tensor | Number):
+    if isinstance(x := plain(x), slice):
+        return slice(*[real_value(xp, "count", end) for end in (x.start, x.stop, x.step)])
+    if isinstance(x, Number) and kind == "dtype":
+        return looked_up(xp, x.name)
+    if isinstance(x, Number) and x in _SCALARS:
+        return 0 if x is n.weak_int and kind in _INDICES else _SCALARS[x]
+    if not isinstance(x, Tensor | Number | Dim):
         return x
     t, shape = (x.element, x.shape) if isinstance(x, Tensor) else (x, ())
     if not isinstance(t, Number) or shape is None or {*map(type, shape)} - {int}:
-        raise InvalidTypeError(f"to run, each array needs numbers and a fixed shape, got {x}")
+        raise InvalidTypeError(f"to run, each element type and size must be fixed, got {x}")
 
     def items(*index: int) -> Any:
         if len(index) < len(shape):
             return [items(*index, k) for k in range(shape[len(index)])]  # type: ignore[arg-type]
         if kind in ("matrices", "square"):
             value = int(index[-2:] == index[-1:] * 2)
-        elif kind in ("indices", "key", "sorter", "condition"):
+        elif kind in _INDICES:
             value = (sum(index) + 1) % 2 if t is n.bool_ and kind != "indices" else 0
         else:
             value = 1 + (sum(index) % 3 if kind in ("array", "arrays", "finite") else 0)

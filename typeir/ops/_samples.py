@@ -10,8 +10,9 @@ from typeir._support.errors import InferenceError, PromotionError, TypeIRError
 from typeir._types import number_table as n
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
+from typeir.inference import Signature
 from typeir.ops._arguments import AUXILIARY, CHOICES
-from typeir.ops._declaration import NUMPY, Parameter
+from typeir.ops._declaration import KINDS, NUMPY, Parameter
 from typeir.ops._functions.layout import with_size
 from typeir.ops._systems import USERS
 from typeir.shapes import Condition, Sizes
@@ -64,12 +65,12 @@ def by_kind(name: str, args: Any, kwargs: Mapping[str, Any], change: Callable[..
     parameters = NUMPY[name].parameters if name in NUMPY else ()
     kinds = {p.name: p.kind for p in parameters} | {"dtype": "dtype"}
     in_order = [p.kind for p in parameters for _ in range(len(args) if p.is_variadic else 1)]
-    pairs = zip(itertools.chain(in_order, itertools.repeat("array")), args, strict=False)
-    changed = [mapped(x, functools.partial(change, kind)) for kind, x in pairs]
-    named = {
-        k: mapped(x, functools.partial(change, kinds.get(k, "array"))) for k, x in kwargs.items()
-    }
-    return tuple(changed), named
+
+    def changed(kind: str, x: Any) -> Any:
+        return mapped(x, functools.partial(change, kind))
+
+    named = {key: changed(kinds.get(key, "array"), x) for key, x in kwargs.items()}
+    return tuple(map(changed, itertools.chain(in_order, itertools.repeat("array")), args)), named
 
 
 def types_of(library: Any) -> list[Number]:
@@ -79,14 +80,16 @@ def types_of(library: Any) -> list[Number]:
 
 
 def parameters_of(library: Any, name: str) -> Sequence[Parameter]:
-    """A user's new function is taken to have an array for each parameter that it requires."""
+    """A user's new function has those that it requires, each an array unless NumPy names it."""
     if name not in library._added or name in library._system.functions:
         lacks = library._system.undrawn.split()
         return [p for p in library._entry(name).parameters if f"{name}.{p.name}" not in lacks]
     f = getattr(library._added[name], "signatures", [library._added[name]])[0]
-    given = inspect.signature(f).parameters.values() if callable(f) else ()
-    needed = [p for p in given if p.default is p.empty and p.kind <= p.VAR_POSITIONAL]
-    return [Parameter("x", "array")] * len(needed if callable(f) else f.function.args or ())
+    if isinstance(f, Signature):
+        return [Parameter("x", "array")] * len(f.function.parameters or ())
+    given = inspect.signature(f).parameters.values()
+    names = [p.name for p in given if p.default is p.empty and p.kind <= p.VAR_POSITIONAL]
+    return [Parameter(name, KINDS.get(name, name)) for name in names if name != "sizes"]
 
 
 class Sampler:
@@ -96,20 +99,19 @@ class Sampler:
         self.library, self.pick = library, pick
         self.types = [t for t in types_of(library) if t.name not in library._system.undrawn.split()]
         self.sizes: Sequence[Any] = (1, 2, 3, 0, 4)
+        self.scalars: Sequence[Any] = PYTHON_SCALARS
+        self.is_users = False
+        """Whether the function came by `extend`. It may not be ready for a scalar."""
         self.first: Any = None
         """The call's first array. The other arguments are made to suit it."""
 
     def valid(self, name: str, sizes: Sizes, has_options: bool = True) -> Any:
         """Return the arguments of a call that is sure to run, or None. `sizes` is left as it is."""
-        parameters = [
-            p for p in parameters_of(self.library, name) if has_options or not p.is_optional
-        ]
-        args, kwargs = self.arguments(parameters)
-        start = (
-            self.types.index(self.first.element)
-            if self.first and self.first.element in self.types
-            else 0
-        )
+        every, self.is_users = parameters_of(self.library, name), name in self.library._added
+        args, kwargs = self.arguments([p for p in every if has_options or not p.is_optional])
+        own: Any = getattr(self.first, "element", None)
+        start = self.types.index(own) if own in self.types else 0
+        # If the elements are refused, each type in turn is tried for all the arrays.
         for t in *self.types[start:], *self.types[: start + 1]:
             with sizes.trial() as needs:
                 try:
@@ -199,8 +201,9 @@ class Sampler:
         return Tensor(self.pick(self.types), (*shape[:-1], shape[-2]) if is_tied else shape)
 
     def _array(self, p: Parameter) -> Any:
-        if p.kind in ("array", "positive") and self.pick(range(5 if self.first else 12)) == 4:
-            return self.pick(PYTHON_SCALARS)
+        may_be_scalar = self.scalars and p.kind in ("array", "positive") and not self.is_users
+        if may_be_scalar and self.pick(range(5 if self.first else 12)) == 4:
+            return self.pick(self.scalars)
         t = self.tensor(p)
         self.first = self.first or t
         return t

@@ -19,6 +19,7 @@ from typeir.ops._declaration import STANDARD, Function, Rule
 from typeir.promotion import RuleSet
 from typeir.promotion._operands import element_of
 from typeir.promotion._result_type import operator_element
+from typeir.promotion._rule_parts import is_inexact
 
 INTEGER, INEXACT, NUMERIC = "int uint", "float complex", "int uint float complex"
 REAL, ANY = "bool int uint float", "bool int uint float complex"
@@ -85,14 +86,13 @@ class Mix:
     @property
     def types(self) -> list[Any]:
         """The operands, as `promote` takes them."""
-        pairs = zip(self.numbers, self.forms, strict=True)
-        return [_stand_in(t, form) for t, form in pairs]
+        return list(map(_operand, self.numbers, self.forms))
 
     @property
     def common(self) -> Number:
         """The promoted type, which the function must accept."""
         t = self.settled(self.entry.find("promotes")(self) if self.numbers else n.weak_int)
-        return t if "checks no result" in self.entry.quirks else self.taken(t)
+        return t if "checks no result" in self.entry.quirks else self.entry.taken(t)
 
     def promote(self, *types: Any, rules: RuleSet | None = None) -> Any:
         if isinstance(promoted := _promoted(rules or self.entry.computes_by, *types), str):
@@ -106,14 +106,10 @@ class Mix:
         """Return a type as an array holds it, which in most systems is never weak."""
         return t if "weak results" in self.entry.quirks else self.concrete(t)
 
-    def taken(self, t: Number, role: str = "") -> Number:
-        """Return a type, or raise `PromotionError` if `takes` does not list it."""
-        if cause := _why_not(self.entry.find("takes", role), self.concrete(t), role):
-            raise PromotionError(cause)
-        return t
-
     def operator(self, name: str, count: int = 1) -> Any:
         """Return what one of the rule set's operators gives, as `result_type` does."""
+        if not self.entry.computes_by._operators and name in ("float_math", "divide"):
+            return self.common if is_inexact(self.common) else self.concrete(n.weak_float)
         numbers = (self.numbers * 2)[:count]
         if len(self.numbers) > count and name != "divide":  # A user's function takes just one.
             numbers = (self.common,)
@@ -127,9 +123,10 @@ class Mix:
 
     def outcome(self) -> tuple[tuple[Number, ...], Number]:
         """Return what each operand is cast to, and the result, or raise `PromotionError`."""
-        for t in self.numbers if "checks each operand" in self.entry.quirks else ():
-            _ = t.weak or self.taken(t)
-        dtype, find = self.dtype and self.taken(self.dtype, "dtype"), self.entry.find
+        for t in self.numbers:
+            if "checks each operand" in self.entry.quirks and not t.weak:
+                self.entry.taken(t)
+        dtype, find = self.dtype and self.entry.taken(self.dtype, "dtype"), self.entry.find
         computed = find("converts")(self, dtype) if dtype else find("computes")(self)
         if not computed:
             raise PromotionError("it is not defined for these types; cast them to one wider type")
@@ -138,12 +135,12 @@ class Mix:
 
 
 @memoized()
-def _stand_in(t: Number, form: str) -> Any:
+def _operand(t: Number, form: str) -> Any:
     return t if t.weak and form == "s" else Tensor(t, (1,) * (form == "a"))
 
 
 @memoized()
-def _why_not(takes: str, t: Number, role: str) -> str:
+def why_not(takes: str, t: Number, role: str) -> str:
     words = takes.split()
     kind = next((word for cls, word in _KINDS.items() if isinstance(t, cls)), "int")
     if f"-{t.name}" not in words and (kind in words or t.name in words):
@@ -183,7 +180,7 @@ def alike(mix: Mix) -> Any:
 
 BASE: Final = System(
     takes={
-        "* condition bins dtype": ANY,
+        "* condition bins dtype svd": ANY,
         "BITWISE key": "bool int uint",
         "REAL": REAL,
         "indices sorter repeats": INTEGER,

@@ -7,6 +7,8 @@ import functools
 import operator
 from typing import Any, Final
 
+from typeir.ops._declaration import STANDARD
+
 _NAMES: Final = {
     "bitwise_invert": "bitwise_not", "equal": "eq", "max": "amax", "min": "amin", "clip": "clamp",
     "astype": "Tensor.to", "broadcast_arrays": "broadcast_tensors", "permute_dims": "permute",
@@ -17,13 +19,22 @@ _KEYWORDS: Final = {"axis": "dim", "axes": "dim", "keepdims": "keepdim", "k": "d
 
 
 def in_torch(torch: Any, name: str) -> Any:
-    adapter = _ADAPTERS.get(name.removeprefix("linalg."))
-    f = (
-        functools.partial(adapter, torch)
-        if adapter
-        else operator.attrgetter(_NAMES.get(name, name))(torch)
-    )
-    return lambda *args, **named: f(*args, **{_KEYWORDS.get(k, k): v for k, v in named.items()})
+    adapter: Any = _ADAPTERS.get(name.removeprefix("linalg."))
+    own = None if adapter else operator.attrgetter(_NAMES.get(name, name))(torch)
+    f, parameters = own or functools.partial(adapter, torch), STANDARD[name].parameters
+
+    def call(*args: Any, **named: Any) -> Any:
+        if not parameters[0].is_variadic:  # PyTorch has other names and another order.
+            named |= zip([p.name for p in parameters[: len(args)]], args, strict=True)
+            args = tuple([named.pop(p.name, None) for p in parameters if p.is_positional])
+        return f(*args, **{_KEYWORDS.get(key, key): x for key, x in named.items()})
+
+    return call
+
+
+def _arange(t: Any, start: Any, stop: Any, step: Any, **named: Any) -> Any:
+    ends = (0, start) if stop is None else (start, stop)
+    return t.arange(*ends, 1 if step is None else step, **named)
 
 
 def _many(dim: Any) -> Any:
@@ -59,6 +70,7 @@ def _unique(*wanted: int) -> Any:
 
 
 _ADAPTERS: Final[dict[str, Any]] = {
+    "arange": _arange,
     "prod": _prod, "count_nonzero": _count_nonzero, "expand_dims": _expand_dims, "take": _take,
     "cumulative_sum": functools.partial(_scan, "cumsum"),
     "cumulative_prod": functools.partial(_scan, "cumprod"),

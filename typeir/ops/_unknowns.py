@@ -52,4 +52,5 @@ def _without(t: Any, names: set[str]) -> Any:
     if isinstance(t, Tuple):
         parts = [_without(part, names) for part in t.elements or [t.repeated] if part]
         return Tuple(repeated=parts[0]) if t.repeated else Tuple(parts)
-    return Tensor(t.element, [None if names & getattr(x, "symbols", set()) else x for x in t.shape])
+    shape = t.shape and [None if names & getattr(x, "symbols", set()) else x for x in t.shape]
+    return Tensor(t.element, shape)

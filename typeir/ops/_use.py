@@ -99,7 +99,7 @@ class Use(Operator):
     @property
     def own(self) -> Any:
         """The element of the first operand, before any cast."""
-        return self.entry.mix().settled(self.operands[0][0])
+        return self.entry.mix(self).settled(self.operands[0][0])
 
     @property
     def rebinds(self) -> bool:
@@ -112,6 +112,10 @@ def ranks(least: int, most: int = MAX_RANK) -> Callable[[Use], object]:
     return lambda op: [op.ranked(shape, least, most) for shape in op.shapes]
 
 
+def has_axis(op: Use) -> None:
+    op.need(op.values.get("axis", 0) is not None, "it needs an axis")
+
+
 def in_range(op: Use) -> None:
     """Require each Python integer to fit the integer type that it is cast to."""
     for place, x in op.known:
@@ -119,11 +123,12 @@ def in_range(op: Use) -> None:
         if is_integer and type(x) is int and not t.min <= x <= t.max:
             raise PromotionError(f"{brief(x)} does not fit {t}; cast to a wider type")
         if is_integer and type(x) is Dim:
-            op.require(x, ">=", t.min if t.bits < 64 or not t.min else x, f"to fit {t}")
-            op.require(x, "<=", t.max if t.bits < 64 else x, f"to fit {t}")
+            is_wide = t.bits >= 64  # No size is past that.
+            op.require(x, ">=", x if is_wide and t.min else t.min, f"to fit {t}")
+            op.require(x, "<=", x if is_wide else t.max, f"to fit {t}")
 
 
-def whole_powers(op: Use, count: Any = 1) -> None:
+def whole_powers(op: Use, *, count: Any = 1) -> None:
     """Refuse a negative Python integer as the exponent of so many integers."""
     for place, x in op.known:
         if place and isinstance(op.element, Int | UInt) and type(x) in (int, Dim):

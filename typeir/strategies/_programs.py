@@ -12,7 +12,7 @@ import attrs
 from hypothesis import assume, reject, strategies as st
 
 from typeir import Dim, InferenceError, InvalidTypeError, Number, Tensor, Type, substitute
-from typeir._support.coercion import bounded_int
+from typeir._support.coercion import as_flag, bounded_int
 from typeir.ops import Call, Library
 from typeir.ops._library import checked_names
 from typeir.ops._running import looked_up, real_value
@@ -110,6 +110,7 @@ def calls(
     With `valid=False` it is wrong in one way, and its `result` is None. Raises
     `UnsupportedTypeError` for an unknown name.
     """
+    valid = as_flag(valid, "valid")
     return _drawn(functools.partial(_call, library, _checked(library, names), valid))
 
 
@@ -130,8 +131,14 @@ def programs(
 
     Raises `UnsupportedTypeError` for an unknown name.
     """
-    most = bounded_int(max_calls, "max_calls", 1, 64)
-    return _drawn(functools.partial(_program, library, _checked(library, names), most))
+    most, chosen = bounded_int(max_calls, "max_calls", 1, 64), _checked(library, names)
+    if names is None and _is_immutable(library):  # Only JAX can run `x.at[key].set(value)`.
+        chosen.remove("setitem")
+    return _drawn(functools.partial(_program, library, chosen, most))
+
+
+def _is_immutable(library: Library) -> bool:
+    return library._entry("setitem").can_store is None
 
 
 class _Builder(Sampler):
@@ -217,7 +224,8 @@ def _written(library: Library, steps: list[Call]) -> Program:
         parts = getattr(done[-1].result, "elements", None)
         if step.name not in _UNFED:
             results[parts[0] if parts else done[-1].result] = f"v{k}{'[0]' * bool(parts)}"
-        lines += _statements(f"v{k}", step.name, args, kwargs, functools.partial(_text, texts))
+        args, kwargs = mapped((args, kwargs), functools.partial(_text, texts))
+        lines += _statements(library, f"v{k}", step.name, args, kwargs)
     comment = f"# {', '.join(f'{name}: {t}' for name, t in inputs.items())}"
     body = "".join(f"    {line}\n" for line in [*[comment] * bool(inputs), *lines, f"return v{k}"])
     source = f"def program({', '.join(['xp', *inputs])}):\n{body}"
@@ -238,12 +246,14 @@ def _text(texts: dict[Any, str], x: Any) -> Any:
     return _Text(f"float('{x}')") if x in (float("inf"), float("-inf")) else x
 
 
-def _statements(v: str, name: str, args: Any, kwargs: Any, text: Callable[..., Any]) -> list[str]:
-    words, named = list(map(repr, mapped(args, text))), mapped(kwargs, text)
+def _statements(library: Library, v: str, name: str, args: Any, named: Any) -> list[str]:
+    words = list(map(repr, args))
     if name in _SIGNS:
         return [f"{v} = {words[0]}", f"{v} {_SIGNS[name]}= {words[1]}"]
     if name in ("getitem", "setitem"):
         key = f"[{words[1][1:-1] if type(args[1]) is tuple and args[1] else words[1]}]"
+        if name == "setitem" and _is_immutable(library):
+            return [f"{v} = {words[0]}.at{key}.set({words[2]})"]
         if name == "setitem":
             return [f"{v} = {words[0]}", f"{v}{key} = {words[2]}"]
         return [f"{v} = {words[0]}{key}"]
@@ -264,7 +274,7 @@ def size_values(sizes: Sizes, *, valid: bool = True) -> st.SearchStrategy[dict[s
     good = near.map(
         lambda values: {k: n for k, n in (sizes.example(values) or start).items() if k in start}
     )
-    if valid:
+    if as_flag(valid, "valid"):
         return good
     outside = (_outside(sizes, c) for c in sizes.conditions if c.symbols <= start.keys())
     if not (breakable := [other for other in outside if other and other.example(start)]):

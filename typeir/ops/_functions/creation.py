@@ -5,6 +5,7 @@ from typing import Any
 
 from typeir import shapes
 from typeir._sizes.dims import Dim
+from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
 from typeir._types.number_table import float64
 from typeir._types.tensors import Tensor
 from typeir.ops._declaration import declare, declared
@@ -21,6 +22,7 @@ def _matrix(op: Use, rows: Any, M: Any = None) -> Any:
 
 
 def _converted(op: Use, a: Any, ndmin: int = 0, copy: bool = True) -> Any:
+    op.need(ndmin <= MAX_RANK, TOO_MANY_DIMENSIONS)
     is_new = op.element is not op.own or op.operands[0][1] == "s"
     op.need_type(copy or not is_new, "it must copy, to give this type; leave copy out")
     return lifted(a, ndmin)
@@ -64,8 +66,10 @@ def _linspace(op: Use, num: Any = 50, axis: Any = 0, retstep: Any = 0, endpoint:
     result = inserted(op, ends := op.broadcast(*op.shapes), axis, num)
     if not retstep:
         return result
-    step = Tensor(op.entry.mix(op).outcome()[1], ends)
-    return [result, step if op.holds(num, ">", int(endpoint)) else Tensor(float64, ())]
+    mix, is_kept = op.entry.mix(op), "steps in the result's type" in op.quirks
+    t = (mix.all_of(op.element) if is_kept else mix).outcome()[1]
+    has_step = op.holds(num, ">", int(endpoint))
+    return [result, Tensor(t, ends) if has_step else Tensor(t if is_kept else float64, ())]
 
 
 @declared("meshgrid", "*xi:array [+copy +sparse indexing]", "EACH")

@@ -137,20 +137,22 @@ def _unstack(op: Use, x: Any, axis: Any = 0) -> Any:
 @declared("+split +array_split", "ary indices_or_sections:sections [axis]")
 def _split(op: Use, a: Any, sections: Any, axis: Any = 0) -> Any:
     n = op.axis(axis, a)
-    if isinstance(sections, list | tuple | range):
+    if isinstance(sections, tuple):
         cuts = map(slice, [None, *sections], [*sections, None])
         return [with_size(a, n, *op.by(shapes.index, (a[n],), cut)) for cut in cuts]
     count = whole_number(sections, "the number of parts")
-    parts = op.by(shapes.split, a if op.entry.name == "split" else with_size(a, n, 0), count, n)
-    return [with_size(a, n, (a[n] + count - 1 - k) // count) for k in range(len(parts))]
+    if op.entry.name == "split":
+        return op.by(shapes.split, a, count, n)
+    op.by(shapes.split, (0,), count)  # That checks the count.
+    return [with_size(a, n, (a[n] + count - 1 - k) // count) for k in range(count)]
 
 
-@declared("take", "a indices [axis +out]")
-def take(op: Use, a: Any, indices: Any, axis: Any = None) -> Any:
-    a, n = flat(op, a, axis)
+@declared("take", "a indices [axis +out +mode:outside]")
+def take(op: Use, a: Any, indices: Any, axis: Any = None, mode: str = "raise") -> Any:
+    (a, n), (shape, key) = flat(op, a, axis), indices
     with op.sizes.branch(op.count(a[:n]), ">=", 1):
-        shapes.index(a[n:], (indices[1],), sizes=op.sizes)
-    return with_size(a, n, *indices[0])
+        shapes.index(a[n:], (key if mode == "raise" else op.indices(shape),), sizes=op.sizes)
+    return with_size(a, n, *shape)
 
 
 @declared("take_along_axis", "arr indices [axis]")
@@ -171,9 +173,10 @@ def _repeat(op: Use, a: Any, repeats: Any, axis: Any = None) -> Any:
     return with_size(a, n, 0 if a[n] == 0 else op.fresh(None))
 
 
-@declared("+pad", "array pad_width:widths [mode:padding constant_values]")
+@declared("+pad", "array pad_width:widths [mode:padding constant_values:tolerance]")
 def _pad(op: Use, a: Any, widths: Any, mode: str = "constant", constant_values: Any = None) -> Any:
-    op.need(constant_values is None or mode == "constant", "only that mode takes constant_values")
+    op.need(constant_values is None or mode == "constant", "constant_values needs mode='constant'")
+    op.by(shapes.broadcast_to, constant_values or (), (len(a), 2))
     pairs = widths * len(a) if len(widths) == 1 else widths
     for size, pair in zip(a, pairs if mode not in ("constant", "empty") else (), strict=False):
         op.require_unless_empty(sum(pair), size, ">=", 1, "to extend an axis")

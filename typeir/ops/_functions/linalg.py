@@ -4,6 +4,8 @@ from typing import Any
 
 from typeir import shapes
 from typeir._sizes.dims import Dim
+from typeir._support.errors import InvalidTypeError
+from typeir._types.base import Type
 from typeir._types.number_table import int32, weak_float
 from typeir._types.tensors import Tensor
 from typeir.ops._arguments import CHOICES
@@ -35,7 +37,7 @@ def _matvec(op: Use, a: Any, b: Any) -> Any:
 @declared("tensordot=linalg.tensordot", "a b [axes:contraction]", "PRODUCT")
 def _tensordot(op: Use, a: Any, b: Any, axes: Any = 2) -> Any:
     pair = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
-    op.need(isinstance(pair, list | tuple) and len(pair) == 2, "axes must be a count or a pair")
+    op.need(isinstance(pair, tuple) and len(pair) == 2, "axes must be a count or a pair")
     left, right = axes_of(pair[0], len(a)), axes_of(pair[1], len(b))
     op.need(len(left) == len(right), "it needs as many axes of each operand")
     relation = "broadcasts with" if "sums a size of 1 with any" in op.quirks else "=="
@@ -67,10 +69,8 @@ def vecdot(op: Use, a: Any, b: Any, axis: Any = -1) -> Any:
 @declared("linalg.cross", "x1 x2 [axis]", "CROSS PRODUCT")
 def _cross(op: Use, a: Any, b: Any, axis: Any = -1) -> Any:
     """NumPy's own also takes vectors in a plane. The product of two of those is one number."""
-    m, n = (
-        op.axis(axis := -1 if axis is None and op.entry.name == "cross" else axis, a),
-        op.axis(axis, b),
-    )
+    axis = -1 if axis is None and op.entry.name == "cross" else axis
+    m, n = op.axis(axis, a), op.axis(axis, b)
     for size in a[m], b[n]:
         op.require(size, "<=", 3, f"on axis {axis}")
         op.require(size, ">=", 2 if "takes planar vectors" in op.quirks else 3, f"on axis {axis}")
@@ -103,10 +103,12 @@ def _svd(op: Use, a: Any, full_matrices: bool = True, compute_uv: bool = True) -
     return [(*batch, m, left), values, (*batch, right, n)] if compute_uv else values
 
 
+@declared("+linalg.qr", "a:matrices [mode:factors]", "LINALG")
 @declared("linalg.qr", "a:matrices [mode:qr]", "LINALG")
 def _qr(op: Use, a: Any, mode: str = "reduced") -> Any:
     k = a[-2] if mode == "complete" else Dim.min(*a[-2:])
-    return [(*a[:-1], k), (*a[:-2], k, a[-1])]
+    q, r = (*a[:-1], k), (*a[:-2], k, a[-1])
+    return r if mode == "r" else [q, r]
 
 
 @declared("linalg.pinv", "a:matrices [+rcond rtol:tolerance]", "LINALG")
@@ -127,6 +129,7 @@ def lstsq(op: Use, a: Any, b: Any) -> Any:
 @declared("+linalg.norm", "x:finite [ord axis:axes keepdims]", "NORM MEAN TO_REAL")
 def _norm(op: Use, x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     name, least = op.entry.name, float("-inf")
+    op.need(not isinstance(ord, Type), "the order must be known", InvalidTypeError)
     axes = op.axes(axis := (-2, -1) if name == "linalg.matrix_norm" else axis, x)
     if name == "linalg.norm":
         op.need(len(axes) in (1, 2) or ord is axis is None, "it takes one axis or two")
@@ -134,7 +137,7 @@ def _norm(op: Use, x: Any, ord: Any = None, axis: Any = None, keepdims: bool = F
         op.need(ord is None or ord in CHOICES["matrix_ord"], "no matrix norm has that order")
         op.filled(x, {-1: axes[1:], -2: axes, least: axes[:1]}.get(ord, ()))
         if ord in (2, -2, "nuc"):
-            op.entry.mix().taken(op.own, "svd")
+            op.entry.taken(op.own, "svd")
     else:
         op.need(ord is None or isinstance(ord, int | float), "no vector norm has that order")
         op.filled(x, axes if ord == least else ())

@@ -46,13 +46,13 @@ declare("argmax argmin +nanargmax +nanargmin", _ARG, "ARG PICK TO_INDEX ORDER", 
 declare("count_nonzero", "a [axis:axes keepdims]", "TO_INDEX", reduce)
 declare("+ptp", "a [axis:axes out keepdims]", "PICK ORDER", reduce)
 declare("+median +nanmedian", "a [axis:axes out overwrite_input keepdims]", "MEDIAN MEAN", reduce)
-declare("isin", "element:array test_elements:array [invert]", "TO_BOOL", lambda op, a: a)
+declare("isin", "element test_elements [+assume_unique invert]", "TO_BOOL", lambda op, a: a)
 declare("+digitize", "x bins:vector [right]", "TO_INDEX REAL", lambda op, x: x)
 for name in REDUCIBLE:
     own = {"add": "SUM", "multiply": "SUM", "maximum": "PICK", "minimum": "PICK"}.get(name, "")
     keys = " ".join((own, "METHOD", *NUMPY[name].keys[:-3]))
     declare(f"+{name}.reduce", _SUM, f"REDUCTION {keys}", reduce)
-    declare(f"+{name}.accumulate", "a [axis dtype out]", f"SCAN {keys}", _accumulate)
+    declare(f"+{name}.accumulate", "a [axis dtype out]", f"ACCUMULATE SCAN {keys}", _accumulate)
 
 _QUANTILE = "a q:fraction [axis:axes out overwrite_input method keepdims]"
 

@@ -10,11 +10,9 @@ from typeir.ops._functions.layout import lifted
 from typeir.ops._use import Use
 
 
-def transform(
-    op: Use, a: Any, s: Any = None, axes: Any = ..., n: Any = None, axis: Any = -1
-) -> Any:
+def _fft(op: Use, a: Any, s: Any = None, axes: Any = ..., n: Any = None, axis: Any = -1) -> Any:
     """A real signal's spectrum has half the length on the last of the axes."""
-    family, result, least = op.entry.keys[1], list(a), int("transforms nothing" not in op.quirks)
+    family, result, may_be_empty = op.entry.keys[1], list(a), "transforms nothing" in op.quirks
     if op.entry.name.endswith("t"):
         s, axes = None if n is None else (n,), (axis,)
     elif axes is ...:
@@ -25,19 +23,15 @@ def transform(
     for k, at in [*enumerate(axes)][:: 1 if family == "FROM_HALF" else -1]:
         half = family if k == len(axes) - 1 else "FULL"
         size = Dim.max(2 * a[at] - 2, 0) if half == "FROM_HALF" else a[at]
-        size = size if s is None else a[at] if s[k] == -1 and n is None and least else s[k]
-        op.require(
-            size,
-            ">=",
-            int(least or s is not None or half == "TO_HALF"),
-            f"in the length on axis {at}",
-        )
+        if s is not None:  # Among several lengths, -1 stands for that of the axis.
+            size = a[at] if s[k] == -1 and n is None and not may_be_empty else s[k]
+        least = 0 if may_be_empty and s is None and half != "TO_HALF" else 1
+        op.require(size, ">=", least, f"in the length on axis {at}")
         result[at] = size // 2 + 1 if half == "TO_HALF" else size
     if op.element is float16 and axes[1:]:  # The other axes go through complex64.
         op.element = float32
-    return (
-        Tensor(op.own, a) if not axes and "keeps what has no axes" in op.quirks else tuple(result)
-    )
+    is_kept = not axes and "keeps what has no axes" in op.quirks
+    return Tensor(op.own, a) if is_kept else tuple(result)
 
 
 for families, names in [
@@ -46,16 +40,14 @@ for families, names in [
     ("FROM_HALF FFT TO_REAL", "irfft hfft"),
 ]:
     for name in names.split():
-        declare(f"fft.{name}", "a [n axis norm]", families, transform)
+        declare(f"fft.{name}", "a [n axis norm]", families, _fft)
         if "h" not in name:
-            declare(f"fft.{name}n +fft.{name}2", "a [s:lengths axes norm]", families, transform)
+            declare(f"fft.{name}n +fft.{name}2", "a [s:lengths axes norm]", families, _fft)
 
-declare(
-    "+bartlett +blackman +hamming +hanning",
-    "M:integer",
-    "WINDOW NEW",
-    lambda _, m: (Dim.max(m, 0),),
-)
+
+@declared("+bartlett +blackman +hamming +hanning", "M:integer", "WINDOW NEW")
+def _window(op: Use, length: Any) -> Any:
+    return (Dim.max(length, 0),)
 
 
 @declared("fft.fftfreq fft.rfftfreq", "n:integer [d device dtype]", "FREQUENCIES NEW")

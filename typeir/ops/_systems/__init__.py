@@ -11,4 +11,4 @@ SYSTEMS = {
     "jax32": jax.NARROW,
     "array_api": array_api.SYSTEM,
 }
-USERS = System(quirks={"weak results": "*", "takes lists": "CONVERT"})
+USERS = System(quirks={"weak results": "* -RANGE -CONVERT", "takes lists": "CONVERT"})

@@ -6,17 +6,7 @@ from typeir._sizes.dims import Dim
 from typeir._types import number_table as n
 from typeir._types.numbers import Complex
 from typeir._types.tensors import Tensor
-from typeir.ops._system import (
-    ANY,
-    INEXACT,
-    INTEGER,
-    NUMERIC,
-    Mix,
-    System,
-    alike,
-    complex_of,
-    weakly,
-)
+from typeir.ops._system import ANY, INEXACT, INTEGER, NUMERIC, Mix, System, alike, weakly
 from typeir.ops._systems import numpy
 from typeir.ops._use import Use, in_range, ranks
 from typeir.promotion import get_rules
@@ -36,9 +26,7 @@ def _clipped(m: Mix) -> Any:
 def _check_key(op: Use, a: Any, key: Any) -> None:
     arrays, items = [x for x in key if isinstance(x, Tensor)], [x for x in key if x is not None]
     is_mask = any(x.element is n.bool_ for x in arrays)
-    op.need(
-        not any(isinstance(x, bool | list | range) for x in key), "a list or a bool is no index"
-    )
+    op.need({bool, list, range}.isdisjoint(map(type, key)), "a list or a bool is no index")
     if op.entry.name == "setitem":
         op.need(len(items) == len(key) and (is_mask or not arrays), "it takes no None or indices")
     op.need(not is_mask or len(key) == 1, "a mask must be the whole key")
@@ -60,6 +48,11 @@ def _check_vectors(op: Use, a: Any, axis: Any = -1) -> None:
 
 def _check_scan(op: Use, a: Any, include_initial: bool = False) -> None:
     op.ranked(a, include_initial or op.entry.name == "cumulative_prod")
+
+
+def _check_shift(op: Use) -> None:
+    if "IN_PLACE" not in op.entry.keys:
+        op.at_least(dict(op.known).get(1, 0), 0, "in the shift")
 
 
 SYSTEM = System(
@@ -95,22 +88,19 @@ SYSTEM = System(
         "SPACE": lambda m: n.complex128 if n.weak_complex in m.numbers else n.float64,
     },
     converts={"astype": lambda m, t: isinstance(t, Complex) >= isinstance(m.common, Complex) and t},
-    gives={"EIG": complex_of},
+    gives={"EIG": lambda m, t: m.promote(t, n.complex64)},
     stores={"IN_PLACE": lambda result, target: result is target},
     checks={
         "getitem setitem": _check_key,
         "vecdot CROSS": _check_vectors,
         "SCAN": _check_scan,
-        "diff": lambda op: op.entry.mix().taken(op.own),
+        "diff": lambda op: op.entry.taken(op.own),
         "argsort": lambda op, a, axis=0, descending=0: descending and axis_of(axis, len(a)),
         "tril triu linalg.matrix_rank": ranks(2),
         "linalg.matrix_rank": lambda op, a: op.filled(a[-2:]),
         "take": lambda op, axis=None: [op.ranked(x, 1, 1) for x in op.shapes[axis is not None :]],
         "COMPARISON SELECT isin searchsorted": in_range,
-        "SHIFT": lambda op: (
-            "IN_PLACE" in op.entry.keys
-            or [op.at_least(x, 0, "in the shift") for k, x in op.known if k]
-        ),
+        "SHIFT": _check_shift,
     },
     quirks={
         "checks each operand": "* -diff",

@@ -9,11 +9,11 @@ from typeir._sizes.dims import Dim
 from typeir._types import number_table as n
 from typeir._types.numbers import Complex
 from typeir._types.tensors import Tensor
-from typeir.ops._declaration import NUMPY
+from typeir.ops._declaration import NUMPY, STANDARD
 from typeir.ops._functions import layout, linalg
 from typeir.ops._system import ANY, INTEGER, NUMERIC, REAL, Mix, System
-from typeir.ops._systems.numpy import consistent, inverts, not_complex
-from typeir.ops._use import Use, ranks, whole_powers
+from typeir.ops._systems.numpy import consistent, convertible, inverts, real_positions
+from typeir.ops._use import Use, has_axis, ranks, whole_powers
 from typeir.promotion._rule_parts import category, is_inexact
 from typeir.shapes._keys import Positions, read_key
 
@@ -24,6 +24,19 @@ def _inexact(m: Mix) -> Any:
 
 def _numeric(m: Mix) -> Any:
     return n.int32 if m.common is n.bool_ else m.common
+
+
+def _angle(m: Mix) -> Any:
+    is_kept = isinstance(m.common, Complex) or (is_inexact(m.common) and m.forms == "a")
+    return m.common if is_kept else m.concrete(n.weak_float)
+
+
+def _scanned(m: Mix) -> Any:
+    return m.operator("sum") if m.common is n.bool_ and "SUM" in m.entry.keys else m.common
+
+
+def _interpolated(m: Mix) -> Any:
+    return real_positions(m) and m.promote(_inexact(m.only(0, 2)), _inexact(m.only(2, 3)))
 
 
 def _power(m: Mix) -> Any:
@@ -63,7 +76,7 @@ def _take(op: Use, a: Any, indices: Any, axis: Any = None) -> Any:
 
 
 def _cuts(op: Use, a: Any, sections: Any, axis: Any = 0) -> None:
-    if isinstance(sections, list | tuple):
+    if isinstance(sections, tuple):
         for low, high in zip([0, *sections], [*sections, a[op.axis(axis, a)]], strict=True):
             op.require(low, "<=", high, "in the order of the cuts")
 
@@ -109,6 +122,10 @@ def _det(op: Use, a: Any) -> None:
         op.require(a[-1], "<=", 3, f"in the sides of a matrix of {op.element}")
 
 
+def _two_axes(op: Use, axes: Any = (0, 1)) -> None:
+    op.need(isinstance(axes, tuple) and len(axes) == 2, "it needs two axes")
+
+
 def _fits(op: Use) -> None:
     for _, x in op.known:
         t = op.indices(()).element
@@ -116,11 +133,12 @@ def _fits(op: Use) -> None:
 
 
 SYSTEM = System(
-    functions=NUMPY,
+    functions=NUMPY | {"clip": STANDARD["clip"]},
     undrawn="from_dlpack.copy unique.axis",
-    lacks="asanyarray ascontiguousarray ndarray RARE_OUTER out= order= subok= kind= a_min= a_max= "
-    "edge_order= retstep= overwrite_input= UFUNC.where= UFUNC.dtype= PRODUCT.dtype= concat.dtype= "
-    "METHOD.dtype= METHOD.initial= nanstd.correction= nanvar.correction=",
+    lacks="asanyarray ascontiguousarray ndarray RARE_OUTER out= subok= kind= edge_order= "
+    "overwrite_input= NEW.order= FIRST.order= CONVERT.order= copy.order= UFUNC.where= "
+    "UFUNC.dtype= PRODUCT.dtype= concat.dtype= ORDER.dtype= LOGICAL.dtype= BITWISE.dtype= "
+    "MATH.dtype= MATH.initial= nanstd.correction= nanvar.correction=",
     takes={
         "subtract negative sign round ptp CROSS kron MEAN.dtype RANGE.dtype": NUMERIC,
         "gcd lcm": INTEGER,
@@ -143,24 +161,14 @@ SYSTEM = System(
         "TIMES CROSS inner": lambda m: m.common,
         "ldexp": lambda m: not is_inexact(m.numbers[1]) and _inexact(m.only(0, 1)),
         "rint": lambda m: m.common if is_inexact(m.common) else m.concrete(n.weak_float),
-        "angle": lambda m: (
-            m.common
-            if isinstance(m.common, Complex) or (is_inexact(m.common) and m.forms == "a")
-            else m.concrete(n.weak_float)
-        ),
-        "SCAN": lambda m: (
-            m.operator("sum") if m.common is n.bool_ and "SUM" in m.entry.keys else m.common
-        ),
+        "angle": _angle,
+        "SCAN": _scanned,
         "logaddexp.accumulate": _inexact,
         "cumulative_sum": lambda m: m.operator("sum"),
         "tri": lambda m: n.float32,
-        "QUANTILE": lambda m: (
-            (is_inexact(m.numbers[1]) or "percentile" in m.entry.keys) and _inexact(m.only(0, 1))
-        ),
-        "interp": lambda m: (
-            not isinstance(m.only(0, 2).common, Complex)
-            and m.promote(_inexact(m.only(0, 2)), _inexact(m.only(2, 3)))
-        ),
+        "quantile": lambda m: is_inexact(m.numbers[1]) and _inexact(m.only(0, 1)),
+        "percentile": lambda m: _inexact(m.only(0, 1)),
+        "interp": _interpolated,
         "FFT": lambda m: m.promote(_inexact(m) or m.common, n.float32),
     },
     converts={"SPREAD": lambda m, t: not isinstance(m.common, Complex) and t},
@@ -174,10 +182,8 @@ SYSTEM = System(
         "tril triu": ranks(2),
         "cumulative_sum cumulative_prod": ranks(1),
         "meshgrid SLIDING": ranks(1, 1),
-        "FILL": lambda op, a, value, shape=None: op.ranked(
-            value, 0, len(a if shape is None else shape)
-        ),
-        "FILL CONVERT": not_complex,
+        "FILL": lambda op, a, x, shape=None: op.ranked(x, 0, len(a if shape is None else shape)),
+        "FILL CONVERT": convertible,
         "SPREAD linalg.pinv linalg.matrix_rank": consistent,
         "pow": whole_powers,
         "gcd lcm heaviside hypot logaddexp logaddexp2 pow": _firmed,
@@ -185,19 +191,14 @@ SYSTEM = System(
         "linalg.vector_norm": _vector_norm,
         "linalg.matrix_power": inverts,
         "linalg.det": _det,
+        "take": lambda op, mode=None: op.need(mode != "raise", "it cannot raise; use mode='clip'"),
         "WINDOW tri": lambda op, size, M=0: op.at_least(Dim.min(size, M), 0, "in a size"),
-        "round": lambda op, decimals=0: (
-            is_inexact(op.own) or op.at_least(decimals, 0, "in decimals")
-        ),
+        "round": lambda op, decimals=0: is_inexact(op.own) or op.at_least(decimals, 0, "to round"),
         "PARTITION": lambda op, a, kth, axis=-1: op.by(shapes.index, (a[op.axis(axis, a)],), kth),
-        "SCAN": lambda op, axis=0: op.need(
-            axis is not None or "METHOD" not in op.entry.keys, "it needs an axis"
-        ),
+        "ACCUMULATE": has_axis,
         "MEDIAN": lambda op, a, axis=None: op.filled(a, op.axes(axis, a)),
         "histogram": lambda op, a, bins=1, range=None: range or type(bins) is tuple or op.filled(a),
-        "fft.fft2 fft.ifft2 fft.rfft2 fft.irfft2": lambda op, axes=(0, 1): op.need(
-            len(axes or ()) == 2, "it needs two axes"
-        ),
+        "fft.fft2 fft.ifft2 fft.rfft2 fft.irfft2": _two_axes,
     },
     shapes={
         "getitem": lambda op, a, key: op.by(shapes.index, a, _clamped(key)),
@@ -210,7 +211,9 @@ SYSTEM = System(
         "weak results": "* -REDUCTION -SCAN -MEAN -QUANTILE -ptp -RANGE -SPACE -COVARIANCE -FFT "
         "-log2 -log10 -spacing -frexp -ldexp -CROSS -linalg.inv -linalg.pinv -histogram "
         "-nan_to_num sinc",
-        "takes lists": "CONVERT",
+        "takes lists": "CONVERT STORE pad",
+        "takes no list as a key": "getitem",
+        "steps in the result's type": "linspace",
         "takes an array as a list": "*",
         "axes may repeat": "roll FFT_SHIFT",
         "rank 0 has an axis": "repeat",

@@ -1,6 +1,7 @@
 """NumPy 2.4."""
 
 import contextlib
+import math
 from typing import Any
 
 from typeir import shapes
@@ -27,14 +28,23 @@ def _float_loop(m: Mix) -> Any:
 
 
 def _double_unless_inexact(m: Mix) -> Any:
-    return m.promote(*[m.taken(m.concrete(t)) if is_inexact(t) else n.float64 for t in m.numbers])
+    each = [m.concrete(t) if is_inexact(t) else n.float64 for t in m.numbers]
+    return m.promote(*map(m.entry.taken, each))
+
+
+def _first_as_float(m: Mix) -> Any:
+    return _double_unless_inexact(m.only(0, 1))
+
+
+def real_positions(m: Mix) -> bool:
+    return not isinstance(m.only(0, 2).common, Complex)
 
 
 def _ldexp(m: Mix) -> Any:
     x, power = m.numbers
     is_bare = x is n.weak_int and isinstance(power, Int | UInt) and not power.weak
     x = n.bool_ if is_bare and "OUTER" not in m.entry.keys else m.concrete(x)
-    casts = m.promote(m.taken(x), n.float16), m.promote(power, n.int32)
+    casts = m.promote(m.entry.taken(x), n.float16), m.promote(power, n.int32)
     return not is_inexact(casts[1]) and casts
 
 
@@ -64,8 +74,11 @@ def consistent(op: Use) -> None:
         op.need(not (one in op.values and other in op.values), f"give {one} or {other}, not both")
 
 
-def not_complex(op: Use) -> None:
-    """A Python complex number becomes no real one."""
+def convertible(op: Use) -> None:
+    """A Python complex number becomes no real one, and NaN or infinity no integer."""
+    if isinstance(op.element, Int | UInt) and "FILL" not in op.entry.keys:
+        is_finite = all(math.isfinite(x) for _, x in op.known if type(x) is float)
+        op.need_type(is_finite, "an integer is finite; use a float type")
     if op.operands[-1][:2] == (n.weak_complex, "s") and op.element is not n.bool_:
         op.need_type(isinstance(op.element, Complex), "a complex scalar needs a complex type")
 
@@ -77,7 +90,11 @@ def inverts(op: Use) -> None:
         if op.holds(case[0], "<=", case[1]):
             op.element = op.own
         else:
-            op.entry.mix().taken(op.own, "svd")
+            op.entry.taken(op.own, "svd")
+
+
+def _no_bools(op: Use, unless: bool = False) -> None:
+    op.need_type(unless or op.own is not n.bool_, "it takes no Bool here; cast to a float type")
 
 
 def _quantile(op: Use, method: str = "linear") -> None:
@@ -86,7 +103,7 @@ def _quantile(op: Use, method: str = "linear") -> None:
     if method in ("lower", "higher", "nearest") or (is_whole and method == "linear"):
         op.element = op.own
     else:
-        op.need_type(op.own is not n.bool_, "bools have nothing between them; cast to a float")
+        _no_bools(op)
 
 
 def _arange(op: Use, start: Any, stop: Any = ..., step: Any = 1) -> None:
@@ -168,15 +185,11 @@ SYSTEM = System(
         "real imag": lambda m: _not_bool(m, n.int64) if m.forms == "s" else m.common,
         "float_power COVARIANCE bincount": lambda m: m.promote(m.common, n.float64),
         "ldexp": _ldexp,
-        "average": lambda m: m.promote(_double_unless_inexact(m.only(0, 1)), m.common),
-        "histogram": lambda m: (
-            _double_unless_inexact(m.only(0, 1)),
-            *map(m.concrete, m.numbers[1:]),
-        ),
-        "QUANTILE": lambda m: m.promote(_double_unless_inexact(m.only(0, 1)), m.numbers[1]),
-        "interp": lambda m: (
-            not isinstance(m.only(0, 2).common, Complex) and m.promote(m.numbers[2], n.float64)
-        ),
+        "average": lambda m: m.promote(_first_as_float(m), m.common),
+        "histogram": lambda m: (_first_as_float(m), *map(m.concrete, m.numbers[1:])),
+        "QUANTILE": lambda m: m.promote(_first_as_float(m), m.numbers[1]),
+        "interp": lambda m: real_positions(m) and m.promote(m.numbers[2], n.float64),
+        "RANGE": lambda m: m.promote(m.common, n.int64),
     },
     converts={
         "UFUNC METHOD": _loop_that_gives,
@@ -199,24 +212,21 @@ SYSTEM = System(
     checks={
         "SORT SPREAD clip linalg.pinv linalg.matrix_rank": consistent,
         "UFUNC CONVERT STORE FILL": _scalars_fit,
-        "asarray asanyarray array ascontiguousarray STORE": not_complex,
-        "pow": lambda op, a: whole_powers(op, op.count(a)),
-        "round": lambda op, decimals=0: op.need_type(
-            op.own is not n.bool_ or decimals == 0, "bools have no decimals"
-        ),
+        "asarray asanyarray array ascontiguousarray STORE": convertible,
+        "pow": lambda op, a: whole_powers(op, count=op.count(a)),
+        "round": lambda op, decimals=0: _no_bools(op, unless=decimals == 0),
         "linalg.matrix_power linalg.pinv": inverts,
         "QUANTILE": _quantile,
         "arange": _arange,
         "average": _average,
         "BOUNDED": _bounds,
         "median QUANTILE": _merged_axes,
-        "gradient": lambda op, f: op.need_type(not f or op.own is not n.bool_, "it takes no bools"),
-        "linalg.matrix_rank": lambda op, a: a[1:] and op.entry.mix().taken(op.own, "svd"),
+        "gradient": lambda op, f, axis=None: _no_bools(op, unless=not op.axes(axis, f)),
+        "linalg.matrix_rank": lambda op, a: a[1:] and op.entry.taken(op.own, "svd"),
         "FFT_SHIFT": ranks(1),
         "roll": lambda op, a, axis=None: op.ranked(a, axis is not None),
-        "FREQUENCIES": lambda op, k: op.require(
-            k, "!=" if "rfft" in op.entry.name else ">", 0, "in n"
-        ),
+        "fft.fftfreq": lambda op, k: op.require(k, ">", 0, "in n"),
+        "fft.rfftfreq": lambda op, k: op.require(k, "!=", 0, "in n"),
     },
     shapes={"reshape": _reshape},
     quirks={

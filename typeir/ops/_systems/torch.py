@@ -9,8 +9,8 @@ from typeir._types.numbers import Complex, Float
 from typeir._types.tensors import Tensor
 from typeir.ops._functions import creation, layout, linalg, reductions
 from typeir.ops._system import ANY, INEXACT, INTEGER, NUMERIC, REAL, Mix, System, alike, strongly
-from typeir.ops._use import Use, ranks, whole_powers
-from typeir.promotion._rule_parts import category
+from typeir.ops._use import Use, has_axis, ranks, whole_powers
+from typeir.promotion._rule_parts import category, is_inexact
 from typeir.shapes._keys import Mask, Positions, read_key
 
 _LITERALS = Tensor(n.bool_, ()), n.weak_int, n.weak_float, n.weak_complex
@@ -30,7 +30,7 @@ def _with_numbers(m: Mix, first: int) -> Any:
 
 def _clamped(m: Mix) -> Any:
     t = m.numbers[1:] and (_with_numbers(m, 1) if "s" in m.forms else m.common)
-    return t and (t is not n.bool_ or m.forms[1:] in ("a", "z")) and m.taken(t)
+    return t and (t is not n.bool_ or m.forms[1:] in ("a", "z")) and m.entry.taken(t)
 
 
 def _spaced(m: Mix) -> Any:
@@ -43,9 +43,9 @@ def _converts(op: Use) -> None:
     for place, x in op.known:
         t: Any = op.casts[place]
         if not (t is n.bool_ or isinstance(t, Complex) or isinstance(x, Dim)):
-            is_out = (x.real > t.max or x.real < (t.min or -t.max)) and not is_loose
-            is_out = is_out and not (isinstance(t, Float) and abs(x) == float("inf"))
-            op.need_type(not (x.imag or is_out), "a scalar does not fit; use a wider type")
+            is_special = isinstance(t, Float) and not abs(x) < float("inf")
+            fits = is_loose or is_special or (t.min or -t.max) <= x.real <= t.max
+            op.need_type(fits and not x.imag, f"a scalar does not fit {t}; use a wider type")
 
 
 def _exponent(op: Use) -> None:
@@ -56,9 +56,7 @@ def _exponent(op: Use) -> None:
 
 def _divides(op: Use, a: Any) -> None:
     if not isinstance(op.element, Float) and (x := dict(op.known).get(1)) is not None:
-        op.require_unless_empty(
-            op.count(a), x if type(x) is Dim else int(x), "!=", 0, "in a divisor"
-        )
+        op.require_unless_empty(op.count(a), x + 0, "!=", 0, "in a divisor")  # True is 1.
 
 
 def _split_key(op: Use, shape: Any, key: Any) -> tuple[Any, Any]:
@@ -117,10 +115,9 @@ def _arange(op: Use, start: Any, stop: Any = ..., step: Any = 1) -> Any:
 
 
 def _vecdot(op: Use, a: Any, b: Any, axis: Any = -1) -> Any:
-    is_dot = len(a) == len(b) == 1
-    return (
-        linalg.vecdot(op, a, b, axis) if is_dot else reductions.reduce(op, op.broadcast(a, b), axis)
-    )
+    if len(a) == len(b) == 1:
+        return linalg.vecdot(op, a, b, axis)
+    return reductions.reduce(op, op.broadcast(a, b), axis)
 
 
 def _solve(op: Use, a: Any, b: Any) -> Any:
@@ -150,7 +147,8 @@ def _vector_norm(op: Use, x: Any, axis: Any = None, ord: Any = 2) -> None:
 
 
 def _matrix_power(op: Use, a: Any, power: Any) -> None:
-    _ = op.holds(power, ">=", 0) or op.entry.mix().taken(op.own, "svd")
+    if op.holds(power, "<", 0):
+        op.entry.taken(op.own, "svd")
     op.need_type(op.own is not n.bool_ or op.holds(power, "<", 2), "it multiplies no bools")
 
 
@@ -158,7 +156,7 @@ SYSTEM = System(
     undrawn="uint16 uint32 uint64",
     takes={
         "abs negative positive subtract PRODUCT SCAN.dtype SPACE.dtype": NUMERIC,
-        "ROUNDING QUOTIENT round ARG RANGE RANGE.dtype isin searchsorted": "int uint float",
+        "ROUNDING QUOTIENT round ARG RANGE.dtype isin searchsorted": "int uint float",
         "ORDER sign UNIQUE": REAL,
         "SHIFT": INTEGER,
         "hypot nextafter FREQUENCIES.dtype": "float",
@@ -190,6 +188,7 @@ SYSTEM = System(
         "PRODUCT linalg.solve meshgrid": lambda m: m.common and alike(m),
         "linalg.outer linalg.matrix_power": lambda m: m.common,
         "SPACE": _spaced,
+        "RANGE": lambda m: n.float32 if is_inexact(m.common) else n.int64,
     },
     converts={"SPACE": lambda m, t: (isinstance(t, Complex) or _spaced(m) is n.float32) and t},
     gives={"all any": lambda m, t: t if t is n.uint8 else n.bool_},
@@ -206,9 +205,7 @@ SYSTEM = System(
         "FILL": lambda op, a, value: op.ranked(value, 0, 0),
         "SCAN": lambda op, a, include_initial=False: op.ranked(a, include_initial),
         "FREQUENCIES": lambda op, k: op.at_least(k, 0, "in n"),
-        "vecdot SORT take_along_axis": lambda op, axis=-1: op.need(
-            axis is not None, "it needs an axis"
-        ),
+        "vecdot SORT take_along_axis": has_axis,
         "FFT_SHIFT": lambda op, axes=None: op.need(axes != (), "it needs an axis"),
         "FFT": _batch_is_filled,
         "linalg.vector_norm": _vector_norm,
