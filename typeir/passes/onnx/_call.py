@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Sequence
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any, Final
 
 import attrs
@@ -12,6 +13,7 @@ from typeir.passes.onnx._values import Item, Items, NotKnownError, Ratio, Shape,
 
 DEPENDS_ON_DATA: Final = "what it needs of the sizes depends on data"
 UNCHECKED: Final = "its rule does not record all that a runtime checks"
+_TESTS: Final = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 
 
 @attrs.define(eq=False, repr=False)
@@ -79,12 +81,17 @@ class Node(Call):
     axes: dict[Dim, None]
     """The formulas that the model has read as the length of an axis."""
     fresh: Callable[..., Dim]
-    proves: Callable[[Any, str, Any], bool]
 
     @property
     def element(self) -> Type:
         """The element type of the first input."""
         return self._values[0].element  # type: ignore[union-attr]
+
+    def proves(self, a: Item, relation: str, b: Item) -> bool:
+        """Whether a comparison is certain. Most are of two numbers."""
+        if type(a) is int is type(b):
+            return _TESTS[relation](a, b)  # type: ignore[no-any-return]
+        return self.sizes.proves(a, relation, b)
 
     def __getitem__(self, name: str) -> Any:
         if name not in self.attributes:
@@ -118,7 +125,8 @@ class Node(Call):
 
     def axis(self, x: Value) -> int:
         """Return the attribute `axis`, counted from the start."""
-        return shapes.axis(self["axis"], x.rank)
+        axis, rank = self["axis"], x.rank
+        return axis % rank if -rank <= axis < rank else shapes.axis(axis, rank)  # Which refuses it.
 
     def size(self, item: Item) -> Size:
         """Return an item that is used as a size, and so is not negative."""
@@ -129,7 +137,7 @@ class Node(Call):
         """Record that the model fails unless the relation holds."""
         if a is None or b is None:  # It fits even under rigid sizes, as in `typeir.shapes`.
             self.sizes.drop(DEPENDS_ON_DATA)
-        elif a is not b or relation not in ("==", "<=", ">="):
+        elif not ((a is b and relation in ("==", "<=", ">=")) or self.proves(a, relation, b)):
             self.sizes.require(a, relation, b)
 
     def unless_empty(self, shape: Iterable[Size]) -> contextlib.AbstractContextManager[Any]:

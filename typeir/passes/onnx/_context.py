@@ -55,9 +55,9 @@ class Context:
         if shape is not None:
             shape = tuple([n if type(n) is int and n >= 0 else self._size(n) for n in shape])
             if output.items is not None and small_count(shape) is not None:
-                known = tuple(map(self._simplify, output.items))
+                known = tuple([n if type(n) is int else self._simplify(n) for n in output.items])
                 known = None if known and known.count(None) == len(known) else known
-        span = self._simplify(output.span) if known is None else None
+        span = output.span and self._simplify(output.span) if known is None else None
         return self._intern((element, shape), known, span)
 
     def _simplify(self, item: Item) -> Item:
@@ -76,7 +76,7 @@ class Context:
         return simple
 
     def _intern(self, parts: tuple[Any, ...], known: Items | None, span: Spans) -> Value:
-        key = parts, known, span
+        key = *parts, known, span
         value = self._values.get(key)
         if value is None:
             t = Tensor(*parts) if len(parts) > 1 else parts[0]

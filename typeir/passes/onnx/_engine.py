@@ -17,7 +17,10 @@ Values are interned and calls are memoized, so each further layer of a model cos
 import copy
 import itertools
 from collections.abc import Iterable, Mapping
+from operator import attrgetter
 from typing import Any, Final
+
+import onnx
 
 from typeir import InvalidTypeError, Never, Tensor, Type, TypeIRError, dialects, int32, int64
 from typeir.passes._names import names_in
@@ -38,6 +41,7 @@ from typeir.passes.onnx._operator import Operator, Unchanged
 from typeir.passes.onnx._values import FED, UNKNOWN, Value, join
 
 NEVER: Final = Value(Never())
+_serialized: Final = onnx.AttributeProto.SerializeToString
 
 
 class Names(dict[str, Any]):
@@ -127,8 +131,7 @@ class Scope:
         """Record the values of a subgraph that may run."""
         values = inner.all_values()
         _merge(self.inner_values, values.items())
-        types = {name: value.type for name, value in values.items()}
-        self._bodies.setdefault(len(self._steps), []).append(inner.schedule(types))
+        self._bodies.setdefault(len(self._steps), []).append(inner.schedule(types_of(values)))
 
     def schedule(self, types: Mapping[str, Type]) -> Schedule:
         """Return what the graph did."""
@@ -148,6 +151,7 @@ class Scope:
         # and calls no Python function for a call that is memoized.
         values, numbers, memo = self.values, self.numbers, self.context.memo
         value_of, number_of = values.__getitem__, numbers.__getitem__
+        number_for, record = memo.numbers.setdefault, self._steps.append
         operators = self.model.operators.setdefault(tuple(self.opsets.items()), {})
         for node in in_order(self.graph) if self.model.is_unsorted else self.graph.node:
             try:
@@ -165,14 +169,14 @@ class Scope:
                         self.define(outputs[0], self.model.constants.read(tensor))
                         continue
                 names = node.input[:]
-                head: Any = operator, len(outputs)
                 if not operator.is_plain and subgraphs(attributes):  # They read more than inputs.
-                    head = object()
-                elif attributes:
-                    head += tuple([attribute.SerializeToString() for attribute in attributes])
+                    head: Any = object()
+                else:  # A number, since the garbage collector skips a key that holds only those.
+                    key = (operator, len(outputs), *map(_serialized, attributes))
+                    head = number_for(key, len(memo.numbers))
                 call = (head, *map(value_of, names))
                 key = (head, *map(number_of, names)) if operator.is_repeatable else object()
-                number = memo.numbers.setdefault(key, len(memo.numbers))
+                number = number_for(key, len(memo.numbers))
                 if not (results := memo.by_values.get(call)):
                     with self.context.sizes.at(place(node)):
                         results = self._apply(operator, node, attributes, call, number)
@@ -185,7 +189,7 @@ class Scope:
                         values[name] = results[index]
                         numbers[name] = (number, index) if index else number
                 if not operator.is_constant:
-                    self._steps.append((*outputs, None, *names))
+                    record((*outputs, None, *names))
             except TypeIRError as error:
                 raise placed(error, node, values) from error.__cause__
 
@@ -242,6 +246,11 @@ def _resolved(attributes: list[Any], arguments: Mapping[str, Any]) -> list[Any]:
         resolved.append(copy.deepcopy(arguments[attribute.ref_attr_name]))
         resolved[-1].name = attribute.name
     return resolved
+
+
+def types_of(values: Mapping[str, Value]) -> dict[str, Type]:
+    """Return the type of each value."""
+    return dict(zip(values, map(attrgetter("type"), values.values()), strict=True))
 
 
 def _merge(values: dict[str, Value], more: Iterable[tuple[str, Value]]) -> None:

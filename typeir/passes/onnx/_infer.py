@@ -9,7 +9,7 @@ import onnx
 
 from typeir import InferenceError, InvalidTypeError, Type, TypeIRError
 from typeir.passes.onnx._annotation import annotate
-from typeir.passes.onnx._engine import run_model
+from typeir.passes.onnx._engine import run_model, types_of
 from typeir.passes.onnx._errors import check_text, quoted
 from typeir.passes.onnx._files import read_model
 from typeir.passes.onnx._memory import Schedule, peak
@@ -127,7 +127,7 @@ def infer(
             replaced, sizes, dict(rules), trust_declared, directory, dict(values or {})
         )
         scope = run_model(model, options, least=1)
-        types = {name: value.type for name, value in scope.all_values().items()}
+        types = types_of(scope.all_values())
         check_text(*types)
         found = types, scope.context.sizes, tuple(scope.model.unknown)
         return Result(*found, replaced, options, scope.schedule(types))

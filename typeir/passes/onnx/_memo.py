@@ -1,8 +1,13 @@
 """The results of earlier calls, so that most nodes run no rule."""
 
 from collections.abc import Hashable
+from typing import Final
 
+from typeir._support.caches import Cache
 from typeir.passes.onnx._values import Value
+
+_MOST_CALLS: Final = 4096
+"""Few models have as many that differ, and each slows every run of the garbage collector."""
 
 
 class Memo:
@@ -16,7 +21,7 @@ class Memo:
     def __init__(self, outer: "Memo | None" = None) -> None:
         self.numbers: dict[Hashable, int] = outer.numbers if outer else {}
         """The value number of each operator with its attributes and the numbers of its inputs."""
-        self.by_values: dict[Hashable, list[Value]] = {}
+        self.by_values: Cache[Hashable, list[Value]] = Cache(_MOST_CALLS)
         self.by_number: dict[int, list[Value]] = {}
         self.shared = 0
         """How often a result with a fresh name was used again."""
@@ -31,4 +36,4 @@ class Memo:
         if is_fresh:
             self.by_number[number] = results
         else:
-            self.by_values[call] = results
+            self.by_values.keep(call, results)

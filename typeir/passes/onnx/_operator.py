@@ -32,8 +32,8 @@ class Operator:
         self._short_name = name
         self.gap = f"{self.name} has no rule"
         # A runtime prefers its own operator to a function of that name.
-        self.function = None if onnx.defs.has(name, self.opset, domain) else function
-        self.schema = schema_of(domain, name, self.opset) if onnx.defs.has(name, domain) else None
+        self.function = None if function and onnx.defs.has(name, self.opset, domain) else function
+        self.schema = schema_of(domain, name, self.opset)
         ours = None if user_rule or self.function else RULES.get((domain, name))
         if ours and (signature := ours.schema) and not self.schema:
             if domain and opset not in (None, 1):  # onnxruntime has had no other version yet.
@@ -57,7 +57,7 @@ class Operator:
         rule, schema, sizes, count = self.rule, self.schema, context.sizes, len(node.output)
         if not (isinstance(rule, Rule) and schema):
             return self._by_user(scope, context, protos, inputs, count)
-        shared = None, self._short_name, node, context.axes, sizes.fresh, sizes.proves
+        shared = None, self._short_name, node, context.axes, sizes.fresh
         call = Node(inputs, schema.attributes(protos), count, self.opset, sizes, *shared)
         bound = schema.bind(inputs, count)
         given = _attempt(rule, scope, call, inputs)

@@ -42,7 +42,7 @@ def _spelling(element: Type) -> str:
 class Schema:
     """One version of an operator, read once into plain Python."""
 
-    def __init__(self, schema: onnx.defs.OpSchema, newest: onnx.defs.OpSchema) -> None:
+    def __init__(self, schema: onnx.defs.OpSchema) -> None:
         self._inputs = [
             (p.name, p.type_str, p.is_homogeneous, p.option != _OPTIONAL) for p in schema.inputs
         ]
@@ -50,7 +50,7 @@ class Schema:
         self.counts = range(schema.min_input, schema.max_input + 1)
         self.most_outputs = schema.max_output
         self._allowed = {c.type_param_str: c.allowed_type_strs for c in schema.type_constraints}
-        self._newest = newest
+        self._key = schema.name, schema.domain
         attributes = schema.attributes
         self.kinds = {name: int(a.type) for name, a in attributes.items()}
         self._required = [name for name, a in attributes.items() if a.required]
@@ -94,7 +94,8 @@ class Schema:
         allowed = self._allowed.get(variable, (variable,))
         if spelling not in allowed:
             # Runtimes often take in an old opset what only a later one allows.
-            later = [text for p in self._newest.inputs[index : index + 1] for text in p.types]
+            newest = onnx.defs.get_schema(*self._key).inputs if onnx.defs.has(*self._key) else []
+            later = [text for p in newest[index : index + 1] for text in p.types]
             if not any(text.startswith(spelling) for text in (*allowed, *later)):
                 raise InferenceError(f"the input {name} cannot be {value.type}")
 
@@ -130,8 +131,8 @@ def check_opset(domain: str, name: str, opset: int | None) -> None:
 
 
 @memoized()
-def schema_of(domain: str, name: str, opset: int) -> Schema:
+def schema_of(domain: str, name: str, opset: int) -> Schema | None:
     """Return the schema for an opset. An operator that is newer than that is read as its newest."""
-    newest = onnx.defs.get_schema(name, domain)
-    is_older = newest.since_version > opset and onnx.defs.has(name, opset, domain)
-    return Schema(onnx.defs.get_schema(name, opset, domain) if is_older else newest, newest)
+    if onnx.defs.has(name, opset, domain):
+        return Schema(onnx.defs.get_schema(name, opset, domain))
+    return Schema(onnx.defs.get_schema(name, domain)) if onnx.defs.has(name, domain) else None

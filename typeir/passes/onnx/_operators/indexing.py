@@ -66,19 +66,24 @@ def check_positions(call: Node, indices: Value, size: Size, read: Shape) -> None
     if span == FED:  # That a token is in the vocabulary is no matter of sizes.
         positions = {0: None}
     elif span and not span.is_reached:
-        is_inside = call.proves(span.low, ">=", -size) and call.proves(span.high, "<", size)
-        positions = {} if is_inside else {None: None}
-    with call.unless_empty(read):
-        for position in positions:
-            if position is None:
-                call.sizes.drop("its indices are not known to be in range")
-            elif type(position) is type(size) is int and not -size <= position < size:
+        positions = {} if _is_inside(call, span.low, span.high, size) else {None: None}
+    if None in positions and 0 not in read:
+        call.sizes.drop("its indices are not known to be in range")
+    doubtful = [n for n in positions if n is not None and not _is_inside(call, n, n, size)]
+    with call.unless_empty(read if doubtful else ()):
+        for position in doubtful:
+            if type(position) is type(size) is int:
                 raise InferenceError(f"the index {position} is out of range for the size {size}")
-            else:
-                if not call.proves(position, "<", 0):
-                    call.require(position + 1, "<=", size)
-                if not call.proves(position, ">=", 0):
-                    call.require(-position, "<=", size)
+            if not call.proves(position, "<", 0):
+                call.require(position + 1, "<=", size)
+            if not call.proves(position, ">=", 0):
+                call.require(-position, "<=", size)
+
+
+def _is_inside(call: Node, low: Item, high: Item, size: Size) -> bool:
+    return call.proves(high, "<", size) and (
+        call.proves(low, ">=", 0) or call.proves(low, ">=", -size)
+    )
 
 
 @rule("Gather")

@@ -135,6 +135,9 @@ def _tile(call: Node, x: Value, repeats: Value) -> Output:
 
 @rule("Concat")
 def _concat(call: Node, *inputs: Value) -> Output:
+    if call["axis"] in (0, -1) and all(x.known and x.dims == (len(x.known),) for x in inputs):
+        known = [item for x in inputs for item in x.items]  # Most often, it builds a shape.
+        return Output((len(known),), known)
     kept = tuple(x for x in inputs if not x.dims or x.dims[call.axis(x)] != 0)
     if kept != inputs and any(x.dims and call.proves(shapes.count(x.dims), ">", 0) for x in kept):
         inputs = kept

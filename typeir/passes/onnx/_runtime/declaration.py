@@ -50,7 +50,7 @@ def _schema(signature: str) -> Schema:
         type_constraints=[(v, [f"tensor({t})" for t in _VARIABLES[v[0]]], "") for v in variables],
         attributes=[_attribute(*text.partition("=")[::2]) for text in attributes.split()],
     )
-    return Schema(schema, schema)
+    return Schema(schema)
 
 
 def _parameter(name: str, t: str, mark: str) -> OpSchema.FormalParameter:
