@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import itertools
 import json
 import math
 import re
@@ -44,6 +45,7 @@ LABELS = {
 }
 TARGETS = {"peer": 15, "built_in": 1}
 _ROUNDS = 5
+_LARGE = 1024
 _FUNCTIONS = {"min", "max", "Min", "Max", "Mod", "floor", "ceiling", "Abs", "sign"}
 
 Row = Comparison | Footprint | KnownShapes
@@ -72,12 +74,17 @@ def _built_in(model: onnx.ModelProto) -> Prepared:
 def _runtime(model: onnx.ModelProto) -> Prepared:
     from onnxruntime.tools.symbolic_shape_infer import SymbolicShapeInference
 
+    for x in model.graph.initializer:  # It reads every vector.
+        if len(x.dims) == 1 and x.dims[0] > _LARGE:
+            x.raw_data = bytes(x.dims[0] * helper.tensor_dtype_to_np_dtype(x.data_type).itemsize)
+
     def work() -> onnx.ModelProto:
         try:
             return SymbolicShapeInference.infer_shapes(model, auto_merge=True)
-        except Exception:  # If it only stopped early, it has left what it found in a file.
-            partial = Path("sym_shape_infer_temp.onnx")
-            return onnx.load(partial, load_external_data=False) if partial.exists() else model
+        except Exception as error:  # If it stops early, it leaves what it found in a file.
+            if "Incomplete" not in str(error):
+                raise
+            return onnx.load("sym_shape_infer_temp.onnx", load_external_data=False)
 
     return work, lambda result: result
 
@@ -105,7 +112,7 @@ def measure() -> Iterator[Row]:
 def _without_weights(model: onnx.ModelProto) -> onnx.ModelProto:
     """ONNX's own inference copies the model, and the weights would be most of its time."""
     for weights in model.graph.initializer:
-        if math.prod(weights.dims) > 1024:
+        if math.prod(weights.dims) > _LARGE:
             weights.ClearField("raw_data")
     return model
 
@@ -118,13 +125,15 @@ def _models(paths: dict[str, Path]) -> Iterator[Row]:
         peers = TARGETS if name in TIMED else ("peer", "runtime") if name in DEPLOYED else ()
         for tool in ("ours", *peers) * (_ROUNDS - 1) if peers else ():
             runs[tool].append(_in_a_new_process(tool, path))
-        times[name] = best = {tool: min(r["seconds"] for r in runs[tool]) for tool in TOOLS}
-        for tool in peers:
-            target = 5 if name in DEPLOYED else None
-            yield Comparison(NAMES[name], best["ours"], LABELS[tool], best[tool], target)
+        times[name] = {tool: min(r["seconds"] for r in runs[tool]) for tool in TOOLS}
+    for name, tool in itertools.product(TIMED, TARGETS):
+        yield Comparison(NAMES[name], times[name]["ours"], LABELS[tool], times[name][tool])
     means = {tool: statistics.geometric_mean(times[name][tool] for name in TIMED) for tool in TOOLS}
     for tool, target in TARGETS.items():
         yield Comparison("their geometric mean", means["ours"], LABELS[tool], means[tool], target)
+    for name in DEPLOYED:
+        tool = min("peer", "runtime", key=times[name].__getitem__)
+        yield Comparison(NAMES[name], times[name]["ours"], LABELS[tool], times[name][tool], 5)
 
 
 def _in_a_new_process(tool: str, path: Path) -> Any:

@@ -16,13 +16,13 @@ np = pytest.importorskip("numpy")
 
 
 def real_peak(graph, real):
-    """At each node, add up all that was made by then and is read then or later."""
+    """At the start and at each node, add up all that was made by then and is read then or later."""
     nodes = [node for node in graph.node if node.op_type != "Constant"]
-    made = {name: n for n, node in enumerate(nodes) for name in node.output if name}
+    made = {name: n for n, node in enumerate(nodes, 1) for name in node.output if name}
     made |= {x.name: 0 for x in graph.input if x.name in real}
-    needed = made | {name: n for n, node in enumerate(nodes) for name in node.input}
+    needed = made | {name: n for n, node in enumerate(nodes, 1) for name in node.input}
     needed |= {x.name: len(nodes) for x in graph.output}
-    totals = np.zeros(len(nodes), "int64")
+    totals = np.zeros(len(nodes) + 1, "int64")
     for name, start in made.items():
         parts = getattr(real[name], "elements", [real[name]])
         totals[start : needed[name] + 1] += sum(map(storage_size, parts))

@@ -10,7 +10,7 @@ import pytest
 from tests.passes.onnx import runtime
 from tests.passes.onnx.runtime_cases import CASES, IN_PLACE_CASES, SIZES, array, np
 from tests.passes.onnx.text import model_of
-from typeir import Dim, InferenceError, Tensor, Unknown, float32, type_of
+from typeir import Dim, InferenceError, Tensor, Unknown, float32, substitute, type_of
 from typeir.passes._names import names_in
 from typeir.passes.onnx import infer
 from typeir.passes.onnx._operators.declaration import RULES
@@ -92,6 +92,34 @@ def test_a_cache_grows_to_the_length_of_the_mask_and_no_further_than_the_angles(
         assert runtime.disagreements(result, run(feeds(past, total))) == []
     with pytest.raises(runtime.FAILURES):
         run(feeds(8, 10))
+
+
+@pytest.mark.parametrize(
+    ("inputs", "call"),
+    [
+        (
+            "float[1,S,8] x, float[6,4] table",
+            "y = com.microsoft.RotaryEmbedding(x, p, table, table)",
+        ),
+        (
+            "int32[1,S] x, float[6,4] table, float[4] gain",
+            'q = Cast<to=6>(p); y, m = com.microsoft.EmbedLayerNormalization(x, "", table, table, '
+            '"", gain, gain, "", q)',
+        ),
+    ],
+)
+def test_positions_must_be_in_the_table(inputs, call):
+    positions = "s = Shape(x); n = Gather(s, #1); r = Range(#0, n, #1); a = Add(r, #2);"
+    model = model_of(inputs, f"{positions} p = Unsqueeze(a, #[0]); {call}")
+    result, session = infer(model), runtime.session_of(model)
+    assert [str(c) for c in result.sizes.conditions] == ["S <= 4"]
+    for length in 4, 5:
+        dtypes = {x.name: x.type[7:-1].replace("float", "float32") for x in session.get_inputs()}
+        feeds = {
+            k: np.ones(substitute(result.types[k], {"S": length}).shape, t)
+            for k, t in dtypes.items()
+        }
+        assert runtime.succeeds(session, feeds) == (length == 4)
 
 
 def changed(shapes):
