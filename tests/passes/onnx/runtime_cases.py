@@ -86,6 +86,8 @@ GridSample f[B,3,S,P] f[B,P,4,2]
 ConvTransposeWithDynamicPads<strides=[2,2]> f[B,3,S,P] f[3,4,3,3] i64[4]=1,0,1,0 f[4]?
 CropAndResize f[B,3,S,P] f[P,4] i32[P] i32[2]=2,3
 nchwc.Conv<pads=[1,1,1,1]> f[B,16,S,P] f[32,16,3,3] f[32]? f[B,32,S,P]?
+nchwc.Conv<group=16> f[B,16,S,P] f[16,1,1,1]
+nchwc.Conv<group=2> f[B,32,S,P] f[32,16,1,1]
 nchwc.Conv<strides=[2,2]> f[B,3,S,P] f[16,3,1,1]
 nchwc.MaxPool<kernel_shape=[2,2],strides=[2,2]> f[B,16,S,P]
 nchwc.AveragePool<kernel_shape=[2,2],ceil_mode=1> f[B,16,S,P]
@@ -117,7 +119,7 @@ NGramHashMapping{HASHES} i64[B,S] i64[3]=3 i64[4]=7 i64[B,2]? i64[4]? i64[]? i32
 VarlenNGramHashMapping{HASHES[:-1]},state_update_capacity=2> i64[S] i64[3]=3 i64[4]=7 i32[2]=0,S \
 i64[1,2]? i64[4]? i64[]? i32[S] i32[1,2] i32[1] -> 4
 Attention<num_heads=2> f[B,S,6] f[6,24] f[24] i32[B,P+S]? f[2,B,2,P,4]? -> 2!
-Attention<num_heads=2,qkv_hidden_sizes=[8,8,4]> f[B,S,6] f[6,20] f[20] i32[B]=S?
+Attention<num_heads=2,qkv_hidden_sizes=[8,8,4]> f[B,S,6] f[6,20] f[20] i32[B]=S? -> 2
 Attention<num_heads=2,unidirectional=1> f[B,S,8] f[8,24] f[24] i32[B,S,S]? _ f[B,1,S,S]?
 QAttention<num_heads=2> u8[B,S,6] i8[6,24] f[24] f[] f[24] i32[B,P+S]? u8[]? i8[24]? \
 f[2,B,2,P,4]? -> 2!
@@ -126,7 +128,7 @@ MultiHeadAttention<num_heads=2> f[B,S,8] f[B,S,8] f[B,S,8] f[24]? i32[B,P+S]? f[
 MultiHeadAttention<num_heads=2> f[B,S,8] f[B,P,8] f[B,P,6] f[22]? i32[B]=P?
 MultiHeadAttention<num_heads=2> f[B,S,8] f[B,2,P,4] f[B,2,P,4]
 MultiHeadAttention<num_heads=2> f[B,1,8] f[B,1,8] f[B,1,8] _ _ _ f[B,2,P,4] f[B,2,P,4] i32[1]=1 \
-i32[B,1,P] -> 3!
+i32[B,1,P] -> 4!
 DecoderMaskedMultiHeadAttention<num_heads=2,past_present_share_buffer=1> f[B,1,8] f[B,1,8] \
 f[B,1,8] _ _ f[B,2,P,4] f[B,2,P,4] i32[1]=1 -> 3!
 {GQA}> f[1,S,32] f[1,S,16] f[1,S,16] f[1,1,P,16] f[1,1,P,16] i32[1]=P+S-1 i32[]=P+S -> 3~!

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.passes.onnx import runtime
-from tests.passes.onnx.runtime_cases import CASES, IN_PLACE_CASES, SIZES, array, np
+from tests.passes.onnx.runtime_cases import CASES, IN_PLACE_CASES, SIZES, Case, array, np
 from tests.passes.onnx.text import model_of
 from typeir import Dim, InferenceError, Tensor, Unknown, float32, substitute, type_of
 from typeir.passes._names import names_in
@@ -172,6 +172,32 @@ def test_both_laws_hold_for_other_shapes():
                 counts["complete"] += 1
     assert counts["refused"] > 2500
     assert counts["complete"] > 800
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "MultiHeadAttention<num_heads=2> f[B,S,8] f[B,S,8] f[B,S,8] _ _ _ _ f[B,2,P,4] -> 3",
+        "MultiHeadAttention<num_heads=2> f[B,S,8] f[B,S,8] f[B,S,8] _ _ _ f[B,2,P,4] -> 3",
+        "EmbedLayerNormalization i32[B,S] i32[B,S] f[9,8] f[16,8] _ f[8] f[8] -> 2",
+        "EmbedLayerNormalization i32[B,3] _ f[9,8] f[16,8] _ f[8] f[8] _ i32[1,3]=-1 -> 2",
+        "GatherBlockQuantized<block_size=16,gather_axis=1> u8[9,16] i64[2] f[9,2]",
+        "GatherBlockQuantized<block_size=16,quantize_axis=0> u8[16,16] i64[2] f[1,32]",
+        "QLinearAveragePool<kernel_shape=[1,1,1,1]> u8[B,3,S,P,2,2] f[] u8[] f[] u8[]",
+        "QLinearGlobalAveragePool u8[B,3,S] f[] _ f[] u8[]",
+        "QLinearSoftmax<opset=13> u8[S] f[] u8[] f[]",
+        "nchwc.Conv<group=4> f[B,16,S,P] f[16,4,1,1]",
+    ],
+)
+def test_what_onnxruntime_refuses_is_not_complete(line):
+    case = Case(line, "com.microsoft")
+    model, inputs = case.model(case.words, case.outputs)
+    feeds = {name: array(*spec, SIZES[0]) for name, spec in inputs.items()}
+    types = {name: type_of(x) for name, x in feeds.items()}
+    with pytest.raises(runtime.FAILURES):
+        runtime.session_of(model).run(None, feeds)
+    with contextlib.suppress(InferenceError):
+        assert not infer(model, types).sizes.complete
 
 
 def test_every_rule_has_a_case_and_there_are_many():

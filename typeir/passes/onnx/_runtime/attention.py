@@ -4,6 +4,7 @@ from typing import Any
 
 from typeir import Dim
 from typeir.passes.onnx._call import DEPENDS_ON_DATA, UNCHECKED, Node
+from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._operators import products
 from typeir.passes.onnx._runtime.declaration import contrib
 from typeir.passes.onnx._values import NotKnownError, Output, Shape, Size, Value
@@ -30,7 +31,7 @@ def _attention(call: Node, x: Value, weights: Value, bias: Value | None, *more: 
     call.require(hidden + keys + values, "==", width)
     call.require(hidden, "==", keys)
     heads = call.positive("num_heads")
-    head, _ = call.divide(hidden, heads), call.divide(values, heads)
+    head, value_head = call.divide(hidden, heads), call.divide(values, heads)
     total = length + (call.expect(past, 2, batch, heads, None, head)[3] if past else 0)
     for scale in scales:
         call.usual(scale, (), (1,), (width,))
@@ -39,7 +40,7 @@ def _attention(call: Node, x: Value, weights: Value, bias: Value | None, *more: 
     if not bias or call["do_rotary"] or (past and (call.outputs < 2 or hidden != values or scores)):
         call.sizes.drop(UNCHECKED)
     _masks(call, mask, scores, (batch, heads, length, total))
-    return [(batch, length, values), (2, batch, heads, total, head)]
+    return [(batch, length, values), (2, batch, heads, total, value_head)]
 
 
 def _masks(call: Node, mask: Value | None, scores: Value | None, shape: Shape) -> None:
@@ -68,30 +69,26 @@ def _multi_head(call: Node, query: Value, key: Any, value: Any, *more: Any) -> l
         size = query.shape[-1]
         return [(*query.shape[:2], size * heads if query.rank == 5 else size), *[None] * 3]
     batch, _, length, head = products.by_heads(call, query, "num_heads")
-    total = call.expect(key, batch, *_key_pattern(key, heads, head))[-2]
+    pattern = (heads, None, head) if key.rank == 4 else (None, heads * head)
+    total = call.expect(key, batch, *pattern)[-2]
     value_head = products.by_heads(call, value, "num_heads", batch)[3]
     call.require(value.shape[-2], "==", total)
     call.usual(query, (batch, length, heads * head))
     call.usual(bias, (heads * (2 * head + value_head),))
+    if (past_key is None) != (past_value is None):
+        raise MalformedError("it needs both past_key and past_value, or neither")
     if past_key:
         earlier = call.expect(past_key, batch, heads, None, head)[2]
         total += call.expect(past_value, batch, heads, earlier, head)[2]
     if past_length or (key.rank, value.rank) != (3, 3) or head != value_head:
         call.sizes.drop(UNCHECKED)
     if past_key and past_length:  # The cache is filled in place.
-        return [
-            (batch, length, heads * value_head),
-            past_key.dims,
-            past_value and past_value.dims,
-            None,
-        ]
-    _masks(call, mask, scores, (batch, heads, length, total))
-    present = [(batch, heads, total, size) for size in (head, value_head)]
+        present = [past_key.dims, past_value.dims]
+        total = call.size(past_length.item) + key.shape[-2]
+    else:
+        _masks(call, mask, scores, (batch, heads, length, total))
+        present = [(batch, heads, total, size) for size in (head, value_head)]
     return [(batch, length, heads * value_head), *present, (batch, heads, length, total)]
-
-
-def _key_pattern(key: Value, heads: int, head: Size) -> tuple[Size | None, ...]:
-    return (heads, None, head) if key.rank == 4 else (None, heads * head)
 
 
 @contrib(

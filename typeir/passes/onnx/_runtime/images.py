@@ -6,7 +6,8 @@ from typing import Any
 
 from typeir import Tensor
 from typeir.passes.onnx._call import UNCHECKED, Node
-from typeir.passes.onnx._operators import reductions, sampling, windows
+from typeir.passes.onnx._operators import sampling, windows
+from typeir.passes.onnx._operators.reductions import global_pool
 from typeir.passes.onnx._runtime.declaration import contrib
 from typeir.passes.onnx._values import NotKnownError, Shape, Size, Value
 
@@ -44,7 +45,7 @@ def _in_blocks(function: Callable[..., Shape]) -> Callable[..., Shape]:
 
 def _pool(call: Node, x: Value) -> Shape:
     shape = windows.pool(call, x)
-    _trust(call, all(call.proves(size, ">", 0) for size in shape))
+    _trust(call, len(shape) <= 5 and all(call.proves(size, ">", 0) for size in shape))
     return shape
 
 
@@ -59,7 +60,7 @@ def _is_whole(call: Node, channels: Size) -> bool:
 
 contrib("NhwcMaxPool", f"x:Q -> Q; {_POOL} channels_last=1")(_any_layout(_pool))
 contrib("QLinearAveragePool", f"{_QUANTIZED} {_POOL}")(_any_layout(_pool))
-contrib("QLinearGlobalAveragePool", _QUANTIZED)(_any_layout(reductions.global_pool))
+contrib("QLinearGlobalAveragePool", _QUANTIZED.replace("?", ""))(_any_layout(global_pool))
 contrib("MaxpoolWithMask", f"x:float (mask:int32) -> float; {_POOL}", is_partial=True)(_pool)
 contrib("GridSample", "x:F grid:F -> F", is_partial=True)(sampling.grid_sample)
 contrib(
@@ -69,7 +70,7 @@ contrib(
     takes=[0, 3, 8, 4, 5],
 )(_any_layout(windows.conv))
 _blocked("AveragePool MaxPool", f"x:F -> F; {_POOL}")(_in_blocks(_pool))
-_blocked("GlobalAveragePool GlobalMaxPool", "x:F -> F")(_in_blocks(reductions.global_pool))
+_blocked("GlobalAveragePool GlobalMaxPool", "x:F -> F")(_in_blocks(global_pool))
 
 
 @contrib("FusedConv", f"x:F w:F bias:F? sum:F? -> F; {_CONV}")
@@ -82,10 +83,12 @@ def _conv(call: Node, x: Value, weights: Value, bias: Value | None, added: Value
 
 @_blocked("Conv", f"x:F w:F bias:F? sum:F? -> F; {_CONV}")
 def _blocked_conv(call: Node, x: Value, *more: Any) -> Shape:
-    channels = call.expect(x, None, None, None, None)[1]
+    channels, groups = call.expect(x, None, None, None, None)[1], call.positive("group")
     shape = _conv(call, x, *more)
-    _trust(call, call.proves(channels, "<", 8) or _is_whole(call, channels))
-    _trust(call, _is_whole(call, shape[1]))
+    parts = 1 if channels == groups == shape[1] else groups  # Each group fills whole blocks.
+    is_narrow = groups == 1 and call.proves(channels, "<", 8)
+    _trust(call, is_narrow or _is_whole(call, channels // parts))
+    _trust(call, _is_whole(call, shape[1] // parts))
     return shape
 
 

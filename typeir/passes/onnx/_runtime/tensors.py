@@ -34,7 +34,7 @@ contrib("DynamicSlice", "x:T starts:I ends:I axes:I? -> T", domain="", takes=ran
 )
 
 
-@contrib("QLinearSoftmax", f"{_QUANTIZED}; opset axis=-1")
+@contrib("QLinearSoftmax", "x:Q (x_scale:float x_zero:Q? scale:float zero:Q) -> Q; opset axis=-1")
 def _softmax(call: Node, x: Value) -> Shape:
     call.axis(x)
     return x.shape
@@ -108,6 +108,8 @@ def _gather_blocks(call: Node, x: Value, indices: Value, scales: Value, zeros: A
     shape = *call.shape(x, 1)[:-1], x.shape[-1] * per_byte
     axis = shapes.axis(call["quantize_axis"], x.rank)
     count = -(-shape[axis] // call["block_size"]) if call["block_size"] else 1
+    if x.element is ti.uint8 and (call["gather_axis"] % x.rank, axis) != (0, x.rank - 1):
+        raise MalformedError("bytes are gathered on their first axis, and quantized on their last")
     blocks = layout.replaced(shape, axis, count)
     call.usual(scales, blocks)
     call.usual(zeros, layout.replaced(blocks, axis, -(-blocks[axis] // max(per_byte, 1))))

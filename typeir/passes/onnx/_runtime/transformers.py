@@ -3,7 +3,7 @@
 from typing import Any
 
 from typeir import dialects
-from typeir.passes.onnx._call import DEPENDS_ON_DATA, Node
+from typeir.passes.onnx._call import DEPENDS_ON_DATA, UNCHECKED, Node
 from typeir.passes.onnx._operators import elementwise, indexing
 from typeir.passes.onnx._runtime.declaration import contrib
 from typeir.passes.onnx._values import Output, Shape, Value
@@ -55,8 +55,11 @@ def _embed(call: Node, ids: Value, segments: Value | None, *more: Any) -> list[S
     (width,) = call.expect(beta, *call.expect(gamma, None))
     for indices, table in (ids, words), (segments, kinds), (places, positions):
         rows = call.expect(table, None, width)[0] if table else 0
-        if indices and table:
+        if indices:
             indexing.check_positions(call, indices, rows, (batch, length))
+            lows = indices.known or ([indices.span.low] if indices.span else [])
+            if not all(low is None or call.proves(low, ">=", 0) for low in lows):
+                call.sizes.drop(UNCHECKED)  # It does not count from the end, as Gather does.
     if places:
         call.usual(places, (batch, length), (1, length))
     else:
