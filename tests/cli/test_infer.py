@@ -91,6 +91,8 @@ def test_the_peak_once_every_size_has_a_bound(shell, flags, length):
         (["batch=(H+1)//2"], "(H+1)//2,seq,4"),
         (["batch=(a)*(b)"], "a*b,seq,4"),
         (["x:0=N"], "N,seq,4"),
+        (["X:0=N", "SEQ=2"], "N,2,4"),
+        (["batch=n", "seq=N", "N=2"], "n,2,4"),
         (["x : -2 = 3"], "batch,3,4"),
         (["x=N,3,4"], "N,3,4"),
         ([" x = [N, 3, 4] "], "N,3,4"),
@@ -126,6 +128,8 @@ def test_bounding_sizes(shell, flags, assumed, condition):
         ("m.onnx --dim seq=17", "Add node 'y'"),
         ("m.onnx --dim seq=17..", "Add node 'y'"),
         ("m.onnx --dim N=1", "fits none of the inputs: 'x' Tensor[Float32,(batch,seq,4)]"),
+        ("m.onnx --dim x=n,N,4 --dim N=1 --dim N=2", "fits none of the inputs"),
+        ("m.onnx --dim x=ab,AB,4 --dim Ab=1", "fits none of the inputs"),
         ("m.onnx --dim N=1..", "fits none of the inputs"),
         ("m.onnx --dim batch", "is not like batch=8"),
         ("m.onnx --dim batch=-1", "cannot be negative"),
@@ -234,6 +238,13 @@ def test_a_refused_size_comes_with_the_nearest_that_works(shell, flags, nearest)
     assert shell.facts(f"infer m.onnx {nearest}")["complete"]
 
 
+def test_an_empty_axis_that_works_is_left_alone(shell):
+    save("m.onnx", "float[past,H] x", "a, y = Split<axis=1>(x, parts)", parts=np.array([1, 3]))
+    for past in "0", "0..":
+        refusal = shell.refusal(f"infer m.onnx --dim past={past} --dim H=5")
+        assert refusal.endswith("would do is --dim H=4\n")
+
+
 def test_no_size_is_suggested_where_none_works(shell):
     assert "nearest" not in shell.refusal("infer m.onnx --dim x=[5]")
 
@@ -245,6 +256,8 @@ def test_every_printed_name_of_an_axis_can_be_given(shell):
     assert shell.facts("infer m.onnx")["types"]["x"] == "Tensor[Float32,(_1,_2,'time steps')]"
     flags = """--dim _1=3 --dim "'time steps'=5" --dim _2=1..4"""
     assert shell.facts(f"infer m.onnx {flags}")["types"]["y"] == "Tensor[Float32,(3,_2,5)]"
+    for name in '"time steps"', "Time  Steps", "timesteps":
+        assert shell.facts(f"infer m.onnx --dim '{name}=5'")["types"]["y"].endswith(",5)]")
     shell.output("infer m.onnx --output out.onnx")
     assert onnx.load("out.onnx").graph.input == model.graph.input
 
@@ -273,11 +286,16 @@ def test_the_values_of_small_inputs(shell):
             shell.facts(f"{command} --value flag={flag}")["types"]["y"]
             == f"Tensor[Float32,({sizes})]"
         )
+    other = "--value 'Shape = (1, 3)' --value gain=+2. --value SR=16_000 --value flag=TRUE"
+    assert shell.facts(f"infer m.onnx {other}")["types"]["y"] == "Tensor[Float32,(2,6)]"
     for setting, cause in {
         "sr=1.5": "'sr' is Tensor[Int64,()], and cannot be 1.5",
         "sr=1,2": "cannot be [1, 2]",
         f"sr={2**63}": "cannot be",
-        "sr=null": "cannot be None",
+        "sr=None": "is not like sr=16000",
+        "sr={[]}": "is not like sr=16000",
+        "sr={1}": "cannot be",
+        "gain=1j": "is not like sr=16000",
         "flag=2": "cannot be 2",
         "rate=1": "has no input 'rate'",
         "sr": "is not like sr=16000",
@@ -293,6 +311,9 @@ def test_a_user_s_rules(shell, monkeypatch):
     save("m.onnx", "float[N,3] x", "y = my.Odd(x)")
     facts = shell.facts("infer m.onnx --rules odd_rules:RULES")
     assert (facts["types"]["y"], facts["unknown"]) == ("Tensor[Float32,(3,N)]", [])
+    Path("faulty_rules.py").write_text("RULES = {('my', 'Odd'): lambda call: 1 // 0}")
+    refusal = shell.refusal("infer m.onnx --rules faulty_rules:RULES")
+    assert re.search("Odd node 'y': .*ZeroDivisionError at .*faulty_rules.py:1", refusal)
     assert "cannot load 'odd_rules:NONE'" in shell.refusal("infer m.onnx --rules odd_rules:NONE")
     assert "must map (domain, name)" in shell.refusal("infer m.onnx --rules os:sep")
 

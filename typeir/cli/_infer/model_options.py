@@ -1,16 +1,18 @@
 """What the options say of a model, and what to say when it refuses them."""
 
+import ast
 import contextlib
+import functools
 import itertools
-import json
-from collections.abc import Callable, Iterable, Mapping
+import traceback
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from typeir import Dim, InferenceError, List, Tensor, Type, TypeIRError, Unknown, substitute
 from typeir._sizes.dims import plain_name
 from typeir._support.writer import brief
 from typeir.cli._command import CommandError
-from typeir.cli._infer.settings import Inputs
+from typeir.cli._infer.settings import Inputs, meant
 from typeir.cli._rule_options import load
 from typeir.passes._names import names_in
 from typeir.passes.onnx import Result
@@ -28,18 +30,18 @@ def named(types: Mapping[str, Type]) -> dict[str, Type]:
     }
 
 
-def read_values(settings: Iterable[str]) -> dict[str, Any]:
+def read_values(settings: Iterable[str], inputs: Collection[str]) -> dict[str, Any]:
     """Return the items of each input that `--value` names."""
     values = {}
     for setting in settings:
         name, _, text = map(str.strip, setting.rpartition("="))
         try:
-            items = json.loads(f"[{text.lower()}]")
-        except (ValueError, RecursionError):
-            items = []
-        if not (name and items):
+            items = ast.literal_eval(text.title())  # Which makes True of true.
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            items = None
+        if not name or items is None or "j" in text.lower():  # Nothing complex.
             raise CommandError(f"--value {brief(setting)} is not like sr=16000 or shape=1,3")
-        values[name] = items if len(items) > 1 else items[0]
+        values[meant(name, inputs)] = [*items] if type(items) is tuple else items
     return values
 
 
@@ -47,7 +49,18 @@ def read_rules(text: str | None) -> Any:
     """Return the rules that `--rules` names."""
     if not isinstance(rules := {} if text is None else load(text), Mapping):
         raise CommandError(f"{brief(text)} must map (domain, name) to rules, got {brief(rules)}")
-    return rules
+    return {key: functools.partial(_run, f) if callable(f) else f for key, f in rules.items()}
+
+
+def _run(rule: Callable[[Any], Any], call: Any) -> Any:
+    try:
+        return rule(call)
+    except TypeIRError:
+        raise
+    except Exception as error:  # No InferenceError, of which a branch would make a condition.
+        own = traceback.extract_tb(error.__traceback__)[:2][-1]
+        where = f"{own.filename}:{own.lineno}"
+        raise CommandError(f"its rule raised {type(error).__name__} at {where}: {error}") from None
 
 
 def advice(declared: Mapping[str, Type], given: Inputs, run: Callable[[Inputs], Result]) -> str:
@@ -64,7 +77,8 @@ def advice(declared: Mapping[str, Type], given: Inputs, run: Callable[[Inputs], 
                     shape[axis], values[key] = Dim(key), size
             types[name] = Tensor(t.element, shape)
     with contextlib.suppress(TypeIRError):
-        sizes = run(Inputs(types)).sizes
+        # Any other name is taken to be 1 or more, and an empty cache is no fault.
+        sizes = run(Inputs(types, {key: (0, None) for key, n in values.items() if not n})).sizes
         try:
             sizes.check(values)
         except InferenceError as error:

@@ -29,7 +29,6 @@ def run(arguments: argparse.Namespace) -> Report:
     path, output = arguments.model, arguments.output
     options: dict[str, Any] = {
         "rules": model_options.read_rules(arguments.rules),
-        "values": model_options.read_values(arguments.value),
         "trust_declared": arguments.trust_declared,
     }
     with naming_errors("read", path), reading(path) as file:
@@ -42,6 +41,7 @@ def run(arguments: argparse.Namespace) -> Report:
 
         declared = model_options.named(stated := input_types(model))
         inputs = inputs_of(dict(declared), arguments.dim)
+        options["values"] = model_options.read_values(arguments.value, declared)
         try:
             result = infer_with(inputs)
         except InferenceError as error:

@@ -1,7 +1,7 @@
 """What `--dim` says of the inputs."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Final
 
 import attrs
@@ -26,20 +26,32 @@ class Inputs:
 
 def inputs_of(types: dict[str, Type], settings: Iterable[str]) -> Inputs:
     """Return the types of the inputs, changed by each setting in turn."""
-    inputs = Inputs(types)
+    inputs, names = Inputs(types), set[str]()
     # Ranges come last, as another setting may bring in their names.
     for setting in sorted(settings, key=lambda setting: ".." in setting.rpartition("=")[2]):
         key, _, text = map(str.strip, setting.rpartition("="))
         try:
             if not key:
                 raise CommandError("is not like batch=8, seq=1..512 or data=N,3,H,W")
-            printed = {str(Dim(name)): name for name in names_in(*inputs.types.values())}
-            (_bound if ".." in text else _set)(inputs, printed.get(key, key), text)
+            # A name that was replaced still counts, or it could be taken for one that is alike.
+            names.update(inputs.types, names_in(*inputs.types.values()))
+            (_bound if ".." in text else _set)(inputs, meant(key, names), text)
         except CommandError as error:
             raise CommandError(f"--dim {brief(setting)} {error}") from None
         except TypeIRError as error:
             raise CommandError(f"--dim {brief(setting)}: {error}") from None
     return inputs
+
+
+def meant(text: str, names: Collection[str]) -> str:
+    """Return the name that is printed as a text, or the only one in other case or spacing."""
+    printed = {str(Dim(name)): name for name in names if name} | {name: name for name in names}
+    alike = {name for key, name in printed.items() if _plain(key) == _plain(text)}
+    return printed.get(text, alike.pop() if len(alike) == 1 else text)
+
+
+def _plain(text: str) -> str:
+    return "".join(text.split()).strip("'\"").casefold()
 
 
 def _set(inputs: Inputs, key: str, text: str) -> None:
@@ -85,6 +97,7 @@ def _bound(inputs: Inputs, key: str, text: str) -> None:
 def _axis(types: Mapping[str, Type], key: str) -> tuple[str, Any, int] | None:
     """Read a key like `data:0` as an input's name and type, and an axis."""
     name, _, number = map(str.strip, key.rpartition(":"))
+    name = meant(name, types)
     if not (isinstance(t := types.get(name), Tensor) and re.fullmatch(r"-?\d{1,9}", number)):
         return None
     if t.shape is None or not -len(t.shape) <= int(number) < len(t.shape):
