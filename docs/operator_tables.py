@@ -22,7 +22,7 @@ INTRODUCTION = """\
 Brackets hold the optional parameters. These are the standard's, which every library has:
 """
 ADDITIONS = """\
-`numpy` has these too. `jax` and `jax32` have those that `jax.numpy` has, without `out`.
+`numpy` has these too. `jax` and `jax32` have those that `jax.numpy` has; `out` must be None.
 A function that is also listed above takes NumPy's parameters here.
 """
 

@@ -135,6 +135,8 @@ def test_a_refused_call_leaves_the_sizes_as_they_were():
         ("array", (X,), {"ndmin": 10**9}, ti.InferenceError, "past the limit"),
         ("reshape", (X, (N, M, 0.5)), {}, ti.InvalidTypeError, r"shape=\(N, M, 0.5\)"),
         ("getitem", (X, (0, 0, slice(N))), {}, ti.InferenceError, r"key=\(0, 0, :N\)"),
+        ("arange", (10**400, 2.5), {}, ti.PromotionError, "no type is so large"),
+        ("sum", (X,), {"keepdims": [N]}, ti.InvalidTypeError, r"got \(N,\)"),
         ("exp", (ti.String(),), {}, ti.PromotionError, "holds no numbers"),
     ],
 )

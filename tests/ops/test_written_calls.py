@@ -29,7 +29,7 @@ LIKE_NUMPY = """
 """
 ONLY = {
     "numpy": 'arange(True); arange(np.float32(3)); histogram(f(3), "auto"); setitem(i(3), 0, nan)',
-    "torch": "arange(True); arange(i8()); setitem(i(3), 0, nan); round(f(2), 2)",
+    "torch": "arange(True); arange(i8()); setitem(i(3), 0, nan); add(f(2), 2**70)",
     "array_api": "arange(True); asarray([[1, 2.0]]); asarray([True, 1]); take(f(3), [])",
 }
 CALLS = {

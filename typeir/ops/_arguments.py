@@ -7,7 +7,7 @@ from typeir import shapes
 from typeir._reflect.values import type_of
 from typeir._sizes.dims import Dim
 from typeir._support.coercion import bounded_int
-from typeir._support.errors import InvalidTypeError, UnsupportedTypeError, one_of
+from typeir._support.errors import InvalidTypeError, one_of
 from typeir._support.limits import MAX_ELEMENTS, MAX_RANK, TOO_MANY_DIMENSIONS, TOO_MANY_ELEMENTS
 from typeir._support.writer import brief
 from typeir._types import number_table as n
@@ -40,7 +40,7 @@ CHOICES: Final[dict[str, tuple[Any, ...]]] = {
     "factors": ("reduced", "complete", "r"),
     "outside": ("raise", "wrap", "clip"),
     "overlap": ("full", "same", "valid"),
-    "padding": ("constant", "edge", "reflect", "symmetric", "wrap", "empty", "mean", "median"),
+    "padding": ("constant", "edge", "reflect", "symmetric", "wrap", "empty", "mean"),
     "method": ("linear", "midpoint", "lower", "higher", "nearest"),
     "matrix_ord": ("fro", "nuc", 1, 2, -1, -2, float("inf"), float("-inf")),
 }
@@ -67,6 +67,7 @@ def read(op: Use, value: Any, depth: int = 0) -> tuple[Number, Any, str, list[An
     """Return the element, the shape, the form and the known values of an array or a scalar."""
     rules = op.entry.rules
     if type(value := plain(value)) in SCALARS:
+        op.need_type(type(value) is not int or value.bit_length() < 1024, "no type is so large")
         is_huge = type(value) is int and value >> 63 == 1 and "has huge integers" in op.quirks
         return n.uint64 if is_huge else SCALARS[type(value)], (), "s", [value]
     if isinstance(value, _MANY):
@@ -87,11 +88,12 @@ def read(op: Use, value: Any, depth: int = 0) -> tuple[Number, Any, str, list[An
         t = op.unknown(options)
     shape = (None,) * op.unknown(_RANKS) if shape is None else shape
     shape = op.shape(tuple([op.unknown() if size is None else size for size in shape]))
-    return _narrowed(op, t), shape, "a" if shape else "s" if value in SCALARS.values() else "z", []
-
-
-def _narrowed(op: Use, t: Number) -> Any:
-    return op.entry.rules.try_promote(t) or t if "narrows" in op.quirks else t
+    return (
+        op.entry.narrowed(t),
+        shape,
+        "a" if shape else "s" if value in SCALARS.values() else "z",
+        [],
+    )
 
 
 def _array(op: Use, kind: str, value: Any) -> Any:
@@ -143,9 +145,10 @@ def _counts(op: Use, kind: str, value: Any) -> Any:
     return (_array if is_array else _count)(op, kind, value)
 
 
-def _mask(op: Use, kind: str, value: Any) -> Any:
+def _beside(op: Use, kind: str, value: Any) -> Any:
+    """Give the shape of an array that is no operand."""
     t, shape, *_ = read(op, value)
-    op.need_type(t is n.bool_, "where must hold bools; compare it with 0")
+    op.need_type(kind != "where" or t is n.bool_, "where must hold bools; compare it with 0")
     return shape
 
 
@@ -154,7 +157,7 @@ def _integer(op: Use, kind: str, value: Any) -> Any:
         return op.unknown() if (size := op.integer(value)) is None else size
     t, shape, *_ = read(op, value)
     op.need_type(isinstance(t, Int | UInt) and not shape, f"{brief(value)} is no integer")
-    return op.unknown() - op.unknown()
+    return op.unknown() - op.unknown()  # It may be negative, and a size may not.
 
 
 def _count(op: Use, kind: str, value: Any) -> Any:
@@ -186,8 +189,8 @@ def _dtype(op: Use, kind: str, value: Any) -> Any:
     t: Any = SCALARS.get(value, value) if isinstance(value, type) else value
     is_number = isinstance(t, Number) and is_specific(t)
     op.need(is_number, "a dtype is a number type, such as typeir.float32", InvalidTypeError)
-    op.entry.require_known(t := WIDE_DEFAULTS.get(t, t))
-    return _narrowed(op, t)
+    op.entry.rules.promote(t := WIDE_DEFAULTS.get(t, t))  # It raises if the rules lack the type.
+    return op.entry.narrowed(t)
 
 
 def _key(op: Use, kind: str, value: Any) -> Any:
@@ -203,11 +206,6 @@ def _key(op: Use, kind: str, value: Any) -> Any:
     return tuple(key)
 
 
-def _lacked(op: Use, kind: str, value: Any) -> Any:
-    hint = ", ".join(p.name for p in op.entry.parameters)
-    raise UnsupportedTypeError(f"it has no parameter for {brief(value)}; it takes {hint}")
-
-
 def _choice(op: Use, kind: str, value: Any) -> Any:
     value = op.unknown(CHOICES[kind]) if value is n.bool_ else _option(op, value)
     if not isinstance(value, str | int | float) or value not in CHOICES[kind]:
@@ -220,14 +218,13 @@ _READERS: Final[dict[str, Callable[[Use, str, Any], Any]]] = {
     "array positive finite target fraction condition sorter": _array,
     "vector": lambda op, kind, x: op.ranked(_array(op, kind, x), 1, 1),
     "matrices": lambda op, kind, x: op.ranked(_array(op, kind, x), 2),
-    # These two are no operands.
-    "real": lambda op, kind, x: op.ranked(read(op, x)[1], 0, 0),
-    "tolerance": lambda op, kind, x: read(op, x)[1],
+    "real": lambda op, kind, x: op.ranked(_beside(op, kind, x), 0, 0),
+    "tolerance where": _beside,
     # The rules check these, or they have no part in the type.
     "ord contraction sections span": lambda op, kind, x: _option(op, x),
     "device out equation": lambda op, kind, x: x,
-    "repeats bins": _counts, "lacked": _lacked,
-    "arrays": _arrays, "square": _square, "indices": _indices, "number": _number, "where": _mask,
+    "repeats bins": _counts,
+    "arrays": _arrays, "square": _square, "indices": _indices, "number": _number,
     "integer": _integer, "count": _count, "integers shape reshape lengths": _integers,
     "widths": _widths, "axis axes places permutation": _axis, "dtype": _dtype, "key": _key,
     " ".join(CHOICES): _choice,

@@ -9,12 +9,7 @@ from typing import Any
 
 import attrs
 
-from typeir._support.errors import (
-    InferenceError,
-    InvalidTypeError,
-    TypeIRError,
-    UnsupportedTypeError,
-)
+from typeir._support import errors
 from typeir._support.writer import brief
 from typeir._types.base import Type
 from typeir._types.containers import Tuple
@@ -22,7 +17,7 @@ from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
 from typeir.inference import is_subtype
 from typeir.ops._library import Call, Library, checked_names
-from typeir.ops._running import LackError, run, type_in
+from typeir.ops._running import LackError, looked_up, run, type_in
 from typeir.ops._samples import PYTHON_SCALARS, Sampler, by_kind, leaves, replaced, types_of
 from typeir.shapes import Sizes
 
@@ -67,7 +62,7 @@ class Report:
     def __repr__(self) -> str:
         causes: dict[Any, list[Difference]] = {}
         for d in self.differences:
-            has_scalar = not all(isinstance(x, Tensor) for x in d.call.args)
+            has_scalar = any(x is y for x in d.call.args for y in PYTHON_SCALARS)
             what = d.expected is None, d.got is None, _elements(d.expected) == _elements(d.got)
             causes.setdefault((d.call.name, has_scalar, what), []).append(d)
         lines = [f"{d}{f' (and {len(more)} like it)' * bool(more)}" for d, *more in causes.values()]
@@ -96,13 +91,14 @@ def observed(xp: Any) -> Callable[..., Type]:
     """
 
     def observe(name: str, /, *args: Any, **kwargs: Any) -> Any:
+        looked_up(xp, name)  # A missing function is an error, but a missing dtype only a skip.
         try:
             result = run(xp, name, args, kwargs)
         except Exception as error:  # Systems refuse with every kind of error.
-            if isinstance(error, LackError) and error.name == name:
-                raise
             is_skipped = isinstance(error, LackError) or _NO_KERNEL.search(str(error))
-            raise (NotImplementedError if is_skipped else InferenceError)(str(error)) from error
+            raise (NotImplementedError if is_skipped else errors.InferenceError)(
+                str(error)
+            ) from error
         return type_in(xp, result)
 
     return observe
@@ -117,11 +113,11 @@ def compare(library: Library, other: Any, names: Iterable[str] | None = None) ->
     """
     if not (isinstance(other, Library) or callable(other)):
         wanted = "a Library or a function, such as observed(xp)"
-        raise InvalidTypeError(f"compare takes {wanted}, got {brief(other)}")
+        raise errors.InvalidTypeError(f"compare takes {wanted}, got {brief(other)}")
     chosen, types = checked_names(library, names), types_of(library)
-    rules = other.rules if isinstance(other, Library) else library.rules
+    rules = library.rules
     if isinstance(other, Library):
-        types = [t for t in types if t in rules.types]
+        rules, types = other.rules, [t for t in types if t in other.rules.types]
         chosen = [name for name in chosen if names is not None or name in other.names]
     differences, problems, count = [], {}, 0
     for name in chosen:
@@ -136,7 +132,7 @@ def compare(library: Library, other: Any, names: Iterable[str] | None = None) ->
                 if expected is not got and not _agree(library.rules, expected, rules, got):
                     call = Call(name, args, kwargs, expected)
                     differences.append(Difference(call, expected, got))
-        except UnsupportedTypeError as error:
+        except errors.UnsupportedTypeError as error:
             problems[name] = f"missing, since {error}"
         except Exception as error:
             problems[name] = f"crashed on {brief(args)} with {error!r}"
@@ -148,11 +144,11 @@ def _answer(side: Any, name: str, args: Any, kwargs: Any) -> Any:
     is_library = isinstance(side, Library)
     try:
         t = (side.infer if is_library else side)(name, *args, **kwargs)
-    except (NotImplementedError, UnsupportedTypeError) as error:
+    except (NotImplementedError, errors.UnsupportedTypeError) as error:
         if isinstance(error, LackError) or (is_library and name not in side.names):
             raise
         return NotImplemented
-    except TypeIRError:
+    except errors.TypeIRError:
         return None
     except Exception as error:
         is_unbound = type(error) is TypeError and len(traceback.extract_tb(error.__traceback__)) < 2
@@ -184,14 +180,14 @@ def _cases(library: Library, name: str, types: list[Number]) -> Iterator[Any]:
     sampler.sizes, sampler.scalars = (2, 3), ()
     tries = (sampler.valid(name, Sizes(), name in ("clip", "where")) for _ in range(400))
     if plain := max(itertools.islice(filter(None, tries), 4), key=_merit, default=None):
-        kinds, options = leaves(by_kind(name, plain[0], plain[1], lambda kind, x: kind)), {}
-        low: list[Any] = []
-        for place, x in [(k, x) for k, x in enumerate(leaves(plain)) if type(x) is Tensor][-2:]:
-            is_any = kinds[place] in ("array", "arrays", "positive")
-            options[place] = [*(Tensor(t, x.shape) for t in types), *PYTHON_SCALARS * is_any]
-            low = [Tensor(t, ()) for t in types if is_any and (t.bits == 64 or len(options) == 1)]
-        each = list(options.values())
-        for mix in *itertools.product(*each), *itertools.product(*each[:-1], low):
+        kinds = leaves(by_kind(name, plain[0], plain[1], lambda kind, x: kind))
+        arrays = [(k, x) for k, x in enumerate(leaves(plain)) if type(x) is Tensor][-2:]
+        options: dict[int, list[Any]] = {k: [Tensor(t, x.shape) for t in types] for k, x in arrays}
+        for place, each in options.items():
+            if kinds[place] in ("array", "arrays", "positive"):  # It may have rank 0 too.
+                some = [t for t in types if len(arrays) == 1 or t.bits == 64]
+                each += [*PYTHON_SCALARS, *[Tensor(t, ()) for t in some if place == arrays[-1][0]]]
+        for mix in itertools.product(*options.values()):
             yield replaced(plain, dict(zip(options, mix, strict=True)))
     sampler.sizes, sampler.scalars = (1, 2, 3, 0, 4), PYTHON_SCALARS
     yield from filter(None, (sampler.valid(name, Sizes()) for _ in range(5)))
@@ -199,4 +195,5 @@ def _cases(library: Library, name: str, types: list[Number]) -> Iterator[Any]:
 
 
 def _merit(arguments: Any) -> int:
+    """Count the arrays that have axes, up to two."""
     return min(sum(bool(getattr(x, "shape", ())) for x in leaves(arguments)), 2)

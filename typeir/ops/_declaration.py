@@ -57,8 +57,8 @@ def declare(names: str, text: str, families: str, rule: Rule) -> Rule:
     required, every = len(text.partition("[")[0]), []
     for word in re.finditer(r"(\+?)(\*?)(\w+):?(\w*)", text):
         (plus, star, name, kind), at = word.groups(), word.start()
-        flags = not plus, bool(star), at >= required, at < max(required, text.find("/"))
-        every.append(Parameter(name, kind or KINDS.get(name, name), *flags))
+        kind, is_positional = kind or KINDS.get(name, name), at < max(required, text.find("/"))
+        every.append(Parameter(name, kind, not plus, bool(star), at >= required, is_positional))
     for aliases in (word.split("=") for word in names.split()):
         keys = aliases[0].lstrip("+"), *families.split(), "*"
         for name in aliases:

@@ -22,7 +22,7 @@ from typeir._types.containers import Tuple
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor, make_tensor
 from typeir.ops._arguments import AUXILIARY, READERS, plain, read
-from typeir.ops._declaration import Function, Rule
+from typeir.ops._declaration import Rule
 from typeir.ops._system import Mix, why_not
 from typeir.ops._unknowns import joined
 from typeir.ops._use import NotKnownError, Use
@@ -32,20 +32,15 @@ from typeir.shapes._sizes import Sizes, checked_sizes
 class Entry:
     """A declared function, as one library has it. `apply` gives the result and the casts."""
 
-    def __init__(self, name: str, library: Any, f: Function) -> None:
-        system, rules = library._system, library.rules
+    def __init__(self, name: str, library: Any) -> None:
+        system, rules, f = library._system, library.rules, library._system.functions[name]
         self.name, self.library, self.system, self.rules = name, library.name, system, rules
         self.keys, self.quirks = f.keys, system.quirks_of(f.keys)
         self.computes_by = system.computes_by or rules
         self.plain = {t for t in rules.types if "narrows" not in self.quirks or t.bits == 32}
         """Elements that need no more reading."""
-        prefixes = "", *[f"{key}." for key in (name, *f.keys[1:])]
-        lacks = system.lacks.split()
-        self.places = f.parameters
-        """What the system lacks keeps its position, where it takes None, as JAX's `out` does."""
-        self.parameters = [
-            p for p in f.parameters if not any(f"{key}{p.name}=" in lacks for key in prefixes)
-        ]
+        self.places, self.parameters = f.parameters, system.parameters(name)
+        """One that the system lacks keeps its place, where it takes None, as JAX's `out` does."""
         own = rules._operators.can_store if rules._operators else operator.is_
         self.can_store = [*system.find("stores", f.keys), own][0]
         rule = [*system.find("shapes", f.keys), f.rule][0]
@@ -64,9 +59,8 @@ class Entry:
             raise PromotionError(cause)
         return t
 
-    def require_known(self, t: Number) -> None:
-        if not self.rules._knows(t):
-            self.rules.promote(t)  # It says what is wrong.
+    def narrowed(self, t: Number) -> Any:
+        return self.rules.try_promote(t) or t if "narrows" in self.quirks else t
 
     def mix(self, op: Use) -> Mix:
         promoted = [x for x in op.operands if x[2] not in AUXILIARY]
@@ -91,7 +85,7 @@ class Entry:
                 return joined(sizes, lambda *use: self._apply(Use(self, *use), plan, args, kwargs))
         except TypeIRError as error:
             given = (f"{p.name}={_text((kwargs if type(k) is str else args)[k])}" for p, k in plan)
-            cause = re.sub(r"^\w+: ", "", str(error))  # That is a shape rule's own name.
+            cause = re.sub(r"^\w+: |Dim\('(.*?)'\)", r"\1", str(error))  # A rule's name, or a repr.
             error.args = (f"{self.name}({', '.join(given)}) in {self.library}: {cause}",)
             raise error from None
         if like and type(result) is Tensor and "IN_PLACE" not in self.keys:
@@ -125,9 +119,12 @@ class Entry:
     def _apply(self, op: Use, plan: list[Any], args: Any, kwargs: Mapping[str, Any]) -> Any:
         required, values = [], op.values
         for (name, kind, _, is_variadic, is_optional, _), place in plan:
-            x, reader = plain(kwargs[place] if type(place) is str else args[place]), READERS[kind]
+            x = plain(kwargs[place] if type(place) is str else args[place])
             if x is None and is_optional and name not in ("axis", "axes"):
-                continue
+                continue  # It is as good as left out.
+            if kind == "lacked":
+                raise UnsupportedTypeError(f"it has no parameter {name}; leave that out")
+            reader = READERS[kind]
             values[name] = [reader(op, kind, k) for k in x] if is_variadic else reader(op, kind, x)
             if not is_optional:
                 required.append(values[name])
@@ -152,8 +149,8 @@ class Entry:
         for t, form, kind in op.operands:
             if kind in AUXILIARY:
                 self.taken(t, kind)
-            elif form != "s":
-                self.require_known(t)
+            elif form != "s" and t not in self.plain:
+                self.rules.promote(t)  # It raises if the rules lack the type.
         mix.dtype = op.values.get("dtype")
         computed, result = mix.outcome()
         rest = iter(computed)
@@ -170,7 +167,7 @@ def _text(x: Any, depth: int = 2) -> str:
         return ":".join(ends).removesuffix(":")
     if type(x) in (list, tuple) and depth:
         items = ", ".join([_text(k, depth - 1) for k in x[:6]] + ["..."] * (len(x) > 6))
-        return f"[{items}]" if type(x) is list else f"({items})"
+        return f"[{items}]" if type(x) is list else f"({items}{',' * (len(x) == 1)})"
     return _text_of_type(x) if type(x) is Tensor else brief(x)
 
 

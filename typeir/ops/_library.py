@@ -1,7 +1,5 @@
 """`Library`: the functions of one system, by name."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -92,7 +90,7 @@ class Library:
         """Return the `Call`, with its result and its casts. It takes and raises as `infer` does."""
         return Call(name, args, kwargs, *self._apply(name, args, kwargs, sizes))
 
-    def extend(self, name: str, functions: Mapping[str, Any]) -> Library:
+    def extend(self, name: str, functions: Mapping[str, Any]) -> "Library":
         """Return a library called `name`, with more or other `functions`.
 
         Each is a `Signature`, an `Overloads`, or a function that takes the call's arguments and
@@ -121,9 +119,7 @@ class Library:
             hint = suggestion(name.lower(), {known: known for known in sorted(self.names)})
             cause = f"{quote(self.name)} has no function {brief(name)}"
             raise UnsupportedTypeError(f"{cause}{hint or '; add it with extend'}")
-        if name not in self._entries:
-            self._entries[name] = Entry(name, self, self._system.functions[name])
-        return self._entries[name]
+        return self._entries.get(name) or self._entries.setdefault(name, Entry(name, self))
 
     def _apply(self, name: str, args: Any, kwargs: dict[str, Any], sizes: Sizes | None) -> Any:
         if type(name) is not str or (f := self._added.get(name)) is None:

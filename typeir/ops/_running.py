@@ -24,24 +24,18 @@ _BY_NAME: Final = {t.name: t for t in n.NUMBER_TYPES}
 
 
 class LackError(UnsupportedTypeError):
-    """A namespace has no such function or dtype. That is `name`."""
-
-    name = ""
+    """A namespace has no such function or dtype."""
 
 
 def looked_up(xp: Any, name: str) -> Any:
     """Return a function or a dtype of a namespace, by the standard's name."""
-    if name == "getitem" or (name in NUMPY and "IN_PLACE" in NUMPY[name].keys):
-        return getattr(operator, name)
-    if name == "setitem":
-        return _store
+    if name in ("getitem", "setitem") or (name in NUMPY and "IN_PLACE" in NUMPY[name].keys):
+        return _store if name == "setitem" else getattr(operator, name)
     try:
         is_torch = getattr(xp, "__name__", None) == "torch" and name in STANDARD
         return in_torch(xp, name) if is_torch else operator.attrgetter(name)(xp)
     except AttributeError:
-        error = LackError(f"{getattr(xp, '__name__', 'the namespace')} has no {name}")
-        error.name = name
-        raise error from None
+        raise LackError(f"{getattr(xp, '__name__', 'the namespace')} has no {name}") from None
 
 
 def _store(a: Any, key: Any, value: Any) -> Any:
@@ -96,5 +90,5 @@ def type_in(xp: Any, value: Any) -> Any:
     value = value if hasattr(value, "dtype") else xp.asarray(value)
     if (name := str(value.dtype).rpartition(".")[2]) not in _BY_NAME:  # It may have any name.
         name = next(k for k in _BY_NAME if getattr(xp, k, None) == value.dtype)
-    element = _WEAK.get(name[0] * getattr(value, "weak_type", 0), _BY_NAME[name])
-    return Tensor(element, tuple(value.shape))
+    is_weak = getattr(value, "weak_type", False) and name[0] in _WEAK
+    return Tensor(_WEAK[name[0]] if is_weak else _BY_NAME[name], tuple(value.shape))

@@ -18,7 +18,6 @@ from typeir.ops._systems import USERS
 from typeir.shapes import Condition, Sizes
 
 PYTHON_SCALARS: Final = (1, 1.0, True, 1j)
-_ANY_NUMBER: Final = Number()
 _COMMON: Final = (
     n.bool_, n.int8, n.uint8, n.int16, n.uint16, n.int32, n.uint32, n.int64, n.uint64,
     n.float16, n.bfloat16, n.float32, n.float64, n.complex64, n.complex128,
@@ -101,13 +100,14 @@ class Sampler:
         self.sizes: Sequence[Any] = (1, 2, 3, 0, 4)
         self.scalars: Sequence[Any] = PYTHON_SCALARS
         self.is_users = False
-        """Whether the function came by `extend`. It may not be ready for a scalar."""
+        """Whether a user made the function up. It may not be ready for a scalar."""
         self.first: Any = None
         """The call's first array. The other arguments are made to suit it."""
 
     def valid(self, name: str, sizes: Sizes, has_options: bool = True) -> Any:
         """Return the arguments of a call that is sure to run, or None. `sizes` is left as it is."""
-        every, self.is_users = parameters_of(self.library, name), name in self.library._added
+        every = parameters_of(self.library, name)
+        self.is_users = name not in self.library._system.functions
         args, kwargs = self.arguments([p for p in every if has_options or not p.is_optional])
         own: Any = getattr(self.first, "element", None)
         start = self.types.index(own) if own in self.types else 0
@@ -117,12 +117,13 @@ class Sampler:
                 try:
                     call = self.library.resolve(name, *args, sizes=sizes, **kwargs)
                     parts = getattr(call.result, "elements", None) or [call.result]
-                    is_fit = getattr(parts[0], "element", 0) not in (_ANY_NUMBER, n.complex32)
+                    is_fit = getattr(parts[0], "element", 0) not in (Number(), n.complex32)
                 except PromotionError:
                     is_fit = False
                 except TypeIRError:
                     return None
             if is_fit:
+                # A name with an underscore is a size that depends on data.
                 is_sure = all(type(c) is Condition and "_" not in "".join(c.symbols) for c in needs)
                 return (args, kwargs) if is_sure else None
             args, kwargs = by_kind(name, args, kwargs, functools.partial(_retyped, t))
@@ -150,10 +151,10 @@ class Sampler:
         """Return the required arguments, and some of the optional ones."""
         args: list[Any] = []
         self.first, kwargs = None, {}
-        known = [p for p in parameters if hasattr(self, f"_{p.kind}") or p.kind in _CONSTANTS]
+        known = [p for p in parameters if p.kind in _MAKERS or p.kind in _CONSTANTS]
         odds = [False] * max(sum(p.is_optional for p in known) // 2, 1) + [True]
         for position, p in enumerate(parameters):
-            is_paired = p.name == "a_max" and len(args) == position
+            is_paired = p.name == "a_max" and len(args) == position  # NumPy needs both bounds.
             if p.is_optional and not (is_paired or (p in known and self.pick(odds))):
                 continue
             if p.is_variadic or (p.is_positional and position == len(args)):
@@ -163,17 +164,17 @@ class Sampler:
         return tuple(args), kwargs
 
     def spoiled(self, x: Any) -> Any:
+        """Return an integer that is out of range, or an array of another element or shape."""
         if not isinstance(x, Tensor):
             return self.pick((5, 7) if self.first else (-4,))
         shape, self.sizes = x.shape or (), (2, 3, 1, 0, 4)
-        other = self.pick([self.resized, shape[1:] or (2, 2), (*shape, 2), None, self.resized])
-        shape = shape if other is None else other(shape) if callable(other) else other
-        return Tensor(self.pick(self.types) if other is None else x.element, shape)
+        resized = self.resized(shape)
+        other = self.pick([resized, shape[1:] or (2, 2), (*shape, 2), None, resized])
+        return Tensor(self.pick(self.types), shape) if other is None else Tensor(x.element, other)
 
     def value(self, p: Parameter) -> Any:
-        if p.kind in _CONSTANTS:
-            return self.pick(_CONSTANTS[p.kind])
-        return getattr(self, f"_{p.kind}", self._array)(p)
+        make = _MAKERS.get(p.kind, Sampler.array)
+        return self.pick(_CONSTANTS[p.kind]) if p.kind in _CONSTANTS else make(self, p)
 
     @property
     def shape(self) -> Any:
@@ -200,7 +201,7 @@ class Sampler:
         is_tied = p.kind == "square" and type(shape[-1]) is int
         return Tensor(self.pick(self.types), (*shape[:-1], shape[-2]) if is_tied else shape)
 
-    def _array(self, p: Parameter) -> Any:
+    def array(self, p: Parameter) -> Any:
         may_be_scalar = self.scalars and p.kind in ("array", "positive") and not self.is_users
         if may_be_scalar and self.pick(range(5 if self.first else 12)) == 4:
             return self.pick(self.scalars)
@@ -208,66 +209,53 @@ class Sampler:
         self.first = self.first or t
         return t
 
-    _positive = _vector = _array
-
-    def _arrays(self, p: Parameter) -> Any:
-        return [self._array(p) for _ in range(self.pick((1, 2, 2, 3)))]
-
-    def _indices(self, p: Parameter) -> Any:
+    def indices(self, p: Parameter) -> Any:
         shape = self.related() if self.pick((0, 1)) else self.new_shape((1,))
         t = Tensor(n.int64 if n.int64 in self.types else n.int32, shape)
         self.first = self.first or t
         return t
 
-    def _where(self, p: Parameter) -> Any:
-        return Tensor(n.bool_, self.related())
-
-    _condition = _where
-
-    def _count(self, p: Parameter) -> Any:
+    def count(self, p: Parameter) -> Any:
         return self.pick([*(x for x in self.sizes if type(x) is int), *self.shape])
 
-    def _repeats(self, p: Parameter) -> Any:
-        return self.pick((self._count, self._count, self._indices))(p)
+    def lengths(self, p: Parameter) -> Any:
+        return tuple([self.count(p) for _ in range(self.pick((1, 2, 1, 0)))])
 
-    def _dtype(self, p: Parameter) -> Any:
-        return self.pick(self.types)
-
-    def _axis(self, p: Parameter) -> Any:
+    def axis(self, p: Parameter) -> Any:
         rank = len(self.shape) + (p.kind == "places") or 1
         return self.pick([*range(rank), *range(-rank, 0), *[None] * (p.name == p.kind == "axis")])
 
-    def _permutation(self, p: Parameter) -> Any:
+    def permutation(self, p: Parameter) -> Any:
         rest = list(range(len(self.shape)))
         return tuple([rest.pop(self.pick(range(len(rest)))) for _ in self.shape])
 
-    def _axes(self, p: Parameter) -> Any:
+    def axes(self, p: Parameter) -> Any:
         is_many = self.pick((0, 1)) or p.name == "axes"
-        return self._permutation(p)[: self.pick((1, 2, 0, 3))] if is_many else self._axis(p)
+        return self.permutation(p)[: self.pick((1, 2, 0, 3))] if is_many else self.axis(p)
 
-    _places = _axes
-
-    def _lengths(self, p: Parameter) -> Any:
-        return tuple([self._count(p) for _ in range(self.pick((1, 2, 1, 0)))])
-
-    def _shape(self, p: Parameter) -> Any:
-        return self._lengths(p) + self.pick(((), self.shape))
-
-    def _integers(self, p: Parameter) -> Any:
-        return self.pick((self._count, self._count, self._lengths))(p)
-
-    def _reshape(self, p: Parameter) -> Any:
-        return self.pick([(-1,), self.shape[::-1], (-1, self._count(p)), (1, *self.shape), (2, 2)])
-
-    def _key(self, p: Parameter) -> Any:
+    def key(self, p: Parameter) -> Any:
         key: list[Any] = []
         for size in self.shape[: self.pick(range(len(self.shape), -1, -1))]:
             end = self.pick((None, 1, -1, 3, 0, *self.shape))
             slices = slice(end), slice(end, None), slice(None, end, 2), slice(end, 0, -1)
-            item = self.pick((0, *slices, -2, self._indices, Tensor(n.bool_, (size,))))
+            item = self.pick((0, *slices, -2, self.indices, Tensor(n.bool_, (size,))))
             key.append(item(p) if callable(item) else item)
         key[(place := self.pick(range(len(key) + 1))) : place] = self.pick(([], [...], [None], []))
         return key[0] if len(key) == 1 else tuple(key)
+
+
+_MAKERS: Final[dict[str, Callable[[Sampler, Parameter], Any]]] = {
+    "array": Sampler.array, "positive": Sampler.array, "vector": Sampler.array, "key": Sampler.key,
+    "indices": Sampler.indices, "count": Sampler.count, "lengths": Sampler.lengths,
+    "axis": Sampler.axis, "axes": Sampler.axes, "places": Sampler.axes,
+    "permutation": Sampler.permutation, "dtype": lambda s, p: s.pick(s.types),
+    "arrays": lambda s, p: [s.array(p) for _ in range(s.pick((1, 2, 2, 3)))],
+    **dict.fromkeys(("where", "condition"), lambda s, p: Tensor(n.bool_, s.related())),
+    "repeats": lambda s, p: s.pick((s.count, s.count, s.indices))(p),
+    "integers": lambda s, p: s.pick((s.count, s.count, s.lengths))(p),
+    "shape": lambda s, p: s.lengths(p) + s.pick(((), s.shape)),
+    "reshape": lambda s, p: s.pick([(-1,), s.shape[::-1], (-1, s.count(p)), (1, *s.shape), (2, 2)]),
+}  # fmt: skip
 
 
 def _retyped(t: Number, kind: str, x: Any) -> Any:

@@ -15,7 +15,7 @@ from typeir._support.errors import PromotionError, one_of
 from typeir._types import number_table as n
 from typeir._types.numbers import Bool, Complex, Float, Number, UInt, real_part
 from typeir._types.tensors import Tensor
-from typeir.ops._declaration import STANDARD, Function, Rule
+from typeir.ops._declaration import STANDARD, Function, Parameter, Rule
 from typeir.promotion import RuleSet
 from typeir.promotion._operands import element_of
 from typeir.promotion._result_type import operator_element
@@ -51,7 +51,7 @@ class System:
     stores: Mapping[str, Callable[[Number, Number], object] | None] = {}
     """Whether a result may be written into a target. With None, the target is rebound."""
     checks: Mapping[str, Rule] = {}
-    """Rules that run before the shape rule, to refuse or to change the element. All of them do."""
+    """Every rule that matches runs before the shape rule, to refuse or to change the element."""
     shapes: Mapping[str, Rule] = {}
     quirks: Mapping[str, str] = {}
     """For each quirk that the shared code knows, the functions that have it, or `-` have not."""
@@ -60,6 +60,11 @@ class System:
         """Return a table's entries for these keys, from the most particular."""
         own = [x for key in keys for word, x in _rows(self, table) if word == key]
         return own if self is BASE else own + (self.parent or BASE).find(table, keys)
+
+    def parameters(self, name: str) -> list[Parameter]:
+        f, lacks = self.functions[name], self.lacks.split()
+        starts = "", *[f"{key}." for key in (name, *f.keys[1:])]
+        return [p for p in f.parameters if all(f"{x}{p.name}=" not in lacks for x in starts)]
 
     def quirks_of(self, keys: tuple[str, ...]) -> frozenset[str]:
         quirks = self.parent.quirks_of(keys) if self.parent else frozenset()
@@ -79,8 +84,8 @@ class Mix:
     """The elements that one call promotes. Each has a form: `a`rray, rank `z`ero or `s`calar."""
 
     entry: Any
-    numbers: tuple[Number, ...] = ()
-    forms: str = ""
+    numbers: tuple[Number, ...]
+    forms: str
     dtype: Number | None = None
 
     @property
@@ -123,8 +128,8 @@ class Mix:
 
     def outcome(self) -> tuple[tuple[Number, ...], Number]:
         """Return what each operand is cast to, and the result, or raise `PromotionError`."""
-        for t in self.numbers:
-            if "checks each operand" in self.entry.quirks and not t.weak:
+        for t in self.numbers if "checks each operand" in self.entry.quirks else ():
+            if not t.weak:
                 self.entry.taken(t)
         dtype, find = self.dtype and self.entry.taken(self.dtype, "dtype"), self.entry.find
         computed = find("converts")(self, dtype) if dtype else find("computes")(self)
@@ -159,9 +164,8 @@ def _promoted(rules: RuleSet, *types: Any) -> Any:
 
 
 def complex_of(mix: Mix, t: Number) -> Number:
-    if isinstance(t, Complex):
-        return t
-    return n.weak_complex if t.weak else n.complex128 if t.bits == 64 else n.complex64
+    other = n.weak_complex if t.weak else n.complex128 if t.bits == 64 else n.complex64
+    return t if isinstance(t, Complex) else other
 
 
 def strongly(mix: Mix) -> Any:

@@ -70,9 +70,8 @@ def _unique(*wanted: int) -> Any:
 
 
 _ADAPTERS: Final[dict[str, Any]] = {
-    "arange": _arange,
     "prod": _prod, "count_nonzero": _count_nonzero, "expand_dims": _expand_dims, "take": _take,
-    "cumulative_sum": functools.partial(_scan, "cumsum"),
+    "arange": _arange, "cumulative_sum": functools.partial(_scan, "cumsum"),
     "cumulative_prod": functools.partial(_scan, "cumprod"),
     "unique_all": _unique(0, 2, 1, 2), "unique_counts": _unique(0, 2),
     "unique_inverse": _unique(0, 1),

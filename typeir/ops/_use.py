@@ -118,14 +118,19 @@ def has_axis(op: Use) -> None:
 
 def in_range(op: Use) -> None:
     """Require each Python integer to fit the integer type that it is cast to."""
-    for place, x in op.known:
+    for place, x in () if "compares any integer" in op.quirks else op.known:
         is_integer = isinstance(t := op.casts[place], Int | UInt)
         if is_integer and type(x) is int and not t.min <= x <= t.max:
             raise PromotionError(f"{brief(x)} does not fit {t}; cast to a wider type")
-        if is_integer and type(x) is Dim:
-            is_wide = t.bits >= 64  # No size is past that.
-            op.require(x, ">=", x if is_wide and t.min else t.min, f"to fit {t}")
-            op.require(x, "<=", x if is_wide else t.max, f"to fit {t}")
+        if is_integer and type(x) is Dim:  # No size is past 64 bits.
+            op.require(x, ">=", t.min if t.bits < 64 or t.min == 0 else x, f"to fit {t}")
+            op.require(x, "<=", t.max if t.bits < 64 else x, f"to fit {t}")
+
+
+def within(op: Use, low: Any, high: Any) -> Any:
+    """Refuse a Python integer that is below one type or above another, whatever it is cast to."""
+    fits = all(type(x) is not int or low.min <= x <= high.max for _, x in op.known)
+    op.need(fits, f"an integer does not fit {low.name}; use a float", PromotionError)
 
 
 def whole_powers(op: Use, *, count: Any = 1) -> None:

@@ -41,6 +41,11 @@ REDUCIBLE = [f"{kind}_{word}" for kind in ("bitwise", "logical") for word in ("a
 REDUCIBLE += ["add", "multiply", "maximum", "minimum", "logaddexp"]
 
 
+def like(name: str) -> str:
+    """Return the keys that give a function's elements, for one that derives from it."""
+    return " ".join(key for key in NUMPY[name].keys if key not in ("BINARY", "UFUNC", "*"))
+
+
 def broadcast(op: Use, where: Any = ()) -> Any:
     return op.broadcast(*op.shapes, where) if where else op.broadcast(*op.shapes)
 
@@ -53,13 +58,12 @@ for families, names in _UNARY.items():
     declare(names, "x [+out +where +dtype]", f"{families} UFUNC", broadcast)
 for families, names in _BINARY.items():
     declare(names, "x1 x2:positive [+out +where +dtype]", f"{families} BINARY UFUNC", broadcast)
-for name, keys in [(name, f.keys[:-1]) for name, f in NUMPY.items() if "BINARY" in f.keys]:
+for name in [name for name, f in NUMPY.items() if "BINARY" in f.keys]:
     rarity = "" if name in (*REDUCIBLE, "subtract", "logaddexp2") else "RARE_OUTER"
-    families = " ".join(("OUTER", *keys, rarity))
+    families = f"OUTER {like(name)} BINARY UFUNC {rarity}"
     declare(f"+{name}.outer", "a b:positive [out dtype]", families, lambda op, a, b: a + b)
 for name, function in _IN_PLACE.items():
-    families = " ".join(("IN_PLACE", *NUMPY[function].keys[:-1]))
-    declare(name, "a:target b:positive", families, _in_place)
+    declare(name, "a:target b:positive", f"IN_PLACE {like(function)} BINARY UFUNC", _in_place)
 
 declare("+divmod", "x1 x2:positive", "QUOTIENT REAL UFUNC", lambda op: [broadcast(op)] * 2)
 declare("+modf", "x", "MATH REAL UFUNC", lambda op, x: [x, x])

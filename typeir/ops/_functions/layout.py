@@ -9,7 +9,7 @@ from typeir._types.containers import Tuple
 from typeir._types.tensors import Tensor
 from typeir.ops._declaration import Rule, declare, declared
 from typeir.ops._use import Use
-from typeir.shapes._operator import axes_of, whole_number
+from typeir.shapes._operator import axes_of, axis_of, whole_number
 
 
 def with_size(shape: Any, axis: int, *sizes: Any) -> Any:
@@ -31,9 +31,8 @@ def lifted(shape: Any, rank: int) -> Any:
 
 
 def swapped(shape: Any, m: int = -2, n: int = -1) -> Any:
-    result = list(shape)
-    result[m], result[n] = shape[n], shape[m]
-    return tuple(result)
+    m, n = axis_of(m, len(shape)), axis_of(n, len(shape))
+    return tuple([shape[{m: n, n: m}.get(k, k)] for k in range(len(shape))])
 
 
 def each(op: Use, results: Any) -> list[Any]:
@@ -41,8 +40,9 @@ def each(op: Use, results: Any) -> list[Any]:
     return list(map(Tensor, op.computed, results))
 
 
-def by(function: Rule) -> Rule:
-    return lambda op, *arguments: function(*arguments, sizes=op._given)
+def by(function: Rule, *options: str) -> Rule:
+    """Make a rule of a shape rule, which takes the required arguments and then these options."""
+    return lambda op, *xs: op.by(function, *xs, *[op.values[k] for k in options if k in op.values])
 
 
 declare("getitem", "a key", "MOVE", by(shapes.index))
@@ -54,18 +54,11 @@ declare("expand_dims", "a axis:places", "MOVE", by(shapes.expand_dims))
 declare("tile", "A:array reps:shape", "MOVE", by(shapes.tile))
 declare("permute_dims", "a axes:permutation", "MOVE", by(shapes.transpose))
 declare("matrix_transpose=linalg.matrix_transpose", "x:matrices", "MOVE", lambda _, x: swapped(x))
+declare("+transpose", "a [axes:permutation /]", "MOVE", by(shapes.transpose, "axes"))
+declare("stack", "arrays [axis +out +dtype]", "JOIN MOVE", by(shapes.stack, "axis"))
+declare("+swapaxes", "a axis1 axis2", "MOVE", lambda op, a, m, n: swapped(a, m, n))
 declare("+fliplr", "m:matrices", "MOVE", lambda op, m: m)
 declare("+flipud", "m", "MOVE", lambda op, m: op.ranked(m, 1))
-
-
-@declared("+transpose", "a [axes:permutation /]")
-def _transpose(op: Use, a: Any, axes: Any = None) -> Any:
-    return op.by(shapes.transpose, a, axes)
-
-
-@declared("+swapaxes", "a axis1 axis2")
-def _swapaxes(op: Use, a: Any, m: Any, n: Any) -> Any:
-    return swapped(a, op.axis(m, a), op.axis(n, a))
 
 
 @declared("moveaxis", "a source:places destination:places")
@@ -100,11 +93,6 @@ def _reordered(op: Use, x: Any, axis: Any = None, axes: Any = None, shift: Any =
 def concat(op: Use, arrays: Any, axis: Any = 0) -> Any:
     parts = [(op.count(a),) for a in arrays] if axis is None else arrays
     return op.by(shapes.concat, parts, axis or 0)
-
-
-@declared("stack", "arrays [axis +out +dtype]", "JOIN MOVE")
-def _stack(op: Use, arrays: Any, axis: Any = 0) -> Any:
-    return op.by(shapes.stack, arrays, axis)
 
 
 @declared("+hstack +vstack", "tup [dtype]", "JOIN MOVE")

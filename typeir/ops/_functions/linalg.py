@@ -5,7 +5,6 @@ from typing import Any
 from typeir import shapes
 from typeir._sizes.dims import Dim
 from typeir._support.errors import InvalidTypeError
-from typeir._types.base import Type
 from typeir._types.number_table import int32, weak_float
 from typeir._types.tensors import Tensor
 from typeir.ops._arguments import CHOICES
@@ -18,15 +17,11 @@ from typeir.shapes._operator import axes_of
 
 @declared("matmul", "x1 x2 [+out +dtype]", "PRODUCT")
 @declared("linalg.matmul", "x1 x2", "matmul PRODUCT")
+@declared("imatmul", "a:target b", "IN_PLACE matmul PRODUCT")
 @declared("linalg.solve", "a:square b", "LINALG")
 def matmul(op: Use, a: Any, b: Any) -> Any:
     is_plain = len(a) == len(b) == 2 and a[1] == b[0]
     return (a[0], b[1]) if is_plain else op.by(shapes.matmul, a, b)
-
-
-@declared("imatmul", "a:target b", "IN_PLACE matmul PRODUCT")
-def _imatmul(op: Use, a: Any, b: Any) -> Any:
-    return matmul(op, a, b if op.rebinds else op.ranked(b, 2))
 
 
 @declared("+matvec", "x1:matrices x2", "PRODUCT")
@@ -53,11 +48,6 @@ def _dot(op: Use, a: Any, b: Any) -> Any:
     return _tensordot(op, a, b, (-1, axis) if a and b else 0)
 
 
-@declared("+einsum", "subscripts:equation *operands:array [out dtype optimize:device]", "PRODUCT")
-def _einsum(op: Use, equation: str, operands: Any) -> Any:
-    return op.by(shapes.einsum, equation, *operands)
-
-
 @declared("vecdot=linalg.vecdot", "x1 x2 [axis]", "PRODUCT")
 def vecdot(op: Use, a: Any, b: Any, axis: Any = -1) -> Any:
     m, n = op.axis(axis, a), op.axis(axis, b)
@@ -78,6 +68,8 @@ def _cross(op: Use, a: Any, b: Any, axis: Any = -1) -> Any:
     return rest if op.holds(a[m] + b[n], "==", 4) else inserted(op, rest, axis, 3)
 
 
+_EINSUM = "subscripts:equation *operands:array [out dtype optimize:device]"
+declare("+einsum", _EINSUM, "PRODUCT", lambda op, text, xs: op.by(shapes.einsum, text, *xs))
 declare("+vecmat", "x1 x2:matrices", "PRODUCT", lambda op, a, b: _matvec(op, swapped(b), a))
 declare("linalg.outer", "x1:vector x2:vector", "TIMES PRODUCT", lambda op, a, b: a + b)
 declare("+outer", "a b", "TIMES PRODUCT", lambda op, a, b: (op.count(a), op.count(b)))
@@ -129,17 +121,16 @@ def lstsq(op: Use, a: Any, b: Any) -> Any:
 @declared("+linalg.norm", "x:finite [ord axis:axes keepdims]", "NORM MEAN TO_REAL")
 def _norm(op: Use, x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     name, least = op.entry.name, float("-inf")
-    op.need(not isinstance(ord, Type), "the order must be known", InvalidTypeError)
     axes = op.axes(axis := (-2, -1) if name == "linalg.matrix_norm" else axis, x)
     if name == "linalg.norm":
         op.need(len(axes) in (1, 2) or ord is axis is None, "it takes one axis or two")
     if len(axes) == 2 and name != "linalg.vector_norm":
-        op.need(ord is None or ord in CHOICES["matrix_ord"], "no matrix norm has that order")
+        op.need(ord in (None, *CHOICES["matrix_ord"]), "no matrix has that ord", InvalidTypeError)
         op.filled(x, {-1: axes[1:], -2: axes, least: axes[:1]}.get(ord, ()))
         if ord in (2, -2, "nuc"):
             op.entry.taken(op.own, "svd")
     else:
-        op.need(ord is None or isinstance(ord, int | float), "no vector norm has that order")
+        op.need(isinstance(ord, int | float | None), "ord must be a known number", InvalidTypeError)
         op.filled(x, axes if ord == least else ())
     return reduce(op, x, axis, keepdims)
 

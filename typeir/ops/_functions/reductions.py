@@ -6,8 +6,8 @@ from typeir import shapes
 from typeir._sizes.dims import Dim
 from typeir._types.number_table import float64
 from typeir._types.tensors import Tensor
-from typeir.ops._declaration import NUMPY, declare, declared
-from typeir.ops._functions.elementwise import REDUCIBLE
+from typeir.ops._declaration import declare, declared
+from typeir.ops._functions.elementwise import REDUCIBLE, like
 from typeir.ops._functions.layout import flat, with_size
 from typeir.ops._use import Use
 from typeir.shapes._operator import total
@@ -50,7 +50,7 @@ declare("isin", "element test_elements [+assume_unique invert]", "TO_BOOL", lamb
 declare("+digitize", "x bins:vector [right]", "TO_INDEX REAL", lambda op, x: x)
 for name in REDUCIBLE:
     own = {"add": "SUM", "multiply": "SUM", "maximum": "PICK", "minimum": "PICK"}.get(name, "")
-    keys = " ".join((own, "METHOD", *NUMPY[name].keys[:-3]))
+    keys = f"{own} METHOD {like(name)}"
     declare(f"+{name}.reduce", _SUM, f"REDUCTION {keys}", reduce)
     declare(f"+{name}.accumulate", "a [axis dtype out]", f"ACCUMULATE SCAN {keys}", _accumulate)
 
@@ -112,24 +112,16 @@ def _searchsorted(op: Use, a: Any, v: Any, sorter: Any = None) -> Any:
     return v
 
 
-def _unique(op: Use, a: Any, axis: Any, *wanted: Any) -> Any:
+@declared("+unique", "ar [return_index return_inverse return_counts axis equal_nan]", "UNIQUE")
+@declared("unique_values unique_counts unique_inverse unique_all", "x", "UNIQUE")
+def _unique(op: Use, a: Any, axis: Any = None) -> Any:
+    """The name or the flags say what it gives beside the values."""
     whole, n = flat(op, a, axis)
     count = op.some(whole[n : n + 1], least=int(axis is None))
-    each = (count,), a if axis is None else (whole[n],), (count,)
-    more = [op.indices(shape) for shape, is_wanted in zip(each, wanted, strict=False) if is_wanted]
-    return [with_size(whole, n, count), *more] if more else with_size(whole, n, count)
-
-
-@declared("+unique", "ar [return_index return_inverse return_counts axis equal_nan]", "UNIQUE")
-def _unique_with(op: Use, a: Any, axis: Any = None) -> Any:
-    flags = (op.values.get(f"return_{word}") for word in ("index", "inverse", "counts"))
-    return _unique(op, a, axis, *flags)
-
-
-declare("unique_values", "x", "UNIQUE", lambda op, x: _unique(op, x, None))
-declare("unique_counts", "x", "UNIQUE", lambda op, x: _unique(op, x, None, False, False, True))
-declare("unique_inverse", "x", "UNIQUE", lambda op, x: _unique(op, x, None, False, True))
-declare("unique_all", "x", "UNIQUE", lambda op, x: _unique(op, x, None, True, True, True))
+    each = {"index": (count,), "inverse": a if axis is None else (whole[n],), "counts": (count,)}
+    wanted = [k for k in each if op.entry.name.endswith((k, "all")) or op.values.get(f"return_{k}")]
+    values = with_size(whole, n, count)
+    return [values, *[op.indices(each[k]) for k in wanted]] if wanted else values
 
 
 @declared("+bincount", "x:indices [weights minlength]", "REAL")

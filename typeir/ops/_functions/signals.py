@@ -16,7 +16,7 @@ def _fft(op: Use, a: Any, s: Any = None, axes: Any = ..., n: Any = None, axis: A
     if op.entry.name.endswith("t"):
         s, axes = None if n is None else (n,), (axis,)
     elif axes is ...:
-        axes = (-2, -1) if op.entry.name.endswith("2") else None
+        axes = (-2, -1) if "PLANE" in op.entry.keys else None
     axes = op.axes(tuple(range(-len(s), 0)) if axes is None and s is not None else axes, a)
     op.need(s is None or len(s) == len(axes), "it needs one length for each axis")
     op.need(axes or family == "FULL", "it needs an axis")
@@ -42,17 +42,13 @@ for families, names in [
     for name in names.split():
         declare(f"fft.{name}", "a [n axis norm]", families, _fft)
         if "h" not in name:
-            declare(f"fft.{name}n +fft.{name}2", "a [s:lengths axes norm]", families, _fft)
+            declare(f"fft.{name}n", "a [s:lengths axes norm]", families, _fft)
+            declare(f"+fft.{name}2", "a [s:lengths axes norm]", f"{families} PLANE", _fft)
 
-
-@declared("+bartlett +blackman +hamming +hanning", "M:integer", "WINDOW NEW")
-def _window(op: Use, length: Any) -> Any:
-    return (Dim.max(length, 0),)
-
-
-@declared("fft.fftfreq fft.rfftfreq", "n:integer [d device dtype]", "FREQUENCIES NEW")
-def _frequencies(op: Use, n: Any) -> Any:
-    return (Dim.max(n // 2 + 1 if op.entry.name == "fft.rfftfreq" else n, 0),)
+_WINDOWS, _STEPS = "+bartlett +blackman +hamming +hanning", "n:integer [d device dtype]"
+declare(_WINDOWS, "M:integer", "WINDOW NEW", lambda op, m: (Dim.max(m, 0),))
+declare("fft.fftfreq", _STEPS, "FREQUENCIES NEW", lambda op, n: (Dim.max(n, 0),))
+declare("fft.rfftfreq", _STEPS, "FREQUENCIES NEW", lambda op, n: (Dim.max(n // 2 + 1, 0),))
 
 
 @declared("+convolve +correlate", "a v [mode:overlap]", "SLIDING PRODUCT")

@@ -46,10 +46,6 @@ def _check_vectors(op: Use, a: Any, axis: Any = -1) -> None:
         op.require(a[op.axis(axis, a)], "==", 3, f"on axis {axis}")
 
 
-def _check_scan(op: Use, a: Any, include_initial: bool = False) -> None:
-    op.ranked(a, include_initial or op.entry.name == "cumulative_prod")
-
-
 def _check_shift(op: Use) -> None:
     if "IN_PLACE" not in op.entry.keys:
         op.at_least(dict(op.known).get(1, 0), 0, "in the shift")
@@ -93,7 +89,8 @@ SYSTEM = System(
     checks={
         "getitem setitem": _check_key,
         "vecdot CROSS": _check_vectors,
-        "SCAN": _check_scan,
+        "cumulative_sum": lambda op, a, include_initial=False: op.ranked(a, include_initial),
+        "cumulative_prod": ranks(1),
         "diff": lambda op: op.entry.taken(op.own),
         "argsort": lambda op, a, axis=0, descending=0: descending and axis_of(axis, len(a)),
         "tril triu linalg.matrix_rank": ranks(2),
@@ -105,6 +102,7 @@ SYSTEM = System(
     quirks={
         "checks each operand": "* -diff",
         "checks no result": "COMPARISON maximum minimum",
+        "compares any integer": "-*",
         "keywords only": "*",
         "needs a tuple": "reshape tile",
         "takes lists": "asarray -*",

@@ -12,8 +12,8 @@ from typeir._types.tensors import Tensor
 from typeir.ops._declaration import NUMPY, STANDARD
 from typeir.ops._functions import layout, linalg
 from typeir.ops._system import ANY, INTEGER, NUMERIC, REAL, Mix, System
-from typeir.ops._systems.numpy import consistent, convertible, inverts, real_positions
-from typeir.ops._use import Use, has_axis, ranks, whole_powers
+from typeir.ops._systems.numpy import consistent, convertible, inverts, not_bool, real_positions
+from typeir.ops._use import Use, has_axis, ranks, whole_powers, within
 from typeir.promotion._rule_parts import category, is_inexact
 from typeir.shapes._keys import Positions, read_key
 
@@ -22,17 +22,9 @@ def _inexact(m: Mix) -> Any:
     return m.operator("float_math")
 
 
-def _numeric(m: Mix) -> Any:
-    return n.int32 if m.common is n.bool_ else m.common
-
-
 def _angle(m: Mix) -> Any:
     is_kept = isinstance(m.common, Complex) or (is_inexact(m.common) and m.forms == "a")
     return m.common if is_kept else m.concrete(n.weak_float)
-
-
-def _scanned(m: Mix) -> Any:
-    return m.operator("sum") if m.common is n.bool_ and "SUM" in m.entry.keys else m.common
 
 
 def _interpolated(m: Mix) -> Any:
@@ -43,7 +35,7 @@ def _power(m: Mix) -> Any:
     """An exponent is not promoted if it is one known integer, or integers beside floats."""
     x, power = m.numbers
     is_apart = m.forms[1] == "s" or (power is not n.bool_ and (m.forms[1] == "z" or is_inexact(x)))
-    return _numeric(m.only(0, 1) if is_apart and not is_inexact(power) else m)
+    return not_bool(m.only(0, 1) if is_apart and not is_inexact(power) else m, n.int32)
 
 
 def _product(m: Mix) -> Any:
@@ -102,17 +94,18 @@ def _matrix_rank(op: Use, a: Any, tol: Any = None, rtol: Any = None) -> Any:
 
 
 def _firmed(op: Use) -> None:
-    """Some functions broadcast a constant, and that makes a weak result a firm one."""
-    if len(op.operands) == 2:
-        (a, b), (_, form, _), (power, power_form, _) = op.shapes, *op.operands
-        is_firm = dict.fromkeys(("gcd", "lcm", "hypot", "logaddexp2"), a + b) | {
-            "heaviside": a,
-            "logaddexp": op.element is n.weak_complex and a + b,
-            "pow": form == "s" != power_form
-            and (op.element is n.weak_int if power is n.bool_ else b),
-        }
-        if is_firm.get(op.entry.keys[0]):
-            op.element = op.entry.rules.concrete(op.element)
+    """Some functions broadcast a constant to an operand's axes, which makes a weak result firm."""
+    if {"METHOD", "OUTER", "IN_PLACE"} & {*op.entry.keys}:
+        return
+    (a, b), (_, form, _), (power, power_form, _) = op.shapes, *op.operands
+    of_power = op.element is n.weak_int if power is n.bool_ else b
+    is_firm = {
+        "heaviside": a,
+        "logaddexp": op.element is n.weak_complex and a + b,
+        "pow": form == "s" != power_form and of_power,
+    }
+    if is_firm.get(op.entry.keys[0], a + b):
+        op.element = op.entry.rules.concrete(op.element)
 
 
 def _det(op: Use, a: Any) -> None:
@@ -120,16 +113,6 @@ def _det(op: Use, a: Any) -> None:
     if op.element.bits == 16:
         op.filled(a[-1:])
         op.require(a[-1], "<=", 3, f"in the sides of a matrix of {op.element}")
-
-
-def _two_axes(op: Use, axes: Any = (0, 1)) -> None:
-    op.need(isinstance(axes, tuple) and len(axes) == 2, "it needs two axes")
-
-
-def _fits(op: Use) -> None:
-    for _, x in op.known:
-        t = op.indices(()).element
-        op.need_type(type(x) is not int or t.min <= x <= t.max, f"an integer does not fit {t}")
 
 
 SYSTEM = System(
@@ -154,7 +137,7 @@ SYSTEM = System(
     },
     scalars={"from_dlpack": "a"},
     computes={
-        "square QUOTIENT SHIFT": _numeric,
+        "square QUOTIENT SHIFT": lambda m: not_bool(m, n.int32),
         "reciprocal float_power SLIDING histogram": _inexact,
         "pow": _power,
         "PRODUCT": _product,
@@ -162,7 +145,7 @@ SYSTEM = System(
         "ldexp": lambda m: not is_inexact(m.numbers[1]) and _inexact(m.only(0, 1)),
         "rint": lambda m: m.common if is_inexact(m.common) else m.concrete(n.weak_float),
         "angle": _angle,
-        "SCAN": _scanned,
+        "SCAN": lambda m: not_bool(m, m.concrete(n.weak_int) if "SUM" in m.entry.keys else n.bool_),
         "logaddexp.accumulate": _inexact,
         "cumulative_sum": lambda m: m.operator("sum"),
         "tri": lambda m: n.float32,
@@ -178,7 +161,7 @@ SYSTEM = System(
     },
     stores={"*": None},
     checks={
-        "*": _fits,
+        "*": lambda op: op.known and within(op, *[op.indices(()).element] * 2),
         "tril triu": ranks(2),
         "cumulative_sum cumulative_prod": ranks(1),
         "meshgrid SLIDING": ranks(1, 1),
@@ -198,7 +181,9 @@ SYSTEM = System(
         "ACCUMULATE": has_axis,
         "MEDIAN": lambda op, a, axis=None: op.filled(a, op.axes(axis, a)),
         "histogram": lambda op, a, bins=1, range=None: range or type(bins) is tuple or op.filled(a),
-        "fft.fft2 fft.ifft2 fft.rfft2 fft.irfft2": _two_axes,
+        "PLANE": lambda op, axes=(0, 1): op.need(
+            type(axes) is tuple and len(axes) == 2, "give 2 axes"
+        ),
     },
     shapes={
         "getitem": lambda op, a, key: op.by(shapes.index, a, _clamped(key)),
@@ -226,8 +211,5 @@ SYSTEM = System(
         "broadcasts with the mask": "REDUCTION -MEAN nanmean nanstd nanvar",
     },
 )
-NARROW = attrs.evolve(
-    SYSTEM,
-    undrawn=f"{SYSTEM.undrawn} int64 uint64 float64 complex128",
-    quirks={**SYSTEM.quirks, "narrows": "*"},
-)
+_WIDE = f"{SYSTEM.undrawn} int64 uint64 float64 complex128"
+NARROW = attrs.evolve(SYSTEM, undrawn=_WIDE, quirks={**SYSTEM.quirks, "narrows": "*"})

@@ -16,9 +16,10 @@ from typeir.promotion import promote
 from typeir.promotion._rule_parts import category, is_inexact
 
 _RIVALS = "kind stable, ddof correction, rcond rtol, tol rtol, a_min min, a_min max, a_max min"
+"""The pairs of parameters that cannot both be given."""
 
 
-def _not_bool(m: Mix, instead: Number) -> Number:
+def not_bool(m: Mix, instead: Number) -> Number:
     return instead if m.common is n.bool_ else m.common
 
 
@@ -27,13 +28,10 @@ def _float_loop(m: Mix) -> Any:
     return m.common and m.promote(*[m.common if t.weak else t for t in m.numbers], n.float16)
 
 
-def _double_unless_inexact(m: Mix) -> Any:
-    each = [m.concrete(t) if is_inexact(t) else n.float64 for t in m.numbers]
+def _as_floats(m: Mix, count: int | None = None) -> Any:
+    """Promote the first operands, or all, where an integer counts as a float64."""
+    each = [m.concrete(t) if is_inexact(t) else n.float64 for t in m.numbers[:count]]
     return m.promote(*map(m.entry.taken, each))
-
-
-def _first_as_float(m: Mix) -> Any:
-    return _double_unless_inexact(m.only(0, 1))
 
 
 def real_positions(m: Mix) -> bool:
@@ -116,11 +114,6 @@ def _arange(op: Use, start: Any, stop: Any = ..., step: Any = 1) -> None:
         in_range(op)
 
 
-def _scalars_fit(op: Use) -> None:
-    if op.known and "TO_BOOL" not in op.entry.keys:
-        in_range(op)
-
-
 def _spaced(m: Mix, t: Number) -> Any:
     """Integers are made by `floor`, which takes no complex number."""
     is_floored = not is_inexact(t) and t is not n.bool_ and "logspace" not in m.entry.keys
@@ -175,19 +168,19 @@ SYSTEM = System(
     },
     computes={
         "MATH": _float_loop,
-        "LINALG FFT": _double_unless_inexact,
+        "LINALG FFT": _as_floats,
         "COMPARISON": _compared,
         "LOGICAL": lambda m: m.common if len({*m.numbers, m.common}) == 1 else n.bool_,
-        "conj reciprocal square pow QUOTIENT SHIFT": lambda m: _not_bool(m, n.int8),
-        "round": lambda m: _not_bool(m, n.float16),
+        "conj reciprocal square pow QUOTIENT SHIFT": lambda m: not_bool(m, n.int8),
+        "round": lambda m: not_bool(m, n.float16),
         "angle": lambda m: n.float64 if m.common is n.bool_ else _float_loop(m),
         "clip": lambda m: (m.numbers[1:] or m.common is not n.bool_) and m.common,
-        "real imag": lambda m: _not_bool(m, n.int64) if m.forms == "s" else m.common,
+        "real imag": lambda m: not_bool(m, n.int64) if m.forms == "s" else m.common,
         "float_power COVARIANCE bincount": lambda m: m.promote(m.common, n.float64),
         "ldexp": _ldexp,
-        "average": lambda m: m.promote(_first_as_float(m), m.common),
-        "histogram": lambda m: (_first_as_float(m), *map(m.concrete, m.numbers[1:])),
-        "QUANTILE": lambda m: m.promote(_first_as_float(m), m.numbers[1]),
+        "average": lambda m: m.promote(_as_floats(m, 1), m.common),
+        "histogram": lambda m: (_as_floats(m, 1), *map(m.concrete, m.numbers[1:])),
+        "QUANTILE": lambda m: m.promote(_as_floats(m, 1), m.numbers[1]),
         "interp": lambda m: real_positions(m) and m.promote(m.numbers[2], n.float64),
         "RANGE": lambda m: m.promote(m.common, n.int64),
     },
@@ -211,7 +204,7 @@ SYSTEM = System(
     },
     checks={
         "SORT SPREAD clip linalg.pinv linalg.matrix_rank": consistent,
-        "UFUNC CONVERT STORE FILL": _scalars_fit,
+        "UFUNC CONVERT STORE FILL": in_range,
         "asarray asanyarray array ascontiguousarray STORE": convertible,
         "pow": lambda op, a: whole_powers(op, count=op.count(a)),
         "round": lambda op, decimals=0: _no_bools(op, unless=decimals == 0),
@@ -236,6 +229,7 @@ SYSTEM = System(
         "argpartition take repeat ptp",
         "axes may repeat": "roll FFT_SHIFT FFT",
         "has huge integers": "* -BINARY -divmod -SELECT -STORE OUTER",
+        "compares any integer": "TO_BOOL",
         "counts nothing as integers": "bincount",
         "keeps what has no axes": "FFT",
         "takes planar vectors": "cross",

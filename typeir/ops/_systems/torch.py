@@ -9,7 +9,7 @@ from typeir._types.numbers import Complex, Float
 from typeir._types.tensors import Tensor
 from typeir.ops._functions import creation, layout, linalg, reductions
 from typeir.ops._system import ANY, INEXACT, INTEGER, NUMERIC, REAL, Mix, System, alike, strongly
-from typeir.ops._use import Use, has_axis, ranks, whole_powers
+from typeir.ops._use import Use, has_axis, ranks, whole_powers, within
 from typeir.promotion._rule_parts import category, is_inexact
 from typeir.shapes._keys import Mask, Positions, read_key
 
@@ -195,6 +195,7 @@ SYSTEM = System(
     stores={"imatmul": None},
     checks={
         "clip where FILL asarray setitem": _converts,
+        "*": lambda op: within(op, n.int64, n.uint64),
         "pow": _exponent,
         "QUOTIENT": _divides,
         "tril triu linalg.matrix_rank": ranks(2),
