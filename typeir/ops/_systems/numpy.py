@@ -42,7 +42,8 @@ def _ldexp(m: Mix) -> Any:
     x, power = m.numbers
     is_bare = x is n.weak_int and isinstance(power, Int | UInt) and not power.weak
     x = n.bool_ if is_bare and "OUTER" not in m.entry.keys else m.concrete(x)
-    casts = m.promote(m.entry.taken(x), n.float16), m.promote(power, n.int32)
+    least = n.int64 if x is n.bool_ and power is n.weak_int else n.int32
+    casts = m.promote(m.entry.taken(x), n.float16), m.promote(power, least)
     return not is_inexact(casts[1]) and casts
 
 
@@ -167,11 +168,11 @@ SYSTEM = System(
         "FIRST": lambda m: m.numbers[0],
     },
     computes={
-        "MATH": _float_loop,
+        "MATH signbit": _float_loop,
         "LINALG FFT": _as_floats,
         "COMPARISON": _compared,
         "LOGICAL": lambda m: m.common if len({*m.numbers, m.common}) == 1 else n.bool_,
-        "conj reciprocal square pow QUOTIENT SHIFT": lambda m: not_bool(m, n.int8),
+        "conj reciprocal square pow bitwise_count QUOTIENT SHIFT": lambda m: not_bool(m, n.int8),
         "round": lambda m: not_bool(m, n.float16),
         "angle": lambda m: n.float64 if m.common is n.bool_ else _float_loop(m),
         "clip": lambda m: (m.numbers[1:] or m.common is not n.bool_) and m.common,
