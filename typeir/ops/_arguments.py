@@ -194,8 +194,8 @@ def _dtype(op: Use, kind: str, value: Any) -> Any:
 
 
 def _key(op: Use, kind: str, value: Any) -> Any:
-    is_list = isinstance(value, list) and "takes no list as a key" in op.quirks
-    op.need(not is_list, "a list is no key here; use asarray, or a tuple")
+    if isinstance(value, list):
+        op.need("takes no list as a key" not in op.quirks, "a list is no key here; use asarray")
     key = list(map(plain, value if isinstance(value, tuple) else (value,)))
     for place, item in enumerate(key):
         if isinstance(item, Type | float | complex) or getattr(item, "ndim", 0) > 0:

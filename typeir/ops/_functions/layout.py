@@ -42,6 +42,8 @@ def each(op: Use, results: Any) -> list[Any]:
 
 def by(function: Rule, *options: str) -> Rule:
     """Make a rule of a shape rule, which takes the required arguments and then these options."""
+    if not options:
+        return lambda op, *xs: function(*xs, sizes=op._given)
     return lambda op, *xs: op.by(function, *xs, *[op.values[k] for k in options if k in op.values])
 
 
