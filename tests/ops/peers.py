@@ -27,7 +27,7 @@ def efforts(default, large, everything, *, jax=1):
     cases = []
     for name in MODULES:
         for count, marks in levels:
-            is_slow = name.startswith("jax") and marks is not pytest.mark.exhaustive
+            is_slow = name.startswith("jax") and count < everything
             cases.append(pytest.param(name, count // jax if is_slow else count, marks=marks))
     return pytest.mark.parametrize(("system", "count"), cases)
 

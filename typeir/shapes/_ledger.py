@@ -83,6 +83,10 @@ class Ledger:
         entries, self.log[length:], self._report = self.log[length:], [], None
         return entries
 
+    def of_this_step(self) -> list[Any]:
+        """Return every condition that has been logged since the innermost step began."""
+        return [entry for kind, entry in self.log[self._marks[-1][1] :] if kind != GAP]
+
     def write(self, kind: str, entry: Condition | Gap) -> None:
         """Add to the log."""
         self.log.append((kind, entry))

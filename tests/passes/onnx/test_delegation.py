@@ -50,6 +50,14 @@ def test_other_attributes_types_and_numbers_of_results():
 
 
 @pytest.mark.parametrize(
+    ("name", "attributes"), [("Elu", {"alpha": 1}), ("Softmax", {"axis": None})]
+)
+def test_attributes_as_people_write_them(name, attributes):
+    result = inferred("float[N] x", "y = my.Op(x)", lambda c: c.delegate(name, [0], **attributes))
+    assert result.types["y"] is Tensor(float32, (N,))
+
+
+@pytest.mark.parametrize(
     ("arguments", "attributes", "cause"),
     [
         (("Odd", [0]), {}, "cannot delegate to 'Odd'"),
@@ -57,6 +65,7 @@ def test_other_attributes_types_and_numbers_of_results():
         (("Relu", ["x"]), {}, "takes types and indices"),
         (("Relu", [0, 0]), {}, "cannot have 2 inputs"),
         (("Relu", [0]), {"axis": 1}, "Relu has no attribute 'axis'"),
+        (("Flatten", [0]), {"axis": "last"}, "Flatten cannot take axis='last'"),
         (("Det", [0]), {}, "expected rank 2"),
     ],
 )

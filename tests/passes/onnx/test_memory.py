@@ -62,11 +62,23 @@ def test_an_image_model_at_two_sizes():
             1 + 4 * 40 + 4,
         ),
         (SIZE + "c = Greater(n, #0);" + branch("p = Neg(x)"), 1 + 2 * 40),
+        # A branch that these sizes do not take, and a size from data inside one that they do.
+        (SIZE + "c = Greater(n, #20);" + branch("w = Tile(x, #[30]); p = Neg(x)"), 1 + 2 * 40),
+        (SIZE + "c = Greater(n, #2);" + branch("w = NonZero(x); p = Neg(x)"), 1 + 2 * 40 + 80),
+        (SIZE + loop("w = NonZero(s)"), 8 + 2 * 40 + 1 + 40 + 80),
         (SIZE + loop("w = Tile(s, #[3])"), 8 + 2 * 40 + 1 + 4 * 40),
     ],
 )
 def test_what_is_live(body, size):
     assert infer(model_of("float[N] x", body)).peak_memory({"N": 10}) == size
+
+
+def test_the_larger_of_two_branches_that_data_picks():
+    body = "y = If(c) <then_branch = t() => (float[] p) { p = Tile(x, #[3]) }, "
+    model = model_of(
+        "float[N] x, bool c", body + "else_branch = e() => (float[] q) { q = Neg(x) }>"
+    )
+    assert infer(model).peak_memory({"N": 10}) == 1 + 40 + 3 * 40
 
 
 def test_a_name_without_a_value_is_at_its_bound():

@@ -128,10 +128,12 @@ class Scope:
         return values
 
     def keep(self, inner: "Scope") -> None:
-        """Record the values of a subgraph that may run."""
+        """Record the values of a subgraph that may run. One that may not has its own context."""
         values = inner.all_values()
         _merge(self.inner_values, values.items())
-        self._bodies.setdefault(len(self._steps), []).append(inner.schedule(types_of(values)))
+        facts = [] if inner.context is self.context else self.context.sizes._ledger.of_this_step()
+        schedule = inner.schedule(types_of(values))._replace(facts=facts)
+        self._bodies.setdefault(len(self._steps), []).append(schedule)
 
     def schedule(self, types: Mapping[str, Type]) -> Schedule:
         """Return what the graph did."""

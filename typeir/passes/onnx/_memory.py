@@ -1,12 +1,13 @@
 """The most bytes that are live at once, if the nodes run in the graph's order."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from typeir import List, Never, Tensor, Type, TypeIRError, storage_size
 from typeir.kernel import Optional
-from typeir.shapes import Sizes
+from typeir.shapes import Condition, Sizes
+from typeir.shapes._ledger import IMPLIED
 
 
 class Schedule(NamedTuple):
@@ -19,6 +20,8 @@ class Schedule(NamedTuple):
     """The subgraphs that a step may run."""
     outputs: list[str]
     types: Mapping[str, Type]
+    facts: Sequence[Condition] = ()
+    """What holds only where a subgraph runs: its guard, and the bounds of its own names."""
 
     def reads(self, index: int) -> list[str | None]:
         """Return the names that a step reads, in its subgraphs too."""
@@ -43,9 +46,15 @@ class _UnboundedError(Exception):
 
 def peak(schedule: Schedule, sizes: Sizes) -> Peak:
     """Return the peak, with each size at its upper bound."""
-    size_of = functools.cache(functools.partial(_most_bytes, sizes))
+
+    def inside(body: Schedule) -> int:
+        """The results of a branch, which has no inputs, are counted as those of its node."""
+        with sizes.trial():
+            may_run = sizes._ledger.learn(IMPLIED, *body.facts)
+            return walk(body, [] if body.inputs else body.outputs)[0] if may_run else 0
 
     def walk(graph: Schedule, counted_outside: list[str]) -> tuple[int, str | None]:
+        size_of = functools.cache(functools.partial(_most_bytes, sizes))
         last = {name: n for n in range(len(graph.steps)) for name in graph.reads(n)}
         last |= dict.fromkeys(graph.outputs, len(graph.steps))
         live, total, highest, when = dict[str, int](), 0, 0, None
@@ -56,9 +65,7 @@ def peak(schedule: Schedule, sizes: Sizes) -> Peak:
                     raise _UnboundedError(name)
                 live[name] = 0 if name in counted_outside else size
                 total += live[name]
-            # The results of a branch, which has no inputs, are those of its node.
-            bodies = graph.bodies.get(index, ())
-            inner = max((walk(b, [] if b.inputs else b.outputs)[0] for b in bodies), default=0)
+            inner = max(map(inside, graph.bodies.get(index, ())), default=0)
             if total + inner > highest:
                 highest, when = total + inner, next(filter(None, names), None)
             for used in *names, *(graph.reads(index) if index >= 0 else ()):

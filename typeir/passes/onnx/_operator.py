@@ -107,7 +107,13 @@ def _delegate(
     if strangers := attributes.keys() - schema.kinds.keys():
         raise MalformedError(f"{name} has no attribute {min(strangers)!r}")
     protos = [p for p in protos if p.name in schema.kinds and p.name not in attributes]
-    protos += [onnx.helper.make_attribute(key, value) for key, value in attributes.items()]
+    for key, value in attributes.items():
+        try:
+            if value is not None:  # None leaves it out.
+                value = float(value) if schema.kinds[key] == onnx.AttributeProto.FLOAT else value
+                protos.append(onnx.helper.make_attribute(key, value, attr_type=schema.kinds[key]))
+        except (TypeError, ValueError) as error:
+            raise MalformedError(f"{name} cannot take {key}={quoted(value)}: {error}") from None
     node = onnx.NodeProto(output=[""] * min(count, schema.most_outputs))
     return operator.apply(None, context, node, protos, [x and context.current(x) for x in inputs])
 

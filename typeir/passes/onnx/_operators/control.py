@@ -47,6 +47,7 @@ def _branches(scope: Scope, call: Node, truth: Item, branches: dict[int, Any]) -
         return inner.outputs()
     sizes, errors = scope.context.sizes, list[InferenceError]()
     ends: list[tuple[list[Value], Sizes]] = []
+    taken = len(scope.context.names)
     for outcome, graph in branches.items():
         count = len(ends)
         with sizes.branch(truth, "==", outcome) as is_reached, _noting(errors):
@@ -63,8 +64,13 @@ def _branches(scope: Scope, call: Node, truth: Item, branches: dict[int, Any]) -
 
     @functools.cache  # Sizes that differ between the branches in the same way share one name.
     def either(a: Size, b: Size) -> Size:
-        size = None if _may_divide_by_0(a) or _may_divide_by_0(b) else choose(call, truth, a, b)
-        return a if a == b else call.fresh() if size is None else size
+        if a == b or _may_divide_by_0(a) or _may_divide_by_0(b):
+            return a if a == b else call.fresh()
+        size: Size | None = choose(call, truth, a, b)
+        if size is not None:
+            return size
+        own = set(list(scope.context.names)[taken:])
+        return call.fresh(0, None if mentions(a, own) or mentions(b, own) else Dim.max(a, b))
 
     (firsts, if_true), (seconds, if_false) = ends[0], ends[-1]
     results = []
