@@ -25,9 +25,10 @@ LIKE_NUMPY = """
     pad(f(3), 1, constant_values=(1, 2)); pad(f(3, 2), np.array([[1, 2], [0, 0]]));
     split(f(4), np.array([1, 3])); repeat(f(2), np.array([1, 2])); linalg.qr(f(3, 2), mode="r");
     add.reduce(i8(3), dtype=int8, initial=0); setitem(f(3), slice(None), [1, 2, 3]);
-    getitem(f(3, 4), np.array([0, 1])); arange(i8())
+    getitem(f(3, 4), np.array([0, 1])); arange(i8()); gradient(i8(3), 0.5); gradient(f(3), 2)
 """
 ONLY = {
+    "jax": "add.accumulate(1); fft.rfftn(i8()); fft.irfftn(f()); full_like(1, 1j)",
     "numpy": 'arange(True); arange(np.float32(3)); histogram(f(3), "auto"); setitem(i(3), 0, nan)',
     "torch": "arange(True); arange(i8()); setitem(i(3), 0, nan); add(f(2), 2**70)",
     "array_api": "arange(True); asarray([[1, 2.0]]); asarray([True, 1]); take(f(3), [])",
@@ -36,7 +37,7 @@ CALLS = {
     "numpy": [EVERYWHERE, LIKE_NUMPY, ONLY["numpy"]],
     "torch": [EVERYWHERE, ONLY["torch"]],
     "array_api": [ONLY["array_api"]],
-    "jax": [EVERYWHERE, LIKE_NUMPY],
+    "jax": [EVERYWHERE, LIKE_NUMPY, ONLY["jax"]],
 }
 
 

@@ -103,6 +103,8 @@ def _array(op: Use, kind: str, value: Any) -> Any:
     else:
         t, shape, form, known = read(op, value)
         op.known += tuple([(len(op.operands), x) for x in known])
+        if form == "s" and t.weak and "takes a scalar as a vector" in op.quirks:
+            shape = (1,)
     op.operands.append((t, form, kind))
     op.shapes.append(shape)
     return shape
@@ -224,7 +226,7 @@ _READERS: Final[dict[str, Callable[[Use, str, Any], Any]]] = {
     "ord contraction sections span": lambda op, kind, x: _option(op, x),
     "device out equation": lambda op, kind, x: x,
     "repeats bins": _counts,
-    "arrays": _arrays, "square": _square, "indices": _indices, "number": _number,
+    "arrays": _arrays, "square": _square, "indices": _indices, "number step": _number,
     "integer": _integer, "count": _count, "integers shape reshape lengths": _integers,
     "widths": _widths, "axis axes places permutation": _axis, "dtype": _dtype, "key": _key,
     " ".join(CHOICES): _choice,

@@ -28,6 +28,7 @@ _CONSTANTS: Final[dict[str, Sequence[Any]]] = CHOICES | {
     "integer": (0, 1, -1, 2, -3),
     "real": (1,),
     "tolerance": (0.5,),
+    "step": (1, 0.5),
     "number": (1, 4, 0, 2.5, -2),
     "ord": (2, 1, 0, -1, float("inf"), float("-inf")),
     "sections": (1, 2, 3, [1], [1, 3]),
@@ -132,10 +133,13 @@ class Sampler:
     def invalid(self, name: str) -> Any:
         """Return the arguments of a call that is refused, for one change to a valid one, or None.
 
-        That has no empty array and no optional one, since systems skip some checks on those.
+        That has no empty or optional array, and no scalar for its first, since systems skip some
+        checks on those.
         """
         self.sizes = 2, 3, 1
         if not (valid := self.valid(name, Sizes())):
+            return None
+        if not self.first and parameters_of(self.library, name)[0].kind == "array":
             return None
         args, kwargs = valid[0], {k: x for k, x in valid[1].items() if not isinstance(x, Tensor)}
         places = [(k, x) for k, x in enumerate(leaves((args, kwargs))) if type(x) in (int, Tensor)]
@@ -219,7 +223,7 @@ class Sampler:
         return self.pick([*(x for x in self.sizes if type(x) is int), *self.shape])
 
     def lengths(self, p: Parameter) -> Any:
-        return tuple([self.count(p) for _ in range(self.pick((1, 2, 1, 0)))])
+        return tuple([self.count(p) for _ in range(self.pick((1, 2, 1, int(p.name == "s"))))])
 
     def axis(self, p: Parameter) -> Any:
         rank = len(self.shape) + (p.kind == "places") or 1

@@ -6,7 +6,7 @@ import pytest
 
 from tests.passes.python.running import Program, check_everywhere
 from tests.passes.python.test_programs import ARGUMENTS
-from typeir import Dim
+from typeir import Dim, List, Tensor, float32, ops
 
 HEAD = "import dataclasses, enum, functools, heapq, itertools, math, sys, types, typing\n"
 
@@ -207,3 +207,11 @@ def test_no_hook_of_the_callers_is_run():
     """)
     result = program.infer(ARGUMENTS["x"], *program.globals["others"])
     assert (result.result.elements[0], program.globals["RUN"]) == (ARGUMENTS["x"], [])
+
+
+def test_a_library_that_extends_numpy_is_numpy():
+    program = Program("def f(x): return np.mine(x), np.split(x, 1)")
+    mine = ops.numpy.extend("mine", {"mine": lambda x, *, sizes: x})
+    x = Tensor(float32, (3,))
+    first, parts = program.infer(x, library=mine).result.elements
+    assert (first, parts) == (x, List([x]))

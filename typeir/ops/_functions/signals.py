@@ -19,7 +19,7 @@ def _fft(op: Use, a: Any, s: Any = None, axes: Any = ..., n: Any = None, axis: A
         axes = (-2, -1) if "PLANE" in op.entry.keys else None
     axes = op.axes(tuple(range(-len(s), 0)) if axes is None and s is not None else axes, a)
     op.need(s is None or len(s) == len(axes), "it needs one length for each axis")
-    op.need(axes or family == "FULL", "it needs an axis")
+    op.need(axes or family == "FULL" or may_be_empty, "it needs an axis")
     for k, at in [*enumerate(axes)][:: 1 if family == "FROM_HALF" else -1]:
         half = family if k == len(axes) - 1 else "FULL"
         size = Dim.max(2 * a[at] - 2, 0) if half == "FROM_HALF" else a[at]
@@ -65,7 +65,7 @@ def _interp(op: Use, x: Any, xp: Any, fp: Any) -> Any:
     return x
 
 
-@declared("+gradient", "f:array *varargs:real [axis:axes edge_order]", "MEAN")
+@declared("+gradient", "f:array *varargs:step [axis:axes edge_order]", "MEAN")
 def _gradient(op: Use, f: Any, steps: Any, axis: Any = None, edge_order: int = 1) -> Any:
     axes = op.axes(axis, f)
     op.need(len(steps) in (0, 1, len(axes)), "it needs one step, or one for each axis")

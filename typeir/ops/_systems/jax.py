@@ -11,7 +11,7 @@ from typeir._types.numbers import Complex
 from typeir._types.tensors import Tensor
 from typeir.ops._declaration import NUMPY, STANDARD
 from typeir.ops._functions import layout, linalg
-from typeir.ops._system import ANY, INTEGER, NUMERIC, REAL, Mix, System
+from typeir.ops._system import ANY, INTEGER, NUMERIC, REAL, Mix, System, complex_of
 from typeir.ops._systems.numpy import consistent, convertible, inverts, not_bool, real_positions
 from typeir.ops._use import Use, has_axis, ranks, whole_powers, within
 from typeir.promotion._rule_parts import category, is_inexact
@@ -89,8 +89,18 @@ def _lstsq(op: Use, a: Any, b: Any) -> Any:
 
 
 def _matrix_rank(op: Use, a: Any, tol: Any = None, rtol: Any = None) -> Any:
-    op.filled(a[-2:] if a[1:] and tol is rtol is None else ())
-    return a[:-2] if a[1:] else Tensor(n.int32, ())
+    if len(a) < 2:
+        return Tensor(n.int32, ())
+    op.entry.taken(op.own, "svd")
+    op.filled(a[-2:] if tol is rtol is None else ())
+    return a[:-2]
+
+
+def _transformed(op: Use, a: Any, s: Any = None, axes: Any = None) -> None:
+    """A real transform of no axes only casts its operand to the type that it takes."""
+    if op.entry.name.endswith("n") and (() in (s, axes) or not a):
+        t = op.casts[0]
+        op.element = t if "TO_HALF" in op.entry.keys else complex_of(op.entry.mix(op), t)
 
 
 def _firmed(op: Use) -> None:
@@ -117,7 +127,8 @@ def _det(op: Use, a: Any) -> None:
 
 SYSTEM = System(
     functions=NUMPY | {"clip": STANDARD["clip"]},
-    undrawn="from_dlpack.copy unique.axis",
+    # XLA kills the process on the integer mean of nothing.
+    undrawn="from_dlpack.copy unique.axis mean.dtype nanmean.dtype",
     lacks="asanyarray ascontiguousarray ndarray RARE_OUTER out= subok= kind= edge_order= "
     "overwrite_input= NEW.order= FIRST.order= CONVERT.order= copy.order= UFUNC.where= "
     "UFUNC.dtype= PRODUCT.dtype= concat.dtype= ORDER.dtype= LOGICAL.dtype= BITWISE.dtype= "
@@ -126,7 +137,7 @@ SYSTEM = System(
         "subtract negative sign round ptp CROSS kron MEAN.dtype RANGE.dtype": NUMERIC,
         "gcd lcm": INTEGER,
         "atan2 logaddexp logaddexp2 deg2rad rad2deg digitize": ANY,
-        "linalg.matrix_power linalg.det": ANY,
+        "linalg.matrix_power linalg.matrix_rank linalg.det linalg.slogdet": ANY,
         "clip MEDIAN ARG": REAL,
         "PARTITION": "int uint float",
         "TO_HALF": f"{REAL} -float16 -bfloat16",
@@ -138,7 +149,7 @@ SYSTEM = System(
     scalars={"from_dlpack": "a"},
     computes={
         "square QUOTIENT SHIFT": lambda m: not_bool(m, n.int32),
-        "reciprocal float_power SLIDING histogram": _inexact,
+        "reciprocal float_power SLIDING histogram gradient": _inexact,
         "pow": _power,
         "PRODUCT": _product,
         "TIMES CROSS inner": lambda m: m.common,
@@ -166,19 +177,20 @@ SYSTEM = System(
         "cumulative_sum cumulative_prod": ranks(1),
         "meshgrid SLIDING": ranks(1, 1),
         "FILL": lambda op, a, x, shape=None: op.ranked(x, 0, len(a if shape is None else shape)),
-        "FILL CONVERT": convertible,
+        "FILL CONVERT": lambda op: None if op.element.weak else convertible(op),
         "SPREAD linalg.pinv linalg.matrix_rank": consistent,
         "pow": whole_powers,
         "gcd lcm heaviside hypot logaddexp logaddexp2 pow": _firmed,
         "split array_split": _cuts,
         "linalg.vector_norm": _vector_norm,
         "linalg.matrix_power": inverts,
-        "linalg.det": _det,
+        "linalg.det linalg.slogdet": _det,
         "take": lambda op, mode=None: op.need(mode != "raise", "it cannot raise; use mode='clip'"),
         "WINDOW tri": lambda op, size, M=0: op.at_least(Dim.min(size, M), 0, "in a size"),
         "round": lambda op, decimals=0: is_inexact(op.own) or op.at_least(decimals, 0, "to round"),
         "PARTITION": lambda op, a, kth, axis=-1: op.by(shapes.index, (a[op.axis(axis, a)],), kth),
         "ACCUMULATE": has_axis,
+        "TO_HALF FROM_HALF": _transformed,
         "MEDIAN": lambda op, a, axis=None: op.filled(a, op.axes(axis, a)),
         "histogram": lambda op, a, bins=1, range=None: range or type(bins) is tuple or op.filled(a),
         "PLANE": lambda op, axes=(0, 1): op.need(
@@ -195,13 +207,14 @@ SYSTEM = System(
     quirks={
         "weak results": "* -REDUCTION -SCAN -MEAN -QUANTILE -ptp -RANGE -SPACE -COVARIANCE -FFT "
         "-log2 -log10 -spacing -frexp -ldexp -CROSS -linalg.inv -linalg.pinv -histogram "
-        "-nan_to_num sinc",
+        "-nan_to_num sinc gradient",
         "takes lists": "CONVERT STORE pad",
         "takes no list as a key": "getitem",
         "steps in the result's type": "linspace",
         "takes an array as a list": "*",
         "axes may repeat": "roll FFT_SHIFT",
         "rank 0 has an axis": "repeat",
+        "takes a scalar as a vector": "add.accumulate multiply.accumulate cumsum cumprod",
         "transforms nothing": "FFT",
         "keeps an axis of rank 0": "MEDIAN QUANTILE",
         "adds the transpose": "HERMITIAN",

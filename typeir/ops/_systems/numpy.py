@@ -179,6 +179,7 @@ SYSTEM = System(
         "real imag": lambda m: not_bool(m, n.int64) if m.forms == "s" else m.common,
         "float_power COVARIANCE bincount": lambda m: m.promote(m.common, n.float64),
         "ldexp": _ldexp,
+        "gradient": lambda m: _as_floats(m, 1),
         "average": lambda m: m.promote(_as_floats(m, 1), m.common),
         "histogram": lambda m: (_as_floats(m, 1), *map(m.concrete, m.numbers[1:])),
         "QUANTILE": lambda m: m.promote(_as_floats(m, 1), m.numbers[1]),

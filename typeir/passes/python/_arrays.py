@@ -26,8 +26,8 @@ _MAKERS: Final = *_FILLERS, "array", "asarray", "astype", "reshape", "copy", "sq
 _FINDERS: Final = ("getitem", "nonzero", "flatnonzero", "argwhere", "where")
 """The functions whose result has one item for each true one of a mask."""
 _LISTS: Final = {
-    ops.numpy: ("split",),
-    **dict.fromkeys([ops.jax, ops.jax32], ("split", "meshgrid", "broadcast_arrays")),
+    "numpy": ("split",),
+    **dict.fromkeys(["jax", "jax32"], ("split", "meshgrid", "broadcast_arrays")),
 }
 """How the names of functions end whose results come in a list, and not in a tuple."""
 _DTYPES: Final = {bool: ti.bool_, int: ti.int64, float: ti.float64, complex: ti.complex128}
@@ -35,6 +35,11 @@ _DTYPES: Final = {bool: ti.bool_, int: ti.int64, float: ti.float64, complex: ti.
 
 class _UndecidedError(Exception):
     """An argument is one of several values, is a list of symbolic length, or is unknown."""
+
+
+def is_numpy(library: ops.Library) -> bool:
+    """Whether a library is NumPy's, or extends it."""
+    return library.rules is ops.numpy.rules
 
 
 def kind_of(x: Array) -> type:
@@ -187,11 +192,12 @@ class _Call:
         m, name = self.m, self.name
         if isinstance(t, ti.Tuple) and t.elements is not None:
             items = tuple([self._raised(x, key and (key, n), n) for n, x in enumerate(t.elements)])
-            return m.new_list(items) if name.endswith(_LISTS.get(self.library, ())) else items
+            is_list = name.endswith(_LISTS.get(self.library.rules.name, ()))
+            return m.new_list(items) if is_list else items
         if not isinstance(t, Tensor):
             return UNKNOWN
         is_array = name.startswith(_MAKERS) or (name == "getitem" and ... in _flat(self.args))
-        x = new_array(m, t, self.library is ops.numpy and not is_array, key)
+        x = new_array(m, t, is_numpy(self.library) and not is_array, key)
         if type(first) is Array and first.type is t and name.startswith(("as", "atleast", "sque")):
             x.scope = first.scope = None  # It may be the very same object.
         if name in ("sum", "count_nonzero") and t.shape == () and is_mask(first):

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator, MappingView
 from typing import Any
 
-from typeir import Dim, InferenceError, Number, Tensor, int64, ops, shapes
+from typeir import Dim, InferenceError, Number, Tensor, int64, shapes
 from typeir.passes.python import _arrays as arrays, _values as v
 from typeir.passes.python._calls import escape, special_method, unknown_call
 from typeir.passes.python._joins import Join
@@ -71,7 +71,7 @@ def iterate(m: Machine, x: Value) -> v.Turns:
             raise InferenceError("TypeError: an array of rank 0 has no length")
         count: Any = m.fresh() if x.type.shape is None else x.type.shape[0]
         return v.Turns(
-            count, lambda i: arrays.index(m, x, i if m.library is ops.numpy else (i, ...))
+            count, lambda i: arrays.index(m, x, i if arrays.is_numpy(m.library) else (i, ...))
         )
     if isinstance(x, range | v.Span):
         return v.Turns(arrays.length_of(m, x), lambda i: x.start + x.step * i)

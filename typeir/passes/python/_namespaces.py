@@ -138,7 +138,7 @@ def _info(m: Machine, name: str, x: Value) -> Value:
     if not (isinstance(t, Int | UInt | Float) and t.bits):
         return UNKNOWN
     facts = {k: getattr(t, k) for k in ("min", "max", "eps", "smallest_normal") if hasattr(t, k)}
-    if name == "finfo" and m.library is ops.numpy:
+    if name == "finfo" and arrays.is_numpy(m.library):
         facts = {k: Array(Tensor(t, ()), is_scalar=True) for k in [*facts, "tiny"]}
     return m.box(types.SimpleNamespace, facts | {"bits": t.bits, "dtype": t})
 
@@ -207,7 +207,7 @@ def _split(m: Machine, name: str, /, *args: Value, **kwargs: Value) -> Value:
     """A count of parts that is symbolic gives a list of that length."""
     x, count, *_ = args + (UNKNOWN,) * (2 - len(args))
     axis: Any = (*args[2:], kwargs.get("axis", 0))[0]
-    is_symbolic = type(count) is Dim and type(axis) is int and m.library is ops.numpy
+    is_symbolic = type(count) is Dim and type(axis) is int and arrays.is_numpy(m.library)
     if not (is_symbolic and type(x) is Array and x.type.shape):
         return _library_call(m, Namespace(name, True), args, kwargs)
     shape: list[Any] = list(x.type.shape)
@@ -319,7 +319,7 @@ def _method(name: str, m: Machine, x: Array, /, *args: Value, **kwargs: Value) -
             name, args = "reshape", ((x.type.size,),)
         case _ if name == "resize" or name.endswith("_"):
             refuse(f"{name}, which may change an array's shape under another name")
-    return _call(m, Namespace(name, m.library is ops.numpy), (x, *args), kwargs)
+    return _call(m, Namespace(name, arrays.is_numpy(m.library)), (x, *args), kwargs)
 
 
 def set_shape(m: Machine, x: Array, shape: Value) -> None:
