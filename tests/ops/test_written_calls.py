@@ -25,7 +25,9 @@ LIKE_NUMPY = """
     pad(f(3), 1, constant_values=(1, 2)); pad(f(3, 2), np.array([[1, 2], [0, 0]]));
     split(f(4), np.array([1, 3])); repeat(f(2), np.array([1, 2])); linalg.qr(f(3, 2), mode="r");
     add.reduce(i8(3), dtype=int8, initial=0); setitem(f(3), slice(None), [1, 2, 3]);
-    getitem(f(3, 4), np.array([0, 1])); arange(i8()); gradient(i8(3), 0.5); gradient(f(3), 2)
+    getitem(f(3, 4), np.array([0, 1])); arange(i8()); gradient(i8(3), 0.5); gradient(f(3), 2);
+    gradient(f(3), i8(3)); gradient(f(3), f(4)); gradient(f(3, 4), 2, f(4));
+    gradient(f(3), f(3, 1)); gradient(f(3, 3), f(3))
 """
 ONLY = {
     "jax": "add.accumulate(1); fft.rfftn(i8()); fft.irfftn(f()); full_like(1, 1j)",

@@ -217,7 +217,7 @@ def _choice(op: Use, kind: str, value: Any) -> Any:
 
 _READERS: Final[dict[str, Callable[[Use, str, Any], Any]]] = {
     # These differ only in the values that `run` gives them, or in being `AUXILIARY`.
-    "array positive finite target fraction condition sorter": _array,
+    "array positive finite target fraction step condition sorter": _array,
     "vector": lambda op, kind, x: op.ranked(_array(op, kind, x), 1, 1),
     "matrices": lambda op, kind, x: op.ranked(_array(op, kind, x), 2),
     "real": lambda op, kind, x: op.ranked(_beside(op, kind, x), 0, 0),
@@ -226,7 +226,7 @@ _READERS: Final[dict[str, Callable[[Use, str, Any], Any]]] = {
     "ord contraction sections span": lambda op, kind, x: _option(op, x),
     "device out equation": lambda op, kind, x: x,
     "repeats bins": _counts,
-    "arrays": _arrays, "square": _square, "indices": _indices, "number step": _number,
+    "arrays": _arrays, "square": _square, "indices": _indices, "number": _number,
     "integer": _integer, "count": _count, "integers shape reshape lengths": _integers,
     "widths": _widths, "axis axes places permutation": _axis, "dtype": _dtype, "key": _key,
     " ".join(CHOICES): _choice,

@@ -69,6 +69,9 @@ def _interp(op: Use, x: Any, xp: Any, fp: Any) -> Any:
 def _gradient(op: Use, f: Any, steps: Any, axis: Any = None, edge_order: int = 1) -> Any:
     axes = op.axes(axis, f)
     op.need(len(steps) in (0, 1, len(axes)), "it needs one step, or one for each axis")
+    for step, n in zip(steps * len(axes), axes, strict=False):
+        if op.ranked(step, 0, 1):  # A vector holds the coordinates.
+            op.require(step[0], "==", f[n], f"in the coordinates of axis {n}")
     for n in axes:
         op.require(f[n], ">", edge_order, f"on axis {n}")
     return f if len(axes) == 1 else [f] * len(axes)

@@ -96,6 +96,11 @@ def _no_bools(op: Use, unless: bool = False) -> None:
     op.need_type(unless or op.own is not n.bool_, "it takes no Bool here; cast to a float type")
 
 
+def _gradient(op: Use, f: Any, steps: Any, axis: Any = None) -> None:
+    _no_bools(op, unless=not (axes := op.axes(axis, f)))
+    op.need(len(steps) == len(axes) or not any(steps), "coordinates must be given for each axis")
+
+
 def _quantile(op: Use, method: str = "linear") -> None:
     """Only a quantile that may lie between two items is a float."""
     is_whole = op.entry.name == "quantile" and not is_inexact(op.operands[1][0])
@@ -216,7 +221,7 @@ SYSTEM = System(
         "average": _average,
         "BOUNDED": _bounds,
         "median QUANTILE": _merged_axes,
-        "gradient": lambda op, f, axis=None: _no_bools(op, unless=not op.axes(axis, f)),
+        "gradient": _gradient,
         "linalg.matrix_rank": lambda op, a: a[1:] and op.entry.taken(op.own, "svd"),
         "FFT_SHIFT": ranks(1),
         "roll": lambda op, a, axis=None: op.ranked(a, axis is not None),
