@@ -129,6 +129,11 @@ SOUND = {
     "an index from a float": "return x[int(k * 0.8)]",
     "a list of turns as an index": "return y[[i for i in range(k)]]",
     "the order of another array": "return y[np.argsort(x)]",
+    "that order, taken": "return np.take(y, np.argsort(x))",
+    "that order, along an axis": "return np.take_along_axis(y, np.argsort(x), 0)",
+    "the partition of another array": "return y[np.argpartition(x, 0)]",
+    "a search that may end past the array": "return y[np.searchsorted(y, x)]",
+    "an index that is moved by a size": "return y[x.astype(int) + len(y)]",
     "an order that has changed": "order = np.argsort(x); order += 1; return x[order]",
     "a dtype is not its class": "return x if x.dtype is np.float32 else a",
     "other forms of built-ins": "return x * int('11', 2) * pow(2, 3, 5)",
@@ -144,6 +149,7 @@ NEEDS = {
     "return x / math.log(k), 1 / math.sqrt(len(x))": "K >= 1; N != 0",
     "return sorted([x, x], key=lambda v: v[3])": "N >= 4",
     "return x[np.random.randint(0, len(x), 3)], x[np.random.choice(len(x), 2)]": "N >= 1",
+    "return np.take_along_axis(a, a.argsort(1), 1), a.take(a.argmax(1), axis=1)": "M >= 1",
     "return a[np.arange(len(a)), a.argmax(1)], a[a.sum(1).argsort()[::-1]]": "M >= 1",
 }
 

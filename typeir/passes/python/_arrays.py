@@ -149,6 +149,8 @@ class _Call:
             m.write(m.known, ("call", numbers) if is_from_data else types, call)
         m.names_used += not m.recall(types)
         m.log.append((m.frame.file, m.node, call))
+        if name in ("take", "take_along_axis"):
+            positions.check_take(m, name, self.args, self.kwargs)
         may_be_out = len(args) > len(call.operands) > 0 and args[-1] is call.result
         has_out = may_be_out and m.recall(("out", types), lambda: self._takes_out(*args, **kwargs))
         if type(out := self.args[-1] if has_out else self.kwargs.get("out")) is Array:

@@ -6,14 +6,20 @@ makes from sizes, as `argsort` does, so each has an upper bound or leaves a gap 
 
 from typing import Final
 
+from typeir import Dim
 from typeir.passes.python import _values as v
 from typeir.passes.python._machine import Machine
 from typeir.passes.python._values import Array, Value
 
-_KEEPERS: Final = ("getitem", "reshape", "flip", "sort", "transpose", "expand_dims", "squeeze")
+_KEEPERS: Final = (
+    *("getitem", "reshape", "flip", "sort", "transpose", "expand_dims", "squeeze"),
+    *("broadcast_to", "repeat", "roll", "tile"),
+)
 """The functions whose result has only values of their first argument."""
 _SEARCHES: Final = {"argsort": -1, "argmax": None, "argmin": None}
 """Those that give positions along an axis, with its default."""
+_COUNTERS: Final = ("arg", "nanarg", "searchsorted", "digitize", "nonzero", "count", "full", "ones")
+"""How the names of those start whose values are not the caller's, whatever they are given."""
 
 
 def limit_of(m: Machine, x: Array) -> Value:
@@ -41,8 +47,21 @@ def follow(m: Machine, x: Array, place: int, name: str, args: Value, kwargs: Val
         set_limit(m, x, arrays[0].type.size if name == "flatnonzero" else shape[place])
     elif arrays:
         sources = arrays[:1] if name in _KEEPERS else arrays
-        x.is_given = all(source.is_given for source in sources)
+        has_size = name not in _KEEPERS and Dim in map(type, (*args, *kwargs.values()))
+        is_made = has_size or name.startswith(_COUNTERS)
+        x.is_given = not is_made and all(source.is_given for source in sources)
         set_limit(m, x, limit_of(m, arrays[0]) if name in _KEEPERS else None)
+
+
+def check_take(m: Machine, name: str, args: Value, kwargs: Value) -> None:
+    """Do `check` for a call of `take` or `take_along_axis`."""
+    given = dict(zip(("a", "indices", "axis"), args, strict=False)) | kwargs
+    x, axis = given.get("a"), given.get("axis", None if name == "take" else -1)
+    size = x.type.size if type(x) is Array and axis is None else None
+    if type(x) is Array and x.type.shape and type(axis) is int:
+        size = x.type.shape[axis]
+    if given.get("mode", "raise") == "raise":
+        check(m, given.get("indices"), size)
 
 
 def check(m: Machine, index: Value, size: Value) -> None:
