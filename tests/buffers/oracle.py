@@ -55,7 +55,7 @@ class IntegerFacts(NamedTuple):
 
 
 def float_facts(exponent_bits, mantissa_bits, bias, signed, specials):
-    """The codes that each kind of specials reserves, as docs/buffers.md defines them."""
+    """The codes that each kind of specials reserves, as docs/types.md defines them."""
     count, binade = 2 ** (exponent_bits + mantissa_bits), 2**mantissa_bits
     largest, infinity, nan = {
         "ieee": (count - binade - 1, count - binade, count - binade // 2),
