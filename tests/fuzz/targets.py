@@ -269,7 +269,7 @@ def native(data):
     with contextlib.suppress(ValueError, OverflowError):
         saturate = overflow == "saturate"
         kernel = _native.Kernel(*encodings, mode, saturate, parts, instruction_set=instruction_set)
-        kernel.compare(memory, out)
+        kernel.compare(memory, kernel, out)
         kernel.try_convert(memory, out, count, random)
         kernel.find_out_of_range(memory)
         kernel.count_out_of_range(memory, random)
