@@ -256,6 +256,10 @@ def test_an_interrupt_around_any_call_leaves_the_table_whole():
         del pair
         assert [reference() for reference in references] == [None, None]
     assert step > 15
+    other = threading.Thread(target=lambda: (Held(-1), Held(-2)), daemon=True)
+    other.start()
+    other.join(30)
+    assert not other.is_alive(), "a lock is still held"
 
 
 @pytest.mark.usefixtures("_no_collector")

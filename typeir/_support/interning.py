@@ -45,7 +45,8 @@ def _intern_among_rivals(
         rivals = (reference() for reference in references if reference)
         return next((x for x in rivals if type(x) is type(candidate) and key_of(x) == key), None)
 
-    with _lock:
+    try:
+        _lock.acquire()  # From Python 3.14, Ctrl-C can come as `with` begins, and leave it held.
         if code not in overflow and len(overflow).bit_count() == 1:  # Each time it has doubled.
             for other in list(overflow):
                 if other in overflow and not overflow[other]:
@@ -57,3 +58,8 @@ def _intern_among_rivals(
         queue = overflow.setdefault(code, queue)
         queue[ref(candidate, queue.pop)] = None
         return first_alike(*queue.copy())  # A signal handler may have come first.
+    finally:
+        try:  # noqa: SIM105  # Ctrl-C could come in `suppress` too.
+            _lock.release()
+        except RuntimeError:  # The wait for it was interrupted.
+            pass
