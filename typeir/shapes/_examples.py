@@ -44,8 +44,13 @@ class Search:
         if not all(is_true(clause, {}) for clause in due[None]):
             return None
         # A few values for each name come first, so that a bad early choice is not held for long.
-        found = self._backtrack(names, due, _FEW_VALUES)
-        return self._backtrack(names, due, None) if found is None else found
+        # Where all else fails, empty arrays often do.
+        zeros = dict.fromkeys(names, 0)
+        for near, width in (self._near, _FEW_VALUES), (self._near, None), (zeros, _FEW_VALUES):
+            self._near = near
+            if (found := self._backtrack(names, due, width)) is not None:
+                return found
+        return None
 
     def _backtrack(
         self, names: Sequence[str], due: Mapping[str | None, list[Clause]], width: int | None
