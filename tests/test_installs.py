@@ -132,7 +132,7 @@ def test_each_dependency_at_its_floor(sources, checkout, tmp_path):
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_typeir_infer_with_and_without_its_extra(sources, installed, tmp_path, source):
-    wanted = {"wheel": "{}[onnx]", "git": "typeir[onnx] @ {}"}[source].format(sources[source])
+    wanted = f"{sources[source]}{'#egg=typeir' * (source == 'git')}[onnx]"
     user, model = Environment(tmp_path, wanted, **NO_COMPILER), tmp_path / "model.onnx"
     (tmp_path / "rows.py").write_text("import numpy\ndef mean(x): return numpy.mean(x, axis=1)")
     printed = user.run("typeir", "infer", "rows.py:mean", "--arg", "x=Tensor[i8,(N,3)]")

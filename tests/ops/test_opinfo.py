@@ -76,6 +76,7 @@ def translated(torch, function, sample):
 def database():
     torch = pytest.importorskip("torch")
     pytest.importorskip("expecttest")
+    torch.set_num_threads(1)  # More would spin, and starve the other workers.
     with warnings.catch_warnings(action="ignore"):
         infos = pytest.importorskip("torch.testing._internal.common_methods_invocations").op_db
         yield torch, [op for op in infos if op.name in FUNCTIONS and not op.variant_test_name]

@@ -86,7 +86,9 @@ def _tries(draw: st.DrawFn, sampler: Sampler, count: int) -> Iterator[int]:
 
     sampler.pick, shifts = pick, random.Random(0)
     for attempt in range(count):
-        tape = iter(draw(_TAPES))
+        if attempt <= 4:  # Each draw slows shrinking.
+            choices = draw(_TAPES)
+        tape = iter(choices)
         yield attempt
     reject()
 

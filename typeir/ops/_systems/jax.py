@@ -118,6 +118,11 @@ def _firmed(op: Use) -> None:
         op.element = op.entry.rules.concrete(op.element)
 
 
+def _unique(op: Use) -> None:
+    if op.element is n.weak_complex:
+        op.element = op.entry.rules.concrete(op.element)
+
+
 def _det(op: Use, a: Any) -> None:
     """Matrices of up to three rows have a formula, which also works on 16 bits."""
     if op.element.bits == 16:
@@ -127,8 +132,9 @@ def _det(op: Use, a: Any) -> None:
 
 SYSTEM = System(
     functions=NUMPY | {"clip": STANDARD["clip"]},
-    # XLA kills the process on the integer mean of nothing.
-    undrawn="from_dlpack.copy unique.axis mean.dtype nanmean.dtype",
+    # These go wrong on some empty or broadcast operands. An integer mean even kills the process.
+    undrawn="from_dlpack.copy unique.axis mean.dtype nanmean.dtype cov.dtype corrcoef.dtype "
+    "nanmean.where nanstd.where nanvar.where logaddexp.reduce.where",
     lacks="asanyarray ascontiguousarray ndarray RARE_OUTER out= subok= kind= edge_order= "
     "overwrite_input= NEW.order= FIRST.order= CONVERT.order= copy.order= UFUNC.where= "
     "UFUNC.dtype= PRODUCT.dtype= concat.dtype= ORDER.dtype= LOGICAL.dtype= BITWISE.dtype= "
@@ -190,6 +196,7 @@ SYSTEM = System(
         "round": lambda op, decimals=0: is_inexact(op.own) or op.at_least(decimals, 0, "to round"),
         "PARTITION": lambda op, a, kth, axis=-1: op.by(shapes.index, (a[op.axis(axis, a)],), kth),
         "ACCUMULATE": has_axis,
+        "UNIQUE": _unique,
         "TO_HALF FROM_HALF": _transformed,
         "MEDIAN": lambda op, a, axis=None: op.filled(a, op.axes(axis, a)),
         "histogram": lambda op, a, bins=1, range=None: range or type(bins) is tuple or op.filled(a),
