@@ -76,6 +76,7 @@ def translated(torch, function, sample):
 def database():
     torch = pytest.importorskip("torch")
     pytest.importorskip("expecttest")
+    torch.manual_seed(0)
     torch.set_num_threads(1)  # More would spin, and starve the other workers.
     with warnings.catch_warnings(action="ignore"):
         infos = pytest.importorskip("torch.testing._internal.common_methods_invocations").op_db
@@ -87,7 +88,7 @@ def test_the_samples(database):
     counts, wrong = collections.Counter(), []
     for op in infos:
         for dtype in op.supported_dtypes("cpu") & {getattr(torch, name) for name in DTYPES}:
-            for sample in op.sample_inputs("cpu", dtype):
+            for sample in op.sample_inputs_func(op, "cpu", dtype, requires_grad=False):
                 if call := translated(torch, op.name, sample):
                     real = type_in(torch, op(sample.input, *sample.args, **sample.kwargs))
                     counts[call[0]] += 1
@@ -102,7 +103,7 @@ def test_the_error_inputs(database):
     torch, infos = database
     count, wrong = 0, []
     for op in (op for op in infos if op.error_inputs_func):
-        for error in op.error_inputs("cpu"):
+        for error in op.error_inputs_func(op, "cpu"):
             call = translated(torch, op.name, error.sample_input)
             if call:
                 count += 1

@@ -78,7 +78,8 @@ def test_the_python_pass_gives_a_program_its_own_types(system, count):
         source = Source(program.source, "program")
         result = source.infer(xp, *program.inputs.values(), library=library)
         is_list = isinstance(result.result, ti.List)  # `ops` gives a tuple for any sequence.
-        assert (ti.Tuple(result.result.elements) if is_list else result.result) is program.result
+        found = ti.Tuple(result.result.elements) if is_list else result.result
+        assert program.sizes.simplify(found) is program.result  # Equal sizes may have either name.
 
 
 def test_programs_pass_the_default_health_checks():
