@@ -67,7 +67,8 @@ def _converting_a_file() -> Footprint:
         source, block = Path(folder, "in"), os.urandom(1 << 20)
         with source.open("wb") as file:
             file.writelines([block] * FILE_MEGABYTES)
-        peak = peak_of_command("convert", source, Path(folder, "out"), "--from=f32", "--to=f16")
+        flags = "--from=f32", "--to=f16", "--overflow=saturate", "--allow-zeros"  # Bits are random.
+        peak = peak_of_command("convert", source, Path(folder, "out"), *flags)
     return Footprint("`typeir convert` on a 2 GB file, at its peak", peak, 100e6)
 
 
