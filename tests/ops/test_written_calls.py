@@ -30,7 +30,8 @@ LIKE_NUMPY = """
     gradient(f(3), f(3, 1)); gradient(f(3, 3), f(3))
 """
 ONLY = {
-    "jax": "add.accumulate(1); fft.rfftn(i8()); fft.irfftn(f()); full_like(1, 1j); unique(1j)",
+    "jax": "gradient(1, 1, 0.5); fft.rfftn(np.float16(1)); fft.rfft(np.ones(2, 'float16'));"
+    "add.accumulate(1); fft.rfftn(i8()); fft.irfftn(f()); full_like(1, 1j); unique(1j)",
     "numpy": 'arange(True); arange(np.float32(3)); histogram(f(3), "auto"); setitem(i(3), 0, nan)',
     "torch": "arange(True); arange(i8()); setitem(i(3), 0, nan); add(f(2), 2**70)",
     "array_api": "arange(True); asarray([[1, 2.0]]); asarray([True, 1]); take(f(3), [])",

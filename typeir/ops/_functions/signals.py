@@ -67,7 +67,8 @@ def _interp(op: Use, x: Any, xp: Any, fp: Any) -> Any:
 
 @declared("+gradient", "f:array *varargs:step [axis:axes edge_order]", "MEAN")
 def _gradient(op: Use, f: Any, steps: Any, axis: Any = None, edge_order: int = 1) -> Any:
-    axes = op.axes(axis, f)
+    if not (axes := op.axes(axis, f)) and "transforms nothing" in op.quirks:
+        return []
     op.need(len(steps) in (0, 1, len(axes)), "it needs one step, or one for each axis")
     for step, n in zip(steps * len(axes), axes, strict=False):
         if op.ranked(step, 0, 1):  # A vector holds the coordinates.

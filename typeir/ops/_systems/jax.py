@@ -99,8 +99,10 @@ def _matrix_rank(op: Use, a: Any, tol: Any = None, rtol: Any = None) -> Any:
 def _transformed(op: Use, a: Any, s: Any = None, axes: Any = None) -> None:
     """A real transform of no axes only casts its operand to the type that it takes."""
     if op.entry.name.endswith("n") and (() in (s, axes) or not a):
-        t = op.casts[0]
+        t = op.own if op.own.bits == 16 and is_inexact(op.own) else op.casts[0]
         op.element = t if "TO_HALF" in op.entry.keys else complex_of(op.entry.mix(op), t)
+    elif "TO_HALF" in op.entry.keys:
+        op.entry.taken(op.own, "svd")
 
 
 def _firmed(op: Use) -> None:
@@ -132,9 +134,9 @@ def _det(op: Use, a: Any) -> None:
 
 SYSTEM = System(
     functions=NUMPY | {"clip": STANDARD["clip"]},
-    # These go wrong on some empty or broadcast operands. An integer mean even kills the process.
+    # These go wrong on some small or broadcast operands. An integer mean even kills the process.
     undrawn="from_dlpack.copy unique.axis mean.dtype nanmean.dtype cov.dtype corrcoef.dtype "
-    "nanmean.where nanstd.where nanvar.where logaddexp.reduce.where",
+    "nanmean.where nanstd.where nanvar.where logaddexp.reduce.where linspace.axis logspace.axis",
     lacks="asanyarray ascontiguousarray ndarray RARE_OUTER out= subok= kind= edge_order= "
     "overwrite_input= NEW.order= FIRST.order= CONVERT.order= copy.order= UFUNC.where= "
     "UFUNC.dtype= PRODUCT.dtype= concat.dtype= ORDER.dtype= LOGICAL.dtype= BITWISE.dtype= "
@@ -146,7 +148,7 @@ SYSTEM = System(
         "linalg.matrix_power linalg.matrix_rank linalg.det linalg.slogdet": ANY,
         "clip MEDIAN ARG": REAL,
         "PARTITION": "int uint float",
-        "TO_HALF": f"{REAL} -float16 -bfloat16",
+        "TO_HALF": REAL,
         "LINALG svd": f"{ANY} -float16 -bfloat16",
         "SPREAD.dtype FREQUENCIES.dtype": "float",
         "COVARIANCE.dtype": "float complex",
@@ -222,7 +224,7 @@ SYSTEM = System(
         "axes may repeat": "roll FFT_SHIFT",
         "rank 0 has an axis": "repeat",
         "takes a scalar as a vector": "add.accumulate multiply.accumulate cumsum cumprod",
-        "transforms nothing": "FFT",
+        "transforms nothing": "FFT gradient",
         "keeps an axis of rank 0": "MEDIAN QUANTILE",
         "adds the transpose": "HERMITIAN",
         "takes planar vectors": "cross",
