@@ -8,14 +8,19 @@ from tests.fuzz.targets import SEEDS, TARGETS, attempt
 
 
 @pytest.mark.parametrize("name", TARGETS)
-@given(data=st.data())
-def test_only_our_own_errors_come_out(name, data):
+def test_only_our_own_errors_come_out(name):
     needs = {"native": "typeir.buffers._native", "onnx": "onnx", "options": "onnx"}
     pytest.importorskip(needs.get(name, "typeir"))
-    seed, other = (data.draw(st.sampled_from(SEEDS[name])).encode() for _ in range(2))
-    TARGETS[name](seed)
-    cut, resume = (data.draw(st.integers(0, len(text))) for text in (seed, other))
-    attempt(name, seed[:cut] + data.draw(st.binary(max_size=2)) + other[resume:])
+    seeds = [text.encode() for text in SEEDS[name]]
+    for seed in seeds:
+        TARGETS[name](seed)
+
+    @given(st.sampled_from(seeds), st.sampled_from(seeds), st.data())
+    def spliced(seed, other, data):
+        cut, resume = (data.draw(st.integers(0, len(text))) for text in (seed, other))
+        attempt(name, seed[:cut] + data.draw(st.binary(max_size=2)) + other[resume:])
+
+    spliced()
 
 
 @pytest.mark.parametrize(
