@@ -30,6 +30,7 @@ LIKE_NUMPY = """
     gradient(f(3), f(3, 1)); gradient(f(3, 3), f(3))
 """
 ONLY = {
+    "bools": "var(np.ones(2, bool), dtype=bool_); var(i(2), dtype=bool_)",
     "jax": "gradient(1, 1, 0.5); fft.rfftn(np.float16(1)); fft.rfft(np.ones(2, 'float16'));"
     "add.accumulate(1); fft.rfftn(i8()); fft.irfftn(f()); full_like(1, 1j); unique(1j)",
     "numpy": 'arange(True); arange(np.float32(3)); histogram(f(3), "auto"); setitem(i(3), 0, nan)',
@@ -37,7 +38,7 @@ ONLY = {
     "array_api": "arange(True); asarray([[1, 2.0]]); asarray([True, 1]); take(f(3), [])",
 }
 CALLS = {
-    "numpy": [EVERYWHERE, LIKE_NUMPY, ONLY["numpy"]],
+    "numpy": [EVERYWHERE, LIKE_NUMPY, ONLY["numpy"], ONLY["bools"]],
     "torch": [EVERYWHERE, ONLY["torch"]],
     "array_api": [ONLY["array_api"]],
     "jax": [EVERYWHERE, LIKE_NUMPY, ONLY["jax"]],
@@ -50,6 +51,7 @@ def read(text):
 
     scope = {"f": array(ti.float32), "i": array(ti.int64), "i8": array(ti.int8), "int8": ti.int8}
     scope |= {"np": pytest.importorskip("numpy"), "nan": math.nan, "given": lambda *a, **k: (a, k)}
+    scope["bool_"] = ti.bool_
     name, _, rest = text.strip().partition("(")
     return name, *eval(f"given({rest}", scope)
 

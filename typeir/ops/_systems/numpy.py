@@ -223,6 +223,7 @@ SYSTEM = System(
         "median QUANTILE": _merged_axes,
         "gradient": _gradient,
         "linalg.matrix_rank": lambda op, a: a[1:] and op.entry.taken(op.own, "svd"),
+        "var": lambda op: op.need_type({op.own, op.element} != {n.bool_}, "bools do not subtract"),
         "FFT_SHIFT": ranks(1),
         "roll": lambda op, a, axis=None: op.ranked(a, axis is not None),
         "fft.fftfreq": lambda op, k: op.require(k, ">", 0, "in n"),
