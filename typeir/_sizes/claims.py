@@ -1,7 +1,7 @@
 """Claims and clauses: the forms to which all relations between sizes reduce."""
 
-import operator
 from collections.abc import Mapping
+from operator import eq, ge, gt, le, lt, ne
 from typing import Final, TypeAlias
 
 from typeir._sizes import polynomial
@@ -12,7 +12,7 @@ Claim: TypeAlias = tuple[Polynomial, str]
 Clause: TypeAlias = tuple[Claim, ...]
 """That at least one of some claims is true."""
 
-TESTS: Final = {"==": operator.eq, "!=": operator.ne, ">=": operator.ge}
+TESTS: Final = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 
 
 def opposite(claim: Claim) -> Claim:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from operator import eq, ge, gt, le, lt, ne
 from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
 from typeir._sizes import polynomial
+from typeir._sizes.claims import TESTS
 from typeir._sizes.dims import (
     Dim,
     Dimension,
@@ -29,7 +29,6 @@ from typeir.shapes._sizes import MAX_WEIGHT, Sizes, checked_sizes
 
 Axes: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 Item = TypeVar("Item")
-_TESTS = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 
 
 class Operator:
@@ -84,7 +83,7 @@ class Operator:
 
     def require(self, a: Dimension, relation: str, b: Dimension, where: str) -> None:
         """Require a relation between two sizes, unless one is unknown."""
-        if not (type(a) is int is type(b) and relation in _TESTS and _TESTS[relation](a, b)):
+        if not (type(a) is int is type(b) and relation in TESTS and TESTS[relation](a, b)):
             self.at(where, require_if_known, self.sizes, a, relation, b)
 
     def require_unless_empty(

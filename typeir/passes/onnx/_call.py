@@ -2,18 +2,17 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Sequence
-from operator import eq, ge, gt, le, lt, ne
 from typing import Any, Final
 
 import attrs
 
 from typeir import Dim, InferenceError, Tensor, Type, broadcast_shapes, merge_dims, shapes
+from typeir._sizes.claims import TESTS
 from typeir.passes.onnx._errors import MalformedError, quoted
 from typeir.passes.onnx._values import Item, Items, NotKnownError, Ratio, Shape, Size, Value
 
 DEPENDS_ON_DATA: Final = "what it needs of the sizes depends on data"
 UNCHECKED: Final = "its rule does not record all that a runtime checks"
-_TESTS: Final = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 
 
 @attrs.define(eq=False, repr=False)
@@ -90,7 +89,7 @@ class Node(Call):
     def proves(self, a: Item, relation: str, b: Item) -> bool:
         """Whether a comparison is certain. Most are of two numbers."""
         if type(a) is int is type(b):
-            return _TESTS[relation](a, b)  # type: ignore[no-any-return]
+            return TESTS[relation](a, b)  # type: ignore[no-any-return]
         return self.sizes.proves(a, relation, b)
 
     def __getitem__(self, name: str) -> Any:
