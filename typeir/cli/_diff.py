@@ -2,7 +2,7 @@
 
 import argparse
 
-from typeir import ops
+import typeir  # Its `ops` loads when it is used, which a diff of promotion never does.
 from typeir._support.writer import quote
 from typeir.cli._command import CommandError, Report, columns
 from typeir.cli._rule_options import RULES_HELP, load, position, read_rules, result_text
@@ -27,13 +27,13 @@ def run(arguments: argparse.Namespace) -> Report:
     return _promotions(read_rules(arguments.first), read_rules(arguments.second))
 
 
-def _library(text: str) -> ops.Library:
-    loaded = load(text) if ":" in text else None
+def _library(text: str) -> "typeir.ops.Library":
+    loaded, ops = load(text) if ":" in text else None, typeir.ops
     return loaded if isinstance(loaded, ops.Library) else ops.Library(read_rules(text))
 
 
 def _functions(arguments: argparse.Namespace) -> Report:
-    library, module = _library(arguments.first), arguments.namespace
+    library, module, ops = _library(arguments.first), arguments.namespace, typeir.ops
     other = _library(arguments.second) if module is None else ops.observed(load(module))
     words = (word.strip().lower() for text in arguments.only or () for word in text.split(","))
     report = ops.compare(library, other, list(words) or None)
