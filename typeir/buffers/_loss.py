@@ -10,7 +10,7 @@ import attrs
 from typeir._formats.rounding import Random, random_from
 from typeir._types.casting import can_cast
 from typeir._types.number_table import float32, float64
-from typeir._types.numbers import Complex, Float, Int, Number
+from typeir._types.numbers import Complex, Float, Int, Number, real_part
 from typeir.buffers._backends import backend
 from typeir.buffers._conversion import Conversion, checked_random, conversion_for
 from typeir.buffers._convert import decode
@@ -112,11 +112,13 @@ def loss(
     (2, 1, 1, 3.0)
     """
     conversion = conversion_for(from_type, to_type, rounding, overflow)
+    part: Any = real_part(to_type)
     with readable_bytes(source, conversion.source, "source") as data:
         count = count_elements(len(data), conversion.source, "source")
         with checked_random(random, conversion.rounding, count) as bits:
             compare = Comparer(from_type, to_type).compare_chunk
-            pieces = tallied(chunks_of(data, from_type), conversion, bits, compare)
+            reach = min(part.max, -part.min)
+            pieces = tallied(chunks_of(data, from_type), conversion, bits, compare, reach)
             return Loss._of(sum((tally for *_, tally in pieces), Tally()))
 
 
@@ -125,8 +127,12 @@ def tallied(
     conversion: Conversion,
     random: Random,
     compare: Callable[[memoryview, memoryview], Tally],
+    reach: float = 0,
 ) -> Iterator[tuple[memoryview, Random, memoryview, Tally]]:
-    """Yield each chunk, its random bits, its results, which the next overwrite, and their tally."""
+    """Yield each chunk, its random bits, its results, which the next overwrite, and their tally.
+
+    No overflows are looked for among finite values of a magnitude below `reach`.
+    """
     room = bytearray()
     for data in chunks:
         count = len(data) // conversion.source.size
@@ -134,7 +140,8 @@ def tallied(
         out = memoryview(room)[: count * conversion.target.size]
         conversion.run(data, out, random)
         tally = compare(data, out)
-        tally.overflowed = conversion.kernel.count_out_of_range(data, random)
+        if tally.largest >= reach or tally.max_error == math.inf:
+            tally.overflowed = conversion.kernel.count_out_of_range(data, random)
         yield data, random, out, tally
         random = random_from(random, count)
 
