@@ -36,7 +36,6 @@ from typeir._text.pretty import pretty
 from typeir._text.printing import format_types
 from typeir._types.base import Object, Type, storage_size
 from typeir._types.casting import can_cast
-from typeir._types.containers import Dictionary, Keyword, List, Slice, Tuple
 from typeir._types.ids import TypeId
 from typeir._types.meta_types import (
     AnyType,
@@ -90,14 +89,19 @@ from typeir._types.number_table import (
 from typeir._types.numbers import BFloat, Bool, Complex, Float, GLUInt, Int, Number, UInt
 from typeir._types.objects import (
     Class,
+    Dictionary,
     EnvType,
     Function,
     IOMonad,
     JTagged,
+    Keyword,
+    List,
     Monad,
     RefKey,
+    Slice,
     String,
     SymbolicKey,
+    Tuple,
     UMonad,
 )
 from typeir._types.rewriting import substitute

@@ -5,8 +5,7 @@ from types import MappingProxyType
 from typing import Final, SupportsIndex, TypeVar
 
 from typeir._support.coercion import exact_int
-from typeir._support.errors import InvalidTypeError, one_of
-from typeir._support.writer import brief
+from typeir._support.errors import InvalidTypeError, brief, one_of
 from typeir._types import number_table as n
 from typeir._types.base import Object, Type, require_type
 from typeir._types.declaration import CLASS_OF_ID

@@ -14,7 +14,7 @@ from tests.buffers.kernels import kernel_for, native
 from tests.buffers.test_float_environment import SETTINGS, mxcsr_with
 from typeir import Tensor, float32, int8, quant
 from typeir._formats.rounding import Rounding
-from typeir._types.affine import scales_shape
+from typeir._types.quantized import scales_shape
 from typeir.buffers import TensorView, _reference, convert
 from typeir.buffers._storage import encoding_of
 from typeir.quant import (

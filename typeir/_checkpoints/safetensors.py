@@ -12,8 +12,8 @@ import attrs
 from typeir import Number, Tensor, TypeIRError, buffers
 from typeir._checkpoints.casting import Advance
 from typeir._checkpoints.containers import HEAD_SIZE, SAFETENSORS, container_of
+from typeir._support.errors import brief
 from typeir._support.files import FileError, bytes_left, naming_errors
-from typeir._support.writer import brief
 from typeir.dialects import safetensors
 
 CHUNK_COUNT = 1 << 17

@@ -6,17 +6,23 @@ import typing
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from typeir._reflect.arrays import CTYPES, is_a, is_structured, loaded, read_dtype, read_record
-from typeir._reflect.values import SCALARS, type_of
+from typeir._reflect.values import (
+    CTYPES,
+    SCALARS,
+    is_a,
+    is_structured,
+    loaded,
+    read_dtype,
+    read_record,
+    type_of,
+)
 from typeir._reflect.walk import Walk
 from typeir._sizes.dims import Dim, DimensionLike
-from typeir._support.errors import ParseError, UnsupportedTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import ParseError, UnsupportedTypeError, brief
 from typeir._types.base import Type
-from typeir._types.containers import Dictionary, List, Slice, Tuple
 from typeir._types.meta_types import AnyType, Never, NoneType, TypeType, TypeVar
 from typeir._types.numbers import Complex, Float, Int, Number, UInt
-from typeir._types.objects import Function, String
+from typeir._types.objects import Dictionary, Function, List, Slice, String, Tuple
 from typeir._types.tensors import Tensor
 
 # Annotations without arguments, each with the class of its type.

@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from typeir._reflect.walk import Walk
-from typeir._support.errors import UnsupportedTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import UnsupportedTypeError, brief
 from typeir._types.base import Type
 from typeir._types.meta_types import AnyType
-from typeir._types.number_table import uint8
+from typeir._types.number_table import is_swapped, item_type, uint8
 from typeir._types.objects import Function
-from typeir._types.struct_codes import is_swapped, item_type
 from typeir._types.tensors import Tensor
 from typeir.dialects import numpy
 from typeir.kernel import Pointer, Struct

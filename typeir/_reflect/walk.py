@@ -4,8 +4,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from typeir._support import limits
-from typeir._support.errors import InvalidTypeError
-from typeir._support.writer import printable
+from typeir._support.errors import InvalidTypeError, printable
 from typeir._types.base import Type
 
 

@@ -18,11 +18,11 @@ from typeir._sizes.polynomial_text import SOURCE, TEXT
 from typeir._sizes.reading import UNKNOWN, read_formula
 from typeir._support.caches import Cache
 from typeir._support.coercion import as_name, exact_int
-from typeir._support.errors import InvalidTypeError, ParseError
+from typeir._support.errors import InvalidTypeError, ParseError, brief
 from typeir._support.lexer import Lexer
 from typeir._support.limits import MAX_DIMENSION, PAST_MAX_DIMENSION
 from typeir._support.symbolic import family_of, is_symbolic, is_symbolic_size
-from typeir._support.writer import brief, render, render_briefly, render_within
+from typeir._support.writer import render, render_briefly, render_within
 
 
 class _Operator(Protocol):

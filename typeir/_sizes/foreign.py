@@ -9,10 +9,9 @@ from typeir._sizes.functions import FUNCTIONS
 from typeir._sizes.polynomial import ONE, Polynomial, Ratio
 from typeir._sizes.reading import read_formula
 from typeir._support import limits
-from typeir._support.errors import InvalidTypeError, ParseError
+from typeir._support.errors import InvalidTypeError, ParseError, brief
 from typeir._support.lexer import Lexer
 from typeir._support.symbolic import family_of
-from typeir._support.writer import brief
 
 _FOLDS = {"add": functions.plus, "mul": functions.times}
 _MAX_DEPTH = 3 * limits.MAX_DEPTH

@@ -14,7 +14,7 @@ from typeir._sizes.polynomial import (
     lone_atom,
 )
 from typeir._sizes.readable import readable
-from typeir._support.writer import quote
+from typeir._support.errors import quote
 
 _INFIX = {"floordiv": "//", "mod": "%"}
 

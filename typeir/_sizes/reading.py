@@ -9,9 +9,8 @@ from typeir._sizes.functions import FUNCTIONS
 from typeir._sizes.intervals import EVERYTHING
 from typeir._sizes.polynomial import ONE, SIGNED, Polynomial, Ratio
 from typeir._support import limits
-from typeir._support.errors import InvalidTypeError, suggestion
+from typeir._support.errors import InvalidTypeError, brief, suggestion
 from typeir._support.lexer import Lexer
-from typeir._support.writer import brief
 
 UNKNOWN = ("?", "none")
 

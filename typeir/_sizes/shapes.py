@@ -16,8 +16,8 @@ from typeir._sizes.dims import (
     to_polynomial,
 )
 from typeir._support.coercion import bounded_tuple
+from typeir._support.errors import BRIEF_WIDTH, brief
 from typeir._support.limits import MAX_DIMENSION, MAX_RANK, TOO_MANY_DIMENSIONS
-from typeir._support.writer import BRIEF_WIDTH, brief
 
 Shape: TypeAlias = tuple[Dimension, ...]
 ShapeLike: TypeAlias = Iterable[DimensionLike]

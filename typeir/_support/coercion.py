@@ -5,10 +5,9 @@ import operator
 from collections.abc import Iterable, Mapping, Set
 from typing import Any, TypeVar
 
-from typeir._support.errors import InvalidTypeError
+from typeir._support.errors import InvalidTypeError, brief
 from typeir._support.limits import MAX_DIMENSION
 from typeir._support.symbolic import constant_of, is_symbolic
-from typeir._support.writer import brief
 
 Item = TypeVar("Item")
 

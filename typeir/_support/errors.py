@@ -1,6 +1,24 @@
-"""The exceptions, and the wording that their messages share."""
+"""The exceptions, and how their messages word a value, a name, a choice or a place."""
 
+import functools
+import re
+import reprlib
 from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+from typeir._support.symbolic import is_symbolic
+
+BRIEF_WIDTH = 120
+
+# ASCII only, so that stored text does not depend on Python's Unicode version.
+# `None` is kept for an unknown dimension, as people type it.
+_PLAIN_NAME = re.compile(r"(?!none\Z)[a-z_]\w*", re.ASCII | re.IGNORECASE)
+
+
+Place: TypeAlias = "tuple[Place, str, int | str | None] | None"
+"""The enclosing place, a noun, and perhaps an index or key. None is the whole type."""
+
+_STEPS_SHOWN = 8
 
 
 class TypeIRError(Exception):
@@ -73,3 +91,66 @@ def suggestion(word: str, known: Mapping[str, str]) -> str:
 
     nearest = difflib.get_close_matches(word[:100], known, n=1, cutoff=0.7)
     return f"; did you mean {known[nearest[0]]}?" if nearest else ""
+
+
+def quote(name: str) -> str:
+    """Return a plain identifier as it is, and any other name as a Python string literal."""
+    return name if _PLAIN_NAME.fullmatch(name) else repr(name)
+
+
+def printable(text: str) -> str:
+    """Escape whatever a terminal would act on instead of showing."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+class _ShortRepr(reprlib.Repr):
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxlevel = 2
+        self.maxstring = self.maxother = BRIEF_WIDTH // 2
+
+    def repr_instance(self, x: object, level: int) -> str:
+        if not is_symbolic(x):
+            return super().repr_instance(x, level)
+        # A SymInt prints as a bare name, which would not show why it is refused.
+        text = "" if hasattr(type(x), "shape") else f" {super().repr_instance(x, level)}"
+        way_out = "use a name such as 'N' for a size that varies, or int(...) to fix it on purpose"
+        return f"the symbolic {type(x).__name__}{text} ({way_out})"
+
+    def repr_int(self, x: int, level: int) -> str:
+        # Python refuses to print an integer of thousands of digits.
+        return repr(x) if x.bit_length() <= 128 else f"an integer of {x.bit_length():,} bits"
+
+
+@functools.singledispatch
+def brief(value: object) -> str:
+    """Describe any value for an error message, in one short line."""
+    return printable(_ShortRepr().repr(value))
+
+
+def in_words(place: Place) -> str:
+    """Return a place as in `argument 2, dimension 0`."""
+    steps = []
+    while place is not None:
+        place, noun, index = place
+        key = quote(index[:BRIEF_WIDTH]) if isinstance(index, str) else index
+        steps.append(noun if index is None else f"{noun} {key}")
+    steps.reverse()
+    if len(steps) > _STEPS_SHOWN:
+        steps[_STEPS_SHOWN // 2 : -_STEPS_SHOWN // 2] = ["..."]
+    return ", ".join(steps)
+
+
+def error_at(
+    place: Place, cause: str, expected: object = None, got: object = None
+) -> InferenceError:
+    """Return the error for a fault at a place, between what was expected and what was there."""
+    error = InferenceError(cause if place is None else f"{in_words(place)}: {cause}")
+    error.expected, error.got = expected, got
+    while place is not None:
+        place, noun, index = place
+        if noun == "argument":
+            error.argument = index
+    return error

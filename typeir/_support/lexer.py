@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import NoReturn
 
 from typeir._support import limits
-from typeir._support.errors import ParseError, one_of
-from typeir._support.writer import brief, printable
+from typeir._support.errors import ParseError, brief, one_of, printable
 
 _STRING = r"""(?:'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+")"""
 # The loops are possessive, so no text makes the match backtrack. The empty token is the end.

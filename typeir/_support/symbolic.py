@@ -7,8 +7,6 @@ import functools
 import sys
 from typing import Any
 
-WAY_OUT = "use a name such as 'N' for a size that varies, or int(...) to fix it on purpose"
-
 TORCH_SCALARS = {"torch.SymInt", "torch.SymFloat", "torch.SymBool"}
 _SIZES = {"torch.SymInt", "jax._DimExpr", "sympy.Expr"}
 _CLASSES = {*TORCH_SCALARS, *_SIZES, "torch.Tensor", "torch.Proxy", "jax.Tracer"}

@@ -10,9 +10,8 @@ from typing import Any, Self
 
 from typeir._support import limits
 from typeir._support.coercion import bounded_tuple
-from typeir._support.errors import InvalidTypeError
+from typeir._support.errors import InvalidTypeError, brief
 from typeir._support.symbolic import is_symbolic
-from typeir._support.writer import brief
 
 _NOUNS = {"d": "a number", "i": "an integer of at most 32 bits"}
 _NUMPY_KINDS = {"d": "fiu", "i": ""}  # Those whose `astype` does what Python would.

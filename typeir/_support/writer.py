@@ -1,36 +1,14 @@
-"""Building text within bounds: quoted names, shared subtrees, and abbreviations for errors."""
+"""Building text within bounds, from trees whose parts may be shared."""
 
-import functools
-import re
-import reprlib
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
 
-from typeir._support.errors import InvalidTypeError
+from typeir._support.errors import BRIEF_WIDTH, InvalidTypeError
 from typeir._support.limits import MAX_TEXT, TOO_MUCH_TEXT
-from typeir._support.symbolic import WAY_OUT, is_symbolic
 
 Node = TypeVar("Node", bound=Hashable)
 Item = TypeVar("Item")
 Piece = TypeVar("Piece")
-
-BRIEF_WIDTH = 120
-
-# ASCII only, so that stored text does not depend on Python's Unicode version.
-# `None` is kept for an unknown dimension, as people type it.
-_PLAIN_NAME = re.compile(r"(?!none\Z)[a-z_]\w*", re.ASCII | re.IGNORECASE)
-
-
-def quote(name: str) -> str:
-    """Return a plain identifier as it is, and any other name as a Python string literal."""
-    return name if _PLAIN_NAME.fullmatch(name) else repr(name)
-
-
-def printable(text: str) -> str:
-    """Escape whatever a terminal would act on instead of showing."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def separated(
@@ -99,27 +77,3 @@ def render_briefly(node: Node, expand: Callable[[Node], Iterable[str | Node]]) -
     if writer.write([node]):
         return "".join(writer.output)
     return "".join(writer.output)[: BRIEF_WIDTH - 3] + "..."
-
-
-class _ShortRepr(reprlib.Repr):
-    def __init__(self) -> None:
-        super().__init__()
-        self.maxlevel = 2
-        self.maxstring = self.maxother = BRIEF_WIDTH // 2
-
-    def repr_instance(self, x: object, level: int) -> str:
-        if not is_symbolic(x):
-            return super().repr_instance(x, level)
-        # A SymInt prints as a bare name, which would not show why it is refused.
-        text = "" if hasattr(type(x), "shape") else f" {super().repr_instance(x, level)}"
-        return f"the symbolic {type(x).__name__}{text} ({WAY_OUT})"
-
-    def repr_int(self, x: int, level: int) -> str:
-        # Python refuses to print an integer of thousands of digits.
-        return repr(x) if x.bit_length() <= 128 else f"an integer of {x.bit_length():,} bits"
-
-
-@functools.singledispatch
-def brief(value: object) -> str:
-    """Describe any value for an error message, in one short line."""
-    return printable(_ShortRepr().repr(value))

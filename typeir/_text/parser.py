@@ -1,27 +1,33 @@
-"""`parse`: reads types by following each class's notation."""
+"""`parse`: reads types by following each class's notation, with one token of lookahead."""
 
 import builtins
+import functools
 import re
 from collections.abc import Callable
 from typing import Any, Final, TypeVar
 
-from typeir._formats.variants import NAMED_FORMATS, VARIANT_SYNTAX, read_variant
+import attrs
+
+from typeir._formats.float_format import NAMED_FORMATS, VARIANT_SYNTAX, read_variant
 from typeir._sizes.dims import Dimension, accept_unknown, as_dimension, named, read_expression
 from typeir._support import limits
-from typeir._support.errors import InvalidTypeError, ParseError, TypeIRError, one_of
+from typeir._support.errors import (
+    InvalidTypeError,
+    ParseError,
+    TypeIRError,
+    brief,
+    one_of,
+    printable,
+)
 from typeir._support.lexer import Lexer
-from typeir._support.writer import brief, printable
-from typeir._text.enums import read_member
-from typeir._text.grammar import start_state
-from typeir._text.hints import EXAMPLES, why_ambiguous, why_unknown
+from typeir._text.words import EXAMPLES, read_member, why_ambiguous, why_unknown
 from typeir._types import vocabulary
 from typeir._types.base import Type
-from typeir._types.meta_types import NoneType
-from typeir._types.notation import Content, Hole, fold
+from typeir._types.meta_types import NoneType, Optional
+from typeir._types.notation import Content, Hole, Slot, fold
 from typeir._types.numbers import MAX_WIDTH, Float, Int, Number, UInt, float_of
 from typeir._types.tensors import Layout, build_tensor
-from typeir._types.values import Optional
-from typeir._types.vocabulary import known_meanings
+from typeir._types.vocabulary import Word, known_meanings
 
 Item = TypeVar("Item")
 
@@ -37,6 +43,37 @@ _OPEN_CLASSES: Final = (Int, UInt, Float)
 _INTEGER = re.compile(r"(?:(?P<signed>i|si|int)|u|ui|uint)(?P<bits>[1-9][0-9]?)")
 _NAMED = {fold(name): layout for name, layout in NAMED_FORMATS.items()}
 _MAX_TOKENS = 16
+
+
+@attrs.define
+class State:
+    """A point in the text of a type, and the ways to go on from it."""
+
+    literals: dict[str, "State"] = attrs.Factory(dict)
+    """By folded token. A literal is tried before the slot."""
+    spelling: str = ""
+    """The literal that leads here."""
+    slot: tuple[Slot, "State"] | None = None
+    """The field to read, under the name of its argument, and what follows it."""
+    builds: type[Type] | None = None
+    """The class to call, if the text may end here."""
+
+
+@functools.cache
+def start_state(word: Word) -> State:
+    """Return the state after a word of the vocabulary."""
+    start = State()
+    for cls, form in word.forms:
+        arguments = {field.name: str(field.alias) for field in cls._schema.fields}
+        state = start
+        for part in form[1:]:
+            if isinstance(part, str):
+                state = state.literals.setdefault(fold(part), State(spelling=part.strip()))
+            else:
+                state.slot = state.slot or (Slot(arguments[part.field], part.content), State())
+                state = state.slot[1]
+        state.builds = cls
+    return start
 
 
 def parse(text: str) -> Type:

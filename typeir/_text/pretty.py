@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from typeir._support.coercion import exact_int
-from typeir._support.errors import InvalidTypeError
-from typeir._support.writer import brief, render, render_within
+from typeir._support.errors import InvalidTypeError, brief
+from typeir._support.writer import render, render_within
 from typeir._text.printing import text_pieces
 from typeir._types.base import Type, require_type
 

@@ -1,19 +1,24 @@
-"""Types as text, following each class's notation."""
+"""Types as text: `str` follows each class's notation, and `repr` is Python that rebuilds them."""
 
 import enum
-import itertools
+import keyword
+import math
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, groupby
 from typing import Any, TypeAlias
 
-from typeir._sizes.dims import Dim, Dimension, dim_text, short_text
+from typeir._formats.float_format import arguments_of
+from typeir._sizes.dims import Dim, Dimension, dim_source, dim_text, plain_name, short_text
 from typeir._support.coercion import bounded_tuple
+from typeir._support.errors import brief, printable, quote
 from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
 from typeir._support.tables import Table
-from typeir._support.writer import brief, printable, quote, render, render_briefly, separated
-from typeir._types.base import Type, ordered, require_type
-from typeir._types.containers import Entries
+from typeir._support.writer import render, render_briefly, separated
+from typeir._types.base import Type, field_values, ordered, require_type
+from typeir._types.meta_types import TypeVar
 from typeir._types.notation import Content, Hole
-from typeir._types.numbers import Number, row_of
+from typeir._types.numbers import Float, Number, constant_name, row_of
+from typeir._types.objects import Dictionary, Entries, is_entry
 from typeir._types.tensors import Tensor
 
 # Brackets and separators are always pieces of their own, which is where `pretty` breaks lines.
@@ -92,7 +97,7 @@ def listed(items: Iterable[str | Type], separator: str = ", ") -> Pieces:
 
 def runs(items: Iterable[Type]) -> Iterator[tuple[Type, int]]:
     """Yield each run of one type, with its length."""
-    return ((t, len(list(run))) for t, run in itertools.groupby(items))
+    return ((t, len(list(run))) for t, run in groupby(items))
 
 
 def _run(run: tuple[Type, int]) -> Pieces:
@@ -106,7 +111,7 @@ def _terminated(items: Iterable[str | Type]) -> Pieces:
 
 def _entries(entries: Entries) -> Pieces:
     keys, values = (quote(key) for key, _ in entries), (value for _, value in entries)
-    return itertools.chain("[", _terminated(keys), "],[", listed(values, ","), "]")
+    return chain("[", _terminated(keys), "],[", listed(values, ","), "]")
 
 
 def _dimension(size: Dimension | Hole) -> Iterable[Any]:
@@ -136,9 +141,9 @@ def _value(value: Any) -> Iterable[Any]:
     elif is_named_member(value):
         yield f"{printable(type(value).__name__)}.{quote(value.name)}"
     elif type(value) in (tuple, Table):
-        yield from itertools.chain("(", separated(value, ",", _value), ")")
+        yield from chain("(", separated(value, ",", _value), ")")
     elif type(value) is frozenset:
-        yield from itertools.chain("{", separated(ordered(value), ",", _value), "}")
+        yield from chain("{", separated(ordered(value), ",", _value), "}")
     elif type(value) in (bool, int, float, str, bytes):
         yield repr(value)
     else:
@@ -160,3 +165,80 @@ _WRITERS: dict[Content, Callable[[Any], Pieces]] = {
     Content.LAYOUT: lambda layout: ("?" if layout is None else layout.name,),
     Content.VALUE: _value,
 }
+
+
+_LONG_RUN = 8
+_DEEP = 3  # From this depth even a short run is written with *, or nested runs would multiply.
+
+
+def to_source(t: Type) -> str:
+    """Return `repr(t)`."""
+    return render([t], _source_pieces)
+
+
+def _source_pieces(t: Type) -> Iterator[str | Type]:
+    if name := constant_name(t) if isinstance(t, Number) else t._constant():
+        yield name
+        return
+    if t._schema.namespace and not t._schema.user_defined:  # A user's namespace is no Python name.
+        yield f"{t._schema.namespace}."
+    if type(t) is Float and t.variant:
+        yield f"Float.of({arguments_of(t.format)})"
+        return
+    yield from chain([type(t).__name__, "("], separated(_arguments(t), ", ", iter), ")")
+
+
+def _arguments(t: Type) -> Iterator[Pieces]:
+    """Yield each argument that is not its default; by keyword, once one has been left out."""
+    pairs = zip(t._schema.fields, field_values(t), strict=True)
+    by_keyword = False
+    for field, value in sorted(pairs, key=lambda pair: pair[0].kw_only):
+        if value is field.default and (t._is_quantized or value is None or value is False):
+            by_keyword = True
+        elif by_keyword or field.kw_only or (isinstance(t, TypeVar) and field.name == "bound"):
+            yield chain([f"{field.alias}="], _argument(t, value))
+        else:
+            yield _argument(t, value)
+
+
+def _argument(owner: Type, value: Any) -> Pieces:
+    """Return a field as users pass it, where that is not as it is stored."""
+    is_as_stored = owner._schema.user_defined or owner._is_quantized or isinstance(owner, TypeVar)
+    if is_as_stored or not isinstance(value, tuple):
+        return _literal(value)
+    if isinstance(owner, Dictionary) or any(map(is_entry, value[:1])):
+        return chain("{", separated(value, ", ", lambda pair: (f"{pair[0]!r}: ", pair[1])), "}")
+    if isinstance(owner, Tensor):
+        return _literal(tuple(plain_name(size) or size for size in value))
+    return chain("[", separated(runs(value), ", ", _run_source), "]")
+
+
+def _run_source(run: tuple[Type, int]) -> Pieces:
+    t, length = run
+    if length >= _LONG_RUN or (length > 1 and t._depth >= _DEEP):
+        return "*[", t, f"] * {length}"
+    return listed([t] * length)
+
+
+def _literal(value: Any) -> Pieces:
+    if isinstance(value, Type):
+        yield value
+    elif isinstance(value, Dim):
+        yield from dim_source(value)
+    elif isinstance(value, enum.Enum):
+        yield printable(type(value).__qualname__.rpartition("<locals>.")[2] + _member(value))
+    elif type(value) in (tuple, Table):
+        yield from chain("(", separated(value, ", ", _literal), ",)" if len(value) == 1 else ")")
+    elif type(value) is frozenset:
+        yield from chain(["frozenset(["], separated(ordered(value), ", ", _literal), "])")
+    elif type(value) is float and not math.isfinite(value):
+        yield f"float('{value}')"
+    else:
+        yield printable(repr(value))
+
+
+def _member(value: enum.Enum) -> str:
+    if not is_named_member(value):
+        return f"({value.value!r})"
+    is_attribute = value.name.isidentifier() and not keyword.iskeyword(value.name)
+    return f".{value.name}" if is_attribute else f"[{value.name!r}]"

@@ -12,10 +12,9 @@ from typing import Any, ClassVar, NoReturn, Self, TypeVar
 import attrs
 
 from typeir._sizes.dims import Dim
-from typeir._support.errors import InvalidTypeError, one_of
+from typeir._support.errors import InvalidTypeError, brief, one_of
 from typeir._support.interning import find, intern, overflow
 from typeir._support.limits import MAX_DEPTH, TOO_DEEP
-from typeir._support.writer import brief
 from typeir._types.class_pickles import PicklableClass, reduce_class
 from typeir._types.ids import TypeId
 from typeir._types.notation import Form
@@ -182,7 +181,7 @@ class Type(metaclass=_Interned):
         return to_text(self)
 
     def __repr__(self) -> str:
-        from typeir._text.reprs import to_source
+        from typeir._text.printing import to_source
 
         return to_source(self)
 
@@ -190,7 +189,7 @@ class Type(metaclass=_Interned):
         """`t | None` is `kernel.Optional(t)`."""
         if other is not None:
             return NotImplemented
-        from typeir._types.values import Optional
+        from typeir._types.meta_types import Optional
 
         return Optional(self)
 

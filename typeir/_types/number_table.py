@@ -1,6 +1,7 @@
 """The built-in number types: those that have a constant, a name in text and an id of their own."""
 
 import copyreg
+import sys
 from typing import Any, Final, TypeVar
 
 from typeir._formats.float_format import FloatFormat, checked_format
@@ -101,3 +102,26 @@ WEAK_TYPES: Final[tuple[Number, ...]] = (weak_int, weak_float, weak_complex)
 
 # A format pickles as an attribute of its type, since its constructor is not public.
 copyreg.pickle(FloatFormat, lambda layout: (getattr, (numbers.float_of(layout), "format")))
+
+
+# By the buffer protocol's `struct` format.
+# The width is left to the item's size, as a C integer's depends on the platform.
+_STRUCT_CODES: dict[str, type[Number]] = {
+    "?": Bool,
+    **dict.fromkeys("bhilqn", Int),
+    **dict.fromkeys("BHILQNc", UInt),
+    **dict.fromkeys("efd", Float),
+    **dict.fromkeys(["Ze", "Zf", "Zd", "F", "D"], Complex),
+}
+_BY_WIDTH: dict[object, Number] = {(type(t), t.bits): t for t in reversed(NUMBER_TYPES)}
+_FOREIGN_ORDER = (">", "!") if sys.byteorder == "little" else ("<",)
+
+
+def item_type(item_format: str, item_size: int) -> Number | None:
+    """Return the type of a buffer's items, whatever their byte order, or None if no numbers."""
+    return _BY_WIDTH.get((_STRUCT_CODES.get(item_format.lstrip("@=<>!")), 8 * item_size))
+
+
+def is_swapped(view: memoryview) -> bool:
+    """Whether a buffer's items are not in this machine's byte order."""
+    return view.itemsize > 1 and view.format.startswith(_FOREIGN_ORDER)

@@ -5,14 +5,18 @@ from typing import Any, Final, SupportsIndex, TypeAlias, TypeGuard
 
 import attrs
 
-from typeir._formats.encodings import bytes_for
-from typeir._formats.float_format import FloatFormat, checked_format
-from typeir._formats.variants import NAMED_FORMATS, read_variant, variant_of
+from typeir._formats.float_format import (
+    NAMED_FORMATS,
+    FloatFormat,
+    bytes_for,
+    checked_format,
+    read_variant,
+    variant_of,
+)
 from typeir._sizes.dims import Dim
 from typeir._support.caches import memoized
 from typeir._support.coercion import as_flag, exact_int, optional_name
-from typeir._support.errors import InvalidTypeError, one_of
-from typeir._support.writer import brief
+from typeir._support.errors import InvalidTypeError, brief, one_of
 from typeir._types.base import NoSizeError, Object, Sizer, field_values, require_type
 from typeir._types.declaration import builtin_type
 from typeir._types.ids import TypeId

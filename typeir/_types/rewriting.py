@@ -5,8 +5,7 @@ from typing import Any, SupportsIndex, overload
 
 from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension, substitute_dim
 from typeir._support.coercion import as_name
-from typeir._support.errors import InvalidTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import InvalidTypeError, brief
 from typeir._types.base import T, Type, map_fields
 from typeir._types.meta_types import TypeVar
 from typeir._types.numbers import BFloat, Bool, Complex, Float, Int, UInt

@@ -8,9 +8,8 @@ import attrs
 from typeir._sizes.dims import Dim, Dimension
 from typeir._sizes.shapes import Shape, element_count, optional_shape
 from typeir._support.coercion import bounded_int
-from typeir._support.errors import InvalidTypeError, one_of
+from typeir._support.errors import InvalidTypeError, brief, one_of
 from typeir._support.interning import find, intern, overflow
-from typeir._support.writer import brief
 from typeir._types.base import NoSizeError, Object, Role, Sizer, Type
 from typeir._types.declaration import builtin_type, optional_types, validate_type
 from typeir._types.numbers import Number

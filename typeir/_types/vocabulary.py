@@ -10,11 +10,8 @@ from typeir._support.errors import InvalidTypeError
 from typeir._types.base import Type
 from typeir._types.notation import Form, fold
 
-NAMESPACES = {
-    "kernel": ["typeir.kernel"],
-    "quant": ["typeir._types.affine", "typeir._types.blocked"],
-}
-"""typeir's own namespaces, each with the modules that `parse` loads when it meets a new word."""
+NAMESPACES = {"kernel": "typeir.kernel", "quant": "typeir._types.quantized"}
+"""typeir's own namespaces, each with the module that `parse` loads when it meets a new word."""
 
 
 @attrs.frozen(eq=False)
@@ -120,11 +117,10 @@ def known_meanings(folded: str) -> list[Word]:
 def subpackage_meanings(folded: str) -> list[Word]:
     """Return the meaning, if any, that a bare or dotted word has in a subpackage, loading that."""
     namespace, _, name = folded.rpartition(".")
-    for package, modules in NAMESPACES.items():
+    for package, module in NAMESPACES.items():
         if namespace in ("", package):
             if (key := f"{package}.{name}") not in WORDS:
-                for module in modules:
-                    importlib.import_module(module)
+                importlib.import_module(module)
             if key in WORDS:
                 return [WORDS[key]]
     return []

@@ -8,10 +8,8 @@ import warnings
 from types import ModuleType
 from typing import Literal
 
-from typeir._formats.encodings import Encoding
-from typeir._formats.rounding import Rounding, ScalarCast
-from typeir._support.errors import ConversionError
-from typeir._support.writer import brief
+from typeir._formats.rounding import Encoding, Rounding, ScalarCast
+from typeir._support.errors import ConversionError, brief
 from typeir._types import number_table as n
 from typeir._types.numbers import Float
 from typeir.buffers import _reference

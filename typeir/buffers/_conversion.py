@@ -7,12 +7,10 @@ from typing import Any
 
 import attrs
 
-from typeir._formats.encodings import Kind
-from typeir._formats.rounding import MAX_SEED, Random, Rounding
+from typeir._formats.rounding import MAX_SEED, Kind, Random, Rounding
 from typeir._support.caches import Cache, memoized
 from typeir._support.coercion import exact_int
-from typeir._support.errors import ConversionError, one_of
-from typeir._support.writer import brief
+from typeir._support.errors import ConversionError, brief, one_of
 from typeir._types.number_table import uint32
 from typeir._types.numbers import Number, real_part
 from typeir.buffers._backends import active_backend, backend, warn_if_slow

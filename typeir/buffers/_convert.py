@@ -4,7 +4,7 @@ import array
 import typing
 from typing import Any, SupportsIndex
 
-from typeir._formats.encodings import Kind
+from typeir._formats.rounding import Kind
 from typeir._types.number_table import complex128, float64, int64, uint8, uint64
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor

@@ -12,11 +12,9 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
-from typeir._formats.encodings import Exact, ValueKind, exact_value
-from typeir._formats.rounding import random_words, round_to_code
-from typeir._support.errors import ConversionError
+from typeir._formats.rounding import Exact, ValueKind, exact_value, random_words, round_to_code
+from typeir._support.errors import ConversionError, brief
 from typeir._support.symbolic import is_symbolic
-from typeir._support.writer import brief
 from typeir._types.number_table import float64, int64
 from typeir._types.numbers import Number
 from typeir.buffers import _conversion as options

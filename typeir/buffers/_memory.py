@@ -9,10 +9,9 @@ import sys
 from typing import Any, SupportsIndex
 
 from typeir._support.coercion import exact_int
-from typeir._support.errors import ConversionError, TypeIRError, one_of
-from typeir._support.writer import brief
+from typeir._support.errors import ConversionError, TypeIRError, brief, one_of
+from typeir._types.number_table import is_swapped, item_type
 from typeir._types.numbers import Number, require_concrete
-from typeir._types.struct_codes import is_swapped, item_type
 from typeir.buffers._dlpack.protocol import is_exporter
 from typeir.buffers._storage import PLAIN_BYTES, Storage
 from typeir.dialects import numpy as numpy_dialect

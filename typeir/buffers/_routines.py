@@ -2,8 +2,7 @@
 
 from typing import SupportsIndex
 
-from typeir._support.errors import ConversionError
-from typeir._support.writer import brief
+from typeir._support.errors import ConversionError, brief
 from typeir._types.number_table import float16, float32, float64, int16, int32, int64
 from typeir._types.numbers import Number
 from typeir.buffers._conversion import conversion_for

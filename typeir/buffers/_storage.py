@@ -5,7 +5,8 @@ from typing import Any
 
 import attrs
 
-from typeir._formats.encodings import Encoding, Kind, bytes_for, float_encoding
+from typeir._formats.float_format import bytes_for
+from typeir._formats.rounding import Encoding, Kind, float_encoding
 from typeir._support.caches import memoized
 from typeir._support.errors import ConversionError
 from typeir._types.number_table import NUMBER_TYPES

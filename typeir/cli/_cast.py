@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import Any
 
 from typeir import Complex, ConversionError, Float, Number, bool_, buffers
-from typeir._support.writer import brief
+from typeir._support.errors import brief
 from typeir.buffers._conversion import does_not_fit
 from typeir.cli._cast_options import add_options, read_options
 from typeir.cli._command import CommandError, Report, aligned, read_number_type

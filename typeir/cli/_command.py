@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import attrs
 
 from typeir import ParseError, Type, TypeIRError, parse
-from typeir._support.writer import brief
+from typeir._support.errors import brief
 from typeir._types.number_table import WEAK_TYPES
 from typeir._types.numbers import Number, require_concrete, row_of
 

@@ -3,7 +3,7 @@
 import argparse
 
 import typeir  # Its `ops` loads when it is used, which a diff of promotion never does.
-from typeir._support.writer import quote
+from typeir._support.errors import quote
 from typeir.cli._command import CommandError, Report, columns
 from typeir.cli._rule_options import RULES_HELP, load, position, read_rules, result_text
 from typeir.promotion import RuleSet, diff_rules

@@ -3,7 +3,7 @@
 import argparse
 
 from typeir import Number
-from typeir._support.writer import printable
+from typeir._support.errors import printable
 from typeir.cli._command import Report
 from typeir.cli._rule_options import add_rules_flag, position, read_rules
 from typeir.promotion import RuleSet

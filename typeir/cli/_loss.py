@@ -7,8 +7,7 @@ import attrs
 
 from typeir import Number, float32, quant
 from typeir._checkpoints import loss, selection, shards
-from typeir._support.errors import counted
-from typeir._support.writer import printable
+from typeir._support.errors import counted, printable
 from typeir.buffers._loss import Loss, Tally
 from typeir.cli._cast_options import add_options, add_selection, read_cast, read_from
 from typeir.cli._command import Report, columns, read_number_type, read_type

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from typeir import TypeIRError, __version__
-from typeir._support.writer import printable
+from typeir._support.errors import printable
 from typeir.cli._command import SourceError
 
 if TYPE_CHECKING:  # For PyInstaller, since only the command that runs is loaded.

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from typeir import Number
-from typeir._support.writer import brief
+from typeir._support.errors import brief
 from typeir._types.number_table import NUMBER_TYPES, WEAK_TYPES
 from typeir.cli._command import CommandError
 from typeir.promotion import RULE_SETS, RuleSet, get_rules

@@ -14,8 +14,8 @@ import typeir as ti
 from typeir import InvalidTypeError, Type, UnsupportedTypeError, dialects
 from typeir._checkpoints.containers import has_checkpoint_name
 from typeir._checkpoints.shards import is_sharded, opening
-from typeir._support.errors import counted, one_of, suggestion
-from typeir._support.writer import brief, printable, quote, render
+from typeir._support.errors import brief, counted, one_of, printable, quote, suggestion
+from typeir._support.writer import render
 from typeir._text.printing import abridged_pieces
 from typeir._types.numbers import is_concrete, real_part
 from typeir.cli._command import CommandError, Report, aligned, columns, read_type

@@ -8,7 +8,7 @@ import sys
 import textwrap
 from collections.abc import Iterator
 
-from typeir._support.writer import brief, quote
+from typeir._support.errors import brief, quote
 from typeir._types.numbers import Number, row_of
 from typeir.cli._command import CommandError, Report, columns, read_type
 from typeir.cli._rule_options import add_rules_flag, position, read_rules

@@ -4,8 +4,7 @@ Nothing is checked against OpenCL or Metal; `typeir.dialects` does that.
 """
 
 from typeir._support.coercion import exact_int
-from typeir._support.errors import InvalidTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import InvalidTypeError, brief
 from typeir._types.ids import TypeId
 from typeir._types.numbers import Number
 from typeir.codegen._data_types import DataType, id_of

@@ -9,8 +9,14 @@ from collections.abc import Hashable, Mapping
 from typing import Any, Generic, TypeGuard, TypeVar
 
 from typeir._support.coercion import as_name, exact_int
-from typeir._support.errors import InvalidTypeError, UnsupportedTypeError, one_of, suggestion
-from typeir._support.writer import brief, printable
+from typeir._support.errors import (
+    InvalidTypeError,
+    UnsupportedTypeError,
+    brief,
+    one_of,
+    printable,
+    suggestion,
+)
 from typeir._types.base import Type, require_type
 from typeir._types.number_table import WEAK_TYPES
 from typeir._types.numbers import Int, Number, UInt, is_concrete

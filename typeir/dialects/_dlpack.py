@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Final, TypeAlias
 
 from typeir._support.coercion import exact_int
-from typeir._support.errors import UnsupportedTypeError, one_of
-from typeir._support.writer import brief
+from typeir._support.errors import UnsupportedTypeError, brief, one_of
 from typeir._types import number_table as n
 from typeir._types.base import Type
 from typeir._types.numbers import MAX_WIDTH, BFloat, Bool, Complex, Float, Int, Number, UInt

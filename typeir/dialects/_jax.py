@@ -5,8 +5,7 @@ import weakref
 from typing import Any
 
 from typeir._sizes.dims import Dim
-from typeir._support.errors import UnsupportedTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import UnsupportedTypeError, brief
 from typeir._types import number_table as n
 from typeir._types.base import Type, require_type
 from typeir._types.numbers import Number

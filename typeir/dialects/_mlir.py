@@ -4,18 +4,17 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import Final
 
-from typeir._formats.variants import NAMED_FORMATS
+from typeir._formats.float_format import NAMED_FORMATS
 from typeir._support.coercion import as_flag
-from typeir._support.errors import InvalidTypeError
-from typeir._support.writer import brief, render
+from typeir._support.errors import InvalidTypeError, brief
+from typeir._support.writer import render
 from typeir._text.printing import listed
 from typeir._types import number_table as n
-from typeir._types.affine import Affine
 from typeir._types.base import Type
-from typeir._types.containers import Tuple
 from typeir._types.meta_types import NoneType
 from typeir._types.numbers import BFloat, Bool, Complex, Float, Int, Number, UInt, float_of
-from typeir._types.objects import Function
+from typeir._types.objects import Function, Tuple
+from typeir._types.quantized import Affine
 from typeir._types.tensors import Ref, Tensor, Vector
 from typeir.dialects._dialect import Dialect, is_sized_integer
 from typeir.dialects._mlir_quant import check_blocks, spell_uniform, with_rank

@@ -8,13 +8,12 @@ from typing import Any, Final
 import attrs
 
 from typeir._sizes.shapes import never_equal
-from typeir._support.errors import InvalidTypeError
+from typeir._support.errors import InvalidTypeError, brief
 from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
 from typeir._support.tables import Table
-from typeir._support.writer import brief
-from typeir._types.affine import Affine
 from typeir._types.base import Type
 from typeir._types.numbers import Int, UInt
+from typeir._types.quantized import Affine
 from typeir._types.tensors import Tensor
 
 _WHOLE: Final = r"-?[0-9]{1,19}"

@@ -7,15 +7,13 @@ from typing import Final, NoReturn
 import attrs
 
 from typeir._support import limits
-from typeir._support.errors import InvalidTypeError
+from typeir._support.errors import InvalidTypeError, brief
 from typeir._support.lexer import passed_limit
-from typeir._support.writer import brief
-from typeir._types.affine import Affine
 from typeir._types.base import Type
-from typeir._types.containers import Tuple
 from typeir._types.number_table import NUMBER_TYPES
 from typeir._types.numbers import MAX_WIDTH, Complex, Int, Number, UInt
-from typeir._types.objects import Function
+from typeir._types.objects import Function, Tuple
+from typeir._types.quantized import Affine
 from typeir._types.tensors import Ref, Tensor, Vector
 from typeir.dialects._mlir_quant import check_blocks, read_uniform
 from typeir.kernel import Index, Opaque

@@ -6,7 +6,7 @@ import struct
 import sys
 from typing import TYPE_CHECKING, Any, Final
 
-from typeir._formats.variants import NAMED_FORMATS
+from typeir._formats.float_format import NAMED_FORMATS
 from typeir._types import number_table as n
 from typeir._types.base import Type
 from typeir._types.numbers import Int, Number, UInt, float_of

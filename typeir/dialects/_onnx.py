@@ -8,14 +8,13 @@ from typing import Any, Final
 
 from typeir._sizes.dims import Dim, Dimension, as_dimension, plain_name
 from typeir._sizes.shapes import Shape
-from typeir._support.errors import InvalidTypeError, TypeIRError, UnsupportedTypeError
+from typeir._support.errors import InvalidTypeError, TypeIRError, UnsupportedTypeError, brief
 from typeir._support.limits import MAX_DEPTH, TOO_DEEP
-from typeir._support.writer import brief
 from typeir._types import number_table as n
 from typeir._types.base import Type, require_type
-from typeir._types.containers import List
 from typeir._types.meta_types import NoneType, Unknown
 from typeir._types.numbers import Number
+from typeir._types.objects import List
 from typeir._types.tensors import COOTensor, MapTensor, Tensor
 from typeir.dialects._dialect import Dialect
 from typeir.dialects._model_formats import onnx

@@ -6,8 +6,7 @@ from typeir._sizes import polynomial
 from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.dims import Dim, Dimension, to_polynomial
 from typeir._sizes.solutions import names_in, resolved, solve
-from typeir._support.places import Place, error_at
-from typeir._support.writer import brief
+from typeir._support.errors import Place, brief, error_at
 from typeir.inference._wording import shown
 
 

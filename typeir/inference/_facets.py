@@ -8,7 +8,7 @@ import attrs
 from typeir._sizes.dims import Dim
 from typeir._types.base import Role, Type, field_values, from_fields
 from typeir._types.meta_types import AnyType, Never, NoneType
-from typeir._types.user_keys import same_value
+from typeir._types.user_types import same_value
 
 TOP: Final = AnyType()
 BOTTOM: Final = Never()

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Final, TypeAlias
 
 from typeir._types.base import Role, Type, require_type
+from typeir._types.meta_types import Optional
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor, make_tensor
-from typeir._types.user_keys import same_value
-from typeir._types.values import Optional
+from typeir._types.user_types import same_value
 from typeir.inference._facets import (
     BOTTOM,
     NONE,

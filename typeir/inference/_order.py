@@ -3,9 +3,8 @@
 from typing import Any
 
 from typeir._types.base import Role, Type, require_type
-from typeir._types.meta_types import TypeVar
-from typeir._types.user_keys import same_value
-from typeir._types.values import Optional
+from typeir._types.meta_types import Optional, TypeVar
+from typeir._types.user_types import same_value
 from typeir.inference._facets import BOTTOM, NONE, TOP, Facet, facets, is_leaf, lineage
 from typeir.inference._pairing import paired, stretched
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from typeir._support.places import Place
+from typeir._support.errors import Place
 from typeir._types.base import refill
-from typeir._types.containers import is_entry
+from typeir._types.objects import is_entry
 from typeir.inference._facets import Repeated
 
 # Arguments and parameters count from 1, as compilers count them; axes and items from 0.

@@ -7,8 +7,7 @@ from typing import Any, TypeAlias, overload
 
 from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension, plain_name
 from typeir._support.coercion import as_name
-from typeir._support.errors import InvalidTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import InvalidTypeError, brief
 from typeir._types.base import Type, require_type
 from typeir._types.meta_types import TypeVar
 from typeir._types.rewriting import Substituter

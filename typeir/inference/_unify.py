@@ -4,14 +4,12 @@ import collections
 from typing import Any
 
 from typeir._sizes.dims import Dim
-from typeir._support.errors import InferenceError, InvalidTypeError
+from typeir._support.errors import InferenceError, InvalidTypeError, Place, brief, error_at
 from typeir._support.limits import MAX_DEPTH, TOO_DEEP
-from typeir._support.places import Place, error_at
-from typeir._support.writer import brief
 from typeir._types.base import Type, require_type
 from typeir._types.meta_types import TypeVar
 from typeir._types.rewriting import Substituter
-from typeir._types.user_keys import same_value
+from typeir._types.user_types import same_value
 from typeir.inference._equations import Equations
 from typeir.inference._facets import BOTTOM, are_sizes, facets, is_leaf
 from typeir.inference._lattice import meet

@@ -3,10 +3,9 @@
 from typing import Any
 
 from typeir._sizes.dims import Dim
-from typeir._support.errors import one_of
-from typeir._support.writer import brief
+from typeir._support.errors import brief, one_of
 from typeir._types.base import Type
-from typeir._types.containers import is_entry
+from typeir._types.objects import is_entry
 from typeir.inference._facets import Repeated
 from typeir.inference._order import choices
 

@@ -1,22 +1,65 @@
-"""`Struct`, and where the parts of a type lie in memory."""
+"""Pointers, indices and structs, and where the parts of a type lie in memory."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Final
 
 import attrs
 
 from typeir._sizes.dims import Dim, sum_dims
 from typeir._support.coercion import as_flag, optional_name
-from typeir._support.errors import InvalidTypeError
+from typeir._support.errors import InvalidTypeError, brief
 from typeir._support.limits import MAX_INTEGER_BITS, TOO_MANY_BITS
-from typeir._support.writer import brief
 from typeir._types.base import NoSizeError, Object, Role, Sizer, Type, storage_size
-from typeir._types.containers import Entries, checked_entries
-from typeir._types.declaration import builtin_type
-from typeir._types.number_table import float4_e2m1fn
+from typeir._types.declaration import builtin_type, validate_type
+from typeir._types.number_table import float4_e2m1fn, int64
 from typeir._types.numbers import Complex, Number
+from typeir._types.objects import Entries, checked_entries
 from typeir._types.tensors import Tensor, Vector
-from typeir.kernel._memory import Index, Pointer
+
+POINTER_BITS: Final = 64
+
+
+@builtin_type
+class Pointer(Object):
+    """The address of an `element`, in the address `space` of that name, or in any if it is None.
+
+    Rules never promote the element. Raises `InvalidTypeError` if it is no type.
+    """
+
+    _notation = ("Pointer[{element}]", "Pointer[{element},{space:name}]")
+    _roles: ClassVar = {"element": Role.UNPROMOTED, "space": Role.OPEN}
+
+    element: Type = attrs.field(validator=validate_type)
+    space: str | None = attrs.field(default=None, converter=optional_name)
+
+    def _bytes(self, count: int | Dim, sizer: Sizer) -> int | Dim:
+        return count * (POINTER_BITS // 8)
+
+
+@builtin_type
+class Index(Number):
+    """An integer as wide as the target's pointers. It is sized, and promotes, as `int64`."""
+
+    @property
+    def bits(self) -> int:
+        """The width of one value."""
+        return POINTER_BITS
+
+    @property
+    def min(self) -> int:
+        """The lowest value."""
+        return int64.min
+
+    @property
+    def max(self) -> int:
+        """The highest value."""
+        return int64.max
+
+    def _operand(self) -> Type:
+        return int64
+
+    def _check(self) -> None:
+        """Accept the one instance, which has no row among the number types."""
 
 
 def _fields(fields: Mapping[str, Type] | Iterable[tuple[str, Type]]) -> Entries:

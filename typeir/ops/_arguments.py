@@ -7,14 +7,13 @@ from typeir import shapes
 from typeir._reflect.values import type_of
 from typeir._sizes.dims import Dim
 from typeir._support.coercion import bounded_int
-from typeir._support.errors import InvalidTypeError, one_of
+from typeir._support.errors import InvalidTypeError, brief, one_of
 from typeir._support.limits import MAX_ELEMENTS, MAX_RANK, TOO_MANY_DIMENSIONS, TOO_MANY_ELEMENTS
-from typeir._support.writer import brief
 from typeir._types import number_table as n
 from typeir._types.base import Type
+from typeir._types.meta_types import Literal
 from typeir._types.numbers import Int, Number, UInt
 from typeir._types.tensors import Tensor
-from typeir._types.values import Literal
 from typeir.inference import is_subtype
 from typeir.ops._use import Use
 from typeir.promotion._declarations import is_specific

@@ -10,10 +10,10 @@ from typing import Any
 import attrs
 
 from typeir._support import errors
-from typeir._support.writer import brief
+from typeir._support.errors import brief
 from typeir._types.base import Type
-from typeir._types.containers import Tuple
 from typeir._types.numbers import Number
+from typeir._types.objects import Tuple
 from typeir._types.tensors import Tensor
 from typeir.inference import is_subtype
 from typeir.ops._library import Call, Library, checked_names

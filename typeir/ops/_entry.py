@@ -15,11 +15,11 @@ from typeir._support.errors import (
     PromotionError,
     TypeIRError,
     UnsupportedTypeError,
+    brief,
     suggestion,
 )
-from typeir._support.writer import brief
-from typeir._types.containers import Tuple
 from typeir._types.numbers import Number
+from typeir._types.objects import Tuple
 from typeir._types.tensors import Tensor, make_tensor
 from typeir.ops._arguments import AUXILIARY, READERS, plain, read
 from typeir.ops._declaration import Rule

@@ -8,11 +8,17 @@ import attrs
 
 from typeir._reflect.values import type_of
 from typeir._support.coercion import as_name
-from typeir._support.errors import InvalidTypeError, TypeIRError, UnsupportedTypeError, suggestion
-from typeir._support.writer import brief, quote
+from typeir._support.errors import (
+    InvalidTypeError,
+    TypeIRError,
+    UnsupportedTypeError,
+    brief,
+    quote,
+    suggestion,
+)
 from typeir._types.base import Type, require_type
+from typeir._types.meta_types import Constant, Literal
 from typeir._types.numbers import Number
-from typeir._types.values import Constant, Literal
 from typeir.inference import Overloads, Signature
 from typeir.ops import _running
 from typeir.ops._arguments import SCALARS, plain

@@ -9,8 +9,8 @@ from typing import Any, Final
 from typeir._sizes.dims import Dim
 from typeir._support.errors import InvalidTypeError, UnsupportedTypeError
 from typeir._types import number_table as n
-from typeir._types.containers import Tuple
 from typeir._types.numbers import Number
+from typeir._types.objects import Tuple
 from typeir._types.tensors import Tensor
 from typeir.ops._arguments import plain
 from typeir.ops._declaration import NUMPY, STANDARD

@@ -5,9 +5,8 @@ from typing import Any
 
 from typeir._sizes.dims import Dim
 from typeir._sizes.shapes import brief_shape, element_count
-from typeir._support.errors import InferenceError, PromotionError
+from typeir._support.errors import InferenceError, PromotionError, brief
 from typeir._support.limits import MAX_RANK
-from typeir._support.writer import brief
 from typeir._types.number_table import weak_int
 from typeir._types.numbers import Int, Number, UInt, real_part
 from typeir._types.tensors import Tensor

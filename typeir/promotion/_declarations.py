@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any
 
-from typeir._support.errors import InvalidTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import InvalidTypeError, brief
 from typeir._types.base import require_type
 from typeir._types.declaration import optional_types
 from typeir._types.number_table import WEAK_TYPES

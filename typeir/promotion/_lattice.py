@@ -5,8 +5,7 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from typeir._support.errors import InvalidTypeError
-from typeir._support.writer import brief, quote
+from typeir._support.errors import InvalidTypeError, brief, quote
 from typeir._types.numbers import Number
 from typeir.promotion._rule_parts import Rule
 

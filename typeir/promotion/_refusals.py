@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from typeir._support.errors import one_of
-from typeir._support.writer import brief
+from typeir._support.errors import brief, one_of
 from typeir._types.base import Type
 from typeir._types.casting import can_cast
 from typeir._types.number_table import NUMBER_TYPES

@@ -7,8 +7,7 @@ from typing import Final, overload
 
 import attrs
 
-from typeir._support.errors import PromotionError, one_of, suggestion
-from typeir._support.writer import brief
+from typeir._support.errors import PromotionError, brief, one_of, suggestion
 from typeir._types.base import Type
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor

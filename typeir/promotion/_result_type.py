@@ -7,8 +7,14 @@ from typing import Any, cast, overload
 
 import attrs
 
-from typeir._support.errors import InferenceError, PromotionError, UnsupportedTypeError, one_of
-from typeir._support.writer import brief, quote
+from typeir._support.errors import (
+    InferenceError,
+    PromotionError,
+    UnsupportedTypeError,
+    brief,
+    one_of,
+    quote,
+)
 from typeir._types.base import Type
 from typeir._types.number_table import bool_
 from typeir._types.numbers import Number

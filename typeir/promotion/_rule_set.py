@@ -11,8 +11,7 @@ import attrs
 
 from typeir._sizes.shapes import plain_broadcast
 from typeir._support.coercion import as_name
-from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError
-from typeir._support.writer import brief, quote
+from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError, brief, quote
 from typeir._types.base import Type, require_type
 from typeir._types.numbers import Number, is_concrete
 from typeir._types.rewriting import Rewriter

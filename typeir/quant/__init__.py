@@ -1,8 +1,8 @@
 """Quantized types and block formats, and codecs that give each system's bits."""
 
 from typeir._support.publishing import publish as _publish
-from typeir._types.affine import Affine
-from typeir._types.blocked import (
+from typeir._types.quantized import (
+    Affine,
     Blocked,
     mxfp4,
     mxfp6_e2m3,

@@ -5,13 +5,11 @@ import math
 import struct
 from typing import Any, Final, cast
 
-from typeir._support.errors import ConversionError
+from typeir._support.errors import ConversionError, brief
 from typeir._support.tables import Table
-from typeir._support.writer import brief
-from typeir._types.affine import Affine, code_range, scales_shape
-from typeir._types.blocked import Blocked, nvfp4
 from typeir._types.number_table import bfloat16, float16, float32, float64, uint8, uint16
 from typeir._types.numbers import Float, Number
+from typeir._types.quantized import Affine, Blocked, code_range, nvfp4, scales_shape
 from typeir._types.tensors import Tensor
 from typeir.buffers import convert, decode, encode
 from typeir.buffers._backends import warn_if_slow

@@ -8,14 +8,12 @@ from typing import Any, Self, cast
 
 import attrs
 
-from typeir._support.errors import ConversionError, InvalidTypeError
+from typeir._support.errors import ConversionError, InvalidTypeError, brief
 from typeir._support.tables import Table
-from typeir._support.writer import brief
-from typeir._types.affine import Affine, scales_shape
 from typeir._types.base import require_type, storage_size
-from typeir._types.blocked import Blocked, nvfp4, q4_0, q8_0
 from typeir._types.number_table import bfloat16, float16, float32, float64, uint8
 from typeir._types.numbers import Number, is_concrete
+from typeir._types.quantized import Affine, Blocked, nvfp4, q4_0, q8_0, scales_shape
 from typeir._types.tensors import Tensor
 from typeir.buffers import convert, decode, encode, pack, unpack
 from typeir.buffers._backends import active_backend, backend

@@ -13,8 +13,7 @@ import operator
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Final
 
-from typeir._formats.encodings import Encoding, Kind
-from typeir._formats.rounding import Rounding
+from typeir._formats.rounding import Encoding, Kind, Rounding
 from typeir._types.number_table import float8_e4m3fn, float32, float64
 from typeir.buffers._reference.kernel import Kernel
 from typeir.buffers._storage import encoding_of, flat, unsigned_typecode

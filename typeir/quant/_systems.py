@@ -7,13 +7,11 @@ import enum
 import math
 from typing import Any, Final, NamedTuple
 
-from typeir._support.errors import ConversionError
-from typeir._support.writer import brief
-from typeir._types.affine import Affine, code_range
+from typeir._support.errors import ConversionError, brief
 from typeir._types.base import Type
-from typeir._types.blocked import Blocked, mxint8, nvfp4, q4_0, q8_0
 from typeir._types.number_table import float32, int32, uint2, uint4
 from typeir._types.numbers import Float
+from typeir._types.quantized import Affine, Blocked, code_range, mxint8, nvfp4, q4_0, q8_0
 from typeir.buffers._conversion import choice
 
 

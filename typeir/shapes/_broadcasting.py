@@ -23,8 +23,7 @@ from typeir._sizes.shapes import (
     optional_shape,
     plain_broadcast,
 )
-from typeir._support.errors import InferenceError
-from typeir._support.writer import brief
+from typeir._support.errors import InferenceError, brief
 from typeir.shapes._conditions import BROADCASTS_TO, BROADCASTS_WITH, Condition, clause_of
 from typeir.shapes._ledger import REQUIRED
 from typeir.shapes._reducing import are_related

@@ -12,8 +12,7 @@ from typeir._sizes.claims import Claim, Clause, is_true, names_of, opposite
 from typeir._sizes.dims import Dim, as_polynomial, from_polynomial, plain_name, to_polynomial
 from typeir._sizes.polynomial import Polynomial, negate, shift, subtract
 from typeir._support.coercion import as_name, exact_int
-from typeir._support.errors import InvalidTypeError, one_of
-from typeir._support.writer import brief
+from typeir._support.errors import InvalidTypeError, brief, one_of
 
 
 class Relation(NamedTuple):

@@ -7,9 +7,8 @@ from typing import SupportsIndex
 from typeir._sizes.dims import Dimension, DimensionLike
 from typeir._sizes.shapes import Shape, ShapeLike, brief_shape
 from typeir._support.coercion import bounded_tuple, exact_int
-from typeir._support.errors import InferenceError, InvalidTypeError
+from typeir._support.errors import InferenceError, InvalidTypeError, brief
 from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
-from typeir._support.writer import brief
 from typeir.shapes._operator import Operator, axis_of, total
 from typeir.shapes._sizes import Sizes
 

@@ -5,15 +5,13 @@ from typing import Any, NamedTuple
 from typeir._sizes.dims import Dim
 from typeir._sizes.shapes import Shape
 from typeir._support.coercion import bounded_tuple
-from typeir._support.errors import InvalidTypeError
+from typeir._support.errors import InvalidTypeError, brief
 from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
 from typeir._support.symbolic import is_symbolic
-from typeir._support.writer import brief
 from typeir._types.base import Type
-from typeir._types.meta_types import AnyType, Unknown
+from typeir._types.meta_types import AnyType, Literal, Unknown
 from typeir._types.numbers import Bool, Int, Number, UInt
 from typeir._types.tensors import Tensor
-from typeir._types.values import Literal
 from typeir.shapes._conditions import optional_integer
 
 

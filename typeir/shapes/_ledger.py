@@ -15,8 +15,7 @@ from typeir._sizes.dims import Dim, from_polynomial, to_polynomial
 from typeir._sizes.facts import Facts, Mark
 from typeir._sizes.polynomial import Polynomial, symbols
 from typeir._sizes.shapes import broadcast_of
-from typeir._support.errors import InferenceError, InvalidTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import InferenceError, InvalidTypeError, brief
 from typeir.shapes._conditions import RELATIONS, Condition, clause_of, rewritten
 from typeir.shapes._examples import Search
 from typeir.shapes._summary import summary

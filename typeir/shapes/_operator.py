@@ -19,9 +19,8 @@ from typeir._sizes.dims import (
 from typeir._sizes.extrema import floor_of_each
 from typeir._sizes.shapes import Shape, ShapeLike, optional_shape
 from typeir._support.coercion import bounded_tuple, exact_int
-from typeir._support.errors import InferenceError, InvalidTypeError
+from typeir._support.errors import InferenceError, InvalidTypeError, brief
 from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
-from typeir._support.writer import brief
 from typeir.shapes._broadcasting import broadcast_shapes, require_if_known
 from typeir.shapes._conditions import optional_integer
 from typeir.shapes._ledger import IMPLIED

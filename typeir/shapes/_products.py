@@ -5,8 +5,7 @@ import re
 
 from typeir._sizes.dims import Dimension
 from typeir._sizes.shapes import Shape, ShapeLike, brief_shape
-from typeir._support.errors import InferenceError, InvalidTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import InferenceError, InvalidTypeError, brief
 from typeir.shapes._operator import Operator
 from typeir.shapes._sizes import Sizes
 

@@ -6,8 +6,7 @@ from typing import Any
 
 from typeir._sizes.dims import Dim, Dimension, DimensionLike
 from typeir._sizes.shapes import Shape, ShapeLike, brief_shape, element_count
-from typeir._support.errors import InferenceError, InvalidTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import InferenceError, InvalidTypeError, brief
 from typeir.shapes._broadcasting import stretched
 from typeir.shapes._operator import Operator, listed, one_or_more, total
 from typeir.shapes._sizes import Sizes

@@ -14,8 +14,7 @@ from typeir._sizes import polynomial
 from typeir._sizes.dims import Dim, Dimension, DimensionLike, plain_name, to_polynomial
 from typeir._sizes.foreign import read_ranges
 from typeir._support.coercion import as_flag, as_name
-from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError
-from typeir._support.writer import brief
+from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError, brief
 from typeir._types.base import Type
 from typeir._types.rewriting import Rewriter
 from typeir.shapes._conditions import (

@@ -4,8 +4,7 @@ from typing import Any, TypeAlias
 
 from typeir._sizes.dims import Dim, Dimension, DimensionLike
 from typeir._support.coercion import as_flag
-from typeir._support.errors import InvalidTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import InvalidTypeError, brief
 from typeir.shapes._operator import Operator, floor_of, one_or_more
 from typeir.shapes._resizing import pair_of
 from typeir.shapes._sizes import Sizes

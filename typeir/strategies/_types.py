@@ -12,19 +12,17 @@ from hypothesis import strategies as st
 
 import typeir as ti
 from typeir import kernel, quant
-from typeir._formats.encodings import bytes_for
-from typeir._formats.float_format import SPECIALS, biases_for, conflict_in
+from typeir._formats.float_format import SPECIALS, biases_for, bytes_for, conflict_in
 from typeir._sizes.dims import Dimension
 from typeir._sizes.shapes import Shape
 from typeir._support.caches import memoized
 from typeir._support.coercion import bounded_int
-from typeir._support.errors import one_of
+from typeir._support.errors import brief, one_of
 from typeir._support.limits import MAX_RANK
-from typeir._support.writer import brief
-from typeir._types.affine import scales_shape
 from typeir._types.declaration import CLASS_OF_ID
 from typeir._types.number_table import WEAK_TYPES
 from typeir._types.numbers import MAX_WIDTH, is_built_in, require_concrete
+from typeir._types.quantized import scales_shape
 from typeir.buffers import decode
 from typeir.promotion import RuleSet, get_rules
 from typeir.promotion._declarations import checked_numbers

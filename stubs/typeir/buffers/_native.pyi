@@ -2,8 +2,7 @@ from typing import Final, Self, final
 
 from _typeshed import ReadableBuffer, WriteableBuffer
 
-from typeir._formats.encodings import Encoding
-from typeir._formats.rounding import Rounding
+from typeir._formats.rounding import Encoding, Rounding
 from typeir.quant._systems import Blocks, Coding, Grid
 
 # The size of a source in bytes, from which results bypass the cache.

@@ -1,4 +1,4 @@
-/* What a conversion is. These mirror `encodings.py` and `rounding.py` in `typeir/_formats`. */
+/* What a conversion is. These mirror `rounding.py` in `typeir/_formats`. */
 #pragma once
 
 #include "items.h"

@@ -6,7 +6,7 @@ from typing import cast
 
 import attrs
 
-from typeir._formats.encodings import bytes_for
+from typeir._formats.float_format import bytes_for
 from typeir._support.limits import MAX_DIMENSION
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor, Vector

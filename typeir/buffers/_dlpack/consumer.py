@@ -7,9 +7,8 @@ import weakref
 from typing import Any
 
 from typeir._support.caches import memoized
-from typeir._support.errors import InvalidTypeError, UnsupportedTypeError
+from typeir._support.errors import InvalidTypeError, UnsupportedTypeError, brief, printable
 from typeir._support.limits import MAX_RANK
-from typeir._support.writer import brief, printable
 from typeir._types.tensors import Tensor
 from typeir.buffers import _abi as abi
 from typeir.buffers._dlpack import protocol

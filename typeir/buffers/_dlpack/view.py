@@ -3,8 +3,7 @@
 import importlib
 from typing import Any
 
-from typeir._support.errors import InvalidTypeError, UnsupportedTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import InvalidTypeError, UnsupportedTypeError, brief
 from typeir._types.base import require_type
 from typeir._types.numbers import Number, is_concrete
 from typeir._types.tensors import Tensor, Vector

@@ -9,8 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from typeir._formats.encodings import Encoding, Kind
-from typeir._formats.rounding import Rounding, ScalarCast
+from typeir._formats.rounding import Encoding, Kind, Rounding, ScalarCast
 from typeir._support.caches import memoized
 from typeir._types.number_table import bfloat16, float32
 from typeir.buffers._storage import STRUCT_CODES, UNSIGNED_TYPECODES, encoding_of, unsigned_typecode

@@ -4,8 +4,16 @@ import array
 import itertools
 from collections.abc import Iterator
 
-from typeir._formats.encodings import Encoding, ValueKind, exact_value
-from typeir._formats.rounding import Random, Rounding, ScalarCast, random_from, random_words
+from typeir._formats.rounding import (
+    Encoding,
+    Random,
+    Rounding,
+    ScalarCast,
+    ValueKind,
+    exact_value,
+    random_from,
+    random_words,
+)
 from typeir.buffers._reference.bulk import Bulk, bulk_for
 from typeir.buffers._storage import as_codes, unsigned_typecode
 

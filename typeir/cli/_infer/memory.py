@@ -3,7 +3,7 @@
 from typing import Any
 
 from typeir import Never
-from typeir._support.writer import brief
+from typeir._support.errors import brief
 from typeir.passes.onnx import Result
 from typeir.passes.onnx._errors import place
 from typeir.passes.onnx._memory import bytes_of, peak

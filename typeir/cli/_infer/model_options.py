@@ -10,7 +10,7 @@ from typing import Any
 
 from typeir import Dim, InferenceError, List, Tensor, Type, TypeIRError, Unknown, substitute
 from typeir._sizes.dims import plain_name
-from typeir._support.writer import brief
+from typeir._support.errors import brief
 from typeir.cli._command import CommandError
 from typeir.cli._infer.settings import Inputs, meant
 from typeir.cli._rule_options import load

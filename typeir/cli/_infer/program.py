@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from typeir import Dim, Type, TypeIRError, from_annotation, ops, parse
-from typeir._support.writer import brief
+from typeir._support.errors import brief
 from typeir.cli._command import CommandError, Report, SourceError, read_type
 from typeir.cli._infer import sections
 from typeir.cli._infer.settings import inputs_of

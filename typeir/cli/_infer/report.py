@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from typeir import Dim, InferenceError, Tensor, Type, Unknown
+from typeir._support.errors import brief
 from typeir._support.files import is_standard_output, naming_errors, reading
-from typeir._support.writer import brief
 from typeir.cli._command import CommandError, Report
 from typeir.cli._infer import model_options, sections
 from typeir.cli._infer.memory import memory

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from typeir import Dim, Type
-from typeir._support.writer import printable
+from typeir._support.errors import printable
 from typeir.cli._command import columns
 from typeir.passes._names import first_uses
 from typeir.shapes import Sizes

@@ -8,7 +8,7 @@ import attrs
 
 from typeir import Dim, InvalidTypeError, ParseError, Tensor, Type, TypeIRError, parse, substitute
 from typeir._sizes.dims import Dimension, plain_name
-from typeir._support.writer import brief
+from typeir._support.errors import brief
 from typeir.cli._command import CommandError
 from typeir.passes._names import names_in
 

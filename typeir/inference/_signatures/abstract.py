@@ -10,9 +10,9 @@ from typing import Any
 from typeir._sizes.dims import Dim
 from typeir._sizes.shapes import never_equal
 from typeir._types.base import Role, Type, leaves
+from typeir._types.meta_types import Optional
 from typeir._types.objects import Function
 from typeir._types.tensors import Tensor
-from typeir._types.values import Optional
 from typeir.inference._facets import (
     BOTTOM,
     NONE,

@@ -4,9 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-from typeir._support.errors import InferenceError, suggestion
-from typeir._support.places import Place, error_at
-from typeir._support.writer import brief, quote
+from typeir._support.errors import InferenceError, Place, brief, error_at, quote, suggestion
 from typeir._types.base import Type, require_type
 from typeir.inference._signatures.declaration import Declaration, Parameter
 from typeir.inference._signatures.patterns import Pattern

@@ -4,16 +4,13 @@ import contextlib
 from typing import Any, Final
 
 from typeir._sizes.dims import Dim, plain_name
-from typeir._support.errors import InferenceError
-from typeir._support.places import Place, error_at, in_words
-from typeir._support.writer import brief
+from typeir._support.errors import InferenceError, Place, brief, error_at, in_words
 from typeir._types.base import Role, Type, map_leaves
-from typeir._types.meta_types import TypeVar
+from typeir._types.meta_types import Literal, Optional, TypeVar
 from typeir._types.notation import Content
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
-from typeir._types.user_keys import same_value
-from typeir._types.values import Literal, Optional
+from typeir._types.user_types import same_value
 from typeir.inference._facets import (
     NONE,
     TOP,

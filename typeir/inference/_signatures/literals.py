@@ -6,10 +6,10 @@ from typing import Any
 from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.dims import Dim, to_polynomial
 from typeir._types.base import Role, Type
+from typeir._types.meta_types import Literal, Optional
 from typeir._types.number_table import WEAK_TYPES
 from typeir._types.numbers import Bool, Complex, Float, Int, Number, UInt, real_part
 from typeir._types.rewriting import Rewriter
-from typeir._types.values import Literal, Optional
 from typeir.inference._order import is_subtype
 from typeir.promotion._rule_parts import category
 

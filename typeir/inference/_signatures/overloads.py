@@ -9,8 +9,7 @@ import attrs
 
 from typeir._sizes.dims import Dim
 from typeir._support.caches import Cache
-from typeir._support.errors import InferenceError, InvalidTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import InferenceError, InvalidTypeError, brief
 from typeir._types.base import Type
 from typeir._types.meta_types import TypeVar
 from typeir._types.numbers import Number

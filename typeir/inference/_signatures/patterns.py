@@ -16,10 +16,9 @@ import attrs
 from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.dims import Dim, Dimension, plain_name, to_polynomial
 from typeir._types.base import Type, field_values, leaves, map_leaves
-from typeir._types.containers import Keyword
 from typeir._types.meta_types import TypeVar
 from typeir._types.notation import Content, Hole, Slot
-from typeir._types.objects import Class
+from typeir._types.objects import Class, Keyword
 from typeir._types.tensors import Tensor
 from typeir.inference._facets import TOP, facets
 from typeir.inference._order import is_variable

@@ -4,13 +4,11 @@ import itertools
 import math
 from typing import Any, Final
 
-from typeir._support.errors import InferenceError, PromotionError
-from typeir._support.places import error_at
-from typeir._support.writer import brief, quote
+from typeir._support.errors import InferenceError, PromotionError, brief, error_at, quote
 from typeir._types.base import Type
+from typeir._types.meta_types import Optional
 from typeir._types.numbers import Float, Number
 from typeir._types.tensors import Tensor, Vector
-from typeir._types.values import Optional
 from typeir.inference._facets import TOP, generic_of_class
 from typeir.inference._lattice import join
 from typeir.inference._order import is_subtype

@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from typeir._support.errors import InferenceError, InvalidTypeError, ParseError
+from typeir._support.errors import InferenceError, InvalidTypeError, ParseError, brief, quote
 from typeir._support.lexer import Lexer
-from typeir._support.writer import brief, quote
 from typeir._text.parser import Parser
 from typeir._types.base import Type
 from typeir._types.meta_types import TypeVar

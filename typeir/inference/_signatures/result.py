@@ -4,9 +4,7 @@ import functools
 from typing import Any
 
 from typeir._sizes.dims import Dim
-from typeir._support.errors import TypeIRError
-from typeir._support.places import error_at, in_words
-from typeir._support.writer import brief
+from typeir._support.errors import TypeIRError, brief, error_at, in_words
 from typeir._types.base import Role, Type, from_fields, map_leaves
 from typeir._types.notation import Content
 from typeir._types.tensors import Tensor

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from typeir._sizes.shapes import never_same_shape
-from typeir._support.places import error_at
-from typeir._support.writer import brief
+from typeir._support.errors import brief, error_at
 from typeir._types.base import Type, leaves
 from typeir.inference._signatures.call import Call
 from typeir.inference._signatures.declaration import nodes_in

@@ -9,8 +9,7 @@ from typing import Any
 
 import attrs
 
-from typeir._support.errors import InvalidTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import InvalidTypeError, brief
 from typeir._types.base import Type
 from typeir._types.meta_types import TypeVar
 from typeir._types.objects import Function

@@ -7,8 +7,7 @@ from typing import Any
 from typeir._sizes import polynomial
 from typeir._sizes.dims import Dim, Dimension, from_polynomial, substitute_dim, to_polynomial
 from typeir._sizes.shapes import Shape, brief_shape, plain_broadcast
-from typeir._support.errors import InferenceError, InvalidTypeError
-from typeir._support.places import Place, error_at, in_words
+from typeir._support.errors import InferenceError, InvalidTypeError, Place, error_at, in_words
 from typeir.inference._signatures.patterns import Batch, ShapePattern
 from typeir.inference._wording import shown, shown_name
 from typeir.shapes import Sizes, broadcast_shapes

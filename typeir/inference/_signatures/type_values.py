@@ -12,9 +12,7 @@ from typing import Any, Final
 import attrs
 
 from typeir._support.caches import memoized
-from typeir._support.errors import InferenceError, PromotionError
-from typeir._support.places import error_at, in_words
-from typeir._support.writer import brief
+from typeir._support.errors import InferenceError, PromotionError, brief, error_at, in_words
 from typeir._types.base import Type
 from typeir._types.meta_types import Problem, Unknown
 from typeir._types.number_table import WEAK_TYPES

@@ -4,8 +4,8 @@ from typing import Any
 
 import attrs
 
-from typeir._support.places import Place
-from typeir._types.values import Literal
+from typeir._support.errors import Place
+from typeir._types.meta_types import Literal
 
 
 @attrs.define

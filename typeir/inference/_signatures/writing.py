@@ -5,11 +5,11 @@ from typing import Any
 
 import attrs
 
-from typeir._support.writer import quote, render, render_briefly, separated
+from typeir._support.errors import quote
+from typeir._support.writer import render, render_briefly, separated
 from typeir._text.printing import form_pieces, text_pieces
-from typeir._types.meta_types import TypeVar
+from typeir._types.meta_types import Optional, TypeVar
 from typeir._types.notation import Content, Hole, fold
-from typeir._types.values import Optional
 from typeir._types.vocabulary import VALUE_WORDS, known_meanings
 from typeir.inference._order import choices, is_variable
 from typeir.inference._signatures.declaration import Declaration, Parameter

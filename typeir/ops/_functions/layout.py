@@ -5,7 +5,7 @@ from typing import Any
 
 from typeir import shapes
 from typeir._sizes.dims import Dim
-from typeir._types.containers import Tuple
+from typeir._types.objects import Tuple
 from typeir._types.tensors import Tensor
 from typeir.ops._declaration import Rule, declare, declared
 from typeir.ops._use import Use

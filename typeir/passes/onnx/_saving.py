@@ -12,8 +12,8 @@ import onnx
 from google.protobuf.message import EncodeError
 
 from typeir import storage_size
+from typeir._support.errors import brief
 from typeir._support.files import FileError, is_stream, naming_errors, writing
-from typeir._support.writer import brief
 from typeir.dialects import from_onnx
 from typeir.passes.onnx._graphs import nested
 

@@ -1,25 +1,25 @@
-"""`Affine`: a code that stands for `(code - zero_point) * scale`."""
+"""The quantized elements: `Affine` codes, and the block formats, whose runs share a scale."""
 
 import contextlib
 import itertools
 import math
 from collections.abc import Hashable, Iterable
-from typing import Any, ClassVar, Final, SupportsIndex
+from typing import Any, ClassVar, Final, NamedTuple, SupportsIndex
 
 import attrs
 
 from typeir._sizes.dims import Dim
-from typeir._sizes.shapes import Shape, brief_shape, never_same_shape
-from typeir._support.coercion import bounded_int, bounded_tuple, exact_int
-from typeir._support.errors import InvalidTypeError
+from typeir._sizes.shapes import Shape, brief_shape, never_equal, never_same_shape
+from typeir._support.coercion import as_name, bounded_int, bounded_tuple, exact_int
+from typeir._support.errors import InvalidTypeError, brief, one_of
 from typeir._support.limits import MAX_RANK
 from typeir._support.tables import Table
-from typeir._support.writer import brief
-from typeir._types.base import Object, Role, Sizer, Type, field_values
+from typeir._types import number_table as n
+from typeir._types.base import NoSizeError, Object, Role, Sizer, Type, field_values
 from typeir._types.declaration import builtin_type, validate_type
 from typeir._types.meta_types import TypeVar
-from typeir._types.number_table import float32, int32
-from typeir._types.numbers import Float, Int, UInt, is_concrete
+from typeir._types.numbers import Float, Int, Number, UInt, is_concrete
+from typeir._types.vocabulary import add_constant
 
 _MAX_STORAGE_BITS: Final = 16
 _KEYWORDS: Final = ("scale", "zero_point", "axis", "block", "range")
@@ -95,7 +95,7 @@ class Affine(Object):
     _is_quantized = True
 
     storage: Type = attrs.field(validator=validate_type)
-    expressed: Type = attrs.field(default=float32, validator=validate_type)
+    expressed: Type = attrs.field(default=n.float32, validator=validate_type)
     scale: Any = attrs.field(default=None, converter=_scale, kw_only=True)
     zero_point: Any = attrs.field(default=0, converter=_zero_point, kw_only=True)
     axis: int | None = attrs.field(default=None, converter=_axis, kw_only=True)
@@ -192,7 +192,7 @@ def _check_numbers(t: Affine) -> None:
     if not (
         isinstance(storage, Int | UInt | Float)
         and is_concrete(storage)
-        and (storage.bits <= _MAX_STORAGE_BITS or storage is int32)
+        and (storage.bits <= _MAX_STORAGE_BITS or storage is n.int32)
     ):
         raise InvalidTypeError(
             f"the storage must be an integer or a float of up to {_MAX_STORAGE_BITS} bits, "
@@ -219,3 +219,98 @@ def _is_value(whole: int, storage: Any) -> bool:
         return True
     normal_step = 2.0 ** (whole.bit_length() - 1 - storage.format.mantissa_bits)
     return whole % max(normal_step, storage.smallest_subnormal) == 0
+
+
+class _Format(NamedTuple):
+    element: Number
+    block: int = 32
+    scale: Float = n.float8_e8m0fnu
+
+
+_FORMATS: Final = {
+    "mxfp8_e4m3": _Format(n.float8_e4m3fn),
+    "mxfp8_e5m2": _Format(n.float8_e5m2),
+    "mxfp6_e2m3": _Format(n.float6_e2m3fn),
+    "mxfp6_e3m2": _Format(n.float6_e3m2fn),
+    "mxfp4": _Format(n.float4_e2m1fn),
+    "mxint8": _Format(n.int8),
+    "nvfp4": _Format(n.float4_e2m1fn, 16, n.float8_e4m3fn),
+    "q8_0": _Format(n.int8, scale=n.float16),
+    "q4_0": _Format(n.uint4, scale=n.float16),
+}
+
+
+def _format_name(name: str) -> str:
+    if (known := as_name(name).strip().lower()) not in _FORMATS:
+        raise InvalidTypeError(f"a block format is {one_of(_FORMATS)}, got {brief(name)}")
+    return known
+
+
+@builtin_type
+class Blocked(Object):
+    """A tensor's element in the block format of this `name`, such as `mxfp4` or `q8_0`.
+
+    Each run of `block` values along the last axis shares a scale, which is stored with the data.
+    Raises `InvalidTypeError` for an unknown name.
+
+    >>> from typeir import Tensor, storage_size
+    >>> storage_size(Tensor(mxfp4, (2, 64)), packed=True)
+    68
+    """
+
+    __module__ = "typeir.quant"
+    _notation = ("Blocked[{name:name}]",)
+    _is_quantized = True
+
+    name: str = attrs.field(converter=_format_name)
+
+    @property
+    def element(self) -> Number:
+        """The type of a code. One of `mxint8` counts 64ths, and one of `q4_0` has 8 added."""
+        return _FORMATS[self.name].element
+
+    @property
+    def block(self) -> int:
+        """The number of values that share a scale."""
+        return _FORMATS[self.name].block
+
+    @property
+    def scale(self) -> Float:
+        """The type of a block's scale."""
+        return _FORMATS[self.name].scale
+
+    def _constant(self) -> str | None:
+        return None if self._schema.user_defined else f"quant.{self.name}"
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return super().__reduce__() if self._schema.user_defined else self.name
+
+    def _check_shape(self, shape: Shape) -> None:
+        if not shape or (shape[-1] is not None and never_equal(shape[-1] % self.block, 0)):
+            raise InvalidTypeError(
+                f"{brief(self)} needs a last axis that is a multiple of {self.block}, "
+                f"got the shape {brief_shape(shape)}"
+            )
+
+    def _bytes(self, count: int | Dim, sizer: Sizer) -> int | Dim:
+        if isinstance(count, int) and count % self.block:
+            raise NoSizeError(f"is stored in blocks of {self.block}; ask of a Tensor of it")
+        size = sizer.bytes_of(self.element, self.block) + sizer.bytes_of(self.scale, 1)
+        return count // self.block * size + 4 * (self.name == "nvfp4")  # Its tensor scale.
+
+
+def _declared(name: str) -> Blocked:
+    t = Blocked(name)
+    add_constant(t, [f"quant.{name}"])
+    return t
+
+
+mxfp8_e4m3: Final = _declared("mxfp8_e4m3")
+mxfp8_e5m2: Final = _declared("mxfp8_e5m2")
+mxfp6_e2m3: Final = _declared("mxfp6_e2m3")
+mxfp6_e3m2: Final = _declared("mxfp6_e3m2")
+mxfp4: Final = _declared("mxfp4")
+mxint8: Final = _declared("mxint8")
+nvfp4: Final = _declared("nvfp4")
+q8_0: Final = _declared("q8_0")
+q4_0: Final = _declared("q4_0")
