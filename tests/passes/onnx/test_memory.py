@@ -89,3 +89,10 @@ def test_a_name_without_a_value_is_at_its_bound():
     assert result.peak_memory() == pickle.loads(pickle.dumps(result)).peak_memory({}) == 48
     with pytest.raises(InferenceError, match="N <= 6 is false"):
         result.peak_memory({"N": 7})
+
+
+def test_a_misspelt_name_is_refused_and_a_solved_one_is_not():
+    result = infer(model_of("float[batch] x, float[other] z", "y = MatMul(x, z)"))
+    assert result.peak_memory({"batch": 3, "other": 3}) == 12 + 12 + 4
+    with pytest.raises(InferenceError, match="no size btach"):
+        result.peak_memory({"btach": 3})

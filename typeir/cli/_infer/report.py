@@ -14,10 +14,9 @@ from typeir.cli._infer.settings import Inputs, inputs_of
 from typeir.dialects import from_onnx
 from typeir.passes._names import first_uses, names_in
 from typeir.passes.onnx import Result, infer
-from typeir.passes.onnx._declared import Declarations
 from typeir.passes.onnx._errors import place
 from typeir.passes.onnx._files import read_model
-from typeir.passes.onnx._model import input_types
+from typeir.passes.onnx._model import Declarations, input_types
 from typeir.passes.onnx._saving import external_files, missing_data, save
 from typeir.passes.onnx._summary import after_unknown
 from typeir.passes.onnx._values import without

@@ -7,7 +7,9 @@ from typing import Any
 import attrs
 import onnx
 
-from typeir import InferenceError, InvalidTypeError, Type, TypeIRError
+from typeir import Dim, InferenceError, InvalidTypeError, Type, TypeIRError
+from typeir._support.errors import suggestion
+from typeir.passes._names import names_in
 from typeir.passes.onnx._annotation import annotate
 from typeir.passes.onnx._engine import run_model, types_of
 from typeir.passes.onnx._errors import check_text, quoted
@@ -63,11 +65,17 @@ class Result:
 
         It counts the inputs and the nodes' results, and no stored weights. `values` has integers
         for the names of sizes. Any other size is taken at its upper bound, and the result is None
-        if one has none. Raises `InferenceError` if the values break a condition.
+        if one has none. Raises `InferenceError` for a name that the model lacks, or if the values
+        break a condition.
         """
         sizes, values = self.sizes.copy(), {} if values is None else values
         sizes.check(values)
+        names = {name: name for name in (*names_in(*self.types.values()), *sizes.ranges)}
         for name, value in values.items():
+            size = name if isinstance(name, Dim) else Dim(name)
+            # A name that was solved for is in no type.
+            if size.symbols.isdisjoint(names) and self.sizes.simplify(size) == size:
+                raise InferenceError(f"the model has no size {size}{suggestion(str(size), names)}")
             sizes.assume(name, "==", value)
         # A pickle of format version 2 has no schedule.
         return peak(self._schedule, sizes).size if hasattr(self, "_schedule") else None
