@@ -40,7 +40,7 @@ def printed_by(line, capsys):
 
 def test_every_command_is_also_imported_for_pyinstaller():
     imported = set(imported_modules(Path(_main.__file__)))
-    assert {f"typeir.cli._{name}" for name in _main.COMMANDS} <= imported
+    assert {f"typeir.cli.{home}" for home, _ in _main.COMMANDS.values()} <= imported
 
 
 def test_the_version(capsys):

@@ -1,4 +1,4 @@
-"""`typeir cast`."""
+"""`typeir cast`, whose flags for rounding `convert` and `loss` take too."""
 
 import argparse
 import contextlib
@@ -10,9 +10,8 @@ from fractions import Fraction
 from typing import Any
 
 from typeir import Complex, ConversionError, Float, Number, bool_, buffers
-from typeir._support.errors import brief
-from typeir.buffers._conversion import does_not_fit
-from typeir.cli._cast_options import add_options, read_options
+from typeir._support.errors import brief, one_of
+from typeir.buffers._conversion import OVERFLOWS, ROUNDINGS, does_not_fit
 from typeir.cli._command import CommandError, Report, aligned, read_number_type
 
 Real = int | float | Fraction
@@ -23,13 +22,44 @@ _MAX_EXPONENT = 2000
 _COMPLEX = re.compile(r"(?:(.+)(?<!e)(?=[-+]))?(.+)j")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: argparse.ArgumentParser, overflow: str = "default") -> None:
+    parser.add_argument(
+        "--rounding",
+        metavar="MODE",
+        type=lambda mode: mode.strip().lower().replace("-", "_"),
+        help=f"{one_of(ROUNDINGS)} (default: nearest_even to a float, toward_zero to an integer)",
+    )
+    parser.add_argument(
+        "--seed", type=int, metavar="N", help="for stochastic rounding's random bits (default: 0)"
+    )
+    parser.add_argument(
+        "--overflow",
+        metavar="POLICY",
+        type=lambda policy: policy.strip().lower(),
+        default=overflow,
+        help=f"{one_of(OVERFLOWS)}. For a value that does not fit, saturate clamps and error "
+        "refuses; default wraps an integer to an integer, clamps a float to an integer, and gives "
+        "a float type's infinity, or else its NaN, or else its largest value. "
+        "Without this flag: %(default)s",
+    )
+
+
+def read_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the keywords for `convert` or `encode`."""
+    is_stochastic = arguments.rounding == "stochastic"
+    if arguments.seed is not None and not (is_stochastic and 0 <= arguments.seed < 2**64):
+        raise CommandError("--seed goes with --rounding stochastic, and is from 0 to 2**64 - 1")
+    random = (arguments.seed or 0) if is_stochastic else None
+    return {"rounding": arguments.rounding, "overflow": arguments.overflow, "random": random}
+
+
+def add_cast_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("value", metavar="VALUE", help="such as 0.1, -7, 1/3, 1+2j or nan")
     parser.add_argument("--to", required=True, metavar="TYPE", help="a number type")
     add_options(parser)
 
 
-def run(arguments: argparse.Namespace) -> Report:
+def run_cast(arguments: argparse.Namespace) -> Report:
     target = read_number_type(arguments.to, "--to")
     options = read_options(arguments)
     parts = _read_number(arguments.value)

@@ -1,8 +1,11 @@
-"""What the commands share: how each reads types, and what it gives back."""
+"""What the commands share: how each reads its arguments, and what it gives back."""
 
 import json
 import math
+import pkgutil
+import sys
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import attrs
 
@@ -79,3 +82,12 @@ def read_type(text: str) -> Type:
 def read_number_type(text: str, flag: str) -> Number:
     """Parse the argument of `flag`, which must name a concrete number type."""
     return require_concrete(read_type(text), flag, CommandError)
+
+
+def load(text: str) -> Any:
+    """Return a user's `module` or `module:attribute`."""
+    sys.path.append("")  # Unlike `python -m`, a script does not look in the current directory.
+    try:
+        return pkgutil.resolve_name("".join(text.split()))
+    except (Exception, SystemExit) as error:  # The user's module may raise anything.
+        raise CommandError(f"cannot load {brief(text)}: {type(error).__name__}: {error}") from None

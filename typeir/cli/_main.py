@@ -17,22 +17,23 @@ from typeir._support.errors import printable
 from typeir.cli._command import SourceError
 
 if TYPE_CHECKING:  # For PyInstaller, since only the command that runs is loaded.
-    from typeir.cli import (  # noqa: F401, I001
-        _cast, _convert, _diff, _graph, _infer, _laws, _loss, _promote, _show, _table,
-    )  # fmt: skip
+    from typeir.cli import _cast, _files, _infer, _rules, _show  # noqa: F401
 
-# Each is a module, such as `_promote`, with the functions `add_arguments` and `run`.
+# Each command's module, which has the functions `add_NAME_arguments` and `run_NAME`, and its help.
 COMMANDS = {
-    "promote": "print the common type of the operands",
-    "table": "print the result for every pair of types",
-    "graph": "print the Hasse diagram as Graphviz DOT",
-    "diff": "print where two rule sets, or their array functions, differ",
-    "laws": "check the laws of promotion on every case",
-    "show": "print a type's text, id, size, range, spellings and layouts",
-    "cast": "round a value to a type, and print its bits and the error",
-    "convert": "convert a checkpoint or a raw file to another number type",
-    "loss": "print what each tensor of a checkpoint would lose in other types",
-    "infer": "print the types in a Python function or an ONNX model, and the sizes it accepts",
+    "promote": ("_rules", "print the common type of the operands"),
+    "table": ("_rules", "print the result for every pair of types"),
+    "graph": ("_rules", "print the Hasse diagram as Graphviz DOT"),
+    "diff": ("_rules", "print where two rule sets, or their array functions, differ"),
+    "laws": ("_rules", "check the laws of promotion on every case"),
+    "show": ("_show", "print a type's text, id, size, range, spellings and layouts"),
+    "cast": ("_cast", "round a value to a type, and print its bits and the error"),
+    "convert": ("_files", "convert a checkpoint or a raw file to another number type"),
+    "loss": ("_files", "print what each tensor of a checkpoint would lose in other types"),
+    "infer": (
+        "_infer",
+        "print the types in a Python function or an ONNX model, and the sizes it accepts",
+    ),
 }
 
 _REFUSED = 1
@@ -102,13 +103,13 @@ def _parse(words: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"typeir {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
+    for name, (home, summary) in COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in words:
-            module = importlib.import_module(f"typeir.cli._{name}")
-            module.add_arguments(subparser)
+            module = importlib.import_module(f"typeir.cli.{home}")
+            getattr(module, f"add_{name}_arguments")(subparser)
             subparser.add_argument("--json", action="store_true", help="print one JSON object")
-            subparser.set_defaults(run=module.run)
+            subparser.set_defaults(run=getattr(module, f"run_{name}"))
     # Flags may stand between operands, which argparse allows only below the top level.
     if words and words[0] in COMMANDS and "--" not in words:
         return commands.choices[words[0]].parse_intermixed_args(words[1:])

@@ -29,7 +29,7 @@ _FLOAT_LIMITS = ("eps", "smallest_normal", "smallest_subnormal")
 _INTEGERS = re.compile(r"[(\[]?\s*\d{1,20}(\s*[,\s]\s*\d{1,20})*\s*[)\]]?")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_show_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "type", metavar="TYPE", help="such as bf16 or 'Tensor[f32,(N,3)]'; or a checkpoint's path"
     )
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(arguments: argparse.Namespace) -> Report:
+def run_show(arguments: argparse.Namespace) -> Report:
     text, dialect = arguments.type, arguments.dialect
     if dialect is not None:
         return _show_type(_read_spelling(text, dialect))

@@ -11,7 +11,7 @@ _FUNCTION = re.compile(r"\s*(.+\.py)\s*(?::+\s*([\w.]*)\s*)?", re.IGNORECASE)
 _MODEL_FLAGS = "trust_declared", "value", "rules", "static", "output"
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_infer_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL.onnx | FILE.py:FUNCTION")
     parser.add_argument("--all", action="store_true", help="print the type of every value")
     parser.add_argument(
@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--output", metavar="OUT.onnx", help="write the model with its types")
 
 
-def run(arguments: argparse.Namespace) -> Report:
+def run_infer(arguments: argparse.Namespace) -> Report:
     place = _FUNCTION.fullmatch(arguments.model)
     for flag in _MODEL_FLAGS if place else ("arg", "library"):
         if getattr(arguments, flag):
@@ -63,6 +63,6 @@ def run(arguments: argparse.Namespace) -> Report:
         return program.run(arguments, place[1], place[2] or "")
     if importlib.util.find_spec("onnx") is None:
         raise CommandError("infer needs the onnx package: pip install onnx")
-    from typeir.cli._infer import report
+    from typeir.cli._infer import model
 
-    return report.run(arguments)
+    return model.run(arguments)

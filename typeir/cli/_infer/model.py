@@ -1,24 +1,30 @@
 """Running the ONNX pass on a file, and wording what it found."""
 
 import argparse
-from collections.abc import Iterator, Mapping, Sequence
+import ast
+import contextlib
+import functools
+import itertools
+import traceback
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from typeir import Dim, InferenceError, Tensor, Type, Unknown
+from typeir import Dim, InferenceError, List, Never, Tensor, Type, TypeIRError, Unknown, substitute
+from typeir._sizes.dims import plain_name
 from typeir._support.errors import brief
 from typeir._support.files import is_standard_output, naming_errors, reading
-from typeir.cli._command import CommandError, Report
-from typeir.cli._infer import model_options, sections
-from typeir.cli._infer.memory import memory
-from typeir.cli._infer.settings import Inputs, inputs_of
+from typeir.cli._command import CommandError, Report, load
+from typeir.cli._infer import sections
+from typeir.cli._infer.settings import Inputs, inputs_of, meant
 from typeir.dialects import from_onnx
 from typeir.passes._names import first_uses, names_in
 from typeir.passes.onnx import Result, infer
 from typeir.passes.onnx._errors import place
 from typeir.passes.onnx._files import read_model
+from typeir.passes.onnx._memory import bytes_of, peak
 from typeir.passes.onnx._model import Declarations, input_types
 from typeir.passes.onnx._saving import external_files, missing_data, save
-from typeir.passes.onnx._summary import after_unknown
+from typeir.passes.onnx._summary import after_unknown, weights
 from typeir.passes.onnx._values import without
 from typeir.shapes import Sizes
 
@@ -27,7 +33,7 @@ def run(arguments: argparse.Namespace) -> Report:
     """Infer the types, write the model if that is asked, and return the report."""
     path, output = arguments.model, arguments.output
     options: dict[str, Any] = {
-        "rules": model_options.read_rules(arguments.rules),
+        "rules": _read_rules(arguments.rules),
         "trust_declared": arguments.trust_declared,
     }
     with naming_errors("read", path), reading(path) as file:
@@ -38,16 +44,16 @@ def run(arguments: argparse.Namespace) -> Report:
         def infer_with(inputs: Inputs) -> Result:
             return infer(source, inputs.types, sizes=Sizes(inputs.ranges), **options)
 
-        declared = model_options.named(stated := input_types(model))
+        declared = _named(stated := input_types(model))
         inputs = inputs_of(dict(declared), arguments.dim)
-        options["values"] = model_options.read_values(arguments.value, declared)
+        options["values"] = _read_values(arguments.value, declared)
         try:
             result = infer_with(inputs)
         except InferenceError as error:
-            more = model_options.advice(declared, inputs, infer_with) if arguments.dim else ""
+            more = _advice(declared, inputs, infer_with) if arguments.dim else ""
             raise CommandError(f"{error}{more}") from None
         if arguments.static:
-            model_options.require_static(result.types)
+            _require_static(result.types)
         wrong = dict(_contradictions(model, Declarations(declared, inputs.types, True), result))
         text = "" if arguments.json else _text(model, inputs, result, wrong, arguments.all)
         notes = [missing_data(model, path)] if output is None else []
@@ -121,7 +127,7 @@ def _text(
         "assumed": sections.assumed(dict.fromkeys(given, (1, None)) | inputs.ranges),
         **sections.conditions(result.sizes),
         "unknown operators": result.unknown,
-        "memory": sections.table(memory(graph, result).items()),
+        "memory": sections.table(_memory(graph, result)),
     }
     if result.sizes.gaps:
         parts["complete"] = ["no, because of", *_gaps(result.sizes, {*map(place, hidden)})]
@@ -136,3 +142,102 @@ def _gaps(sizes: Sizes, hidden: set[str]) -> Iterator[str]:
             origins.setdefault(reason, {})[origin] = None
     for reason, (first, *rest) in origins.items():
         yield f"{first}{f' and {len(rest)} more' * bool(rest)}: {reason}"
+
+
+def _named(types: Mapping[str, Type]) -> dict[str, Type]:
+    """Give each unnamed axis a name, which stays the same whatever `--dim` does to the others."""
+    taken = names_in(*types.values())
+    new = (name for n in itertools.count(1) if (name := f"_{n}") not in taken)
+    return {
+        name: Tensor(t.element, [next(new) if size is None else size for size in t.shape])
+        if isinstance(t, Tensor) and t.shape
+        else t
+        for name, t in types.items()
+    }
+
+
+def _read_values(settings: Iterable[str], inputs: Collection[str]) -> dict[str, Any]:
+    """Return the items of each input that `--value` names."""
+    values = {}
+    for setting in settings:
+        name, _, text = map(str.strip, setting.rpartition("="))
+        try:
+            items = ast.literal_eval(text.title())  # Which makes True of true.
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            items = None
+        if not name or items is None or "j" in text.lower():  # Nothing complex.
+            raise CommandError(f"--value {brief(setting)} is not like sr=16000 or shape=1,3")
+        values[meant(name, inputs)] = [*items] if type(items) is tuple else items
+    return values
+
+
+def _read_rules(text: str | None) -> Any:
+    """Return the rules that `--rules` names."""
+    if not isinstance(rules := {} if text is None else load(text), Mapping):
+        raise CommandError(f"{brief(text)} must map (domain, name) to rules, got {brief(rules)}")
+    return {key: functools.partial(_run_rule, f) if callable(f) else f for key, f in rules.items()}
+
+
+def _run_rule(rule: Callable[[Any], Any], call: Any) -> Any:
+    try:
+        return rule(call)
+    except TypeIRError:
+        raise
+    except Exception as error:  # No InferenceError, of which a branch would make a condition.
+        own = traceback.extract_tb(error.__traceback__)[:2][-1]
+        where = f"{own.filename}:{own.lineno}"
+        raise CommandError(f"its rule raised {type(error).__name__} at {where}: {error}") from None
+
+
+def _advice(declared: Mapping[str, Type], given: Inputs, run: Callable[[Inputs], Result]) -> str:
+    """Suggest the sizes nearest to those given, if any are found that the model takes."""
+    types, values = dict(given.types), {name: low for name, (low, _) in given.ranges.items()}
+    for name, t in given.types.items():
+        if isinstance(t, Tensor) and t.shape:
+            shape, before = [*t.shape], getattr(declared[name], "shape", None) or ()
+            for axis, (size, old) in enumerate(itertools.zip_longest(t.shape, before)):
+                if type(size) is int and size != old:  # It becomes a name again.
+                    key = plain_name(old)
+                    if key is None or values.get(key, size) != size:
+                        key = f"{name}:{axis}"
+                    shape[axis], values[key] = Dim(key), size
+            types[name] = Tensor(t.element, shape)
+    with contextlib.suppress(TypeIRError):
+        # Any other name is taken to be 1 or more, and an empty cache is no fault.
+        sizes = run(Inputs(types, {key: (0, None) for key, n in values.items() if not n})).sizes
+        try:
+            sizes.check(values)
+        except InferenceError as error:
+            if changes := error.expected:
+                assert isinstance(changes, dict)
+                run(Inputs({name: substitute(t, values | changes) for name, t in types.items()}))
+                flags = " ".join(f"--dim {key}={size}" for key, size in changes.items())
+                return f"; the nearest that would do is {flags}"
+    return ""
+
+
+def _require_static(types: Mapping[str, Type]) -> None:
+    """Refuse the first value whose shape is not a constant."""
+    for name, t in types.items():
+        if not _is_static(t):
+            raise CommandError(f"the shape of {brief(name)} is not static: it is {brief(t)}")
+
+
+def _is_static(t: Type) -> bool:
+    if isinstance(t, Tensor):
+        return t.shape is not None and all(type(size) is int for size in t.shape)
+    is_open = t is Unknown() or (isinstance(t, List) and t.elements is None)
+    return not is_open and all(map(_is_static, t.children))
+
+
+def _memory(graph: Any, result: Result) -> Iterator[tuple[str, str]]:
+    """Word the bytes of the weights, and of the values at their peak."""
+    sizes = [bytes_of(result.types.get(name, Never())) for name in weights(graph)]
+    rest = f", and {sizes.count(None)} of unknown size" * (None in sizes)
+    yield "weights", f"{sum(filter(None, sizes)):,} bytes{rest}"
+    size, name = peak(result._schedule, result.sizes)
+    if size is None:
+        yield "peak", f"not known, as the size of {brief(name)} has no bound"
+    else:
+        maker = next((place(node) for node in graph.node if name in node.output), "the start")
+        yield "peak", f"{size:,} bytes, at {maker}"
