@@ -70,6 +70,32 @@ def test_convert_writes_a_whole_model_with_a_true_index(shell, line, folder):
     assert Path(folder, "pooling/weights.bin").read_text() == "needed"
 
 
+@pytest.mark.parametrize("source", [f"m/{ONE}", "original.safetensors"])
+def test_a_shard_that_is_written_alone_leaves_its_index_true(shell, source):
+    save({"a": floats(1, 2)}, Path("original.safetensors"))
+    shell.output(f"convert {source} m/{ONE} --to f16")
+    assert json.loads(INDEX.read_text()) == {
+        "metadata": {"total_parameters": 4, "total_size": 2 * 2 + 4 + 8},
+        "weight_map": HOMES,
+    }
+
+
+def test_the_index_stays_unless_one_of_its_shards_is_written(shell):
+    before = INDEX.read_bytes()
+    shell.output(f"convert m/{ONE} m/small.safetensors --to f16")
+    shell.output(f"convert m/{ONE} {ONE} --to f16")
+    shell.refusal(f"convert m/{TWO} m/{TWO} --to e4m3fn")
+    assert INDEX.read_bytes() == before
+
+
+def test_a_note_says_when_the_index_cannot_be_made_true(capsys):
+    before = INDEX.read_bytes()
+    Path("m", TWO).unlink()
+    note = outputs(capsys, f"convert m/{ONE} m/{ONE} --to f16").err
+    assert f"total_size in '{INDEX}' is not updated: cannot read 'm/{TWO}'" in note
+    assert INDEX.read_bytes() == before
+
+
 def test_the_config_stays_if_the_floats_are_of_several_types(shell):
     shell.output("convert m out --to f16 --keep b")
     assert files("out")["config.json"] == files("m")["config.json"]

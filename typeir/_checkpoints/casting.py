@@ -1,16 +1,15 @@
 """Converting a tensor a chunk at a time, and refusing what would lose its values."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterable, Iterator
 
 import attrs
 
-from typeir import Number, bool_, buffers
+from typeir import Number, buffers
 from typeir._support.errors import counted
 from typeir._support.files import FileError, Write
-from typeir.buffers._conversion import conversion_for, does_not_fit, overflow_error
-from typeir.buffers._loss import Comparer, Tally, tallied
+from typeir.buffers._conversion import does_not_fit, overflow_error
+from typeir.buffers._loss import Meter, Tally
 
 Advance = Callable[[int], object]
 """Counts some more bytes as read."""
@@ -34,21 +33,18 @@ class Cast:
         self, name: str, from_type: Number, chunks: Iterable[memoryview], write: Write, hint: str
     ) -> Tally:
         """Convert and write flat bytes. A refusal gives the `name`, and ends in the `hint`."""
-        to_type, total = self.to_type, Tally()
-        conversion = conversion_for(from_type, to_type, self.rounding, self.overflow)
-        count_zeros = functools.partial(_count_zeros, from_type, to_type)
-        compare = Comparer(from_type, to_type).compare if self.measures else count_zeros
+        to_type = self.to_type
+        meter = Meter(from_type, to_type, self.rounding, self.overflow, self.seed, self.measures)
+        conversion = meter.conversion
         is_packed = self.packs and conversion.target.encoding.spare_bits
-        for data, random, out, tally in tallied(chunks, conversion, self.seed, compare):
-            if tally.overflowed and conversion.refuses_overflow:
+        for data in chunks:
+            start, random, out = meter.total.count, meter.random, meter.convert(data)
+            if meter.total.overflowed and conversion.refuses_overflow:
                 at = conversion.kernel.find_out_of_range(data, random) or 0
-                error = overflow_error(
-                    total.count + at, buffers.decode(data, from_type)[at], to_type
-                )
+                error = overflow_error(start + at, buffers.decode(data, from_type)[at], to_type)
                 raise FileError(f"in {name!r}, {error}; pass --overflow saturate to clamp it{hint}")
-            total += tally
             write(memoryview(buffers.pack(out, to_type)) if is_packed else out)
-        if total.is_mostly_zeroed and not self.allows_zeros:
+        if (total := meter.total).is_mostly_zeroed and not self.allows_zeros:
             raise FileError(f"{_zeroed(name, total)}; pass --allow-zeros to accept that{hint}")
         return total
 
@@ -59,15 +55,6 @@ class Cast:
             yield f"warning: {name!r} overflows: {amount} {does_not_fit(self.to_type, count)}"
         if tally.is_mostly_zeroed:
             yield f"warning: {_zeroed(name, tally)}"
-
-
-def _count_zeros(from_type: Number, to_type: Number, data: memoryview, out: memoryview) -> Tally:
-    """This is several times as fast as comparing each value with its result."""
-    results = bytes(buffers.convert(out, to_type, bool_))
-    if 0 not in results:
-        return Tally(len(results), nonzero=len(results))
-    zeros = bytes(buffers.convert(data, from_type, bool_)).count(0)
-    return Tally(len(results), nonzero=len(results) - zeros, zeroed=results.count(0) - zeros)
 
 
 def _zeroed(name: str, tally: Tally) -> str:

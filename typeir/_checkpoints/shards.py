@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 
 from typeir._checkpoints.safetensors import Entry, Shard, read_shard
-from typeir._support.files import FileError, naming_errors, reading
+from typeir._support.files import FileError, naming_errors, reading, writing
 
 _INDEX = "[!.]*.safetensors.index*.json"
 
@@ -79,13 +79,28 @@ def opening(path: str) -> Iterator[Checkpoint]:
         yield Checkpoint(shards, file.parent, index, fields)
 
 
-def _neighbours(file: Path) -> list[Entry]:
-    for index in file.parent.glob(_INDEX):
-        with contextlib.suppress(FileError), opening(str(index)) as model:  # It may be incomplete.
-            others = [shard for shard in model.shards if shard.name != file.name]
-            if len(others) < len(model.shards):
-                return [entry for shard in others for entry in shard.entries]
+def update_indexes(shard: Path) -> Iterator[str]:
+    """Give a true `total_size` to each index that lists a new shard, or yield why it has none."""
+    for index in _indexes_of(shard):
+        try:
+            with opening(index) as model, writing(index, model.shards[0].file) as write:
+                write(memoryview(model.index_for(model.entries).encode()))
+        except FileError as error:
+            yield f"total_size in {index!r} is not updated: {error}"
+
+
+def _neighbours(shard: Path) -> list[Entry]:
+    for index in _indexes_of(shard):
+        with contextlib.suppress(FileError), opening(index) as model:  # It may be incomplete.
+            return [e for other in model.shards if other.name != shard.name for e in other.entries]
     return []
+
+
+def _indexes_of(shard: Path) -> Iterator[str]:
+    for index in sorted(shard.parent.glob(_INDEX)):
+        with contextlib.suppress(FileError):
+            if shard.name in _read_index(index)["weight_map"].values():
+                yield str(index)
 
 
 def _main_file(folder: Path) -> Path:

@@ -1,7 +1,7 @@
 """`loss`: how results differ from their values, tallied a chunk at a time."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -9,17 +9,17 @@ import attrs
 
 from typeir._formats.rounding import Random, random_from
 from typeir._types.casting import can_cast
-from typeir._types.number_table import float32, float64
+from typeir._types.number_table import bool_, float32, float64
 from typeir._types.numbers import Complex, Float, Int, Number, real_part
 from typeir.buffers._backends import backend
-from typeir.buffers._conversion import Conversion, checked_random, conversion_for
-from typeir.buffers._convert import decode
+from typeir.buffers._conversion import checked_random, conversion_for
+from typeir.buffers._convert import convert, decode
 from typeir.buffers._memory import count_elements
 from typeir.buffers._sources import readable_bytes
-from typeir.buffers._storage import storage_of
+from typeir.buffers._storage import pieces
 
 # How many elements to compare at a time, so that they and their results stay in the cache.
-_CHUNK_COUNT = 1 << 16
+_CHUNK_COUNT = 1 << 17
 _WHOLE_FLOAT64 = Int(54)
 
 
@@ -112,76 +112,79 @@ def loss(
     (2, 1, 1, 3.0)
     """
     conversion = conversion_for(from_type, to_type, rounding, overflow)
-    part: Any = real_part(to_type)
     with readable_bytes(source, conversion.source, "source") as data:
         count = count_elements(len(data), conversion.source, "source")
         with checked_random(random, conversion.rounding, count) as bits:
-            compare = Comparer(from_type, to_type).compare_chunk
-            reach = min(part.max, -part.min)
-            pieces = tallied(chunks_of(data, from_type), conversion, bits, compare, reach)
-            return Loss._of(sum((tally for *_, tally in pieces), Tally()))
+            meter = Meter(from_type, to_type, rounding, overflow, bits)
+            return Loss._of(meter.measure(pieces(data, _CHUNK_COUNT * conversion.source.size)))
 
 
-def tallied(
-    chunks: Iterable[memoryview],
-    conversion: Conversion,
-    random: Random,
-    compare: Callable[[memoryview, memoryview], Tally],
-    reach: float = 0,
-) -> Iterator[tuple[memoryview, Random, memoryview, Tally]]:
-    """Yield each chunk, its random bits, its results, which the next overwrite, and their tally.
+class Meter:
+    """Converts chunks of flat bytes in turn, and keeps the `total` of what they lose.
 
-    No overflows are looked for among finite values of a magnitude below `reach`.
+    Unless it `measures`, it counts only the overflows and the zeros, which is far quicker.
     """
-    room = bytearray()
-    for data in chunks:
-        count = len(data) // conversion.source.size
-        room = room or bytearray(count * conversion.target.size)  # The first chunk is the longest.
-        out = memoryview(room)[: count * conversion.target.size]
-        conversion.run(data, out, random)
-        tally = compare(data, out)
-        if tally.largest >= reach or tally.max_error == math.inf:
-            tally.overflowed = conversion.kernel.count_out_of_range(data, random)
-        yield data, random, out, tally
-        random = random_from(random, count)
 
-
-def chunks_of(data: memoryview, t: Number) -> Iterator[memoryview]:
-    """Yield flat bytes of type `t` in pieces that are quick to compare."""
-    step = _CHUNK_COUNT * storage_of(t, "t").size
-    for start in range(0, len(data), step):
-        with data[start : start + step] as chunk:
-            yield chunk
-
-
-class Comparer:
-    """Compares values with their results: in C if float64s hold them, or else in Python."""
-
-    def __init__(self, from_type: Number, to_type: Number) -> None:
+    def __init__(
+        self,
+        from_type: Number,
+        to_type: Number,
+        rounding: str | None = None,
+        overflow: str = "default",
+        random: Random = 0,
+        measures: bool = True,
+    ) -> None:
+        self.conversion = conversion_for(from_type, to_type, rounding, overflow)
+        self.total, self.random, self._measures = Tally(), random, measures
         self._types = types = from_type, to_type
-        self._size = storage_of(from_type, "from_type").size
+        self._room = memoryview(bytearray())
+        part: Any = real_part(to_type)
+        self._reach = min(part.max, -part.min) if measures else 0  # Any smaller magnitude fits.
         self._readers: list[Any] = []
-        if backend() == "native" and not any(isinstance(t, Complex) for t in types):
+        if measures and backend() == "native" and not any(isinstance(t, Complex) for t in types):
             real = float32 if all(can_cast(t, float32) for t in types) else float64
             self._readers = [conversion_for(t, real, None, "default").kernel for t in types]
+        self._has_long_integers = any(t.bits > 53 and not isinstance(t, Float) for t in types)
+
+    def measure(self, chunks: Iterable[memoryview]) -> Tally:
+        """Return the total, and drop the results."""
+        for data in chunks:
+            self.convert(data)
+        return self.total
+
+    def convert(self, data: memoryview) -> memoryview:
+        """Return a chunk's results, which the next overwrite. The first chunk is the longest."""
+        conversion, random = self.conversion, self.random
+        count = len(data) // conversion.source.size
+        self._room = self._room or memoryview(bytearray(count * conversion.target.size))
+        out = self._room[: count * conversion.target.size]
+        conversion.run(data, out, random)
+        tally = self.compare(data, out) if self._measures else self._count_zeros(data, out)
+        if tally.largest >= self._reach or tally.max_error == math.inf:
+            tally.overflowed = conversion.kernel.count_out_of_range(data, random)
+        self.total, self.random = self.total + tally, random_from(random, count)
+        return out
 
     def compare(self, data: memoryview, results: memoryview) -> Tally:
-        """Tally the flat bytes of values, and of as many results."""
-        chunks = map(chunks_of, (data, results), self._types)
-        return sum(map(self.compare_chunk, *chunks), Tally())
-
-    def compare_chunk(self, data: memoryview, results: memoryview) -> Tally:
-        """Do the same for pieces that `chunks_of` gave."""
-        from_type, to_type = self._types
-        if self._readers and _fits_float64(data, from_type) and _fits_float64(results, to_type):
+        """Tally values and any results for them: in C if float64s hold both, or else in Python."""
+        chunks, types = (data, results), self._types
+        if self._readers and not (self._has_long_integers and any(map(_is_long, chunks, types))):
             reader, other = self._readers
             *totals, errors, squares = reader.compare(data, other, results)
-            count = len(data) // self._size
+            count = len(data) // self.conversion.source.size
             totals += math.sqrt(errors / count), math.sqrt(squares / count)
             tally = Tally(count, *totals)
             if _can_square(tally.max_error) and _can_square(tally.largest):
                 return tally
-        return _compare_numbers(decode(data, from_type), decode(results, to_type))
+        return _compare_numbers(*map(decode, chunks, types))
+
+    def _count_zeros(self, data: memoryview, results: memoryview) -> Tally:
+        from_type, to_type = self._types
+        truths = bytes(convert(results, to_type, bool_))
+        if 0 not in truths:
+            return Tally(len(truths), nonzero=len(truths))
+        zeros = bytes(convert(data, from_type, bool_)).count(0)
+        return Tally(len(truths), nonzero=len(truths) - zeros, zeroed=truths.count(0) - zeros)
 
 
 def _can_square(size: float) -> bool:
@@ -189,10 +192,10 @@ def _can_square(size: float) -> bool:
     return 1e-100 < size < 1e100 or size in (0, math.inf)
 
 
-def _fits_float64(data: memoryview, t: Number) -> bool:
-    if t.bits <= 53 or isinstance(t, Float):
-        return True
-    return conversion_for(t, _WHOLE_FLOAT64, None, "default").kernel.find_out_of_range(data) is None
+def _is_long(data: memoryview, t: Number) -> bool:
+    """Whether there is an integer with more bits than a float64 keeps."""
+    kernel = conversion_for(t, _WHOLE_FLOAT64, None, "default").kernel
+    return not isinstance(t, Float) and kernel.find_out_of_range(data) is not None
 
 
 def _compare_numbers(values: Sequence[complex], results: Sequence[complex]) -> Tally:

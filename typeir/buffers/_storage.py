@@ -1,6 +1,7 @@
 """How each number type lies in memory: its bits, and its names in `array` and `struct`."""
 
 import array
+from collections.abc import Iterator
 from typing import Any
 
 import attrs
@@ -96,3 +97,10 @@ def flat(items: Any) -> memoryview:
 def as_codes(data: memoryview, encoding: Encoding) -> memoryview:
     """View flat bytes as the codes of an encoding."""
     return data.cast(unsigned_typecode(encoding))  # type: ignore[call-overload,no-any-return]
+
+
+def pieces(items: memoryview, length: int) -> Iterator[memoryview]:
+    """Yield slices of a view. Each is released before the next, so that no traceback holds it."""
+    for start in range(0, len(items), length):
+        with items[start : start + length] as piece:
+            yield piece
