@@ -124,15 +124,15 @@ def test_the_quantized_types_load_without_their_codecs():
     assert home == "typeir.quant"
 
 
-def test_a_rule_set_loads_only_when_it_is_used():
+def test_a_rule_set_is_built_only_when_it_is_used():
     program = (
         "import sys, typeir; print(*sys.modules);"
-        "typeir.promote(typeir.int8, typeir.uint8, rules='c'); print(*sys.modules)"
+        "typeir.promote(typeir.int8, typeir.uint8, rules='c');"
+        "print(*typeir.promotion._registry._built)"
     )
-    before, after = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    before, built = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
     assert "typeir.promotion" not in before
-    systems = [name for name in after.split() if name.startswith("typeir.promotion._systems.")]
-    assert systems == ["typeir.promotion._systems.c"]
+    assert built == "c"
 
 
 def test_what_loads_lazily_is_also_imported_for_pyinstaller():
@@ -141,8 +141,8 @@ def test_what_loads_lazily_is_also_imported_for_pyinstaller():
 
 
 def test_every_rule_set_is_listed():
-    modules = {path.stem for path in PACKAGE.glob("promotion/_systems/[!_]*.py")}
-    assert modules == set(typeir.promotion.RULE_SETS)
+    systems = re.findall(r"^def (\w+)\(\)", MODULES["typeir.promotion._systems"].read_text(), re.M)
+    assert systems == [rules.name for rules in typeir.promotion.RULE_SETS.values()]
 
 
 def test_nothing_is_public_by_accident():

@@ -1,16 +1,17 @@
 """`explain`: the casts that a promotion makes, and what they lose."""
 
-from typing import cast
+import math
+from collections.abc import Iterator
+from typing import Any, cast
 
 import attrs
 
 from typeir._types.base import Type
-from typeir._types.casting import can_cast
-from typeir._types.numbers import Number, is_concrete
+from typeir._types.casting import Reach, can_cast, is_within, reach_of
+from typeir._types.numbers import Complex, Float, Number, is_concrete, real_part
 from typeir.promotion._operands import Promoted, element_of
 from typeir.promotion._registry import get_rules
 from typeir.promotion._rule_set import RuleSet
-from typeir.promotion._witness import witness
 
 
 @attrs.frozen
@@ -62,19 +63,53 @@ def explain(*types: Type, rules: str | RuleSet = "widening") -> Explanation:
 
 def _cast(source: Number, target: Number, rules: RuleSet) -> Cast:
     ends = rules._stand_in(source), rules._stand_in(target)
-    lossless = _keeps_values(*ends)
-    proof = witness(*ends) if not lossless and _are_known(*ends) else None
-    return Cast(source, target, lossless, proof, stand_in=ends[0])
+    lossless = keeps_values(*ends)
+    witness = _witness(*ends) if not lossless and all(map(is_concrete, ends)) else None
+    return Cast(source, target, lossless, witness, stand_in=ends[0])
 
 
 def loses_values(source: Number, target: Number, rules: RuleSet) -> bool:
     """Whether a concrete operand may lose values. A literal is meant to adopt a type."""
-    return not source.weak and not _keeps_values(source, rules._stand_in(target))
+    return not source.weak and not keeps_values(source, rules._stand_in(target))
 
 
-def _keeps_values(source: Number, target: Number) -> bool:
-    return source is target or (_are_known(source, target) and can_cast(source, target))
+def keeps_values(source: Number, target: Number) -> bool:
+    """Whether every value is known to survive a cast."""
+    return source is target or (
+        is_concrete(source) and is_concrete(target) and can_cast(source, target)
+    )
 
 
-def _are_known(source: Number, target: Number) -> bool:
-    return is_concrete(source) and is_concrete(target)
+def _witness(source: Number, target: Number) -> complex | None:
+    """Return a value of one concrete type that another lacks."""
+    if isinstance(source, Complex) and not isinstance(target, Complex):
+        return 1j
+    has, keeps = reach_of(source), reach_of(target)
+    for value in _candidates(real_part(source), real_part(target)):
+        if _is_value(value, has) and not _is_value(value, keeps):
+            return complex(value) if isinstance(source, Complex) else value
+    return None
+
+
+def _candidates(source: Any, target: Any) -> Iterator[float]:
+    """Yield a value for each way to lose one, the most telling first."""
+    if isinstance(source, Float):
+        normal, step = source.smallest_normal, source.smallest_subnormal
+        yield from (0.5, 1 + source.eps, source.max, source.min, step)
+        yield from (math.inf, math.nan, -0.0, 0.0, -step)
+        yield from (normal + step, normal - step)  # The most precise, where the range lacks 1.
+    else:
+        first_gap = 2 << target.format.mantissa_bits if isinstance(target, Float) else target.max
+        yield from (-1, first_gap + 1, source.max, source.min, 0, 1)
+
+
+def _is_value(value: float, reach: Reach) -> bool:
+    if not math.isfinite(value):
+        return reach.has_nan if math.isnan(value) else reach.has_infinity
+    if value == 0:
+        return reach.has_negative_zero if math.copysign(1, value) < 0 else reach.has_zero
+    numerator, denominator = value.as_integer_ratio()
+    last_bit = numerator & -numerator
+    step, precision = last_bit / denominator, (numerator // last_bit).bit_length()
+    negative = value if value < 0 else -math.inf
+    return is_within(Reach(value, -value, -step, negative, precision, has_zero=False), reach)

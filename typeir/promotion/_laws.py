@@ -51,18 +51,17 @@ def check_laws(rules: str | RuleSet) -> LawReport:
     """
     rule_set = get_rules(rules)
     types = rule_set.types
-    table = pair_table(rule_set, types)
-
-    def add(a: Number | None, b: Number | None) -> Number | None:
-        return None if a is None or b is None else table.get((a, b))
-
-    triples = itertools.product(types, repeat=3)
+    table: dict[Any, Number | None] = pair_table(rule_set, types)
     found: dict[str, Iterable[tuple[Number, ...]]] = {
-        "commutative": ((a, b) for a, b in table if add(a, b) is not add(b, a)),
-        "associative": ((a, b, c) for a, b, c in triples if add(add(a, b), c) != add(a, add(b, c))),
-        "idempotent": ((a,) for a in types if add(a, a) is not a),
-        "total": (pair for pair, result in table.items() if result is None),
-        "lossless": (pair for pair in table if is_lossy(pair, rule_set)),
+        "commutative": ((a, b) for a, b in table if table[a, b] is not table[b, a]),
+        "associative": (
+            (a, b, c)
+            for a, b, c in itertools.product(types, repeat=3)
+            if table.get((table[a, b], c)) is not table.get((a, table[b, c]))
+        ),
+        "idempotent": ((a,) for a in types if table[a, a] is not a),
+        "total": (pair for pair in table if table[pair] is None),
+        "lossless": (pair for pair in table if table[pair] and is_lossy(pair, rule_set)),
     }
     return LawReport({law: tuple(cases) for law, cases in found.items()})
 

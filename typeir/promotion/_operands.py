@@ -1,16 +1,49 @@
-"""What all rule sets share: taking operands apart, and putting the result together."""
+"""What all rule sets see in an operand, and how they put the result together."""
 
+import enum
 from collections.abc import Sequence
 from typing import TypeAlias
 
 from typeir._support.errors import InferenceError
+from typeir._types import number_table as n
 from typeir._types.base import Type
-from typeir._types.numbers import Number
+from typeir._types.numbers import Bool, Complex, Float, Number
 from typeir._types.tensors import Tensor, Vector
 from typeir.shapes._broadcasting import broadcast_shapes
 from typeir.shapes._sizes import Sizes
 
 Promoted: TypeAlias = Number | Tensor | Vector
+Category = enum.IntEnum("Category", ["BOOL", "INTEGER", "FLOAT", "COMPLEX"])
+
+WIDE_DEFAULTS: dict[Number, Number] = {
+    n.weak_int: n.int64,
+    n.weak_float: n.float64,
+    n.weak_complex: n.complex128,
+}
+
+
+def category(t: Number) -> Category:
+    """Return the sort of a concrete or weak number. The sorts rise from bool to complex."""
+    if isinstance(t, Complex):
+        return Category.COMPLEX
+    if isinstance(t, Float):
+        return Category.FLOAT
+    return Category.BOOL if isinstance(t, Bool) else Category.INTEGER
+
+
+def is_inexact(t: Number) -> bool:
+    """Whether `t` is a float or a complex number."""
+    return isinstance(t, (Float, Complex))
+
+
+def is_specific(t: object) -> bool:
+    """Whether `t` is a number that is concrete, weak or a user's own, and not a generic."""
+    return isinstance(t, Number) and (t.weak or t.bits is not None or t._schema.user_defined)
+
+
+def width(t: Number) -> int:
+    """Return the bits of a concrete number. A bool counts as one."""
+    return 1 if isinstance(t, Bool) else t.bits
 
 
 def element_of(operand: Type) -> Type | None:

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 
 from typeir._support.errors import brief, one_of
 from typeir._types.base import Type
-from typeir._types.casting import can_cast
 from typeir._types.number_table import NUMBER_TYPES
 from typeir._types.numbers import Number, is_concrete
-from typeir.promotion._declarations import is_specific
-from typeir.promotion._operands import element_of
+from typeir.promotion._explain import keeps_values
+from typeir.promotion._operands import Category, category, element_of, is_specific, width
 from typeir.promotion._registry import RULE_SETS
-from typeir.promotion._rule_parts import Category, category, first_that_holds, width
 from typeir.promotion._rule_set import RuleSet
 from typeir.promotion._systems import ADVISED
 
@@ -43,14 +41,15 @@ def lack(rules: RuleSet, t: Type) -> str:
 
 
 def _cast_advice(rules: RuleSet, numbers: Sequence[Number]) -> str:
-    sources = [rules._stand_in(t) for t in set(numbers)]
+    sources = set(map(rules._stand_in, numbers))
     usable = [t for t in rules.types if rules.try_promote(t, t) is t]
     if not usable:
         return _table_advice(rules, numbers)
     in_order = dict.fromkeys([*NUMBER_TYPES, *filter(is_concrete, usable)])
     kept = sorted((t for t in in_order if t in usable), key=width)
-    if all(map(is_concrete, sources)) and (wide := first_that_holds(kept, can_cast)(sources)):
-        return f"cast to {brief(wide)}, which holds every value"
+    for t in kept:
+        if all(keeps_values(source, t) for source in sources):
+            return f"cast to {brief(t)}, which holds every value"
     highest = max(Category.FLOAT, *map(category, numbers))
     nearest = [t for t in kept if category(t) <= highest][-1:] or usable
     return f"cast to a type such as {brief(nearest[0])}, which may lose values"

@@ -1,6 +1,5 @@
-"""Rule sets by name."""
+"""Rule sets by name, and `promote`, which takes one."""
 
-import importlib
 import pkgutil
 from collections.abc import Iterator, Mapping
 from typing import Final, overload
@@ -11,10 +10,9 @@ from typeir._support.errors import PromotionError, brief, one_of, suggestion
 from typeir._types.base import Type
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
-from typeir.promotion._declarations import fold_name
 from typeir.promotion._operands import Promoted
 from typeir.promotion._rule_set import RuleSet
-from typeir.promotion._systems import NAMES
+from typeir.promotion._systems import SYSTEMS
 from typeir.shapes._sizes import Sizes
 
 _built: dict[str, RuleSet] = {}
@@ -22,19 +20,16 @@ _built: dict[str, RuleSet] = {}
 
 class _RuleSets(Mapping[str, RuleSet]):
     def __getitem__(self, name: str) -> RuleSet:
-        if name not in NAMES:
-            raise KeyError(name)
         if name not in _built:
-            declared = importlib.import_module(f"typeir.promotion._systems.{name}").RULES
             # It pickles as its name, so it is one object in each process.
-            _built.setdefault(name, attrs.evolve(declared, recipe=(get_rules, (name,))))
+            _built.setdefault(name, attrs.evolve(SYSTEMS[name](), recipe=(get_rules, (name,))))
         return _built[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(NAMES)
+        return iter(SYSTEMS)
 
     def __len__(self) -> int:
-        return len(NAMES)
+        return len(SYSTEMS)
 
     def __repr__(self) -> str:
         return repr(dict(self))
@@ -45,6 +40,11 @@ class _RuleSets(Mapping[str, RuleSet]):
 
 RULE_SETS: Final[Mapping[str, RuleSet]] = _RuleSets()
 """The built-in rule sets, by name."""
+
+
+def fold_name(name: str) -> str:
+    """Return the name of a rule set or an operator, however its words are cased and joined."""
+    return "_".join(name.lower().replace("-", " ").split())
 
 
 def get_rules(name: str | RuleSet) -> RuleSet:
@@ -59,9 +59,9 @@ def get_rules(name: str | RuleSet) -> RuleSet:
     if name in _built:
         return _built[name]
     key = fold_name(name)
-    if key not in NAMES:
-        hint = suggestion(key, {known: known for known in NAMES})
-        raise PromotionError(f"unknown rule set {brief(name)}{hint or f'; use {one_of(NAMES)}'}")
+    if key not in SYSTEMS:
+        hint = suggestion(key, {known: known for known in SYSTEMS})
+        raise PromotionError(f"unknown rule set {brief(name)}{hint or f'; use {one_of(SYSTEMS)}'}")
     return RULE_SETS[key]
 
 

@@ -1,7 +1,6 @@
 """`result_type`: the operators whose result is not just the promoted type."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterable
 from typing import Any, cast, overload
 
@@ -19,10 +18,9 @@ from typeir._types.base import Type
 from typeir._types.number_table import bool_
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor, Vector
-from typeir.promotion._declarations import fold_name
-from typeir.promotion._operands import Promoted, element_of, shaped_like
-from typeir.promotion._registry import get_rules
-from typeir.promotion._rule_parts import OfOperands, Operators
+from typeir.promotion._operands import Promoted, element_of
+from typeir.promotion._registry import fold_name, get_rules
+from typeir.promotion._rule_parts import OfOperands
 from typeir.promotion._rule_set import RuleSet
 from typeir.promotion._systems import ADVISED
 from typeir.shapes._broadcasting import merge_dims
@@ -57,26 +55,37 @@ def result_type(
     have no operators raise `UnsupportedTypeError`; `RuleSet.with_operators` gives them some.
     `sizes` is as for `promote`.
     """
-    name, rule_set = _checked_name(op, len(types)), get_rules(rules)
+    name = fold_name(op) if isinstance(op, str) else ""
+    if name not in _ARITIES:
+        raise PromotionError(f"the operator must be {one_of(_ARITIES)}, got {brief(op)}")
+    if len(types) != (arity := _ARITIES[name]):
+        raise PromotionError(f"{name} takes {arity} operand{'s' * (arity > 1)}, got {len(types)}")
     with contextlib.nullcontext() if sizes is None else checked_sizes(sizes):
-        return _result(name, types, rule_set, sizes)
+        return _result(name, types, get_rules(rules), sizes)
 
 
-def _result(name: str, types: tuple[Type, ...], rule_set: RuleSet, sizes: Sizes | None) -> Promoted:
+def _result(name: str, types: tuple[Type, ...], rules: RuleSet, sizes: Sizes | None) -> Promoted:
     if name == "compare":
-        return _with_element(rule_set.promote(*types, sizes=sizes), bool_)
-    operators = _operators_of(rule_set)
+        return _with_element(rules.promote(*types, sizes=sizes), bool_)
+    if rules._operators is None:
+        others = one_of(other for other in ADVISED if get_rules(other)._operators)
+        raise UnsupportedTypeError(
+            f"the {quote(rules.name)} rules say nothing of operators; use the {others} rules, "
+            "or give them some by with_operators"
+        )
     if name == "inplace":
-        return _in_place(types, rule_set.promote(*types, sizes=sizes), rule_set, sizes)
-    if isinstance(getattr(operators, name), OfOperands):
-        shaped = _unpromoted(types, rule_set, sizes)
+        return _in_place(types, rules, sizes)
+    # Operands that the rules do not know are left to `promote`, which says what is wrong.
+    is_unpromoted = isinstance(getattr(rules._operators, name), OfOperands)
+    if is_unpromoted and all(isinstance(t, Type) and rules._knows(element_of(t)) for t in types):
+        shaped = rules._shaped_like(types, bool_, sizes)
         reason = "they have no such operation; cast to another type"
     else:
-        shaped = rule_set.promote(*types, sizes=sizes)
+        shaped = rules.promote(*types, sizes=sizes)
         reason = f"they have no {name} of {brief(element_of(shaped))}; cast it to a wider type"
-    element = operator_element(rule_set, name, map(element_of, types), lambda: element_of(shaped))
+    element = operator_element(rules, name, map(element_of, types), lambda: element_of(shaped))
     if element is None:
-        raise rule_set._refusal(types, reason, f"apply {name} to")
+        raise rules._refusal(types, reason, f"apply {name} to")
     if name == "sum":
         return Tensor(element, ()) if isinstance(shaped, Tensor) else element
     return _with_element(shaped, element)
@@ -88,7 +97,7 @@ def operator_element(
     """Return the number that one of the rules' operators gives, or None. `typeir.ops` asks too."""
     operator = getattr(rules._operators, name, None)
     if isinstance(operator, OfOperands):
-        return operator.function(*numbers)
+        return operator(*numbers)
     return cast(Number | None, operator(promoted()) if operator else promoted())
 
 
@@ -96,42 +105,10 @@ def _with_element(t: Promoted, element: Number) -> Promoted:
     return element if isinstance(t, Number) else attrs.evolve(t, element=element)
 
 
-def _unpromoted(types: tuple[Type, ...], rules: RuleSet, sizes: Sizes | None) -> Promoted:
-    """Return a type with the shape of the result, for operands that the rules know."""
-    if not all(isinstance(t, Type) and rules._knows(element_of(t)) for t in types):
-        rules.promote(*types)  # It says what is wrong with them.
-    try:
-        return shaped_like(types, bool_, sizes)
-    except InferenceError as error:
-        raise rules._refusal(types, str(error)) from None
-
-
-def _checked_name(op: str, count: int) -> str:
-    name = fold_name(op) if isinstance(op, str) else ""
-    if name not in _ARITIES:
-        raise PromotionError(f"the operator must be {one_of(_ARITIES)}, got {brief(op)}")
-    if count != (arity := _ARITIES[name]):
-        noun = "operand" if arity == 1 else "operands"
-        raise PromotionError(f"{name} takes {arity} {noun}, got {count}")
-    return name
-
-
-def _operators_of(rules: RuleSet) -> Operators:
-    if rules._operators is None:
-        others = one_of(name for name in ADVISED if get_rules(name)._operators)
-        raise UnsupportedTypeError(
-            f"the {quote(rules.name)} rules say nothing of operators; use the {others} rules, "
-            "or give them some by with_operators"
-        )
-    return rules._operators
-
-
-def _in_place(
-    types: tuple[Type, ...], result: Promoted, rules: RuleSet, sizes: Sizes | None
-) -> Promoted:
-    target = cast(Promoted, types[0])
+def _in_place(types: tuple[Type, ...], rules: RuleSet, sizes: Sizes | None) -> Promoted:
+    target, result = cast(Promoted, types[0]), rules.promote(*types, sizes=sizes)
     stored, computed = cast(list[Number], [element_of(target), element_of(result)])
-    can_store = _operators_of(rules).can_store
+    can_store = rules._operators.can_store if rules._operators else None
     # An immutable target, such as a literal or a JAX array, is rebound to the result.
     if can_store is None or stored.weak:
         return result
@@ -152,7 +129,8 @@ def _fits(result: Promoted, target: Promoted, sizes: Sizes | None) -> bool:
     if target.shape is None or result.shape is None:
         return True
     try:
-        merge = functools.partial(merge_dims, sizes=sizes)
-        return len(list(map(merge, target.shape, result.shape))) == len(result.shape)
+        for wanted, got in zip(target.shape, result.shape, strict=False):
+            merge_dims(wanted, got, sizes=sizes)
     except InferenceError:
         return False
+    return target.rank == result.rank

@@ -1,113 +1,87 @@
-"""The parts from which a system's promotion is declared."""
+"""The parts from which a system's promotion is declared: folds, lattices and operators."""
 
-import enum
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias
+import functools
+import graphlib
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Self, TypeAlias
 
 import attrs
 
-from typeir._support.caches import memoized
-from typeir._types.casting import is_within, reach_of
-from typeir._types.numbers import Bool, Complex, Float, Number
+from typeir._support.errors import InvalidTypeError
+from typeir._support.writer import brief
+from typeir._types.numbers import Number
+from typeir.promotion._operands import is_specific
 
 Rule: TypeAlias = Callable[[Sequence[Number]], Number | None]
 """The result for one or more numbers that the rule set knows, or None if it refuses them.
 
 A rule sees all of its operands at once, because promotion is not always a fold.
 """
-
 Unary: TypeAlias = Callable[[Number], Number | None]
+Binary: TypeAlias = Callable[[Number, Number], Number | None]
 
 
-class Category(enum.IntEnum):
-    """The sorts of number, from low to high."""
-
-    BOOL = enum.auto()
-    INTEGER = enum.auto()
-    FLOAT = enum.auto()
-    COMPLEX = enum.auto()
+def fold(pair: Binary, numbers: Iterable[Number | None]) -> Number | None:
+    """Combine numbers two at a time, from the left. One refusal refuses them all."""
+    return functools.reduce(lambda a, b: a and b and pair(a, b), numbers)
 
 
-def category(t: Number) -> Category:
-    """Return the sort of a concrete or weak number."""
-    if isinstance(t, Complex):
-        return Category.COMPLEX
-    if isinstance(t, Float):
-        return Category.FLOAT
-    return Category.BOOL if isinstance(t, Bool) else Category.INTEGER
+class Lattice:
+    """An order, given as the types just above each type. Some pairs may have no upper bound."""
 
+    def __init__(self, edges: Mapping[Number, Sequence[Number]]) -> None:
+        self.types = tuple(dict.fromkeys(itertools.chain(edges, *edges.values())))
+        self._above: dict[Number, frozenset[Number]] = {}
+        try:
+            for t in graphlib.TopologicalSorter(edges).static_order():
+                self._above[t] = frozenset([t]).union(*(self._above[up] for up in edges.get(t, ())))
+        except graphlib.CycleError as error:
+            cycle = " < ".join(map(brief, reversed(error.args[1])))
+            raise InvalidTypeError(f"not a lattice: it has the cycle {cycle}") from None
+        # A set of upper bounds has a least member t exactly when it equals `_above[t]`.
+        self._least = {above: t for t, above in self._above.items()}
+        for a, b in itertools.combinations(self.types, 2):
+            bounds = self._above[a] & self._above[b]
+            if bounds and bounds not in self._least:
+                least = bounds.difference(*(self._above[t] - {t} for t in bounds))
+                first, second, *_ = (brief(t) for t in self.types if t in least)
+                raise InvalidTypeError(
+                    f"not a lattice: {brief(a)} and {brief(b)} have two least upper bounds, "
+                    f"{first} and {second}; put one of those below the other"
+                )
 
-def is_inexact(t: Number) -> bool:
-    """Whether `t` is a float or a complex number."""
-    return category(t) >= Category.FLOAT
+    @classmethod
+    def of_chains(cls, *chains: Sequence[Number]) -> Self:
+        """Return the order in which each of the chains rises."""
+        edges: dict[Number, list[Number]] = {t: [] for chain in chains for t in chain}
+        for chain in chains:
+            for low, high in itertools.pairwise(chain):
+                edges[low].append(high)
+        return cls(edges)
 
-
-def width(t: Number) -> int:
-    """Return the bits of a concrete number. A bool counts as one."""
-    return 1 if isinstance(t, Bool) else t.bits
-
-
-def folding(pair: Callable[[Number, Number], Number | None]) -> Rule:
-    """Return the rule that combines its operands two at a time, from the left."""
-
-    def rule(numbers: Sequence[Number]) -> Number | None:
-        result = numbers[0]
-        for t in numbers[1:]:
-            if (combined := pair(result, t)) is None:
-                return None
-            result = combined
-        return result
-
-    return rule
-
-
-def first_that_holds(order: Iterable[Number], holds: Callable[[Number, Number], bool]) -> Rule:
-    """Return the rule that picks the first `t` in `order` with `holds(operand, t)` for all."""
-    candidates = tuple(order)
-
-    def rule(numbers: Sequence[Number]) -> Number | None:
-        distinct = set(numbers)
-        return next((t for t in candidates if all(holds(n, t) for n in distinct)), None)
-
-    return rule
-
-
-class Lossless:
-    """The rule that picks the narrowest type that holds its operands, which may be of any format.
-
-    The result is one of `types` or, if that is no wider, an operand. It is never of a lower
-    category than an operand, not even for a float whose values are all integers.
-    """
-
-    def __init__(self, types: Iterable[Number]) -> None:
-        self._limits = {t: _limits(t) for t in sorted(types, key=width)}
-        # By the limits and not the operands, so that it keeps no format alive.
-        self._narrowest = memoized(count=128)(self._search)
-
-    def __call__(self, numbers: Sequence[Number]) -> Number | None:
-        """Return the result, or None if no such type holds them all."""
-        others = {t: _limits(t) for t in set(numbers).difference(self._limits)}
-        limits = [others.get(t) or self._limits[t] for t in set(numbers)]
-        needed = tuple(map(max, limits[0], *limits))
-        listed = self._narrowest(needed)
-        if not others:
-            return listed
-        holders = sorted((t for t in others if others[t] == needed), key=str)
-        return min([*holders, listed] if listed else holders, key=width, default=None)
-
-    def _search(self, needed: tuple[float, ...]) -> Number | None:
-        return next((t for t, limits in self._limits.items() if is_within(needed, limits)), None)
-
-
-def _limits(t: Number) -> tuple[float, ...]:
-    return (*reach_of(t), category(t))
+    def join(self, numbers: Iterable[Number]) -> Number | None:
+        """Return the least type that is above all the numbers, or None if none is."""
+        return self._least.get(frozenset.intersection(*(self._above[t] for t in set(numbers))))
 
 
 @attrs.frozen
 class OfOperands:
-    """An operator that takes its operands' own numbers, which need not promote."""
+    """A function of the operands' own numbers, which need not promote. It may be a user's."""
 
     function: Callable[..., Number | None]
+    role: str
+    """What an error calls the function."""
+
+    def __call__(self, *numbers: Number) -> Number | None:
+        """Return the function's answer, which must be a number or None."""
+        result = self.function(*numbers)
+        if result is None or is_specific(result):
+            return result
+        raise InvalidTypeError(
+            f"{self.role} must give a concrete or weak number, or None, "
+            f"got {brief(result)} for {brief(numbers)}"
+        )
 
 
 @attrs.frozen(kw_only=True)

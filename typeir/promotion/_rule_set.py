@@ -1,10 +1,11 @@
-"""`RuleSet`: one system's promotion rules."""
+"""`RuleSet`: one system's promotion rules, and the ways to declare them."""
 
 from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, cast, overload
 
 import attrs
@@ -13,28 +14,20 @@ from typeir._sizes.shapes import plain_broadcast
 from typeir._support.coercion import as_name
 from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError, brief, quote
 from typeir._types.base import Type, require_type
-from typeir._types.numbers import Number, is_concrete
+from typeir._types.declaration import optional_types
+from typeir._types.numbers import Number, is_concrete, require_concrete
 from typeir._types.rewriting import Rewriter
 from typeir._types.tensors import Tensor, make_tensor
-from typeir.promotion._declarations import (
-    checked_defaults,
-    checked_edges,
-    checked_function,
-    checked_order,
-    checked_table,
-    require_function,
-)
-from typeir.promotion._lattice import Lattice, extended
-from typeir.promotion._operands import Promoted, element_of, has_rank_0, shaped_like
-from typeir.promotion._rule_parts import (
-    Lossless,
-    OfOperands,
-    Operators,
-    Rule,
+from typeir.promotion._operands import (
+    WIDE_DEFAULTS,
+    Promoted,
     category,
-    folding,
+    element_of,
+    has_rank_0,
+    is_specific,
+    shaped_like,
 )
-from typeir.promotion._witness import WIDE_DEFAULTS
+from typeir.promotion._rule_parts import Lattice, OfOperands, Operators, Rule, fold
 from typeir.shapes._sizes import Sizes
 
 
@@ -48,7 +41,7 @@ class RuleSet:
     """
 
     name: str = attrs.field(converter=as_name)
-    types: tuple[Number, ...] = attrs.field()
+    types: tuple[Number, ...]
     """The concrete and weak numbers that these rules know. `exact` takes other formats too."""
     _rule: Rule
     _defaults: Mapping[Number, Number] = attrs.Factory(dict)
@@ -56,6 +49,7 @@ class RuleSet:
     """The rule where tensors of rank 0 have lower priority. Takes the other operands first."""
     _keeps_literals: bool = False
     """Whether weak operands alone give the highest of them, and never reach the rule."""
+    _takes_any_format: bool = False
     _operators: Operators | None = None
     _recipe: tuple[Any, ...] = ()
     """The public call that builds these rules, which is what a pickle holds."""
@@ -63,14 +57,13 @@ class RuleSet:
     _pairs: dict[tuple[Type | None, ...], Number] = attrs.field(init=False, factory=dict)
     """The results for the pairs of `types` met so far. Other formats are not kept alive."""
 
-    @types.validator
-    def _check_types(self, field: object, types: tuple[Number, ...]) -> None:
-        if all(t.weak for t in types):
-            raise InvalidTypeError("a rule set needs at least one concrete type")
-
     @_known.default
     def _known_types(self) -> frozenset[Type]:
         return frozenset(self.types)
+
+    def __attrs_post_init__(self) -> None:
+        if _all_weak(self.types):
+            raise InvalidTypeError("a rule set needs at least one concrete type")
 
     @classmethod
     def from_priority(
@@ -80,7 +73,7 @@ class RuleSet:
 
         Raises `InvalidTypeError` if a type comes twice.
         """
-        types, defaults = checked_order(order), checked_defaults(defaults)
+        types, defaults = _checked_order(order), _checked_defaults(defaults)
         rule = functools.partial(max, key={t: rank for rank, t in enumerate(types)}.__getitem__)
         recipe = cls.from_priority, (name, types, defaults)
         return cls(name=name, types=types, rule=rule, defaults=defaults, recipe=recipe)
@@ -97,7 +90,7 @@ class RuleSet:
         `edges` maps each type to those just above it. Raises `InvalidTypeError` for a cycle, or
         for a pair with two least upper bounds.
         """
-        checked, defaults = checked_edges(edges), checked_defaults(defaults)
+        checked, defaults = _checked_edges(edges), _checked_defaults(defaults)
         order = Lattice(checked)
         recipe = cls.from_lattice, (name, checked, defaults)
         return cls(name=name, types=order.types, rule=order.join, defaults=defaults, recipe=recipe)
@@ -113,9 +106,9 @@ class RuleSet:
 
         A pair that is missing, or whose result is None, is refused.
         """
-        cells, defaults = checked_table(table), checked_defaults(defaults)
+        cells, defaults = _checked_table(table), _checked_defaults(defaults)
         types = tuple({t: None for pair, result in cells.items() for t in (*pair, result) if t})
-        rule = folding(lambda a, b: cells.get((a, b)))
+        rule = functools.partial(fold, lambda a, b: cells.get((a, b)))
         recipe = cls.from_table, (name, cells, defaults)
         return cls(name=name, types=types, rule=rule, defaults=defaults, recipe=recipe)
 
@@ -136,8 +129,9 @@ class RuleSet:
         >>> RuleSet.from_function("widest", [int8, int32], widest).promote(int8, int32, int8)
         int32
         """
-        types, defaults = checked_order(types), checked_defaults(defaults)
-        ask = checked_function(function, "the function of a rule set")
+        types, defaults = _checked_order(types), _checked_defaults(defaults)
+        role = "the function of a rule set"
+        ask = OfOperands(_checked_function(function, role), role)
         recipe = cls.from_function, (name, types, function, defaults)
         return cls(
             name=name, types=types, rule=lambda ts: ask(*ts), defaults=defaults, recipe=recipe
@@ -158,15 +152,14 @@ class RuleSet:
         refuse. `can_store(result, target)` says whether an update in place is allowed. An operator
         that is left out stays as these rules have it, or else is promotion.
         """
-        given = {"divide": divide, "float_math": float_math, "sum": sum, "abs": abs}
+        given: dict[str, Any] = {"divide": divide, "float_math": float_math, "sum": sum, "abs": abs}
         changes: dict[str, Any] = {
-            op: OfOperands(checked_function(f, op)) for op, f in given.items() if f is not None
+            op: OfOperands(_checked_function(f, op), op) for op, f in given.items() if f is not None
         }
         if can_store is not None:
-            require_function(can_store, "can_store")
-            changes["can_store"] = can_store
+            changes["can_store"] = _checked_function(can_store, "can_store")
         operators = attrs.evolve(self._operators or Operators(), **changes)
-        recipe = functools.partial(self.with_operators, **given, can_store=can_store), ()  # type: ignore[arg-type]
+        recipe = functools.partial(self.with_operators, **given, can_store=can_store), ()
         return attrs.evolve(self, operators=operators, recipe=recipe)
 
     def extend(self, name: str, edges: Mapping[Any, Iterable[Number]]) -> RuleSet:
@@ -175,11 +168,33 @@ class RuleSet:
         `edges` maps each type to those just above it. Raises `InvalidTypeError` if these rules are
         no lattice, or if the edges add a cycle or give a pair two least upper bounds.
         """
-        checked = checked_edges(edges)
+        checked = _checked_edges(edges)
         pairs = {(a, b): self.try_promote(a, b) for a in self.types for b in self.types}
+        # Some rules never compute in a type: C reads a char as an int.
+        read_as = {t: pairs[t, t] or t for t in self.types}
+
+        def read(numbers: Iterable[Number]) -> list[Number]:
+            return [read_as.get(t, t) for t in numbers]
+
+        nodes = dict.fromkeys(read_as.values())
+        above = {a: [b for b in nodes if b is not a and pairs.get((a, b)) is b] for a in nodes}
+        try:
+            order = Lattice(above)
+            is_lattice = all(order.join(read(pair)) is result for pair, result in pairs.items())
+        except InvalidTypeError:
+            is_lattice = False
+        if not is_lattice:
+            raise InvalidTypeError(
+                f"the {quote(self.name)} rules are no lattice, as check_laws shows, so they cannot "
+                "be extended; build on them with RuleSet.from_function"
+            )
+        for low, highs in checked.items():
+            above.setdefault(read_as.get(low, low), []).extend(read(highs))
+        order, recipe = Lattice(above), (self.extend, (name, checked))
         types = tuple(dict.fromkeys(itertools.chain(self.types, checked, *checked.values())))
-        rule, recipe = extended(self.name, pairs, checked), (self.extend, (name, checked))
-        return attrs.evolve(self, name=name, types=types, rule=rule, recipe=recipe)
+        return attrs.evolve(
+            self, name=name, types=types, rule=lambda ts: order.join(read(ts)), recipe=recipe
+        )
 
     @overload
     def promote(self, *types: Number, sizes: Sizes | None = ...) -> Number: ...
@@ -200,10 +215,7 @@ class RuleSet:
             from typeir.promotion._refusals import why_refused  # It tries the other rule sets.
 
             raise self._refusal(types, why_refused(self, types))
-        try:
-            return shaped_like(types, element, sizes)
-        except InferenceError as error:
-            raise self._refusal(types, str(error)) from None
+        return self._shaped_like(types, element, sizes)
 
     @overload
     def try_promote(self, *types: Number) -> Number | None: ...
@@ -244,7 +256,7 @@ class RuleSet:
 
     def _knows(self, t: object) -> bool:
         """Whether these rules take `t` as an operand."""
-        return t in self._known or (isinstance(self._rule, Lossless) and is_concrete(t))
+        return t in self._known or (self._takes_any_format and is_concrete(t))
 
     def _stand_in(self, t: Number) -> Number:
         """Return the type whose values `t` has: for a weak type, its default or else the widest."""
@@ -253,6 +265,12 @@ class RuleSet:
     def _refusal(self, operands: Sequence[Type], reason: str, verb: str = "promote") -> Exception:
         shown = ", ".join([*map(brief, operands[:6]), *["..."] * (len(operands) > 6)])
         return PromotionError(f"cannot {verb} {shown} under the {quote(self.name)} rules: {reason}")
+
+    def _shaped_like(self, types: Sequence[Type], element: Number, sizes: Sizes | None) -> Promoted:
+        try:
+            return shaped_like(types, element, sizes)
+        except InferenceError as error:
+            raise self._refusal(types, str(error)) from None
 
     def _promote_plainly(self, operands: Sequence[Any]) -> Promoted | None:
         """Answer for two numbers that have met before, or two plain tensors of them."""
@@ -271,24 +289,20 @@ class RuleSet:
         if not operands:
             raise PromotionError("promotion needs at least one operand")
         elements = [element_of(require_type(t, "each operand", PromotionError)) for t in operands]
-        if not (self._known.issuperset(elements) or all(self._knows(t) for t in elements)):
+        is_listed = self._known.issuperset(elements)
+        if not (is_listed or all(map(self._knows, elements))):
             return None
-        numbers = cast(list[Number], elements)
+        numbers = tuple(cast(list[Number], elements))
         if self._rank_0_rule and any(map(has_rank_0, operands)) and not _all_weak(numbers):
             tiers: tuple[list[Number], list[Number]] = [], []
             for operand, number in zip(operands, numbers, strict=True):
                 tiers[has_rank_0(operand) and not number.weak].append(number)
             return self._rank_0_rule(*tiers)
-        return self._promote_numbers(tuple(numbers))
-
-    def _promote_numbers(self, numbers: tuple[Number, ...]) -> Number | None:
-        if (result := self._pairs.get(numbers)) is not None:
+        if result := self._pairs.get(numbers):
             return result
-        if self._keeps_literals and _all_weak(numbers):
-            result = max(numbers, key=category)
-        else:
-            result = self._rule(numbers)
-        if result is not None and len(numbers) == 2 and self._known.issuperset(numbers):
+        stays_weak = self._keeps_literals and _all_weak(numbers)
+        result = max(numbers, key=category) if stays_weak else self._rule(numbers)
+        if result and is_listed and len(numbers) == 2:
             self._pairs[numbers] = result
         return result
 
@@ -311,3 +325,65 @@ class _Concretizer(Rewriter):
 
 def _all_weak(numbers: Sequence[Number]) -> bool:
     return all(t.weak for t in numbers)
+
+
+def checked_numbers(values: Iterable[Number]) -> tuple[Number, ...]:
+    """Return concrete and weak numbers as a tuple."""
+    return tuple(map(_checked_number, optional_types(values) or ()))
+
+
+def _checked_number(value: object) -> Number:
+    if not is_specific(require_type(value, "each item")):
+        raise InvalidTypeError(f"expected concrete or weak numbers, got {brief(value)}")
+    return cast(Number, value)
+
+
+def _checked_order(order: Iterable[Number]) -> tuple[Number, ...]:
+    types = checked_numbers(order)
+    if repeated := [t for t, count in Counter(types).items() if count > 1]:
+        raise InvalidTypeError(f"a rule set has each type once, got {brief(repeated[0])} again")
+    return types
+
+
+def _checked_edges(edges: Mapping[Any, Iterable[Number]]) -> dict[Number, tuple[Number, ...]]:
+    if not isinstance(edges, Mapping):
+        wanted = "a lattice maps each type to those just above it: {int8: [int16]}"
+        raise InvalidTypeError(f"{wanted}, got {brief(edges)}")
+    return {
+        # A set gets an order that is the same in every run.
+        _checked_number(t): checked_numbers(sorted(ups, key=str) if isinstance(ups, Set) else ups)
+        for t, ups in edges.items()
+    }
+
+
+def _checked_table(table: Mapping[Any, Number | None]) -> dict[tuple[Number, ...], Number | None]:
+    wanted = "a table maps pairs of types to results: {(int8, int16): int16}"
+    if not isinstance(table, Mapping):
+        raise InvalidTypeError(f"{wanted}, got {brief(table)}")
+    cells = {}
+    for pair, t in table.items():
+        if not isinstance(pair, tuple) or len(pair) != 2:
+            raise InvalidTypeError(f"{wanted}, got the key {brief(pair)}")
+        cells[tuple(map(_checked_number, pair))] = None if t is None else _checked_number(t)
+    return cells
+
+
+def _checked_defaults(defaults: Mapping[Any, Number] | None) -> dict[Number, Number]:
+    if defaults is None:
+        return {}
+    if not isinstance(defaults, Mapping) or not all(weak in WIDE_DEFAULTS for weak in defaults):
+        wanted = "defaults map weak types to concrete ones, as {weak_float: float32} does"
+        raise InvalidTypeError(f"{wanted}, got {brief(defaults)}")
+    for weak, t in defaults.items():
+        if category(require_concrete(t, f"the default for {weak}")) < category(weak):
+            raise InvalidTypeError(
+                f"the default for {weak} must be able to stand for it, as {WIDE_DEFAULTS[weak]} "
+                f"can, got {brief(t)}"
+            )
+    return dict(defaults)
+
+
+def _checked_function(function: object, role: str) -> Callable[..., Any]:
+    if not callable(function):
+        raise InvalidTypeError(f"{role} must be a function of numbers, got {brief(function)}")
+    return function
