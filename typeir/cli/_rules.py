@@ -14,10 +14,10 @@ from typeir._types.number_table import NUMBER_TYPES, WEAK_TYPES
 from typeir._types.numbers import Number, row_of
 from typeir.cli._command import CommandError, Report, aligned, columns, load, read_type
 from typeir.promotion import RULE_SETS, RuleSet, check_laws, diff_rules, explain, get_rules
-from typeir.promotion._declarations import fold_name
 from typeir.promotion._explain import loses_values
 from typeir.promotion._laws import is_lossy, pair_table, rank_0_differences, shared_types
 from typeir.promotion._refusals import lack
+from typeir.promotion._registry import fold_name
 
 _RULES_HELP = f"{', '.join(RULE_SETS)}, or your own as module:attribute"
 _POSITIONS = {t: position for position, t in enumerate((*NUMBER_TYPES, *WEAK_TYPES))}

@@ -16,8 +16,7 @@ from typeir._types.numbers import Int, Number, UInt
 from typeir._types.tensors import Tensor
 from typeir.inference import is_subtype
 from typeir.ops._use import Use
-from typeir.promotion._declarations import is_specific
-from typeir.promotion._witness import WIDE_DEFAULTS
+from typeir.promotion._operands import WIDE_DEFAULTS, is_specific
 from typeir.shapes._operator import listed, one_or_more, whole_number
 
 SCALARS: Final[dict[type, Number]] = {

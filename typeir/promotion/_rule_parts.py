@@ -8,8 +8,7 @@ from typing import Self, TypeAlias
 
 import attrs
 
-from typeir._support.errors import InvalidTypeError
-from typeir._support.writer import brief
+from typeir._support.errors import InvalidTypeError, brief
 from typeir._types.numbers import Number
 from typeir.promotion._operands import is_specific
 

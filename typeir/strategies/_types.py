@@ -25,8 +25,8 @@ from typeir._types.numbers import MAX_WIDTH, is_built_in, require_concrete
 from typeir._types.quantized import scales_shape
 from typeir.buffers import decode
 from typeir.promotion import RuleSet, get_rules
-from typeir.promotion._declarations import checked_numbers
-from typeir.promotion._rule_parts import category
+from typeir.promotion._operands import category
+from typeir.promotion._rule_set import checked_numbers
 
 _DIM_NAMES = st.sampled_from("NMK")
 _NAMES = st.sampled_from("ab") | st.text(max_size=4)

@@ -11,7 +11,7 @@ from typeir._types.number_table import WEAK_TYPES
 from typeir._types.numbers import Bool, Complex, Float, Int, Number, UInt, real_part
 from typeir._types.rewriting import Rewriter
 from typeir.inference._order import is_subtype
-from typeir.promotion._rule_parts import category
+from typeir.promotion._operands import category
 
 _WEAK_UNDER: dict[Type, Type] = {type(t)(): t for t in WEAK_TYPES}
 

@@ -14,8 +14,7 @@ from typeir.inference._lattice import join
 from typeir.inference._order import is_subtype
 from typeir.inference._signatures.uses import Use
 from typeir.promotion import RuleSet
-from typeir.promotion._declarations import is_specific
-from typeir.promotion._operands import element_of, shaped_like
+from typeir.promotion._operands import element_of, is_specific, shaped_like
 
 _MAX_CASES: Final = 1000
 

@@ -27,7 +27,7 @@ from typeir.inference._signatures.size_values import SizeValues
 from typeir.inference._signatures.uses import Use
 from typeir.inference._wording import outside_bound, shown_name
 from typeir.promotion import RuleSet
-from typeir.promotion._rule_parts import category
+from typeir.promotion._operands import category
 
 UNKNOWN: Final = Unknown()
 PLACEHOLDERS: Final = (Problem(), UNKNOWN, BOTTOM)

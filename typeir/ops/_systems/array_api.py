@@ -10,7 +10,7 @@ from typeir.ops._system import ANY, INEXACT, INTEGER, NUMERIC, Mix, System, alik
 from typeir.ops._systems import numpy
 from typeir.ops._use import Use, in_range, ranks
 from typeir.promotion import get_rules
-from typeir.promotion._rule_parts import category
+from typeir.promotion._operands import category
 from typeir.shapes._operator import axis_of
 
 

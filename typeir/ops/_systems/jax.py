@@ -14,7 +14,7 @@ from typeir.ops._functions import layout, linalg
 from typeir.ops._system import ANY, INTEGER, NUMERIC, REAL, Mix, System, complex_of
 from typeir.ops._systems.numpy import consistent, convertible, inverts, not_bool, real_positions
 from typeir.ops._use import Use, has_axis, ranks, whole_powers, within
-from typeir.promotion._rule_parts import category, is_inexact
+from typeir.promotion._operands import category, is_inexact
 from typeir.shapes._keys import Positions, read_key
 
 

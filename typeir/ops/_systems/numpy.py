@@ -13,7 +13,7 @@ from typeir.ops._functions.creation import arange
 from typeir.ops._system import ANY, INTEGER, NUMERIC, Mix, System, complex_of, strongly, weakly
 from typeir.ops._use import Use, in_range, ranks, whole_powers
 from typeir.promotion import promote
-from typeir.promotion._rule_parts import category, is_inexact
+from typeir.promotion._operands import category, is_inexact
 
 _RIVALS = "kind stable, ddof correction, rcond rtol, tol rtol, a_min min, a_min max, a_max min"
 """The pairs of parameters that cannot both be given."""

@@ -10,7 +10,7 @@ from typeir._types.tensors import Tensor
 from typeir.ops._functions import creation, layout, linalg, reductions
 from typeir.ops._system import ANY, INEXACT, INTEGER, NUMERIC, REAL, Mix, System, alike, strongly
 from typeir.ops._use import Use, has_axis, ranks, whole_powers, within
-from typeir.promotion._rule_parts import category, is_inexact
+from typeir.promotion._operands import category, is_inexact
 from typeir.shapes._keys import Mask, Positions, read_key
 
 _LITERALS = Tensor(n.bool_, ()), n.weak_int, n.weak_float, n.weak_complex
