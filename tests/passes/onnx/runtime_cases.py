@@ -61,6 +61,7 @@ MatMulInteger16 i16[B,S] i16[S,4]
 DynamicQuantizeMatMul f[B,S,8] i8[8,4] f[4] i8[4]? f[4]?
 MatMulIntegerToFloat u8[B,S,8] i8[8,4] f[] f[] u8[]? i8[]? f[4]?
 MatMulNBits<K=32,N=8,block_size=16> f[B,S,32] u8[8,2,8] f[8,2] u8[8,1]? _ f[8]=1?
+MatMulNBits<K=32,N=8,block_size=16,bits=2> f[S,32] u8[8,2,4] f[8,2] f[8,2]
 MatMulNBits<K=40,N=3,block_size=32,bits=8> h[S,40] u8[3,2,32] h[6]
 MatMulBnb4<K=32,N=4,block_size=16,quant_type=1> f[B,S,32] u8[64] f[8]
 MatMulBnb4<K=32,N=32,block_size=16,quant_type=1,transB=0> f[B,S,32] u8[512] f[64]

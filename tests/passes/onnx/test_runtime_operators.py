@@ -25,6 +25,14 @@ def real_types(session, feeds):
     return {name: type_of(x) for name, x in arrays.items() if x is not None}
 
 
+def one_node(line, domain="com.microsoft"):
+    """Return a line's model, feeds for it, and their types."""
+    case = Case(line, domain)
+    model, inputs = case.model(case.words, case.outputs)
+    feeds = {name: array(*spec, SIZES[0]) for name, spec in inputs.items()}
+    return model, feeds, {name: type_of(x) for name, x in feeds.items()}
+
+
 def loaded(case, model):
     try:
         return runtime.session_of(model)
@@ -187,17 +195,66 @@ def test_both_laws_hold_for_other_shapes():
         "QLinearGlobalAveragePool u8[B,3,S] f[] _ f[] u8[]",
         "QLinearSoftmax<opset=13> u8[S] f[] u8[] f[]",
         "nchwc.Conv<group=4> f[B,16,S,P] f[16,4,1,1]",
+        "Pad f[B,S] i64[4]=1,0,2,3 f[2]",
     ],
 )
 def test_what_onnxruntime_refuses_is_not_complete(line):
-    case = Case(line, "com.microsoft")
-    model, inputs = case.model(case.words, case.outputs)
-    feeds = {name: array(*spec, SIZES[0]) for name, spec in inputs.items()}
-    types = {name: type_of(x) for name, x in feeds.items()}
+    model, feeds, types = one_node(line)
     with pytest.raises(runtime.FAILURES):
         runtime.session_of(model).run(None, feeds)
     with contextlib.suppress(InferenceError):
         assert not infer(model, types).sizes.complete
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "MatMulNBits<K=32,N=8,block_size=16,bits=8> f[S,32] u8[8,2,16] f[8,2] f[8,2]",
+        "MatMulNBits<K=32,N=8,block_size=16,bits=3> f[S,32] u8[8,2,6] f[8,2]",
+        "MatMulNBits<K=32,N=8,block_size=8> f[S,32] u8[8,4,4] f[8,4]",
+        "MatMulNBits<K=48,N=8,block_size=24> f[S,48] u8[8,2,12] f[8,2]",
+        "UnfoldTensor<size=2> h[B,S]",
+    ],
+)
+def test_what_only_lacks_a_kernel_keeps_its_types_and_leaves_a_gap(line):
+    model, feeds, types = one_node(line)
+    with pytest.raises(runtime.FAILURES):
+        runtime.session_of(model).run(None, feeds)
+    result = infer(model, types)
+    assert result.types["y0"].shape
+    assert ["has no CPU kernel" in reason for _, reason in result.sizes.gaps] == [True]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "cause"),
+    [
+        ("i8[B,S] f[] u8[]", "the input 2 must hold UInt8, not Int8"),
+        ("u8[B,S] u8[] u8[]", "the input 3 must hold Float32, not UInt8"),
+        ("u8[B,S] f[] u8[] u8[B,P] f[] i8[]", "the input 7 must hold UInt8, not Int8"),
+    ],
+)
+def test_quantized_tensors_are_joined_only_if_their_elements_agree(inputs, cause):
+    model, feeds, types = one_node(f"QLinearConcat<axis=1> f[] u8[] {inputs}")
+    assert not runtime.succeeds(runtime.session_of(model), feeds)
+    with pytest.raises(InferenceError, match=cause):
+        infer(model, types)
+
+
+def test_zero_points_of_packed_weights_are_bytes_or_floats():
+    model, _, types = one_node("MatMulNBits<K=16,N=8,block_size=16> f[16] u8[8,1,8] f[8] i8[8]")
+    with pytest.raises(runtime.FAILURES):
+        runtime.session_of(model)
+    with pytest.raises(InferenceError, match="the input zeros cannot be"):
+        infer(model, types)
+
+
+@pytest.mark.parametrize("name", ["Layer", "SimplifiedLayer", "RMS"])
+def test_stash_type_matters_only_if_the_statistics_are_results(name):
+    model, feeds, types = one_node(f"{name}Normalization<stash_type=0> f[B,8] f[8]", "")
+    model.opset_import[0].version = 23
+    result = infer(model, types)
+    assert result.types["y0"] is real_types(runtime.session_of(model), feeds)["y0"]
+    assert result.sizes.complete
 
 
 def test_every_rule_has_a_case_and_there_are_many():

@@ -9,16 +9,7 @@ from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._constants import Constants
 from typeir.passes.onnx._errors import MalformedError, check_text
 from typeir.passes.onnx._operators.declaration import rule
-from typeir.passes.onnx._values import (
-    MAX_ITEMS,
-    Item,
-    Output,
-    Shape,
-    Size,
-    Span,
-    Value,
-    small_count,
-)
+from typeir.passes.onnx._values import MAX_ITEMS, Item, Output, Shape, Span, Value, small_count
 
 
 @rule("Constant")
@@ -66,8 +57,8 @@ def _size(call: Node, x: Value) -> Output:
 
 
 @rule("Range")
-def arange(call: Node, start: Value, limit: Value, delta: Value) -> Output:
-    first, end, step = start.item, limit.item, delta.item
+def arange(call: Node, start: Value, limit: Value, delta: Value | None) -> Output:
+    first, end, step = start.item, limit.item, delta.item if delta else 1
     if step == 0:
         raise InferenceError("its step is 0")
     if None in (first, end, step):
@@ -81,17 +72,17 @@ def arange(call: Node, start: Value, limit: Value, delta: Value) -> Output:
     return Output([count], span=Span(first, first + (count - 1) * step) if is_rising else None)
 
 
-def _float_steps(call: Node, first: Item, end: Item, step: Item) -> Size | None:
+def _float_steps(call: Node, first: Item, end: Item, step: Item) -> Item:
     if all(map(items.is_number, (first, end, step))):
         # Runtimes differ on whether they round the distance.
         distance = end - first
         near = distance if call.element is ti.float64 else items.rounded(distance, ti.float32)
         if near is None or not math.isfinite(distance / step):
             return None
-        count: int = math.ceil(distance / step)
+        count = math.ceil(distance / step)
         return max(count, 0) if count == math.ceil(near / step) else None
     steps = items.divide(call, items.subtract(call, end, first), step)
-    return items.greatest(call, items.ceiling(call, steps), 0)  # type: ignore[no-any-return]
+    return items.greatest(call, items.ceiling(call, steps), 0)
 
 
 @rule("RandomNormal RandomUniform", is_random=True)

@@ -4,13 +4,15 @@ A rule takes a `Node` and the `Value` of each input. For each output it gives a 
 or a `Value`, in a list if they differ. It ignores what may be unknown: reading a rank or an item
 that is not known raises `NotKnownError`, and the engine then gives tensors of unknown shape.
 
-It requires all that onnxruntime checks of the sizes, or else calls `sizes.drop`. The engine does
+It requires all that onnxruntime checks of the sizes, or else leaves a gap. The engine does
 that for it if a rank or a size of a result is unknown, or an input that it does not take has
 several items.
 """
 
 from collections.abc import Callable, Sequence
 from typing import Any, Final, NamedTuple, TypeVar
+
+from typeir.passes.onnx._call import UNCHECKED, Node
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -48,3 +50,9 @@ def rule(names: str, *, domain: str = "", **traits: Any) -> Callable[[Function],
         return function
 
     return declare
+
+
+def partial_if(call: Node, is_unusual: object) -> None:
+    """Leave a gap at one node, as `is_partial` does at each."""
+    if is_unusual:
+        call.sizes.drop(UNCHECKED)

@@ -36,7 +36,7 @@ _HAVE_FLAGS: Final = (ti.bool_, *FLOAT_CODES)
 @rule("Dropout", takes=[0], is_random=True)
 @rule("Binarizer Imputer Normalizer Scaler", domain="ai.onnx.ml", is_partial=True)
 def same_shape(call: Node, x: Value) -> Shape:
-    if call.opset >= 11 and "axis" in call.attributes:
+    if "axis" in call.attributes and (call.opset >= 11 or call.name == "QLinearSoftmax"):
         call.axis(x)
     return x.shape
 
@@ -47,8 +47,8 @@ def _identity(call: Node, x: Value) -> Value:
 
 
 @rule("GeGLU SwiGLU")
-def _gated(call: Node, gate: Value, x: Value) -> Shape:
-    return call.expect(gate, *x.shape)
+def equal_shapes(call: Node, a: Value, b: Value) -> Shape:
+    return a.shape if b.dims is None else call.expect(a, *b.shape)
 
 
 @rule("BitShift BitwiseAnd BitwiseOr BitwiseXor Mean PRelu StringConcat")
@@ -66,31 +66,22 @@ def _cast(call: Node, x: Value, like: Value | None = None) -> Output:
     return Output(x.dims, known, x.span if keeps_span else None, element)
 
 
-@rule("QuantizeLinear")
+@rule("QuantizeLinear DequantizeLinear")
 def quantize(call: Node, x: Value, scale: Value, zero: Value | None = None) -> Output:
-    is_given = zero or call.get("output_dtype")
-    return Output(_scaled(call, x, scale, zero), element=None if is_given else ti.uint8)
-
-
-@rule("DequantizeLinear")
-def dequantize(call: Node, x: Value, scale: Value, zero: Value | None = None) -> Output:
-    element = None if call.get("output_dtype") else scale.element
-    return Output(_scaled(call, x, scale, zero), element=element)
-
-
-def _scaled(call: Node, x: Value, scale: Value, zero: Value | None) -> Shape | None:
-    """Return the shape of a tensor that has one scale, or one for each channel or block."""
-    axis = call.get("axis", 1)
-    if x.dims and scale.dims and (block := call.get("block_size")) and scale.dims != (1,):
+    axis, block = call.get("axis", 1), call.get("block_size")
+    has_many_scales = x.dims and scale.dims not in (None, (), (1,))
+    if has_many_scales and block:
         axis = call.axis(x)
-        blocks = *x.dims[:axis], (x.dims[axis] + block - 1) // block, *x.dims[axis + 1 :]
+        blocks = *x.shape[:axis], (x.shape[axis] + block - 1) // block, *x.shape[axis + 1 :]
         call.expect(zero, *call.expect(scale, *blocks))
-    elif x.dims and scale.dims not in (None, (), (1,)) and -x.rank <= axis < x.rank:
-        call.per_channel(x.dims[axis], scale)
+    elif has_many_scales and -x.rank <= axis < x.rank:
+        call.per_channel(x.shape[axis], scale)
         call.expect(zero, *scale.shape)
     elif None not in (x.dims, scale.dims):
         call.per_channel(1, scale, zero)
-    return x.dims
+    if call.get("output_dtype") or (zero and call.name == "QuantizeLinear"):
+        return Output(x.dims)
+    return Output(x.dims, element=ti.uint8 if call.name == "QuantizeLinear" else scale.element)
 
 
 @rule("DynamicQuantizeLinear")
@@ -124,11 +115,9 @@ def _sign(call: Node, x: Item) -> Item:
 def total(fold: Callable[..., Item], call: Node, first: Item, *rest: Item) -> Item:
     """Combine any number of items from the left, each step as the element type holds it."""
     for item in rest:
-        first = (
-            None
-            if None in (first, item)
-            else items.fit(call, fold(call, first, item), call.element)
-        )
+        if None in (first, item):
+            return None
+        first = items.fit(call, fold(call, first, item), call.element)
     return first
 
 

@@ -5,8 +5,8 @@ from typing import Any, Final
 
 from typeir import Dim, InferenceError, int64, shapes
 from typeir.passes.onnx._arithmetic import greatest, least
-from typeir.passes.onnx._call import UNCHECKED, Node
-from typeir.passes.onnx._operators.declaration import rule
+from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._operators.declaration import partial_if, rule
 from typeir.passes.onnx._operators.layout import replaced
 from typeir.passes.onnx._values import FED, Item, Output, Shape, Size, Value, small_count
 
@@ -118,16 +118,13 @@ def gather_nd(call: Node, x: Value, indices: Value) -> Shape | None:
     *outer, depth = call.shape(indices, 1)
     if not isinstance(depth, int):
         return None
-    used = call.get("batch_dims", 0) + depth
-    shape = (*outer, *call.shape(x, used)[used:])
+    batches = call.get("batch_dims", 0)
+    shape = *outer, *call.shape(x, batches + depth)[batches + depth :]
     spans: Any = indices.columns or [None] * depth
-    columns = [Value(indices.type, span=span) for span in spans]
-    for column, size in zip(
-        [indices] if depth == 1 else columns, x.shape[used - depth :], strict=False
-    ):
+    columns = [indices] if depth == 1 else [Value(indices.type, span=span) for span in spans]
+    for column, size in zip(columns, x.shape[batches:], strict=False):
         check_positions(call, column, size, shape)
-    if used > depth:
-        call.sizes.drop(UNCHECKED)
+    partial_if(call, batches > 0)
     return shape
 
 

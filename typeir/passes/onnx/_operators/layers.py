@@ -25,7 +25,7 @@ def _by_group(call: Node, x: Value, *parameters: Value) -> Shape:
 
 
 @rule("LayerNormalization RMSNormalization")
-def _by_layer(call: Node, x: Value, *parameters: Value | None) -> list[Any]:
+def by_layer(call: Node, x: Value, *parameters: Value | None) -> list[Any]:
     kept = None
     if x.dims is not None:
         axis = call.axis(x)
@@ -34,7 +34,9 @@ def _by_layer(call: Node, x: Value, *parameters: Value | None) -> list[Any]:
             call.require(size, ">=", 1)
         for parameter in parameters:
             call.stretch(parameter, x.dims)
-    return [x.dims, *[Output(kept, element=dialects.onnx.read(call["stash_type"]))] * 2]
+    # Without the statistics among its results, a runtime takes any `stash_type`.
+    stashed = dialects.onnx.read(call["stash_type"]) if call.outputs > 1 else None
+    return [x.dims, *[Output(kept, element=stashed)] * 2]
 
 
 @rule("GRU LSTM RNN", takes=range(8), needs_items=True)

@@ -9,7 +9,7 @@ import numpy
 from typeir import Dim, InferenceError, shapes
 from typeir.passes.onnx._call import UNCHECKED, Node
 from typeir.passes.onnx._errors import MalformedError
-from typeir.passes.onnx._operators.declaration import rule
+from typeir.passes.onnx._operators.declaration import partial_if, rule
 from typeir.passes.onnx._operators.elementwise import stretched
 from typeir.passes.onnx._values import Item, NotKnownError, Output, Shape, Size, Value, small_count
 
@@ -217,25 +217,19 @@ def pad(call: Node, x: Value, pads: Value | None, fill: Any, axes: Value | None)
         raise InferenceError(f"{len(chosen)} axes need {2 * len(chosen)} pads, not {len(widths)}")
     pairs = dict(zip(chosen, zip(widths, widths[len(chosen) :], strict=False), strict=True))
     shape = shapes.pad(x.shape, [pairs.get(n, (0, 0)) for n in range(x.rank)], sizes=call.sizes)
-    if call["mode"] != "constant":
-        _check_sources(call, x.shape, pairs)
+    partial_if(call, fill and fill.dims not in (None, (), (1,)))
+    if call["mode"] != "constant":  # It pads with its own items, so it must have them.
+        is_filled = all(call.proves(size, ">", 0) for size in x.shape)
+        if not (is_filled and all(call.proves(width, ">=", 0) for width in widths)):
+            call.sizes.drop(UNCHECKED)
+        elif call["mode"] == "reflect":
+            for axis, width in zip(chosen * 2, widths, strict=True):
+                call.require(width, "<", x.shape[axis])
     is_plain = call["mode"] == "constant" and all(type(n) is int and n >= 0 for n in widths)
     if x.known and pads and len(widths) == 2 == 2 * x.rank and is_plain and small_count(shape):
         item = [fill.item if fill else 0]
         return Output(shape, [*item * widths[0], *x.known, *item * widths[1]])
     return Output(shape)
-
-
-def _check_sources(call: Node, shape: Shape, pairs: dict[int, tuple[Item, Item]]) -> None:
-    """Require that a tensor has the items with which it is padded."""
-    widths = [(shape[axis], width) for axis, pair in pairs.items() for width in pair]
-    if not all(call.proves(n, ">", 0) for n in shape) or any(
-        not call.proves(n, ">=", 0) for _, n in widths
-    ):
-        call.sizes.drop(UNCHECKED)
-    elif call["mode"] == "reflect":
-        for size, width in widths:
-            call.require(width, "<", size)
 
 
 @rule("CenterCropPad", keeps_rank=True)
@@ -246,17 +240,12 @@ def _center_crop(call: Node, x: Value, target: Value) -> Shape:
     return shape
 
 
-@rule("DepthToSpace")
-def _depth_to_space(call: Node, x: Value) -> Shape:
+@rule("DepthToSpace SpaceToDepth")
+def _move_blocks(call: Node, x: Value) -> Shape:
     batch, channels, height, width = call.expect(x, None, None, None, None)
     block = call.positive("blocksize")
-    return batch, call.divide(channels, block * block), height * block, width * block
-
-
-@rule("SpaceToDepth")
-def _space_to_depth(call: Node, x: Value) -> Shape:
-    batch, channels, height, width = call.expect(x, None, None, None, None)
-    block = call.positive("blocksize")
+    if call.name == "DepthToSpace":
+        return batch, call.divide(channels, block * block), height * block, width * block
     return batch, channels * block * block, call.divide(height, block), call.divide(width, block)
 
 

@@ -11,17 +11,12 @@ from typeir.passes.onnx._operators.sequences import repeated
 from typeir.passes.onnx._values import UNKNOWN, Output, Shape, Size, Value
 
 rule: Final = functools.partial(declaration.rule, domain="ai.onnx.ml", is_partial=True)
-_SUFFIXES: Final = {
-    "strings": ti.String(),
-    "int64s": ti.int64,
-    "ints": ti.int64,
-    "floats": ti.float32,
-}
+_KINDS: Final = {"strings": ti.String(), "int64s": ti.int64, "ints": ti.int64, "floats": ti.float32}
 
 
 def _list(call: Node, stem: str) -> tuple[Type, int]:
     """Return the type and the length of an attribute that has a name for each type."""
-    for suffix, element in _SUFFIXES.items():
+    for suffix, element in _KINDS.items():
         if listed := call.get(f"{stem}_{suffix}"):
             return element, len(listed)
     return UNKNOWN, 0
@@ -37,16 +32,11 @@ def _extract(call: Node, x: Value, indices: Value) -> Output:
     return Output((*(x.shape[:-1] or [1]), shapes.count(indices.dims)))
 
 
-@rule("CategoryMapper")
-def _map_categories(call: Node, x: Value) -> Output:
-    others: dict[Type, Type] = {ti.int64: ti.String(), ti.String(): ti.int64}
-    return Output(x.dims, element=others.get(x.element))
-
-
-@rule("LabelEncoder")
+@rule("CategoryMapper LabelEncoder")
 def _encode_labels(call: Node, x: Value) -> Output:
-    if call.opset < 2:
-        return _map_categories(call, x)
+    if call.name == "CategoryMapper" or call.opset < 2:
+        others: dict[Type, Type] = {ti.int64: ti.String(), ti.String(): ti.int64}
+        return Output(x.dims, element=others.get(x.element))
     if "values_tensor" in call.attributes:
         return Output(x.dims, element=dialects.onnx.read(call["values_tensor"].data_type))
     return Output(x.dims, element=_list(call, "values")[0])
@@ -80,16 +70,11 @@ def _regress(call: Node, x: Value) -> Output:
     return Output((_rows(x), call.get("targets") or call.get("n_targets", 1)))
 
 
-@rule("LinearClassifier TreeEnsembleClassifier")
+@rule("LinearClassifier SVMClassifier TreeEnsembleClassifier")
 def _classify(call: Node, x: Value) -> list[Any]:
     (element, classes), rows = _list(call, "classlabels"), call.size(_rows(x))
-    return [Output((rows,), element=element), (rows, classes if classes > 1 else None)]
-
-
-@rule("SVMClassifier")
-def _classify_by_pairs(call: Node, x: Value) -> list[Any]:
-    labels, (rows, classes) = _classify(call, x)
-    return [labels, (rows, classes if call.get("prob_a") else None)]
+    scores_classes = classes > 1 and (call.name != "SVMClassifier" or call.get("prob_a"))
+    return [Output((rows,), element=element), (rows, classes if scores_classes else None)]
 
 
 @rule("ZipMap")

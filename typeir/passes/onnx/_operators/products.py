@@ -80,15 +80,17 @@ def _flex_attention(call: Node, query: Value, key: Value, value: Value) -> Shape
 
 
 @rule("LinearAttention", takes=[0, 2, 3], is_partial=True)
-def _linear_attention(call: Node, query: Value, value: Value, past: Value | None) -> list[Any]:
+def linear_attention(call: Node, query: Value, value: Value, past: Value | None) -> list[Any]:
     batch, length, hidden = call.expect(query, None, None, None)
     heads = call.get("v_num_heads") or call.positive("kv_num_heads")
     key_head = call.divide(hidden, call.positive("q_num_heads"))
     value_head = call.divide(call.expect(value, batch, length, None)[2], heads)
-    state = call.expect(past, batch, heads, key_head, value_head)
+    state = call.expect(past, *state_window(call), batch, heads, key_head, value_head)
     element = (past or query).element
-    return [
-        (batch, length, (call.get("v_num_heads") or call["q_num_heads"]) * value_head),
-        Output(state, element=element),
-        Output((batch, length, *state[1:]), element=element),
-    ]
+    states = Output(state, element=element), Output((batch, length, *state[1:]), element=element)
+    return [(batch, length, max(call["q_num_heads"], heads) * value_head), *states]
+
+
+def state_window(call: Node) -> list[int]:
+    """Return the leading axis of a state that onnxruntime keeps for several tokens."""
+    return [call["state_window"]] if call.get("state_window") else []

@@ -4,8 +4,8 @@ from typing import Final
 
 import typeir as ti
 from typeir import shapes
-from typeir.passes.onnx._call import UNCHECKED, Node
-from typeir.passes.onnx._operators.declaration import rule
+from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._operators.declaration import partial_if, rule
 from typeir.passes.onnx._operators.elementwise import FOLDS, total
 from typeir.passes.onnx._values import Output, PartialShape, Shape, Value
 
@@ -27,8 +27,7 @@ def _reduce(call: Node, x: Value, given: Value | None = None) -> Output:
         return Output(())
     reduced = sorted({shapes.axis(axis, x.rank) for axis in axes}) if axes else range(x.rank)
     shape = shapes.reduce(x.shape, reduced, keeps)
-    if x.element is ti.bool_ and not call.proves(shapes.count(x.dims), ">", 0):
-        call.sizes.drop(UNCHECKED)
+    partial_if(call, x.element is ti.bool_ and not call.proves(shapes.count(x.dims), ">", 0))
     if x.span and x.span.is_reached and name in ("Min", "Max") and len(reduced) == x.rank:
         is_filled = call.proves(shapes.count(x.dims), ">", 0)
         return Output(shape, [x.span[name == "Max"]] if is_filled else None)
@@ -48,8 +47,7 @@ def _position(call: Node, x: Value) -> PartialShape:
 
 @rule("GlobalAveragePool GlobalLpPool GlobalMaxPool", needs_items=True)
 def global_pool(call: Node, x: Value) -> Shape:
-    if x.rank == 2:
-        call.sizes.drop(UNCHECKED)
+    partial_if(call, x.rank == 2)
     return *call.shape(x, 2)[:2], *[1] * (x.rank - 2)
 
 

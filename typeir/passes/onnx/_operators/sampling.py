@@ -7,8 +7,8 @@ from typing import Any
 import typeir as ti
 from typeir import InferenceError, shapes
 from typeir.passes.onnx import _arithmetic as items
-from typeir.passes.onnx._call import UNCHECKED, Node
-from typeir.passes.onnx._operators.declaration import rule
+from typeir.passes.onnx._call import Node
+from typeir.passes.onnx._operators.declaration import partial_if, rule
 from typeir.passes.onnx._operators.layout import replaced
 from typeir.passes.onnx._values import Item, NotKnownError, Shape, Size, Value
 
@@ -21,11 +21,10 @@ def _resize(call: Node, x: Value, *more: Any) -> tuple[Size | None, ...]:
     if not (target or scales or "scales" in call.attributes):
         raise InferenceError("it needs either scales or sizes")
     given = source.items if (source := target or scales) else call["scales"]
-    shape: Any = list(
-        x.shape if "axes" in call.attributes else call.expect(x, *[None] * len(given))
-    )
-    axes = call.get("axes") or range(len(shape))
-    old = [shape[shapes.axis(axis, len(shape))] for axis in axes]
+    before = x.shape if "axes" in call.attributes else call.expect(x, *[None] * len(given))
+    axes = [shapes.axis(axis, len(before)) for axis in call.get("axes") or range(len(before))]
+    shape: list[Any] = list(before)
+    old = [before[axis] for axis in axes]
     new: list[Any]
     if not target:
         new = [_scaled(call, n, scale) for n, scale in zip(old, given, strict=True)]
@@ -37,9 +36,8 @@ def _resize(call: Node, x: Value, *more: Any) -> tuple[Size | None, ...]:
         if target and size is not None:  # An axis is empty both before and after, or neither.
             call.require(ti.Dim.min(size, 1), "==", ti.Dim.min(shape[axis], 1))
         shape[axis] = size
-    # Only the nearest item can be taken along any axes.
-    if call["mode"] != "nearest" and x.dims and x.dims[:-2][:2] != tuple(shape[:-2][:2]):
-        call.sizes.drop(UNCHECKED)
+    if call["mode"] != "nearest":  # Only the nearest item can be taken along any axes.
+        partial_if(call, x.dims and x.dims[:-2][:2] != tuple(shape[:-2][:2]))
     return tuple(shape)
 
 

@@ -9,16 +9,7 @@ from typeir.kernel import Optional
 from typeir.passes.onnx._call import DEPENDS_ON_DATA, Node
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.layout import concatenated, parts, replaced
-from typeir.passes.onnx._values import (
-    MAX_ITEMS,
-    UNKNOWN,
-    Item,
-    Output,
-    Value,
-    common_type,
-    length,
-    members,
-)
+from typeir.passes.onnx._values import MAX_ITEMS, Item, Output, Value, common_type, length, members
 
 
 def repeated(member: Type, count: Item = None) -> Value:
@@ -28,22 +19,20 @@ def repeated(member: Type, count: Item = None) -> Value:
     return Value(List(repeated=member), None if count is None else (count,))
 
 
-def _listed(types: Sequence[Type], if_empty: Type = UNKNOWN) -> Value:
-    if 0 < len(types) <= MAX_ITEMS:
-        return Value(List(types))
-    return repeated(common_type(*types or [if_empty]), len(types))
+def _listed(types: Sequence[Type]) -> Value:
+    is_short = len(types) <= MAX_ITEMS
+    return Value(List(types)) if is_short else repeated(common_type(*types), len(types))
 
 
-def any_member(sequence: Value) -> Type:
+def any_member(sequence: Value) -> Tensor:
     """Return a type that each element of a sequence has."""
     member = common_type(*members(sequence.type))
-    return member if isinstance(member, Tensor) else Tensor(UNKNOWN)
+    return member if isinstance(member, Tensor) else Tensor(ti.Unknown())
 
 
-def _place(
-    call: Node, sequence: Value, position: Value | None, inserts: bool = False
-) -> int | None:
+def _place(call: Node, sequence: Value, position: Value | None) -> int | None:
     """Return an index from the start, if it and the type of each element are known."""
+    inserts = call.name == "SequenceInsert"
     count, index = length(sequence), position.item if position else None
     if type(index) is type(count) is int and not -count <= index < count + inserts:
         raise InferenceError(f"the position {index} is out of range for the length {count}")
@@ -86,7 +75,7 @@ def _at(call: Node, sequence: Value, position: Value) -> Value:
 
 @rule("SequenceInsert")
 def _insert(call: Node, sequence: Value, x: Value, position: Value | None = None) -> Value:
-    index, count = _place(call, sequence, position, inserts=True), length(sequence)
+    index, count = _place(call, sequence, position), length(sequence)
     if index is None:
         member = x.type if count == 0 else common_type(any_member(sequence), x.type)
         return repeated(member, None if count is None else count + 1)
@@ -97,10 +86,10 @@ def _insert(call: Node, sequence: Value, x: Value, position: Value | None = None
 @rule("SequenceErase")
 def _erase(call: Node, sequence: Value, position: Value | None = None) -> Value:
     index, count = _place(call, sequence, position), length(sequence)
-    if index is None:
+    if index is None or count == 1:
         return repeated(any_member(sequence), None if count is None else call.size(count - 1))
     types = _elements(sequence)
-    return _listed(types[:index] + types[index + 1 :], types[index])
+    return _listed(types[:index] + types[index + 1 :])
 
 
 @rule("SplitToSequence")
@@ -139,21 +128,15 @@ def _split(call: Node, x: Value, given: Value | None = None) -> Value:
 
 @rule("ConcatFromSequence")
 def _concat(call: Node, sequence: Value) -> Output:
-    member, count = any_member(sequence), length(sequence)
-    assert isinstance(member, Tensor)
     each: list[Any] = [getattr(t, "shape", None) for t in members(sequence.type)]
-    is_stacked = call["new_axis"]
+    count, axis = length(sequence), call["axis"]
     call.require(count, ">=", 1)
-    shape = (
-        shapes.stack(each, call["axis"], sizes=call.sizes)
-        if is_stacked
-        else concatenated(call, each)
-    )
+    is_new = call["new_axis"]
+    shape: Any = shapes.stack(each, axis, sizes=call.sizes) if is_new else concatenated(call, each)
     if shape and len(each) == 1:
-        axis = shapes.axis(call["axis"], len(shape))
-        size: Any = shape[axis]
-        shape = replaced(shape, axis, None if None in (size, count) else size * count)  # type: ignore[arg-type]
-    return Output(shape, element=member.element)
+        axis = shapes.axis(axis, len(shape))
+        shape = replaced(shape, axis, None if None in (shape[axis], count) else shape[axis] * count)
+    return Output(shape, element=any_member(sequence).element)
 
 
 @rule("Optional")
@@ -163,7 +146,7 @@ def _optional(call: Node, x: Value | None = None) -> Value:
 
 @rule("OptionalHasElement")
 def _has_element(call: Node, x: Value | None = None) -> Output:
-    if x and (isinstance(x.type, Optional) or x.type is UNKNOWN):
+    if x and (isinstance(x.type, Optional) or x.type is ti.Unknown()):
         return Output((), x.known)
     return Output((), [int(bool(x) and x.type is not ti.NoneType())])  # type: ignore[union-attr]
 

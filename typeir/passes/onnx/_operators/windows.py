@@ -8,7 +8,7 @@ from typeir import Dim, InferenceError, shapes
 from typeir.passes.onnx._call import UNCHECKED, Node
 from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._operators.declaration import rule
-from typeir.passes.onnx._values import PartialShape, Shape, Size, Value
+from typeir.passes.onnx._values import Item, PartialShape, Shape, Size, Value
 
 _ARGUMENTS: Final = "size", "kernel", "stride", "dilation", "padding", "sizes"
 
@@ -47,16 +47,13 @@ def conv(call: Node, x: Value, weights: Value, bias: Value | None = None, *scale
     call.require(channels, "==", depth * group)
     call.expect(bias, maps)
     call.per_channel(maps, *scales)
-    return (
-        batch,
-        maps,
-        *[_positive(call, shapes.window(**w)) for w in _windows(call, sizes, kernel)],
-    )
+    places = [_positive(call, shapes.window(**window)) for window in _windows(call, sizes, kernel)]
+    return batch, maps, *places
 
 
-def _positive(call: Node, size: Any) -> Size:
+def _positive(call: Node, size: Item) -> Item:
     call.require(size, ">=", 1)
-    return size  # type: ignore[no-any-return]
+    return size
 
 
 @rule("ConvTranspose", needs_items=True)
@@ -104,9 +101,8 @@ def _pool_places(call: Node, window: dict[str, Any]) -> Any:
     size, kernel, stride, dilation, padding, _ = window.values()
     extent = (kernel - 1) * dilation + 1
     if padding == "same":  # With dilations, it pads less than the specification says.
-        return (
-            shapes.window(**window) if extent == kernel else call.fresh(0, shapes.window(**window))
-        )
+        most = shapes.window(**window)
+        return most if extent == kernel else call.fresh(0, most)
     room = size + sum(padding) - extent
     if call.get("ceil_mode"):  # Even so, no window starts in the padding at the end.
         return call.size(Dim.min(room + stride - 1, size + padding[0] - 1) // stride + 1)

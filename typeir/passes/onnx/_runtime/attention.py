@@ -6,10 +6,18 @@ from typeir import Dim
 from typeir.passes.onnx._call import DEPENDS_ON_DATA, UNCHECKED, Node
 from typeir.passes.onnx._errors import MalformedError
 from typeir.passes.onnx._operators import products
+from typeir.passes.onnx._operators.declaration import partial_if
 from typeir.passes.onnx._runtime.declaration import contrib
 from typeir.passes.onnx._values import NotKnownError, Output, Shape, Size, Value
 
 _HEADS = "num_heads past_present_share_buffer=0"
+
+contrib(
+    "LinearAttention",
+    "query:F (key:F) value:F past:F2? (decay:F? beta:F?) -> F F2; q_num_heads kv_num_heads "
+    "state_window=0",
+    is_partial=True,
+)(products.linear_attention)
 
 
 @contrib(
@@ -37,8 +45,8 @@ def _attention(call: Node, x: Value, weights: Value, bias: Value | None, *more: 
         call.usual(scale, (), (1,), (width,))
     if call["past_present_share_buffer"]:
         return [(batch, length, values), None]  # Only a GPU does that.
-    if not bias or call["do_rotary"] or (past and (call.outputs < 2 or hidden != values or scores)):
-        call.sizes.drop(UNCHECKED)
+    partial_if(call, not bias or call["do_rotary"])
+    partial_if(call, past and (call.outputs < 2 or hidden != values or scores))
     _masks(call, mask, scores, (batch, heads, length, total))
     return [(batch, length, values), (2, batch, heads, total, value_head)]
 
@@ -80,8 +88,7 @@ def _multi_head(call: Node, query: Value, key: Any, value: Any, *more: Any) -> l
     if past_key:
         earlier = call.expect(past_key, batch, heads, None, head)[2]
         total += call.expect(past_value, batch, heads, earlier, head)[2]
-    if past_length or (key.rank, value.rank) != (3, 3) or head != value_head:
-        call.sizes.drop(UNCHECKED)
+    partial_if(call, past_length or (key.rank, value.rank) != (3, 3) or head != value_head)
     if past_key and past_length:  # The cache is filled in place.
         present = [past_key.dims, past_value.dims]
         total = call.size(past_length.item) + key.shape[-2]
@@ -150,26 +157,6 @@ def _sparse(call: Node, query: Value, key: Any, value: Any, *past: Value) -> lis
 
 
 @contrib(
-    "LinearAttention",
-    "query:F (key:F) value:F past:F2? (decay:F? beta:F?) -> F F2; q_num_heads kv_num_heads "
-    "state_window=0",
-    is_partial=True,
-)
-def _linear(call: Node, query: Value, value: Value, past: Value | None) -> list[Any]:
-    batch, length, hidden = call.expect(query, None, None, None)
-    heads, shared = call.positive("q_num_heads"), call.positive("kv_num_heads")
-    head = call.divide(call.expect(value, None, None, None)[2], shared)
-    state = *_window(call), batch, shared, call.divide(hidden, heads), head
-    output = batch, length, max(heads, shared) * head
-    return [output, Output(call.expect(past, *state), element=(past or query).element)]
-
-
-def _window(call: Node) -> list[int]:
-    """Return the leading axis of a state that is kept for several tokens."""
-    return [call["state_window"]] if call["state_window"] else []
-
-
-@contrib(
     "GatedDeltaNet",
     "query:F key:F? value:F? starts:int32? (decay:F2? beta:F2?) state:float? (a_log:float? "
     "bias:float? counts:int32? is_active:int32?) -> F float float",
@@ -195,7 +182,7 @@ def _causal_conv(call: Node, x: Value, weights: Value) -> list[Any]:
     history = call.size((call.shape(weights, 3)[-1] - 1) * call["dilation"])
     shape = call.shape(x, 3)
     state = (shape[0], history, *shape[2:]) if call["channels_last"] else (*shape[:-1], history)
-    return [shape, (*_window(call), *state), None]
+    return [shape, (*products.state_window(call), *state), None]
 
 
 @contrib(

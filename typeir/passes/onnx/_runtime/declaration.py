@@ -18,6 +18,7 @@ from onnx.defs import OpSchema
 from typeir.passes.onnx._operators.declaration import Function, rule
 from typeir.passes.onnx._schemas import Schema
 
+NO_KERNEL: Final = "onnxruntime has no CPU kernel for its element types and attributes"
 _INPUT: Final = re.compile(r"(\w+):(\w+)([?*]?)")
 _KINDS: Final = OpSchema.FormalParameterOption
 _OPTIONS: Final = {"": _KINDS.Single, "?": _KINDS.Optional, "*": _KINDS.Variadic}
@@ -26,6 +27,7 @@ _VARIABLES: Final = {
     "I": ["int32", "int64"],
     "Q": ["int8", "uint8"],
     "T": [name.lower() for name, code in TensorProto.DataType.items() if code],
+    "Z": ["uint8", "float16", "bfloat16", "float"],  # Zero points, packed or not.
 }
 
 

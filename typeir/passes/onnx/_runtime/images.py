@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from typeir import Tensor
-from typeir.passes.onnx._call import UNCHECKED, Node
+from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._operators import sampling, windows
+from typeir.passes.onnx._operators.declaration import partial_if
 from typeir.passes.onnx._operators.reductions import global_pool
 from typeir.passes.onnx._runtime.declaration import contrib
 from typeir.passes.onnx._values import NotKnownError, Shape, Size, Value
@@ -33,11 +34,15 @@ def _any_layout(function: Callable[..., Shape]) -> Callable[..., Shape]:
     return turned
 
 
+def _fills_blocks(call: Node, channels: Size) -> None:
+    partial_if(call, not call.proves(channels % _BLOCK, "==", 0))
+
+
 def _in_blocks(function: Callable[..., Shape]) -> Callable[..., Shape]:
     """Return a rule for an image whose channels fill whole blocks."""
 
     def checked(call: Node, x: Value, *more: Any) -> Shape:
-        _trust(call, _is_whole(call, call.expect(x, None, None, None, None)[1]))
+        _fills_blocks(call, call.expect(x, None, None, None, None)[1])
         return function(call, x, *more)
 
     return checked
@@ -45,17 +50,8 @@ def _in_blocks(function: Callable[..., Shape]) -> Callable[..., Shape]:
 
 def _pool(call: Node, x: Value) -> Shape:
     shape = windows.pool(call, x)
-    _trust(call, len(shape) <= 5 and all(call.proves(size, ">", 0) for size in shape))
+    partial_if(call, len(shape) > 5 or not all(call.proves(size, ">", 0) for size in shape))
     return shape
-
-
-def _trust(call: Node, is_usual: bool) -> None:
-    if not is_usual:
-        call.sizes.drop(UNCHECKED)
-
-
-def _is_whole(call: Node, channels: Size) -> bool:
-    return call.proves(channels % _BLOCK, "==", 0)
 
 
 contrib("NhwcMaxPool", f"x:Q -> Q; {_POOL} channels_last=1")(_any_layout(_pool))
@@ -86,9 +82,9 @@ def _blocked_conv(call: Node, x: Value, *more: Any) -> Shape:
     channels, groups = call.expect(x, None, None, None, None)[1], call.positive("group")
     shape = _conv(call, x, *more)
     parts = 1 if channels == groups == shape[1] else groups  # Each group fills whole blocks.
-    is_narrow = groups == 1 and call.proves(channels, "<", 8)
-    _trust(call, is_narrow or _is_whole(call, channels // parts))
-    _trust(call, _is_whole(call, shape[1] // parts))
+    if not (groups == 1 and call.proves(channels, "<", 8)):
+        _fills_blocks(call, channels // parts)
+    _fills_blocks(call, shape[1] // parts)
     return shape
 
 

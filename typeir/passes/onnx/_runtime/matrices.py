@@ -6,7 +6,7 @@ import typeir as ti
 from typeir import Tensor, shapes
 from typeir.passes.onnx._call import Node
 from typeir.passes.onnx._operators import elementwise, layers, products
-from typeir.passes.onnx._runtime.declaration import contrib
+from typeir.passes.onnx._runtime.declaration import NO_KERNEL, contrib
 from typeir.passes.onnx._values import Output, PartialShape, Shape, Value
 
 _TURNS = "transA=0 transB=0"
@@ -71,16 +71,18 @@ def _scaled_matmul(call: Node, a: Value, b: Value, scale: Value, zero: Any, bias
 
 
 @contrib(
-    "MatMulNBits",
-    "a:F b:uint8 scales:F zeros:T? groups:int32? bias:F? -> F; K N block_size bits=4",
+    "MatMulNBits", "a:F b:uint8 scales:F zeros:Z? groups:int32? bias:F? -> F; K N block_size bits=4"
 )
 def _packed_matmul(call: Node, a: Value, b: Value, scales: Value, *more: Any) -> PartialShape:
     zeros, groups, bias = more
-    columns, bits = call["N"], call["bits"]
-    blocks = -(-call["K"] // call.positive("block_size"))
-    call.usual(b, (columns, blocks, call["block_size"] * bits // 8))
+    columns, bits, block = call["N"], call["bits"], call.positive("block_size")
+    is_packed = not zeros or zeros.element is ti.uint8
+    if bits not in ((2, 4, 8) if is_packed else (2, 4)) or block < 16 or block.bit_count() > 1:
+        call.sizes.drop(NO_KERNEL)
+    blocks = -(-call["K"] // block)
+    call.usual(b, (columns, blocks, block * bits // 8))
     call.usual(scales, (columns, blocks), (columns * blocks,))
-    width = -(-blocks * bits // 8) if zeros and zeros.element is ti.uint8 else blocks
+    width = -(-blocks * bits // 8) if is_packed else blocks
     call.usual(zeros, (columns, width), (columns * width,))
     call.usual(groups)
     call.usual(bias, (columns,))

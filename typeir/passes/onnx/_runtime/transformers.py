@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from typeir import dialects
-from typeir.passes.onnx._call import DEPENDS_ON_DATA, UNCHECKED, Node
-from typeir.passes.onnx._operators import elementwise, indexing
+from typeir.passes.onnx._call import DEPENDS_ON_DATA, Node
+from typeir.passes.onnx._operators import elementwise, indexing, layers
+from typeir.passes.onnx._operators.declaration import partial_if
 from typeir.passes.onnx._runtime.declaration import contrib
-from typeir.passes.onnx._values import Output, Shape, Value
+from typeir.passes.onnx._values import Shape, Value
 
+_NORM = "x:F scale:F2 -> F2 F3; axis=-1 stash_type=1"
 _SUMS = "-> F float float F"
 _TABLES = "ids:int32 segments:int32? words:T positions:T kinds:T? gamma:T beta:T mask:int32?"
 _SCALES = " ".join(
@@ -22,17 +23,12 @@ for _name, _signature in {
     "BranchwiseRMSNorm": "x:F (scale:F2?) -> F",
     "EngramGate": "key:F (query:F value:F key_scale:F query_scale:F conv_scale:F?) -> F F",
     "HyperConnectionPostMix": "streams:F (block:F mix:F2 stream_mix:F2?) -> F",
+    "LinearAttentionGate": "a:F (bias:float scale:float b:F?) -> F F",
     "MRotaryEmbedding": "x:F (positions:int64 cos:F sin:F) -> F; mrope_section[]",
 }.items():
     contrib(_name, _signature, is_partial=True)(elementwise.same_shape)
-
-
-@contrib("SimplifiedLayerNormalization", "x:F scale:F2 -> F2 F3; axis=-1 stash_type=1", domain="")
-def _by_layer(call: Node, x: Value, scale: Value) -> list[Any]:
-    axis = call.axis(x)
-    call.stretch(scale, x.shape)
-    kept = *x.shape[:axis], *[1] * (x.rank - axis)
-    return [x.shape, Output(kept, element=dialects.onnx.read(call["stash_type"]))]
+contrib("GatedRMSNorm", "x:F (scale:F) gate:F -> F", is_partial=True)(elementwise.equal_shapes)
+contrib("SimplifiedLayerNormalization", _NORM, domain="")(layers.by_layer)
 
 
 @contrib("SkipLayerNormalization", f"x:F skip:F gamma:F beta:F? bias:F? {_SUMS}")
@@ -58,8 +54,8 @@ def _embed(call: Node, ids: Value, segments: Value | None, *more: Any) -> list[S
         if indices:
             indexing.check_positions(call, indices, rows, (batch, length))
             lows = indices.known or ([indices.span.low] if indices.span else [])
-            if not all(low is None or call.proves(low, ">=", 0) for low in lows):
-                call.sizes.drop(UNCHECKED)  # It does not count from the end, as Gather does.
+            # It does not count from the end, as Gather does.
+            partial_if(call, not all(low is None or call.proves(low, ">=", 0) for low in lows))
     if places:
         call.usual(places, (batch, length), (1, length))
     else:
@@ -85,16 +81,6 @@ def _gated_add(call: Node, x: Value, y: Value, gate: Value) -> Shape:
     return call.expect(y, *x.shape)
 
 
-@contrib("GatedRMSNorm", "x:F scale:F gate:F -> F", is_partial=True)
-def _gated_norm(call: Node, x: Value, scale: Value, gate: Value) -> Shape:
-    return call.expect(gate, *x.shape)
-
-
-@contrib("LinearAttentionGate", "a:F bias:float scale:float b:F? -> F F", is_partial=True)
-def _gates(call: Node, a: Value, *more: Any) -> Shape:
-    return a.shape
-
-
 @contrib("HyperConnectionPreMix", "streams:F (mix:F2) -> F; num_branches=0", is_partial=True)
 def _mix(call: Node, x: Value) -> Shape:
     if call["num_branches"]:
@@ -107,18 +93,15 @@ def _mix(call: Node, x: Value) -> Shape:
     f"{_GRAMS} past:I? offsets:I? end:I? segments:int32?) -> I I; {_GRAM_COUNTS}",
     is_partial=True,
 )
-def _ngrams(call: Node, ids: Value) -> list[Shape]:
-    (batch, length), history = call.expect(ids, None, None), call["max_ngram_size"] - 1
-    return [(batch, length, history * call["n_head_per_ngram"]), (batch, history)]
-
-
 @contrib(
     "VarlenNGramHashMapping",
     f"{_GRAMS}) starts:int32 (past:I? offsets:I? end:I? segments:int32? past_segments:int32? "
     f"counts:int32?) -> I I int32 I; {_GRAM_COUNTS} state_update_capacity=0",
     is_partial=True,
 )
-def _packed_ngrams(call: Node, ids: Value, starts: Value) -> list[Shape]:
-    batch, history = call.size(call.expect(starts, None)[0] - 1), call["max_ngram_size"] - 1
-    hashes = *call.expect(ids, None), history * call["n_head_per_ngram"]
-    return [hashes, *[(batch, history)] * 2, (batch, call["state_update_capacity"], history)]
+def _ngrams(call: Node, ids: Value, starts: Value | None = None) -> list[Any]:
+    tokens = call.expect(ids, None) if starts else call.expect(ids, None, None)
+    batch = call.size(call.expect(starts, None)[0] - 1) if starts else tokens[0]
+    history = call["max_ngram_size"] - 1
+    hashes = *tokens, history * call["n_head_per_ngram"]
+    return [hashes, *[(batch, history)] * 2, (batch, call.get("state_update_capacity"), history)]
