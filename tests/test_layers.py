@@ -35,7 +35,7 @@ MODULES = {
 # Imported at the time of a call: `str`, `repr`, `t | None`, unpickling a class, and a refusal.
 LATE = {
     "base.py": {"typeir._text.printing", "typeir._types.meta_types"},
-    "class_pickles.py": {"typeir._types.user_types"},
+    "metaclass.py": {"typeir._types.user_types"},
     "_rule_set.py": {"typeir.promotion._refusals"},
 }
 

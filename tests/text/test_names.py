@@ -100,7 +100,7 @@ def test_a_replaced_class_goes_on_working(run, monkeypatch, arguments, protocol)
     assert pickle.loads(stored) is copy.deepcopy(old) is old
     assert b"typeir._" not in stored
     # A new process has only the last definition.
-    monkeypatch.setattr("typeir._types.class_pickles.USER_CLASSES", {})
+    monkeypatch.setattr("typeir._types.metaclass.USER_CLASSES", {})
     assert pickle.loads(stored) is new
 
 

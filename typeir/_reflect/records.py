@@ -12,7 +12,7 @@ from typeir._types.objects import Function
 from typeir._types.tensors import Tensor
 from typeir.dialects import numpy
 from typeir.kernel import Pointer, Struct
-from typeir.kernel._structs import Layouts
+from typeir.kernel._classes import Layouts
 
 # By ctypes' codes for `void*` and `char*`. A `char` is a byte, as it is in a buffer.
 _POINTERS = {"P": Pointer(AnyType()), "z": Pointer(uint8)}

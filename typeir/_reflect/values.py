@@ -47,7 +47,7 @@ _TORCH_LITERALS = {
     "numpy.inexact": weak_float,
     "numpy.bool_": weak_float,
 }
-DENSE = ("numpy.ndarray", "jax.Array", "jax.ShapeDtypeStruct", "jax.core.ShapedArray")
+_DENSE = ("numpy.ndarray", "jax.Array", "jax.ShapeDtypeStruct", "jax.core.ShapedArray")
 CTYPES = [
     f"ctypes.{name}"
     for name in ("Structure", "Union", "Array", "_Pointer", "_CFuncPtr", "c_void_p", "c_char_p")
@@ -87,9 +87,9 @@ def type_of(value: object, *, rules: "str | RuleSet | None" = None) -> Type:
     if t := SCALARS.get(type(value)):
         return t
     # An array holds no other value, so it needs no walk.
-    if is_a(value, *DENSE):
-        return dense_type(value)
-    return (is_a(value, "torch.Tensor") and array_type(value)) or Walk(_step)(value)
+    if is_a(value, *_DENSE):
+        return _dense_type(value)
+    return (is_a(value, "torch.Tensor") and _array_type(value)) or Walk(_step)(value)
 
 
 def _torch_step(value: Any, walk: Walk) -> Type:
@@ -114,7 +114,7 @@ def _step(value: Any, walk: Walk, leaves: dict[type, Type] = SCALARS) -> Type:
         return leaves[cls]
     # Arrays come first, as NumPy's float64 is also a Python float.
     scalars = (t for cls, t in SCALARS.items() if isinstance(value, cls))
-    return array_type(value) or next(scalars, None) or _memory_type(value)
+    return _array_type(value) or next(scalars, None) or _memory_type(value)
 
 
 def _memory_type(value: Any) -> Type:
@@ -185,7 +185,7 @@ def read_dtype(dtype: object) -> Type:
     return t
 
 
-def array_type(value: Any) -> Type | None:
+def _array_type(value: Any) -> Type | None:
     """Return the type of an array or a NumPy scalar, or None for any other value."""
     if is_a(value, "numpy.generic") and not isinstance(value, str | bytes):
         return read_dtype(value.dtype)
@@ -197,12 +197,12 @@ def array_type(value: Any) -> Type | None:
             raise UnsupportedTypeError(f"type_of takes dense tensors, and this one {kind}")
         if value.is_quantized:
             return Tensor(_quantized_element(value), tuple(map(_dimension, value.shape)))
-    elif not (is_a(value, *DENSE) or isinstance(value, loaded("jax.Array"))):  # As a tracer is.
+    elif not (is_a(value, *_DENSE) or isinstance(value, loaded("jax.Array"))):  # As a tracer is.
         return value.type if is_a(value, *_TYPED) else None
-    return dense_type(value)
+    return _dense_type(value)
 
 
-def dense_type(value: Any) -> Tensor:
+def _dense_type(value: Any) -> Tensor:
     """Return the type of an array that its `dtype` and `shape` describe."""
     element = read_dtype(value.dtype)
     if getattr(value, "weak_type", False):

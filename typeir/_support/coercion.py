@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from typeir._support.errors import InvalidTypeError, brief
 from typeir._support.limits import MAX_DIMENSION
-from typeir._support.symbolic import constant_of, is_symbolic
+from typeir._support.symbolic import family_of, is_symbolic
 
 Item = TypeVar("Item")
 
@@ -18,8 +18,8 @@ def exact_int(value: Any) -> int | None:
         return value
     if isinstance(value, bool):
         return None
-    if is_symbolic(value):
-        return constant_of(value)
+    if is_symbolic(value):  # A SymInt may have only one value.
+        return value.node.maybe_as_int() if family_of(value) == "torch.SymInt" else None
     try:
         return int(operator.index(value))
     except (TypeError, RuntimeError):  # PyTorch raises the second for a tensor that has no data.

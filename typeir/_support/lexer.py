@@ -91,6 +91,12 @@ class Lexer:
         if not self.accept(token):
             self.unexpected(repr(token))
 
+    def skip_to(self, closer: str) -> str:
+        """Return the text before the next `closer`, or else all the rest, and move past it."""
+        start, end = self.position, self.text.find(closer, self.position)
+        self.seek(len(self.text) if end < 0 else end)
+        return self.text[start : self.position]
+
     def items(self, closer: str) -> Iterator[None]:
         """Yield at each item of a list with commas, stopping before `closer`."""
         while self.token != closer:

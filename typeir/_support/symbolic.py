@@ -49,8 +49,3 @@ def is_symbolic(value: Any) -> bool:
     if family == "jax.Tracer":
         return getattr(value, "to_concrete_value", lambda: None)() is None
     return not value.is_number if family == "sympy.Expr" else family is not None
-
-
-def constant_of(value: Any) -> int | None:
-    """Return the value of a `SymInt` that has only one, and None for any other symbolic value."""
-    return value.node.maybe_as_int() if _family(value.__class__) == "torch.SymInt" else None

@@ -4,11 +4,11 @@ import builtins
 import functools
 import re
 from collections.abc import Callable
-from typing import Any, Final, TypeVar
+from typing import Any, TypeVar
 
 import attrs
 
-from typeir._formats.float_format import NAMED_FORMATS, VARIANT_SYNTAX, read_variant
+from typeir._formats.float_format import VARIANT_SYNTAX, read_variant
 from typeir._sizes.dims import Dimension, accept_unknown, as_dimension, named, read_expression
 from typeir._support import limits
 from typeir._support.errors import (
@@ -20,14 +20,13 @@ from typeir._support.errors import (
     printable,
 )
 from typeir._support.lexer import Lexer
-from typeir._text.words import EXAMPLES, read_member, why_ambiguous, why_unknown
-from typeir._types import vocabulary
+from typeir._text.words import EXAMPLES, meaning_of, read_member
 from typeir._types.base import Type
 from typeir._types.meta_types import NoneType, Optional
 from typeir._types.notation import Content, Hole, Slot, fold
-from typeir._types.numbers import MAX_WIDTH, Float, Int, Number, UInt, float_of
+from typeir._types.numbers import Float, Int, UInt, float_of
 from typeir._types.tensors import Layout, build_tensor
-from typeir._types.vocabulary import Word, known_meanings
+from typeir._types.vocabulary import VALUE_CONSTANTS, Word, is_namespace, known_meanings
 
 Item = TypeVar("Item")
 
@@ -37,40 +36,34 @@ _SIZES = rf"{_SIZE}(?:, *+{_SIZE}){{0,{limits.MAX_RANK - 1}}}+"
 _PLAIN_SHAPE = re.compile(rf"(?ai){_SIZES}(?=\))")
 _PLAIN_TENSOR = rf"(?ai)tensor\[(\w++), *+\(({_SIZES})\)\]"
 _COLLECTIONS = {"(": (")", tuple), "{": ("}", frozenset)}
-_OPEN_CLASSES: Final = (Int, UInt, Float)
-"""The classes whose name may be followed by a format in brackets."""
-
-_INTEGER = re.compile(r"(?:(?P<signed>i|si|int)|u|ui|uint)(?P<bits>[1-9][0-9]?)")
-_NAMED = {fold(name): layout for name, layout in NAMED_FORMATS.items()}
-_MAX_TOKENS = 16
 
 
 @attrs.define
-class State:
+class _State:
     """A point in the text of a type, and the ways to go on from it."""
 
-    literals: dict[str, "State"] = attrs.Factory(dict)
+    literals: dict[str, "_State"] = attrs.Factory(dict)
     """By folded token. A literal is tried before the slot."""
     spelling: str = ""
     """The literal that leads here."""
-    slot: tuple[Slot, "State"] | None = None
+    slot: tuple[Slot, "_State"] | None = None
     """The field to read, under the name of its argument, and what follows it."""
     builds: type[Type] | None = None
     """The class to call, if the text may end here."""
 
 
 @functools.cache
-def start_state(word: Word) -> State:
+def _start_state(word: Word) -> _State:
     """Return the state after a word of the vocabulary."""
-    start = State()
+    start = _State()
     for cls, form in word.forms:
         arguments = {field.name: str(field.alias) for field in cls._schema.fields}
         state = start
         for part in form[1:]:
             if isinstance(part, str):
-                state = state.literals.setdefault(fold(part), State(spelling=part.strip()))
+                state = state.literals.setdefault(fold(part), _State(spelling=part.strip()))
             else:
-                state.slot = state.slot or (Slot(arguments[part.field], part.content), State())
+                state.slot = state.slot or (Slot(arguments[part.field], part.content), _State())
                 state = state.slot[1]
         state.builds = cls
     return start
@@ -103,37 +96,21 @@ def _plain_shape(text: str) -> tuple[Dimension, ...]:
     return tuple([int(w) if w.isdigit() else None if w == "?" else named(w) for w in words])
 
 
-def _number_named(folded: str) -> Number | None:
-    """Return the number that a word means where no class has that name, if any."""
-    if folded in _NAMED:
-        return float_of(_NAMED[folded])
-    match = _INTEGER.fullmatch(folded)
-    if match is None or int(match["bits"]) > MAX_WIDTH or folded == "i1":  # MLIR's i1 is a bool.
-        return None
-    return (Int if match["signed"] else UInt)(int(match["bits"]))
-
-
 def _read_format(lexer: Lexer, cls: type[Type]) -> Type:
-    """Read the brackets after the name of one of `_OPEN_CLASSES`."""
+    """Read the brackets after `Int`, `UInt` or `Float`."""
     lexer.expect("[")
     start = lexer.position
     try:
-        t = _read_float(lexer) if cls is Float else cls(*[lexer.integer("a width, such as 24")])
+        if cls is not Float:
+            t = cls(*[lexer.integer("a width, such as 24")])
+        elif layout := read_variant(lexer.skip_to("]").lower().rstrip().removesuffix(",")):
+            t = float_of(layout)
+        else:
+            lexer.fail(f"a float's format is {VARIANT_SYNTAX}", start)
     except InvalidTypeError as error:
         lexer.fail(str(error), start)
     lexer.expect("]")
     return t
-
-
-def _read_float(lexer: Lexer) -> Float:
-    start = lexer.position
-    tokens: list[str] = []
-    while lexer.token not in ("]", "") and len(tokens) < _MAX_TOKENS:
-        tokens.append(lexer.advance().lower())
-    layout = read_variant(" ".join(tokens).removesuffix(","))
-    if layout is None:
-        lexer.fail(f"a float's format is {VARIANT_SYNTAX}", start)
-    return float_of(layout)
 
 
 class Parser:
@@ -168,25 +145,18 @@ class Parser:
             lexer.unexpected("a type")
         start = lexer.position
         word = lexer.advance()
-        if lexer.token == "." and vocabulary.is_namespace(word):
+        if lexer.token == "." and is_namespace(word):
             word += lexer.advance() + lexer.name()
         return self.type_after(word, start)
 
     def type_after(self, word: str, start: int) -> Type:
         """Read the rest of the type whose name, bare or dotted, began at `start`."""
         lexer = self.lexer
-        meanings = known_meanings(folded := fold(word))
-        if not meanings and (number := _number_named(folded)):
-            return number
-        meanings = meanings or vocabulary.subpackage_meanings(folded)
-        if not meanings:
-            lexer.fail(why_unknown(word), start)
-        if len(meanings) > 1:
-            lexer.fail(why_ambiguous(word, meanings), start)
-        if (constant := meanings[0].constant) is not None:
-            return constant
+        meaning = meaning_of(lexer, word, start)
+        if meaning.constant is not None:
+            return meaning.constant
         self.descend(start)
-        state = start_state(meanings[0])
+        state = _start_state(meaning)
         arguments: dict[str, Any] = {}
         while True:
             literals, token = state.literals, lexer.token
@@ -195,7 +165,7 @@ class Parser:
                 state = following
             elif state.slot:
                 slot, state = state.slot
-                arguments[slot.field] = self.field(slot.content, meanings[0].owner)
+                arguments[slot.field] = self.field(slot.content, meaning.owner)
             elif state.builds:
                 break
             else:
@@ -203,7 +173,7 @@ class Parser:
         if lexer.token == "(" and "[" in state.literals:
             lexer.fail(f"in text, the parts of a type are in square brackets: {word}[...]")
         self.depth -= 1
-        if lexer.token == "[" and state.builds in _OPEN_CLASSES:
+        if lexer.token == "[" and state.builds in (Int, UInt, Float):
             return _read_format(lexer, state.builds)
         return self._built(state.builds, arguments, word, start)
 
@@ -341,8 +311,8 @@ class Parser:
             if (member := read_member(lexer, owner, word, start)) is not None:
                 return member
             word += f".{lexer.name()}"
-        if word.lower() in vocabulary.VALUE_CONSTANTS:
-            return vocabulary.VALUE_CONSTANTS[word.lower()]
+        if word.lower() in VALUE_CONSTANTS:
+            return VALUE_CONSTANTS[word.lower()]
         if word.lower() == "dim":
             return self.enclosed("[", lambda: read_expression(lexer), "]")
         return self.or_none(self.type_after(word, start))

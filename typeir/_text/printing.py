@@ -17,7 +17,7 @@ from typeir._support.writer import render, render_briefly, separated
 from typeir._types.base import Type, field_values, ordered, require_type
 from typeir._types.meta_types import TypeVar
 from typeir._types.notation import Content, Hole
-from typeir._types.numbers import Float, Number, constant_name, row_of
+from typeir._types.numbers import Float, Number, row_of
 from typeir._types.objects import Dictionary, Entries, is_entry
 from typeir._types.tensors import Tensor
 
@@ -177,7 +177,7 @@ def to_source(t: Type) -> str:
 
 
 def _source_pieces(t: Type) -> Iterator[str | Type]:
-    if name := constant_name(t) if isinstance(t, Number) else t._constant():
+    if name := t._constant():
         yield name
         return
     if t._schema.namespace and not t._schema.user_defined:  # A user's namespace is no Python name.

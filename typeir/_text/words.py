@@ -9,14 +9,25 @@ import re
 import sys
 import typing
 
+from typeir._formats.float_format import NAMED_FORMATS
 from typeir._support.errors import brief, one_of, printable, quote, suggestion
 from typeir._support.lexer import Lexer
 from typeir._types.base import Type
 from typeir._types.notation import fold
 from typeir._types.number_table import float8_e4m3, float8_e4m3fn
-from typeir._types.numbers import MAX_WIDTH
-from typeir._types.vocabulary import Word, is_namespace, known_spellings
+from typeir._types.numbers import MAX_WIDTH, Int, UInt, float_of
+from typeir._types.vocabulary import (
+    Word,
+    is_namespace,
+    known_meanings,
+    known_spellings,
+    subpackage_meanings,
+)
 
+Item = typing.TypeVar("Item")
+
+_INTEGER = re.compile(r"(?:(?P<signed>i|si|int)|u|ui|uint)(?P<bits>[1-9][0-9]?)")
+_NAMED = {fold(name): layout for name, layout in NAMED_FORMATS.items()}
 # Other languages' words. They are hints and not aliases, as some differ between languages.
 _FOREIGN = {
     "half": "Float16",
@@ -30,8 +41,28 @@ _FOREIGN = {
 EXAMPLES = "; a type is like f32 or Tensor[f32,(2,N)], and a dialect reads another system's text"
 
 
-def why_ambiguous(name: str, rivals: list[Word]) -> str:
-    """Return the error message for a name that several users' classes have."""
+def meaning_of(lexer: Lexer, word: str, start: int) -> Word:
+    """Return the one meaning of a bare or dotted word, which began at `start`."""
+    meanings = known_meanings(folded := fold(word))
+    if not meanings and (number := _number_named(folded)):
+        return Word(word, constant=number)
+    meanings = meanings or subpackage_meanings(folded)
+    if len(meanings) != 1:
+        lexer.fail(_why_ambiguous(word, meanings) if meanings else _why_unknown(word), start)
+    return meanings[0]
+
+
+def _number_named(folded: str) -> Type | None:
+    """Return the number that a word means where no class has that name, if any."""
+    if folded in _NAMED:
+        return float_of(_NAMED[folded])
+    match = _INTEGER.fullmatch(folded)
+    if match is None or int(match["bits"]) > MAX_WIDTH or folded == "i1":  # MLIR's i1 is a bool.
+        return None
+    return (Int if match["signed"] else UInt)(int(match["bits"]))
+
+
+def _why_ambiguous(name: str, rivals: list[Word]) -> str:
     classes = one_of(f"{word.owner.__module__}.{word.owner.__qualname__}" for word in rivals)
     texts = {fold(word.spelling): word.spelling for word in rivals}
     remedy = (
@@ -43,8 +74,7 @@ def why_ambiguous(name: str, rivals: list[Word]) -> str:
     return printable(f"{name} may be the class {classes}; {remedy}")
 
 
-def why_unknown(word: str) -> str:
-    """Return the error message for a word that is not in the vocabulary."""
+def _why_unknown(word: str) -> str:
     if fold(word) in ("e4m3", "f8e4m3", "fp8e4m3"):
         choices = (f"{t.name} (largest value {t.max:g})" for t in (float8_e4m3fn, float8_e4m3))
         return f"{brief(word)} is ambiguous: write {one_of(choices)}; most tools mean the first"
@@ -63,9 +93,6 @@ def _hint_for(unknown: str) -> str:
             if alike := [text for word, text in spellings.items() if re.fullmatch(pattern, word)]:
                 return f"; use {one_of(alike)}"
     return suggestion(unknown, spellings | _FOREIGN) or EXAMPLES
-
-
-Item = typing.TypeVar("Item")
 
 
 def read_member(lexer: Lexer, owner: type[Type], prefix: str, start: int) -> enum.Enum | None:

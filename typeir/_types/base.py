@@ -1,105 +1,24 @@
 """The root of the hierarchy: what every type can do, driven by its fields."""
 
-import copyreg
 import enum
 import functools
-import inspect
 import operator
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 import attrs
 
 from typeir._sizes.dims import Dim
 from typeir._support.errors import InvalidTypeError, brief, one_of
-from typeir._support.interning import find, intern, overflow
 from typeir._support.limits import MAX_DEPTH, TOO_DEEP
-from typeir._types.class_pickles import PicklableClass, reduce_class
 from typeir._types.ids import TypeId
-from typeir._types.notation import Form
-
-Instance = TypeVar("Instance")
+from typeir._types.metaclass import Interned, Schema
 
 _NESTED = tuple, frozenset
 
 # Not a WeakKeyDictionary, whose callback is Python and so could swallow Ctrl-C.
 _SORT_KEYS: dict[weakref.ref["Type"], str] = {}
-
-
-def _constructor(cls: type) -> Any:
-    # Bound once, since type.__call__(cls, *args) would copy the arguments for each type built.
-    return vars(type)["__call__"].__get__(cls)
-
-
-@attrs.frozen
-class Schema:
-    """What the generic code knows of one class of types."""
-
-    construct: Callable[..., Any] = attrs.field(converter=_constructor)
-    """Builds an instance that is not yet interned. Pass the class itself to `Schema`."""
-    fields: tuple["attrs.Attribute[Any]", ...]
-    """The constructor's arguments, which are the whole of a type's identity."""
-    key: Callable[[Any], Hashable]
-    """Gives equal types equal keys."""
-    forms: dict[frozenset[str], Form]
-    """The notation for each set of fields that may be given together."""
-    user_defined: bool = False
-    enums: set[type[enum.Enum]] = attrs.Factory(set)
-    """The enums that the fields of a user's class have held, for the parser."""
-    token: bytes = b""
-    """Tells one definition of a user's class from any other, in every process."""
-    namespace: str = ""
-    """What the class's text has before a dot: its subpackage, or a user's `namespace`."""
-    build: Callable[..., Any] | None = None
-    """Takes the place of calling the class, where that must be faster than attrs can make it."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # dill and cloudpickle copy a class's attributes. `PicklableClass` declares the copy.
-        return bytes, (self.token,)
-
-
-class _Interned(PicklableClass):
-    """Makes calling a class return the one live instance that has those fields."""
-
-    _schema: Schema
-
-    def _blank_schema(cls) -> Schema:
-        return Schema(cls, (), _refuse_undeclared, {})
-
-    def __call__(cls: type[Instance], /, *args: Any, **kwargs: Any) -> Instance:
-        # Converters and validators run first, or True would be found under the key of 1.
-        schema: Schema = cls._schema  # type: ignore[attr-defined]
-        if build := schema.build:
-            return build(*args, **kwargs)  # type: ignore[no-any-return]
-        candidate = schema.construct(*args, **kwargs)
-        key_of = schema.key
-        key = key_of(candidate)
-        entry = find(code := hash(key))
-        if entry is not None and code not in overflow:
-            known: Any = entry()
-            if type(known) is cls and key_of(known) == key:
-                return known
-        admitted: Instance = candidate._admit() or intern(candidate, key, code, key_of)
-        return admitted
-
-    @property
-    def __signature__(cls) -> inspect.Signature:
-        # Without this, help() would show the arguments of __call__ above.
-        constructor = inspect.signature(inspect.getattr_static(cls, "__init__"))
-        return inspect.Signature(list(constructor.parameters.values())[1:])
-
-
-# A class that is pickled by value names its metaclass, so the metaclass needs a public path.
-_Interned.__module__, _Interned.__qualname__ = "typeir", "Type.__class__"
-copyreg.pickle(_Interned, reduce_class)
-
-
-def _refuse_undeclared(candidate: "Type") -> NoReturn:
-    name = type(candidate).__name__
-    if type(candidate) in (Type, Object):
-        raise InvalidTypeError(f"{name} is an abstract base; the type above all is AnyType()")
-    raise InvalidTypeError(f"the class {name} must be decorated with @define_type")
 
 
 class Role(enum.Enum):
@@ -137,7 +56,7 @@ class Sizer:
         return size
 
 
-class Type(metaclass=_Interned):
+class Type(metaclass=Interned):
     """The abstract base of all types. Types are frozen, and equal types are one object."""
 
     __slots__ = ("__weakref__", "_depth")
@@ -196,6 +115,8 @@ class Type(metaclass=_Interned):
     __ror__ = __or__
 
     def __reduce__(self) -> str | tuple[Any, ...]:
+        if constant := self._constant():
+            return constant.rpartition(".")[2]
         positional, keywords = constructor_arguments(self, field_values(self))
         return functools.partial(type(self), **keywords) if keywords else type(self), positional
 
@@ -205,8 +126,14 @@ class Type(metaclass=_Interned):
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
+    def _refuse_undeclared(self) -> NoReturn:
+        name = type(self).__name__
+        if type(self) in (Type, Object):
+            raise InvalidTypeError(f"{name} is an abstract base; the type above all is AnyType()")
+        raise InvalidTypeError(f"the class {name} must be decorated with @define_type")
+
     def _constant(self) -> str | None:
-        """Return the dotted name that is both the text and the source of this type, if any."""
+        """Return the name under which `typeir` exports this type, such as `quant.mxfp4`, if any."""
         return None
 
     def _check_shape(self, shape: tuple[int | Dim | None, ...]) -> None:
@@ -291,7 +218,7 @@ def require_type(
     """Return `value` if it is a type. `role` says what it is for, in the error."""
     if isinstance(value, Type):
         return value
-    if isinstance(value, _Interned):
+    if isinstance(value, Interned):
         got = f"the class {value.__name__}; call it, as in {value.__name__}()"
     elif isinstance(value, str):
         got = f"the string {brief(value)}; parse() reads a type from text"
@@ -305,7 +232,7 @@ def field_values(t: Type) -> list[Any]:
 
 
 def constructor_arguments(
-    t: Type | type[Type], values: list[Any]
+    t: Type | type[Type], values: Iterable[object]
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
     """Split values for the fields of `t` into positional and keyword-only arguments."""
     pairs = list(zip(t._schema.fields, values, strict=True))
@@ -355,14 +282,12 @@ def _depth_of(values: Iterable[object], count_tuples: bool) -> int:
 
 def map_fields(t: T, function: Callable[[Any], object]) -> T:
     """Return `t` with `function` applied to each of its `leaves`."""
-    values = field_values(t)
-    mapped = [map_leaves(value, function) for value in values]
-    if all(map(operator.is_, mapped, values)):
-        return t
-    return from_fields(type(t), mapped)
+    values = tuple(field_values(t))
+    mapped = map_leaves(values, function)
+    return t if mapped is values else from_fields(type(t), mapped)
 
 
-def from_fields(cls: type[T], values: list[Any]) -> T:
+def from_fields(cls: type[T], values: Iterable[object]) -> T:
     """Return the type of this class that has a value for each field."""
     if build := cls._schema.build:
         return build(*values)  # type: ignore[no-any-return]
@@ -370,14 +295,12 @@ def from_fields(cls: type[T], values: list[Any]) -> T:
     return cls(*positional, **keywords)
 
 
-def map_leaves(value: object, function: Callable[[Any], object]) -> object:
+def map_leaves(value: object, function: Callable[[Any], object]) -> Any:
     """Return the value of one field with `function` applied to each of its `leaves`."""
     if not isinstance(value, _NESTED):
         return function(value)
     mapped = [map_leaves(x, function) if isinstance(x, _NESTED) else function(x) for x in value]
-    if all(map(operator.is_, mapped, value)):
-        return value
-    return refill(value, mapped)
+    return value if all(map(operator.is_, mapped, value)) else refill(value, mapped)
 
 
 def refill(collection: Any, items: Iterable[object]) -> object:

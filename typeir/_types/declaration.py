@@ -8,8 +8,9 @@ import attrs
 
 from typeir._support.coercion import bounded_tuple
 from typeir._support.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
-from typeir._types.base import Schema, T, Type, require_type
+from typeir._types.base import T, Type, require_type
 from typeir._types.ids import TypeId
+from typeir._types.metaclass import Schema
 from typeir._types.notation import compile_form, fields_of, fold, qualified
 from typeir._types.vocabulary import NAMESPACES, add_forms
 

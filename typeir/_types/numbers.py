@@ -95,11 +95,14 @@ class Number(Object):
         return row.type_id if row else self._id
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        if self._schema.user_defined:
+        if self._schema.user_defined or self._constant():
             return super().__reduce__()
-        if name := constant_name(self):
-            return name
         return type(self), tuple(value for value in field_values(self) if value)
+
+    def _constant(self) -> str | None:
+        if not is_built_in(self):
+            return None
+        return "bool_" if isinstance(self, Bool) else self.name
 
     def _bytes(self, count: int | Dim, sizer: Sizer) -> int | Dim:
         bits: int | None = self.bits
@@ -110,10 +113,7 @@ class Number(Object):
         return count * ((bits + 7) // 8 if self._schema.user_defined else bytes_for(bits))
 
     def _check(self) -> None:
-        cls, bits, variant, weak = _identity(self)
-        is_generic = bits is None and variant is None and not weak
-        if not (self._schema.user_defined or is_generic or row_of(self)):
-            raise InvalidTypeError(f"no such {cls.__name__}: {_problem(cls, bits, variant, weak)}")
+        row_of(self)  # It refuses fields that name no number.
 
 
 @builtin_type
@@ -298,42 +298,37 @@ def row_of(t: Number) -> Row | None:
     """Return the facts about a concrete or weak number."""
     if t._schema.user_defined:
         return None
-    cls, bits, variant, weak = identity = _identity(t)
-    return ROWS.get(identity) or (None if bits is None else _derived_row(cls, bits, variant, weak))
+    identity = _identity(t)
+    return ROWS.get(identity) or _derived_row(*identity)
 
 
-@memoized(lambda cls, bits, variant, weak: len(variant or ""), count=128)
-def _derived_row(cls: type[Number], bits: int, variant: str | None, weak: bool) -> Row | None:
-    if weak or not 1 <= bits <= MAX_WIDTH:
+@memoized(count=128)
+def _derived_row(cls: type[Number], bits: Bits, variant: str | None, weak: bool) -> Row | None:
+    """Return the row of a number that is not built in, or raise if there is no such number."""
+    if not cls._schema.fields or (bits, variant, weak) == (None, None, False):
         return None
-    if cls in (Int, UInt):
-        name = f"{cls.__name__.lower()}{bits}"
-        short_name = name if name == "int1" else f"{name[0]}{bits}"  # MLIR's i1 is a bool.
-        return Row(name, f"{cls.__name__}[{bits}]", short_name, cls._id)
-    layout = read_variant(variant) if cls is Float and variant else None
-    if layout is None or layout in BUILT_IN_FLOATS:
-        return None
-    if (layout.bits, variant_of(layout)) != (bits, variant):
-        return None
-    text = f"Float[{variant}]"
-    name = next((name for name, known in NAMED_FORMATS.items() if known == layout), text.lower())
-    return Row(name, text, name, cls._id, layout)
-
-
-def _problem(cls: type[Number], bits: int | None, variant: str | None, weak: bool) -> str:
-    """Say why there is no number of these fields."""
     if weak:
-        return "the weak types are weak_int, weak_float and weak_complex, with no width"
-    if cls in (Int, UInt):
-        return f"the width must be from 1 to {MAX_WIDTH}, got {brief(bits)}"
-    if cls is Float and variant and (layout := read_variant(variant)):
-        return f"the format {brief(variant)} is written {float_of(layout)!r}"
-    widths = sorted({b for c, b, _, _ in ROWS if c is cls and b})
-    others = "" if cls is Complex else "; for any other format, use Float.of"
-    if bits not in widths:
-        return f"the width must be {one_of(widths)}, got {brief(bits)}{others}"
-    variants = one_of(repr(v) for c, b, v, _ in ROWS if (c, b) == (cls, bits))
-    return f"the variant of {bits} bits must be {variants}, got {brief(variant)}{others}"
+        problem = "the weak types are weak_int, weak_float and weak_complex, with no width"
+    elif cls in (Int, UInt):
+        if 1 <= bits <= MAX_WIDTH:
+            name = f"{cls.__name__.lower()}{bits}"
+            short_name = name if name == "int1" else f"{name[0]}{bits}"  # MLIR's i1 is a bool.
+            return Row(name, f"{cls.__name__}[{bits}]", short_name, cls._id)
+        problem = f"the width must be from 1 to {MAX_WIDTH}, got {brief(bits)}"
+    elif cls is Float and variant and (layout := read_variant(variant)):
+        if layout not in BUILT_IN_FLOATS and (layout.bits, variant_of(layout)) == (bits, variant):
+            text = f"Float[{variant}]"
+            name = next((n for n, known in NAMED_FORMATS.items() if known == layout), text.lower())
+            return Row(name, text, name, cls._id, layout)
+        problem = f"the format {brief(variant)} is written {float_of(layout)!r}"
+    else:
+        widths = sorted({b for c, b, _, _ in ROWS if c is cls and b})
+        problem = f"the width must be {one_of(widths)}, got {brief(bits)}"
+        if bits in widths:
+            variants = one_of(repr(v) for c, b, v, _ in ROWS if (c, b) == (cls, bits))
+            problem = f"the variant of {bits} bits must be {variants}, got {brief(variant)}"
+        problem += "" if cls is Complex else "; for any other format, use Float.of"
+    raise InvalidTypeError(f"no such {cls.__name__}: {problem}")
 
 
 def is_built_in(t: Number) -> bool:
@@ -344,13 +339,6 @@ def is_built_in(t: Number) -> bool:
 def is_concrete(t: object) -> TypeGuard[Number]:
     """Whether `t` is a number whose values are known: no generic, weak type or user's class."""
     return isinstance(t, Number) and row_of(t) is not None and not t.weak
-
-
-def constant_name(t: Number) -> str | None:
-    """Return the name under which `typeir` exports a number, if it does."""
-    if not is_built_in(t):
-        return None
-    return "bool_" if isinstance(t, Bool) else t.name
 
 
 def require_concrete(

@@ -163,8 +163,9 @@ def _amount(shape: Shape) -> str:
 def _check_tables(t: Affine) -> None:
     if t.block is not None and t.axis is None:
         raise InvalidTypeError("a block needs the axis along which it runs")
-    tables = [t.scale] * (t.scale is not None) + [t.zero_point] * isinstance(t.zero_point, Table)
-    shapes = [getattr(table, "shape", ()) for table in tables]
+    shapes = [] if t.scale is None else [getattr(t.scale, "shape", ())]
+    if isinstance(t.zero_point, Table):
+        shapes.append(t.zero_point.shape)
     if len(set(shapes)) > 1:
         scales, points = (_amount(shape or (1,)) for shape in shapes)
         wanted = f"one zero point, or one for each of the {scales} scales"
@@ -223,21 +224,11 @@ def _is_value(whole: int, storage: Any) -> bool:
 
 class _Format(NamedTuple):
     element: Number
-    block: int = 32
-    scale: Float = n.float8_e8m0fnu
+    block: int
+    scale: Float
 
 
-_FORMATS: Final = {
-    "mxfp8_e4m3": _Format(n.float8_e4m3fn),
-    "mxfp8_e5m2": _Format(n.float8_e5m2),
-    "mxfp6_e2m3": _Format(n.float6_e2m3fn),
-    "mxfp6_e3m2": _Format(n.float6_e3m2fn),
-    "mxfp4": _Format(n.float4_e2m1fn),
-    "mxint8": _Format(n.int8),
-    "nvfp4": _Format(n.float4_e2m1fn, 16, n.float8_e4m3fn),
-    "q8_0": _Format(n.int8, scale=n.float16),
-    "q4_0": _Format(n.uint4, scale=n.float16),
-}
+_FORMATS: dict[str, _Format] = {}
 
 
 def _format_name(name: str) -> str:
@@ -282,9 +273,6 @@ class Blocked(Object):
     def _constant(self) -> str | None:
         return None if self._schema.user_defined else f"quant.{self.name}"
 
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        return super().__reduce__() if self._schema.user_defined else self.name
-
     def _check_shape(self, shape: Shape) -> None:
         if not shape or (shape[-1] is not None and never_equal(shape[-1] % self.block, 0)):
             raise InvalidTypeError(
@@ -299,18 +287,19 @@ class Blocked(Object):
         return count // self.block * size + 4 * (self.name == "nvfp4")  # Its tensor scale.
 
 
-def _declared(name: str) -> Blocked:
+def _format(name: str, code: Number, block: int = 32, scale: Float = n.float8_e8m0fnu) -> Blocked:
+    _FORMATS[name] = _Format(code, block, scale)
     t = Blocked(name)
     add_constant(t, [f"quant.{name}"])
     return t
 
 
-mxfp8_e4m3: Final = _declared("mxfp8_e4m3")
-mxfp8_e5m2: Final = _declared("mxfp8_e5m2")
-mxfp6_e2m3: Final = _declared("mxfp6_e2m3")
-mxfp6_e3m2: Final = _declared("mxfp6_e3m2")
-mxfp4: Final = _declared("mxfp4")
-mxint8: Final = _declared("mxint8")
-nvfp4: Final = _declared("nvfp4")
-q8_0: Final = _declared("q8_0")
-q4_0: Final = _declared("q4_0")
+mxfp8_e4m3: Final = _format("mxfp8_e4m3", n.float8_e4m3fn)
+mxfp8_e5m2: Final = _format("mxfp8_e5m2", n.float8_e5m2)
+mxfp6_e2m3: Final = _format("mxfp6_e2m3", n.float6_e2m3fn)
+mxfp6_e3m2: Final = _format("mxfp6_e3m2", n.float6_e3m2fn)
+mxfp4: Final = _format("mxfp4", n.float4_e2m1fn)
+mxint8: Final = _format("mxint8", n.int8)
+nvfp4: Final = _format("nvfp4", n.float4_e2m1fn, 16, n.float8_e4m3fn)
+q8_0: Final = _format("q8_0", n.int8, scale=n.float16)
+q4_0: Final = _format("q4_0", n.uint4, scale=n.float16)

@@ -8,10 +8,7 @@ from typeir._support.coercion import as_name
 from typeir._support.errors import InvalidTypeError, brief
 from typeir._types.base import T, Type, map_fields
 from typeir._types.meta_types import TypeVar
-from typeir._types.numbers import BFloat, Bool, Complex, Float, Int, UInt
-
-_NUMBERS = frozenset({BFloat, Bool, Complex, Float, Int, UInt})
-"""Classes that hold no sizes. A user's subclass of one may."""
+from typeir._types.numbers import Number
 
 
 class Rewriter:
@@ -48,7 +45,8 @@ class Substituter(Rewriter):
             return substitute_dim(part, self.values)
         if isinstance(part, TypeVar) and not self.enters_bounds:
             return self.values.get(part, part)
-        return part if type(part) in _NUMBERS else map_fields(part, self)
+        has_no_sizes = isinstance(part, Number) and not part._schema.user_defined
+        return part if has_no_sizes else map_fields(part, self)
 
 
 @overload

@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import os
 import sys
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform, overload
@@ -13,9 +14,9 @@ from typeir._support import limits
 from typeir._support.errors import InvalidTypeError, brief, quote
 from typeir._support.symbolic import TORCH_SCALARS, family_of
 from typeir._support.writer import separated
-from typeir._types.base import Object, Schema, Type, field_values
-from typeir._types.class_pickles import USER_CLASSES, names_in, new_token
+from typeir._types.base import Object, Type, field_values
 from typeir._types.declaration import freeze
+from typeir._types.metaclass import USER_CLASSES, Schema
 from typeir._types.notation import Content, Form, Slot, fields_of, fold, qualified
 from typeir._types.tensors import Tensor
 from typeir._types.vocabulary import NAMESPACES, add_user_class
@@ -24,6 +25,7 @@ __all__ = ["define_type", "same_value", "user_key"]
 
 _Class = TypeVar("_Class", bound=type)
 
+_RANDOM_BYTES = 16
 _TENSOR_FIELDS = {"shape": Content.SHAPE, "layout": Content.LAYOUT}
 
 
@@ -45,15 +47,16 @@ def _define_type(
     _check_class(cls)
     cls = freeze(cls, kw_only=kw_only)
     for field in attrs.fields(cls):
-        _check_field(cls, field)
-    declare(cls, new_token(cls.__qualname__, namespace or ""))
+        if problem := _problem_with(field):
+            raise InvalidTypeError(f"cannot define {cls.__name__}: {problem}")
+    declare(cls, os.urandom(_RANDOM_BYTES) + f"{cls.__qualname__}\0{namespace or ''}".encode())
     return cls
 
 
 def declare(cls: Any, token: bytes) -> None:
     """Give a user's attrs class, new or unpickled, its schema and its word in text."""
     # dill restores the qualified name too late, and cloudpickle never, so the token holds it.
-    cls.__qualname__, namespace = names_in(token)
+    cls.__qualname__, _, namespace = token[_RANDOM_BYTES:].decode().partition("\0")
     fields = tuple(field for field in attrs.fields(cls) if field.init)
     # Text may stop after the last required field, so adding an optional one breaks no stored text.
     required = max((n for n, f in enumerate(fields, 1) if f.default is attrs.NOTHING), default=0)
@@ -87,14 +90,12 @@ def _check_class(cls: object) -> None:
         )
 
 
-def _check_field(cls: type, field: Any) -> None:
+def _problem_with(field: "attrs.Attribute[Any]") -> str | None:
     if hasattr(Object, field.name):
-        problem = f"every type already has .{field.name}; give the field another name"
-    elif field.init and (not field.eq or field.eq_key):
-        problem = f"equal types are one object, so {field.name} must count in full; remove eq="
-    else:
-        return
-    raise InvalidTypeError(f"cannot define {cls.__name__}: {problem}")
+        return f"every type already has .{field.name}; give the field another name"
+    if field.init and (not field.eq or getattr(field, "eq_key", None)):
+        return f"equal types are one object, so {field.name} must count in full; remove eq="
+    return None
 
 
 def _form(cls: type, fields: "tuple[attrs.Attribute[Any], ...]") -> Form:
@@ -207,7 +208,6 @@ def _hashable(value: object) -> object:
     try:
         hash(value)
     except TypeError:
-        raise InvalidTypeError(
-            f"a field must be hashable, as a tuple is and a list is not, got {brief(value)}"
-        ) from None
+        rule = "a field must be hashable, as a tuple is and a list is not"
+        raise InvalidTypeError(f"{rule}, got {brief(value)}") from None
     return value

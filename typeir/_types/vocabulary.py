@@ -63,7 +63,8 @@ def add_user_class(cls: type[Type], forms: Iterable[Form]) -> None:
     """Make each form build `cls`, in place of any class of the same module and qualified name."""
     namespace, name = cls._schema.namespace, fold(cls.__name__)
     spelling = f"{namespace}.{cls.__name__}" if namespace else cls.__name__
-    if holder := _holder_of(fold(spelling), cls):
+    reserved = Word(name) if name in VALUE_WORDS else WORDS.get(name)
+    if holder := (not namespace and reserved) or _rival_of(cls, fold(spelling)):
         raise InvalidTypeError(
             f"cannot define {spelling}: the name {holder.spelling} is taken, and text ignores "
             "letter case and underscores; give the class another name, or a namespace of its "
@@ -74,7 +75,7 @@ def add_user_class(cls: type[Type], forms: Iterable[Form]) -> None:
     if namespace:
         _USER_NAMESPACES.add(fold(namespace))
         _USER_WORDS.setdefault(fold(spelling), {})[path] = word
-    if not _reserved(name):
+    if not reserved:
         _USER_WORDS.setdefault(name, {})[path] = word
     # A class that moves out of a namespace gives up its name there, if another class has it too.
     for other in _USER_NAMESPACES - {fold(namespace)}:
@@ -82,15 +83,8 @@ def add_user_class(cls: type[Type], forms: Iterable[Form]) -> None:
             rivals.pop(path, None)
 
 
-def _reserved(name: str) -> Word | None:
-    """Return the built-in meaning of a bare name, which no user's class can take."""
-    return Word(name) if name in VALUE_WORDS else WORDS.get(name)
-
-
-def _holder_of(folded: str, cls: type[Type]) -> Word | None:
-    """Return the built-in, or the other class of the same module, that prints as `cls` would."""
-    if not cls._schema.namespace and (word := _reserved(folded)):
-        return word
+def _rival_of(cls: type[Type], folded: str) -> Word | None:
+    """Return the other class of the same module that prints as `cls` would."""
     for (module, name), word in _USER_WORDS.get(folded, {}).copy().items():
         if module == cls.__module__ and name != cls.__qualname__ and fold(word.spelling) == folded:
             return word

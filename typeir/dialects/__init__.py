@@ -13,7 +13,7 @@ from typeir.dialects._model_formats import mindspore, onnx, safetensors, tflite
 from typeir.dialects._numpy import numpy, to_numpy
 from typeir.dialects._onnx import from_onnx, to_onnx
 from typeir.dialects._torch import to_torch, torch
-from typeir.kernel._structs import MemoryLayout
+from typeir.kernel._classes import MemoryLayout
 
 DIALECTS: _typing.Final[_typing.Mapping[str, Dialect[_typing.Any]]] = _types.MappingProxyType(
     {name: value for name, value in sorted(globals().items()) if isinstance(value, Dialect)}

@@ -13,7 +13,7 @@ from typeir._types.numbers import MAX_WIDTH, Int, Number, UInt
 from typeir._types.tensors import Vector
 from typeir.dialects._dialect import Dialect, is_sized_integer
 from typeir.kernel import Index, Pointer
-from typeir.kernel._structs import Layouts, MemoryLayout
+from typeir.kernel._classes import Layouts, MemoryLayout
 
 _BIT_INT = re.compile(
     r"(?:(?P<before>signed|unsigned)\s+)?_bitint\s*\(\s*(?P<bits>0|[1-9][0-9]{0,8})\s*\)"

@@ -1,4 +1,4 @@
-"""Pointers, indices and structs, and where the parts of a type lie in memory."""
+"""The classes that a kernel language adds, and where their parts lie in memory."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, Final
@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Final
 import attrs
 
 from typeir._sizes.dims import Dim, sum_dims
-from typeir._support.coercion import as_flag, optional_name
+from typeir._support.coercion import as_flag, as_name, optional_name
 from typeir._support.errors import InvalidTypeError, brief
 from typeir._support.limits import MAX_INTEGER_BITS, TOO_MANY_BITS
 from typeir._types.base import NoSizeError, Object, Role, Sizer, Type, storage_size
@@ -58,9 +58,6 @@ class Index(Number):
     def _operand(self) -> Type:
         return int64
 
-    def _check(self) -> None:
-        """Accept the one instance, which has no row among the number types."""
-
 
 def _fields(fields: Mapping[str, Type] | Iterable[tuple[str, Type]]) -> Entries:
     return checked_entries(fields, "Struct", "field")
@@ -108,6 +105,19 @@ class Struct(Object):
             )
         total: int | Dim = count * size
         return total
+
+
+@builtin_type
+class Opaque(Object):
+    """A type of another system that typeir only carries: the `text` that its `dialect` writes.
+
+    Raises `InvalidTypeError` unless both are strings.
+    """
+
+    _notation = ("Opaque[{dialect:name},{text:name}]",)
+
+    dialect: str = attrs.field(converter=as_name)
+    text: str = attrs.field(converter=as_name)
 
 
 @attrs.frozen
