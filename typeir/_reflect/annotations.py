@@ -59,14 +59,14 @@ def from_annotation(annotation: object) -> Type:
     also in `Annotated[np.ndarray, Tensor(float32)]`. `X | None` is a `kernel.Optional`. Raises
     `UnsupportedTypeError` for any other union, and for whatever else has no type.
     """
-    return Walk(_step)(annotation)
+    return Walk(_step, {})(annotation)
 
 
 def _step(annotation: Any, walk: Walk) -> Type:
     if isinstance(annotation, Type):
         return annotation
     if annotation is None:
-        return type_of(None)
+        return NoneType()
     if isinstance(annotation, str | typing.ForwardRef):
         raise _refusal(annotation, "it is text; typing.get_type_hints evaluates it")
     if isinstance(annotation, typing.TypeVar):

@@ -2,7 +2,6 @@
 
 import functools
 import sys
-import types
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -12,34 +11,17 @@ from typeir._support.caches import Cache
 from typeir._support.errors import UnsupportedTypeError, brief
 from typeir._support.symbolic import family_of, is_symbolic_size, python_class
 from typeir._types.base import Type
-from typeir._types.meta_types import EllipsisType, NoneType, TypeType
-from typeir._types.number_table import (
-    bool_,
-    is_swapped,
-    item_type,
-    weak_complex,
-    weak_float,
-    weak_int,
-)
-from typeir._types.numbers import Complex, Float, Int, UInt
-from typeir._types.objects import Dictionary, List, Slice, String, Tuple
+from typeir._types.meta_types import SCALARS, TypeType
+from typeir._types.number_table import is_swapped, item_type, weak_complex, weak_float, weak_int
+from typeir._types.numbers import Bool, Complex, Float, Int, UInt
+from typeir._types.objects import Dictionary, List, Slice, Tuple
 from typeir._types.tensors import Tensor, build_tensor
 
 if TYPE_CHECKING:
     from typeir.promotion import RuleSet
 
-SCALARS: dict[type, Type] = {
-    bool: bool_,
-    int: weak_int,
-    float: weak_float,
-    complex: weak_complex,
-    str: String(),
-    types.NoneType: NoneType(),
-    types.EllipsisType: EllipsisType(),
-}
-
 # PyTorch treats `True` as a literal. There is no weak bool, and a tensor of rank 0 is closest.
-_TORCH_SCALARS = SCALARS | {bool: Tensor(bool_, ())}
+_TORCH_SCALARS = SCALARS | {bool: Tensor(Bool(), ())}
 # It treats a NumPy scalar as a literal too: as a float, unless it is an integer or a complex128.
 _TORCH_LITERALS = {
     "numpy.integer": weak_int,
@@ -83,38 +65,43 @@ def type_of(value: object, *, rules: "str | RuleSet | None" = None) -> Type:
         from typeir.promotion import get_rules  # Late, so that `import typeir` stays quick.
 
         if get_rules(rules) is get_rules("torch"):
-            return Walk(_torch_step)(value)
+            return Walk(_torch_step, _TORCH_SCALARS)(value)
     if t := SCALARS.get(type(value)):
         return t
     # An array holds no other value, so it needs no walk.
     if is_a(value, *_DENSE):
         return _dense_type(value)
-    return (is_a(value, "torch.Tensor") and _array_type(value)) or Walk(_step)(value)
+    return _torch_type(value) if is_a(value, "torch.Tensor") else Walk(_step, SCALARS)(value)
 
 
 def _torch_step(value: Any, walk: Walk) -> Type:
-    literals = (t for path, t in _TORCH_LITERALS.items() if is_a(value, path))
-    t = _TORCH_SCALARS.get(type(value)) or _step(value, walk, _TORCH_SCALARS)
-    return next(literals, t)
+    t = _step(value, walk)
+    return next((weak for path, weak in _TORCH_LITERALS.items() if is_a(value, path)), t)
 
 
-def _step(value: Any, walk: Walk, leaves: dict[type, Type] = SCALARS) -> Type:
+def _step(value: Any, walk: Walk) -> Type:
     match value:
         case tuple():
-            return Tuple(walk.each(value, leaves))
+            return Tuple(walk.each(value))
         case list():
-            return List(walk.each(value, leaves))
+            return List(walk.each(value))
         case Mapping():
-            return Dictionary(zip(value, walk.each(value.values(), leaves), strict=True))
+            return Dictionary(zip(value, walk.each(value.values()), strict=True))
         case slice():
-            return Slice(*walk.each([value.start, value.stop, value.step], leaves))
+            return Slice(*walk.each([value.start, value.stop, value.step]))
         case Type():
             return TypeType()
     if cls := int if isinstance(value, Dim) else python_class(value):
-        return leaves[cls]
-    # Arrays come first, as NumPy's float64 is also a Python float.
-    scalars = (t for cls, t in SCALARS.items() if isinstance(value, cls))
-    return _array_type(value) or next(scalars, None) or _memory_type(value)
+        return walk.leaves[cls]
+    # This comes before the scalars, as NumPy's float64 is also a Python float.
+    if is_a(value, "numpy.generic") and not isinstance(value, str | bytes):
+        return read_dtype(value.dtype)
+    if is_a(value, "torch.Tensor"):
+        return _torch_type(value)
+    if is_a(value, *_DENSE) or isinstance(value, loaded("jax.Array")):  # As a tracer is.
+        return _dense_type(value)
+    scalars = (t for cls, t in walk.leaves.items() if isinstance(value, cls))
+    return value.type if is_a(value, *_TYPED) else next(scalars, None) or _memory_type(value)
 
 
 def _memory_type(value: Any) -> Type:
@@ -168,7 +155,7 @@ def read_record(record: object) -> Type:
     """Return the type of a structured dtype, or of the instances of a ctypes class."""
     from typeir._reflect.records import RecordReader  # Late, so that `import typeir` stays quick.
 
-    return Walk(RecordReader().step)(record)
+    return Walk(RecordReader().step, {})(record)
 
 
 def read_dtype(dtype: object) -> Type:
@@ -185,21 +172,15 @@ def read_dtype(dtype: object) -> Type:
     return t
 
 
-def _array_type(value: Any) -> Type | None:
-    """Return the type of an array or a NumPy scalar, or None for any other value."""
-    if is_a(value, "numpy.generic") and not isinstance(value, str | bytes):
-        return read_dtype(value.dtype)
-    if is_a(value, "torch.Tensor"):
-        if is_a(value, "torch.nn.parameter.UninitializedTensorMixin"):
-            return Tensor(read_dtype(value.dtype))
-        if value.is_nested or str(value.layout) != "torch.strided":
-            kind = "is nested" if value.is_nested else f"has the layout {value.layout}"
-            raise UnsupportedTypeError(f"type_of takes dense tensors, and this one {kind}")
-        if value.is_quantized:
-            return Tensor(_quantized_element(value), tuple(map(_dimension, value.shape)))
-    elif not (is_a(value, *_DENSE) or isinstance(value, loaded("jax.Array"))):  # As a tracer is.
-        return value.type if is_a(value, *_TYPED) else None
-    return _dense_type(value)
+def _torch_type(tensor: Any) -> Tensor:
+    if is_a(tensor, "torch.nn.parameter.UninitializedTensorMixin"):
+        return Tensor(read_dtype(tensor.dtype))
+    if tensor.is_nested or str(tensor.layout) != "torch.strided":
+        kind = "is nested" if tensor.is_nested else f"has the layout {tensor.layout}"
+        raise UnsupportedTypeError(f"type_of takes dense tensors, and this one {kind}")
+    if tensor.is_quantized:
+        return Tensor(_quantized_element(tensor), tuple(map(_dimension, tensor.shape)))
+    return _dense_type(tensor)
 
 
 def _dense_type(value: Any) -> Tensor:

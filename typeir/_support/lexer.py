@@ -128,9 +128,8 @@ class Lexer:
         for escape in _ESCAPE.finditer(self.token):
             if not escape["byte"] and (is_bytes or not escape["wide"]):
                 known = r"\\, \', \", \n, \r, \t, \xHH, \uHHHH and \UHHHHHHHH"
-                self.fail(
-                    f"unknown escape; the escapes are {known}", self.position + escape.start()
-                )
+                position = self.position + escape.start()
+                self.fail(f"unknown escape; the escapes are {known}", position)
         if is_bytes and not self.token.isascii():
             self.fail(r"bytes must be ASCII; write any other as \xHH")
         body = self.advance()[1 + is_bytes : -1]
@@ -154,4 +153,4 @@ class Lexer:
         column = f"column {position - line_start + 1}"
         where = f"line {line}, {column}" if line > 1 else column
         excerpt = f"  {lead}{printable(after)}\n  {' ' * len(lead)}^"
-        raise ParseError(f"{where}: {cause}\n{excerpt}", position) from None
+        raise ParseError(f"{where}: {printable(cause)}\n{excerpt}", position) from None

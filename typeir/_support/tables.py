@@ -14,7 +14,6 @@ from typeir._support.errors import InvalidTypeError, brief
 from typeir._support.symbolic import is_symbolic
 
 _NOUNS = {"d": "a number", "i": "an integer of at most 32 bits"}
-_NUMPY_KINDS = {"d": "fiu", "i": ""}  # Those whose `astype` does what Python would.
 _SHOWN = 3
 # Those of the float64s whose magnitude is from 2**-111 to 2**113.
 _MODERATE_TOP_BYTES = bytes(top | sign for top in range(0x39, 0x47) for sign in (0, 0x80))
@@ -38,9 +37,9 @@ class Table(Sequence[Any]):
             return value
         if type(value) is float and typecode == "d":
             return cls(typecode, (), struct.pack("d", value))
-        if type(value) is getattr(sys.modules.get("numpy"), "ndarray", None) and (
-            value.size and value.dtype.kind in _NUMPY_KINDS[typecode]
-        ):
+        is_numpy = type(value) is getattr(sys.modules.get("numpy"), "ndarray", None)
+        # For these kinds, `astype` does what Python would.
+        if is_numpy and typecode == "d" and value.size and value.dtype.kind in "fiu":
             _check_size(value.shape)
             return cls(typecode, value.shape, value.astype(typecode).tobytes())
         shape, items = _flattened(value, role)
@@ -102,7 +101,7 @@ def _flattened(value: object, role: str) -> tuple[tuple[int, ...], list[Any]]:
     """Return the shape of nested sequences, and their items in C order."""
     shape: list[int] = []
     items = [_plain(value, role)]
-    while _is_row(items[0]):
+    while hasattr(type(items[0]), "__iter__") and not isinstance(items[0], str):
         if len(shape) == limits.MAX_RANK:
             raise InvalidTypeError(limits.TOO_MANY_DIMENSIONS)
         bounds = f"a sequence for {role}", limits.MAX_ELEMENTS, limits.TOO_MANY_ELEMENTS
@@ -130,7 +129,3 @@ def _plain(value: Any, role: str) -> Any:
     if is_symbolic(value):
         raise InvalidTypeError(f"a {role} must be known, got {brief(value)}")
     return value.tolist() if hasattr(type(value), "tolist") else value
-
-
-def _is_row(value: object) -> bool:
-    return hasattr(type(value), "__iter__") and not isinstance(value, str)

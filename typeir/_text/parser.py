@@ -11,14 +11,7 @@ import attrs
 from typeir._formats.float_format import VARIANT_SYNTAX, read_variant
 from typeir._sizes.dims import Dimension, accept_unknown, as_dimension, named, read_expression
 from typeir._support import limits
-from typeir._support.errors import (
-    InvalidTypeError,
-    ParseError,
-    TypeIRError,
-    brief,
-    one_of,
-    printable,
-)
+from typeir._support.errors import InvalidTypeError, ParseError, TypeIRError, brief, one_of
 from typeir._support.lexer import Lexer
 from typeir._text.words import EXAMPLES, meaning_of, read_member
 from typeir._types.base import Type
@@ -132,9 +125,8 @@ class Parser:
             lexer.advance()
             other = self.single_type()
             if not (isinstance(t, NoneType) or isinstance(other, NoneType)):
-                lexer.fail(
-                    "there are no unions but `T | None`; a variable's bound has choices", start
-                )
+                rule = "there are no unions but `T | None`; a variable's bound has choices"
+                lexer.fail(rule, start)
             element = other if isinstance(t, NoneType) else t
             t = self._built(Optional, {"element": element}, "Optional", start)
         return t
@@ -202,7 +194,7 @@ class Parser:
             lexer.fail(str(error), start)
         except Exception as error:  # A user's converters and validators may raise anything.
             cause = error.args[0] if error.args else type(error).__name__
-            lexer.fail(f"not a valid {word}: {printable(str(cause))}", start)
+            lexer.fail(f"not a valid {word}: {cause}", start)
 
     def descend(self, position: int) -> None:
         """Count one more level of nesting. The caller takes it off again."""

@@ -95,7 +95,7 @@ def listed(items: Iterable[str | Type], separator: str = ", ") -> Pieces:
     return separated(items, separator, lambda item: (item,))
 
 
-def runs(items: Iterable[Type]) -> Iterator[tuple[Type, int]]:
+def _runs(items: Iterable[Type]) -> Iterator[tuple[Type, int]]:
     """Yield each run of one type, with its length."""
     return ((t, len(list(run))) for t, run in groupby(items))
 
@@ -126,7 +126,7 @@ def _dimensions(shape: Iterable[Dimension]) -> Pieces:
     return separated(shape, ",", _dimension)
 
 
-def is_named_member(value: object) -> bool:
+def _is_named_member(value: object) -> bool:
     """Whether `value` is an enum member with a name of its own, unlike combined flags."""
     return isinstance(value, enum.Enum) and value.name in type(value).__members__
 
@@ -138,7 +138,7 @@ def _value(value: Any) -> Iterable[Any]:
         yield "?"  # The word None is NoneType().
     elif isinstance(value, Dim):
         yield from ("Dim", "[", *dim_text(value), "]")
-    elif is_named_member(value):
+    elif _is_named_member(value):
         yield f"{printable(type(value).__name__)}.{quote(value.name)}"
     elif type(value) in (tuple, Table):
         yield from chain("(", separated(value, ",", _value), ")")
@@ -153,7 +153,7 @@ def _value(value: Any) -> Iterable[Any]:
 # For the values that are not one type.
 _WRITERS: dict[Content, Callable[[Any], Pieces]] = {
     Content.TYPES: listed,
-    Content.RUNS: lambda types: separated(runs(types), ",", _run),
+    Content.RUNS: lambda types: separated(_runs(types), ",", _run),
     Content.TERMINATED: _terminated,
     Content.ENTRIES: _entries,
     Content.MEMBERS: lambda pairs: separated(pairs, ", ", lambda p: (f"{quote(p[0])}: ", p[1])),
@@ -210,7 +210,7 @@ def _argument(owner: Type, value: Any) -> Pieces:
         return chain("{", separated(value, ", ", lambda pair: (f"{pair[0]!r}: ", pair[1])), "}")
     if isinstance(owner, Tensor):
         return _literal(tuple(plain_name(size) or size for size in value))
-    return chain("[", separated(runs(value), ", ", _run_source), "]")
+    return chain("[", separated(_runs(value), ", ", _run_source), "]")
 
 
 def _run_source(run: tuple[Type, int]) -> Pieces:
@@ -238,7 +238,7 @@ def _literal(value: Any) -> Pieces:
 
 
 def _member(value: enum.Enum) -> str:
-    if not is_named_member(value):
+    if not _is_named_member(value):
         return f"({value.value!r})"
     is_attribute = value.name.isidentifier() and not keyword.iskeyword(value.name)
     return f".{value.name}" if is_attribute else f"[{value.name!r}]"

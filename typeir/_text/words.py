@@ -10,7 +10,7 @@ import sys
 import typing
 
 from typeir._formats.float_format import NAMED_FORMATS
-from typeir._support.errors import brief, one_of, printable, quote, suggestion
+from typeir._support.errors import brief, one_of, quote, suggestion
 from typeir._support.lexer import Lexer
 from typeir._types.base import Type
 from typeir._types.notation import fold
@@ -71,7 +71,7 @@ def _why_ambiguous(name: str, rivals: list[Word]) -> str:
         else "leave the class whose text you have stored as it is, and give each other one a "
         "namespace of its own, as in @define_type(namespace='mylib')"
     )
-    return printable(f"{name} may be the class {classes}; {remedy}")
+    return f"{name} may be the class {classes}; {remedy}"
 
 
 def _why_unknown(word: str) -> str:

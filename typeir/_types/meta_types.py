@@ -11,7 +11,7 @@ from typeir._support.errors import InvalidTypeError, brief
 from typeir._support.symbolic import is_symbolic_size
 from typeir._types.base import Object, Type, require_type
 from typeir._types.declaration import builtin_type, optional_types, validate_type
-from typeir._types.number_table import bool_, weak_float, weak_int
+from typeir._types.number_table import bool_, weak_complex, weak_float, weak_int
 from typeir._types.objects import String
 from typeir._types.user_types import user_key
 
@@ -97,13 +97,16 @@ class TypeVar(Type):
 
 Constant: TypeAlias = bool | int | float | str | Dim
 
-_SUPERTYPES: Final[dict[type, Type]] = {
+SCALARS: Final[dict[type, Type]] = {
     bool: bool_,
     int: weak_int,
-    Dim: weak_int,
     float: weak_float,
+    complex: weak_complex,
     str: String(),
+    type(None): NoneType(),
+    type(...): EllipsisType(),
 }
+"""The type of the values of each of Python's scalar classes."""
 
 
 def _constant(value: Constant | SupportsIndex) -> Constant:
@@ -133,7 +136,7 @@ class Literal(Object):
     value: Constant = attrs.field(converter=_constant)
 
     def _supertype(self) -> Type:
-        return _SUPERTYPES[type(self.value)]
+        return weak_int if isinstance(self.value, Dim) else SCALARS[type(self.value)]
 
 
 @builtin_type

@@ -15,7 +15,7 @@ from typeir._formats.float_format import (
 )
 from typeir._sizes.dims import Dim
 from typeir._support.caches import memoized
-from typeir._support.coercion import as_flag, exact_int, optional_name
+from typeir._support.coercion import as_flag, as_name, exact_int
 from typeir._support.errors import InvalidTypeError, brief, one_of
 from typeir._types.base import NoSizeError, Object, Sizer, field_values, require_type
 from typeir._types.declaration import builtin_type
@@ -55,8 +55,7 @@ def _width(bits: SupportsIndex | None) -> Bits:
 
 
 def _variant(variant: str | None) -> str | None:
-    name = optional_name(variant)
-    return None if name is None else name.strip().lower()
+    return None if variant is None else as_name(variant).strip().lower()
 
 
 def _flag(weak: bool) -> bool:
