@@ -6,21 +6,12 @@ import typing
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from typeir._reflect.values import (
-    CTYPES,
-    SCALARS,
-    is_a,
-    is_structured,
-    loaded,
-    read_dtype,
-    read_record,
-    type_of,
-)
+from typeir._reflect.values import CTYPES, is_a, is_record, loaded, read_dtype, read_record, type_of
 from typeir._reflect.walk import Walk
 from typeir._sizes.dims import Dim, DimensionLike
 from typeir._support.errors import ParseError, UnsupportedTypeError, brief
 from typeir._types.base import Type
-from typeir._types.meta_types import AnyType, Never, NoneType, TypeType, TypeVar
+from typeir._types.meta_types import SCALARS, AnyType, Never, NoneType, TypeType, TypeVar
 from typeir._types.numbers import Complex, Float, Int, Number, UInt
 from typeir._types.objects import Dictionary, Function, List, Slice, String, Tuple
 from typeir._types.tensors import Tensor
@@ -86,7 +77,7 @@ def _plain(annotation: Any, walk: Walk) -> Type:
     for bare, cls in _BARE:
         if annotation is bare:
             return cls()
-    if is_structured(annotation):
+    if is_record(annotation):
         return read_record(annotation)
     if isinstance(annotation, type):
         if annotation in SCALARS:

@@ -105,7 +105,7 @@ def _step(value: Any, walk: Walk) -> Type:
 
 
 def _memory_type(value: Any) -> Type:
-    if is_structured(value):
+    if is_record(value):
         return read_record(value)
     # Each class of ctypes has a metaclass, and this test is much the quicker.
     if type(type(value)) is not type and is_a(value, *CTYPES):
@@ -146,7 +146,7 @@ def _derives(cls: type, paths: tuple[str, ...]) -> bool:
     return issubclass(cls, loaded(*paths))  # A base's package is loaded, so this never changes.
 
 
-def is_structured(dtype: object) -> bool:
+def is_record(dtype: object) -> bool:
     """Whether this is a dtype of NumPy that has fields."""
     return getattr(dtype, "names", None) is not None and is_a(dtype, "numpy.dtype")
 
@@ -162,7 +162,7 @@ def read_dtype(dtype: object) -> Type:
     """Return the type of a dtype of NumPy, JAX or PyTorch, or of a NumPy scalar class."""
     if t := _BUILT_IN_DTYPES.get(id(dtype)):
         return t
-    if is_structured(dtype):
+    if is_record(dtype):
         return read_record(dtype)
     import typeir.dialects as dialects  # Late, so that `import typeir` stays quick.
 
