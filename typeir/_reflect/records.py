@@ -41,9 +41,8 @@ class RecordReader:
         if dtype.names is None:
             return numpy.read(dtype)
         fields = dtype.fields
-        guess = Struct(
-            {n: walk(fields[n][0]) for n in dtype.names}, None, not dtype.isalignedstruct
-        )
+        members = {name: walk(fields[name][0]) for name in dtype.names}
+        guess = Struct(members, packed=not dtype.isalignedstruct)
         return self._struct(dtype, guess, {n: fields[n][1] for n in dtype.names}, dtype.itemsize)
 
     def _ctype(self, cls: Any, walk: Walk) -> Type:

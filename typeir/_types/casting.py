@@ -4,7 +4,6 @@ import math
 import operator
 from typing import Any, NamedTuple
 
-from typeir._formats.float_format import FloatFormat
 from typeir._types.base import Type
 from typeir._types.number_table import NUMBER_TYPES
 from typeir._types.numbers import Complex, Float, Number, require_concrete
@@ -59,13 +58,9 @@ def reach_of(t: Number) -> Reach:
 def _derive(t: Any) -> Reach:
     if isinstance(t, Complex):
         return _derive(t.component)._replace(is_complex=True)
-    if isinstance(t, Float):
-        return _float_reach(t.format)
-    low, high = t.min, t.max
-    return Reach(high, -low, -1, -1 if low else -math.inf, max(high.bit_length(), 1))
-
-
-def _float_reach(layout: FloatFormat) -> Reach:
+    if not isinstance(t, Float):
+        return Reach(t.max, -t.min, -1, -1 if t.min else -math.inf, max(t.max.bit_length(), 1))
+    layout = t.format
     step = layout.smallest_subnormal
     # With no zero, the pattern that `fnuz` takes for NaN would have been that of -step.
     lacks_minus_step = layout._nan_is_negative_zero and not layout.has_zero

@@ -1,7 +1,7 @@
 """The classes of numbers. `number_table` declares the built-in ones."""
 
 from collections.abc import Callable
-from typing import Any, Final, SupportsIndex, TypeAlias, TypeGuard
+from typing import Any, ClassVar, Final, SupportsIndex, TypeAlias, TypeGuard
 
 import attrs
 
@@ -117,22 +117,11 @@ class Number(Object):
 
 @builtin_type
 class Bool(Number):
-    """True or false, stored in a byte."""
+    """True or false, stored in a byte. `min` and `max` are the lowest and the highest value."""
 
-    @property
-    def bits(self) -> int:
-        """The width of one value."""
-        return 8
-
-    @property
-    def min(self) -> int:
-        """The lowest value."""
-        return False
-
-    @property
-    def max(self) -> int:
-        """The highest value."""
-        return True
+    bits: ClassVar[int] = 8
+    min: ClassVar[int] = False
+    max: ClassVar[int] = True
 
 
 @builtin_type

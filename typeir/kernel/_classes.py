@@ -16,7 +16,7 @@ from typeir._types.numbers import Complex, Number
 from typeir._types.objects import Entries, checked_entries
 from typeir._types.tensors import Tensor, Vector
 
-POINTER_BITS: Final = 64
+_POINTER_BITS: Final = 64
 
 
 @builtin_type
@@ -33,27 +33,16 @@ class Pointer(Object):
     space: str | None = attrs.field(default=None, converter=optional_name)
 
     def _bytes(self, count: int | Dim, sizer: Sizer) -> int | Dim:
-        return count * (POINTER_BITS // 8)
+        return count * (_POINTER_BITS // 8)
 
 
 @builtin_type
 class Index(Number):
     """An integer as wide as the target's pointers. It is sized, and promotes, as `int64`."""
 
-    @property
-    def bits(self) -> int:
-        """The width of one value."""
-        return POINTER_BITS
-
-    @property
-    def min(self) -> int:
-        """The lowest value."""
-        return int64.min
-
-    @property
-    def max(self) -> int:
-        """The highest value."""
-        return int64.max
+    bits: ClassVar[int] = _POINTER_BITS
+    min: ClassVar[int] = int64.min
+    max: ClassVar[int] = int64.max
 
     def _operand(self) -> Type:
         return int64
@@ -174,9 +163,8 @@ class Layouts:
 
     def _scalar(self, t: Type) -> MemoryLayout:
         size: Any = storage_size(t)
-        return MemoryLayout(
-            size, size // 2 if isinstance(t, Complex) and not self.is_cuda else size
-        )
+        is_aligned_as_a_part = isinstance(t, Complex) and not self.is_cuda
+        return MemoryLayout(size, size // 2 if is_aligned_as_a_part else size)
 
     def _vector(self, t: Any) -> MemoryLayout:
         lane, room = self._scalar(t.element).size, 1 << (t.lanes - 1).bit_length()
