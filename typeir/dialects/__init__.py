@@ -7,13 +7,11 @@ from typeir._support.publishing import publish as _publish
 from typeir.dialects._c_family import c, cuda, metal, opencl
 from typeir.dialects._dialect import Dialect
 from typeir.dialects._dlpack import dlpack, oneflow
-from typeir.dialects._jax import to_jax
+from typeir.dialects._libraries import numpy, to_jax, to_numpy, to_torch, torch
 from typeir.dialects._mlir import mlir
 from typeir.dialects._model_formats import mindspore, onnx, safetensors, tflite
-from typeir.dialects._numpy import numpy, to_numpy
 from typeir.dialects._onnx import from_onnx, to_onnx
-from typeir.dialects._torch import to_torch, torch
-from typeir.kernel._classes import MemoryLayout
+from typeir.kernel._structs import MemoryLayout
 
 DIALECTS: _typing.Final[_typing.Mapping[str, Dialect[_typing.Any]]] = _types.MappingProxyType(
     {name: value for name, value in sorted(globals().items()) if isinstance(value, Dialect)}

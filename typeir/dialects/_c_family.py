@@ -165,23 +165,17 @@ def _vectors(stems: Mapping[Number, str], widths: Iterable[int]) -> dict[Type, s
     return {Vector(t, lanes): f"{stem}{lanes}" for lanes in widths for t, stem in stems.items()}
 
 
-# Each in C's keywords, and as the GPU languages name it.
-_INTEGERS: dict[Number, tuple[str, str]] = {
-    n.int8: ("signed char", "char"),
-    n.int16: ("short", "short"),
-    n.int32: ("int", "int"),
-    n.int64: ("long long", "long"),
-    n.uint8: ("unsigned char", "uchar"),
-    n.uint16: ("unsigned short", "ushort"),
-    n.uint32: ("unsigned int", "uint"),
-    n.uint64: ("unsigned long long", "ulong"),
-}
-_KEYWORD_INTEGERS = {t: keywords for t, (keywords, _) in _INTEGERS.items()}
-_GPU_INTEGERS = {t: name for t, (_, name) in _INTEGERS.items()}
-_STDINT: dict[str, Type] = {f"{t.name}_t": t for t in _INTEGERS}
-_GPU_ALIASES: dict[str, Type] = {"signed char": n.int8} | {
-    f"unsigned {name[1:]}": t for t, name in _GPU_INTEGERS.items() if name.startswith("u")
-}
+def _integers(unsigned: str, long: str = "long") -> dict[Number, str]:
+    """Spell the integers, given the prefix of the unsigned ones and the word for 64 bits."""
+    words = {8: "char", 16: "short", 32: "int", 64: long}
+    signs = {Int: "", UInt: unsigned}
+    return {cls(bits): sign + word for cls, sign in signs.items() for bits, word in words.items()}
+
+
+_KEYWORD_INTEGERS = _integers("unsigned ", "long long") | {n.int8: "signed char"}
+_GPU_INTEGERS = _integers("u")
+_GPU_ALIASES = {name: t for t, name in (_integers("unsigned ") | {n.int8: "signed char"}).items()}
+_STDINT = {f"{t.name}_t": t for t in _GPU_INTEGERS}
 _FLOATS: dict[Number, str] = {n.float32: "float", n.float64: "double"}
 
 # C23 with <stdint.h>, and _Float16 from its Annex H, as GCC 12 has them. _BitInt is as in Clang 14.
@@ -207,7 +201,7 @@ c: Final = _C(
 )
 
 # CUDA 13.0: vector_types.h, cuComplex.h, cuda_fp16.h, cuda_bf16.h and cuda_fp{4,6,8}.h.
-_CUDA_STEMS = _GPU_INTEGERS | {n.int64: "longlong", n.uint64: "ulonglong"} | _FLOATS
+_CUDA_STEMS = _integers("u", "longlong") | _FLOATS
 _CUDA_HALVES: dict[Number, str] = {n.float16: "__half", n.bfloat16: "__nv_bfloat16"}
 _CUDA_NARROW = {
     n.float8_e4m3fn: "__nv_fp8{}_e4m3",

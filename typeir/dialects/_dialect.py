@@ -2,7 +2,6 @@
 
 import copyreg
 import enum
-import importlib
 import re
 import sys
 from collections.abc import Hashable, Mapping
@@ -18,7 +17,7 @@ from typeir._support.errors import (
     suggestion,
 )
 from typeir._types.base import Type, require_type
-from typeir._types.number_table import WEAK_TYPES
+from typeir._types.number_table import WEAK_TYPES, float32
 from typeir._types.numbers import Int, Number, UInt, is_concrete
 from typeir._types.tensors import Tensor, Vector
 
@@ -132,15 +131,8 @@ class Dialect(Generic[Spelling]):
             return t
         if type(spelling if number is None else number) in self._readings or not self._spellings:
             raise self._cannot_read(spelling)
-        example = brief(next(iter(self._spellings.values())))
+        example = brief(self._spellings.get(float32, next(iter(self._spellings.values()))))
         raise self._cannot_read(spelling, f"; its spellings are like {example}")
-
-    def _read_object(self, dtype: object, name: str) -> Type:
-        """Read a package's own object by its name. There are few, and each is slow to name."""
-        if (t := self._readings[str].get(name)) is None:
-            raise self._cannot_read(dtype)
-        self._add(dtype, t)
-        return t
 
     def _read_text(self, text: str) -> Type:
         if t := self._readings.get(str, {}).get(text.strip()):
@@ -179,16 +171,3 @@ class Dialect(Generic[Spelling]):
 def is_sized_integer(t: object) -> TypeGuard[Int | UInt]:
     """Whether `t` is `Int(n)` or `UInt(n)`, which some systems spell for every n."""
     return isinstance(t, Int | UInt) and is_concrete(t)
-
-
-def is_dtype_of(package: str, value: object) -> bool:
-    """Whether `value` is a dtype object of a package. If that is not imported, nothing is."""
-    return isinstance(value, getattr(sys.modules.get(package), "dtype", ()))
-
-
-def import_type(package: str, name: str) -> Any:
-    """Import a package, and return its type of this name, which an old version may lack."""
-    module = importlib.import_module(package)
-    if not hasattr(module, name):
-        raise UnsupportedTypeError(f"{package} {module.__version__} has no {name}; upgrade it")
-    return getattr(module, name)

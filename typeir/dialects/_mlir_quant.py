@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Callable, Mapping
+from itertools import repeat
 from typing import Any, Final
 
 import attrs
@@ -30,22 +31,21 @@ _PAIR: Final = re.compile(
 _SPACE_BY_PUNCTUATION: Final = re.compile(r"\s*+([<>{}:,])\s*+|(\s++)")
 
 
-def with_rank(t: Type, rank: int | None) -> Type:
-    """Return an element with its axis counted from the front, as MLIR counts it, if it can be."""
-    if type(t) is Affine and t.axis is not None and rank:
-        return attrs.evolve(t, axis=t.axis % rank)
-    return t
+def checked_element(tensor: Tensor) -> Any:
+    """Return a tensor's element, with its axis counted from the front, as MLIR counts it.
 
-
-def check_blocks(tensor: Tensor) -> None:
-    """Refuse a tensor that is not made of whole blocks, as each of MLIR's operations does."""
+    Refuses a tensor that is not made of whole blocks, as each of MLIR's operations does.
+    """
     t, shape = tensor.element, tensor.shape
-    if not (isinstance(t, Affine) and t.block and t.axis is not None):
-        return
+    if type(t) is not Affine or t.axis is None:
+        return t
     if shape is None:
-        raise InvalidTypeError("a tensor in blocks needs a known rank")
-    if (size := shape[t.axis]) is not None and never_equal(size % t.block, 0):
+        if t.block:
+            raise InvalidTypeError("a tensor in blocks needs a known rank")
+        return t
+    if t.block and (size := shape[t.axis]) is not None and never_equal(size % t.block, 0):
         raise InvalidTypeError(f"its size {brief(size)} must be a multiple of the block, {t.block}")
+    return attrs.evolve(t, axis=t.axis + len(shape)) if t.axis < 0 else t
 
 
 def spell_uniform(t: Any, spell: Callable[[Type], str]) -> str:
@@ -54,10 +54,12 @@ def spell_uniform(t: Any, spell: Callable[[Type], str]) -> str:
         raise InvalidTypeError("its scales must be known")
     if not isinstance(t.storage, Int | UInt):
         raise InvalidTypeError("its storage must be an integer")
-    expressed, scales = spell(t.expressed), Table.of(t.scale, "d", "scale")
-    _check_scales(t)
+    scales = Table.of(t.scale, "d", "scale")
     ends = "<{}:{}>".format(*t.range) if t.range else ""
-    head = f"{'u' if isinstance(t.storage, UInt) else 'i'}{t.storage.bits}{ends}:{expressed}"
+    head = (
+        f"{'u' if isinstance(t.storage, UInt) else 'i'}{t.storage.bits}{ends}:{spell(t.expressed)}"
+    )
+    _check_scales(t)
     if t.block:
         rank = len(scales.shape)
         sizes = (f"{axis}:{t.block if axis == t.axis % rank else 1}" for axis in range(rank))
@@ -66,9 +68,7 @@ def spell_uniform(t: Any, spell: Callable[[Type], str]) -> str:
         if t.axis < 0:
             raise InvalidTypeError("a negative axis needs a tensor of known rank")
         head += f":{t.axis}"
-    points = (
-        t.zero_point.flat if isinstance(t.zero_point, Table) else [t.zero_point] * len(scales.flat)
-    )
+    points = t.zero_point.flat if isinstance(t.zero_point, Table) else repeat(t.zero_point)
     texts = list(map(_pair, scales.flat, points))
     for size in reversed(scales.shape):
         rows = (texts[start : start + size] for start in range(0, len(texts), size))
@@ -76,16 +76,16 @@ def spell_uniform(t: Any, spell: Callable[[Type], str]) -> str:
     return f"!quant.uniform<{head}, {texts[0]}>"
 
 
-def _check_scales(t: Any) -> None:
-    scales = Table.of(t.scale, "d", "scale").flat
-    if min(scales) < t.expressed.smallest_subnormal or max(scales) > t.expressed.max:
-        raise InvalidTypeError(f"a scale must be above 0, within the range of {brief(t.expressed)}")
-
-
 def _pair(scale: float, zero_point: int) -> str:
     digits = repr(scale)
     digits = digits if "." in digits else digits.replace("e", ".0e")  # MLIR needs the point.
     return f"{digits}:{zero_point}" if zero_point else digits
+
+
+def _check_scales(t: Any) -> None:
+    scales = Table.of(t.scale, "d", "scale").flat
+    if min(scales) < t.expressed.smallest_subnormal or max(scales) > t.expressed.max:
+        raise InvalidTypeError(f"a scale must be above 0, within the range of {brief(t.expressed)}")
 
 
 def read_uniform(body: str, words: Mapping[str, Type], exactly: bool) -> Affine:
@@ -139,7 +139,9 @@ def _read_pairs(text: str, start: int) -> tuple[Any, Any, int]:
         if depth > MAX_RANK:
             raise InvalidTypeError(TOO_MANY_DIMENSIONS)
         if pair := _PAIR.match(text, at):
-            return _scale(pair), int(pair["point"] or 0), pair.end()
+            bits = pair["hex"] and bytes.fromhex(pair["hex"].zfill(16))
+            scale = struct.unpack(">d", bits)[0] if bits else float(pair["scale"])
+            return scale, int(pair["point"] or 0), pair.end()
         scales: list[Any] = []
         points = []
         while text.startswith("," if scales else "{", at):
@@ -154,9 +156,3 @@ def _read_pairs(text: str, start: int) -> tuple[Any, Any, int]:
     if end < len(text):
         raise InvalidTypeError(f"expected scales and no more, got {brief(text[end:])}")
     return scales, points, len(text) - start - len(text[start:].lstrip("{"))
-
-
-def _scale(pair: re.Match[str]) -> float:
-    if pair["hex"]:
-        return float(*struct.unpack(">d", int(pair["hex"], 16).to_bytes(8)))
-    return float(pair["scale"])

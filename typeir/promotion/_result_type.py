@@ -11,6 +11,7 @@ from typeir._support.errors import (
     PromotionError,
     UnsupportedTypeError,
     brief,
+    counted,
     one_of,
     quote,
 )
@@ -59,7 +60,7 @@ def result_type(
     if name not in _ARITIES:
         raise PromotionError(f"the operator must be {one_of(_ARITIES)}, got {brief(op)}")
     if len(types) != (arity := _ARITIES[name]):
-        raise PromotionError(f"{name} takes {arity} operand{'s' * (arity > 1)}, got {len(types)}")
+        raise PromotionError(f"{name} takes {counted(arity, 'operand')}, got {len(types)}")
     with contextlib.nullcontext() if sizes is None else checked_sizes(sizes):
         return _result(name, types, get_rules(rules), sizes)
 
