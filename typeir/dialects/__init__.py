@@ -11,7 +11,7 @@ from typeir.dialects._libraries import numpy, to_jax, to_numpy, to_torch, torch
 from typeir.dialects._mlir import mlir
 from typeir.dialects._model_formats import mindspore, onnx, safetensors, tflite
 from typeir.dialects._onnx import from_onnx, to_onnx
-from typeir.kernel._structs import MemoryLayout
+from typeir.kernel._classes import MemoryLayout
 
 DIALECTS: _typing.Final[_typing.Mapping[str, Dialect[_typing.Any]]] = _types.MappingProxyType(
     {name: value for name, value in sorted(globals().items()) if isinstance(value, Dialect)}
