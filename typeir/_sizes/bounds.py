@@ -11,7 +11,7 @@ leaves `M - N`, and subtracting the fact `M - N >= 0` leaves 0.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import inf
 from typing import TypeAlias
 
@@ -51,8 +51,6 @@ class Knowledge:
     `assume` writes to an overlay, so that a case costs nothing to drop. `commit` moves the overlay
     to the tables, which all cases share.
     """
-
-    __slots__ = ("_assumed", "_assumed_facts", "_facts", "_known", "_spans", "_top")
 
     def __init__(
         self, ranges: dict[_Subject, Interval], facts: dict[Monomial, tuple[Polynomial, ...]]
@@ -110,7 +108,6 @@ class Knowledge:
             return -inf
 
     def is_nonnegative(self, p: Polynomial) -> bool:
-        """Whether `p` is certain to be 0 or more."""
         if self._is_at_least(p, 0):
             return True
         if constant_term(p) < MAX_DIMENSION // 2:
@@ -120,7 +117,6 @@ class Knowledge:
         return capped.least(p, 0) >= 0
 
     def is_negative(self, p: Polynomial) -> bool:
-        """Whether `p` is certain to be below 0."""
         return self._is_at_least(negate(p), 1)
 
     def is_never_zero(self, p: Polynomial) -> bool:
@@ -131,13 +127,14 @@ class Knowledge:
         return self._is_at_least(p, 1) or self.is_negative(p)
 
     def _is_at_least(self, p: Polynomial, goal: int) -> bool:
-        """Search for a bound, unless the goal is plainly out of reach.
+        """Search for a bound, unless the goal is plainly met or plainly out of reach.
 
         A name that stands alone, and in no fact, may well be at its worst end.
         """
+        low, high = self.interval(p)
+        if low >= goal or high < goal:
+            return low >= goal
         operations = [atom.names for atom in polynomial.applications(p)]
-        if not operations and constant_term(p) < goal and all(c < 0 for m, c in p if m):
-            return False
         inside = {name for m, _ in p if len(m) > 1 for name in m}.union(*operations)
         rest, worst = [], 0
         for m, c in p:
@@ -167,7 +164,6 @@ class Knowledge:
         return low, high
 
     def span(self, atom: Atom) -> Interval:
-        """Return the range of an atom."""
         if isinstance(atom, str):
             low, high = self._assumed.get(atom) or self._known.get(atom) or (0, inf)
             return low, min(high, self._top)
@@ -191,7 +187,7 @@ class Knowledge:
                 most = self.interval(tuple(term for term in p if term[0] != monomial))[1]
                 if isinstance(most, int) and not self._narrow(((monomial, c), ((), most))):
                     return False
-        if effort and (atom := outermost(p)):
+        if effort and (atom := _outermost(p)):
             a, b = polynomial.split(p, atom)
             side = self._sign(a)
             estimates = self.estimates(atom, side) if side else ()
@@ -200,9 +196,9 @@ class Knowledge:
                     return False
         return True
 
-    def estimates(self, atom: Application, side: int) -> Iterator[Ratio]:
-        """Yield formulas that an atom is at most (side 1) or at least (side -1)."""
-        yield from atom.operation.estimates(atom.operands, side, lambda p: self._sign(p) > 0)
+    def estimates(self, atom: Application, side: int) -> Iterable[Ratio]:
+        """Return formulas that an atom is at most (side 1) or at least (side -1)."""
+        return atom.operation.estimates(atom.operands, side, lambda p: self._sign(p) > 0)
 
     def cases(self, atom: Application) -> Iterator[tuple[Polynomial, Knowledge]]:
         """Yield each operand that a `min` or `max` may pick, with what is known when it does."""
@@ -223,18 +219,20 @@ class Knowledge:
         """Return `interval(p)`, or less if the range of `p` itself is known."""
         span = self.interval(p)
         if not is_constant(p) and self.facts(p[0][0]):
-            factor, core = primitive(p)
+            factor, core = _primitive(p)
             low, high = intervals.multiply(self._range(core), (factor, factor))
             return intervals.intersect(span, (low + constant_term(p), high + constant_term(p)))
         return span
 
     def _sign(self, p: Polynomial) -> int:
         low, high = self.narrowed(p)
-        return 1 if low >= 0 else -1 if high <= 0 else 0
+        if low >= 0:
+            return 1
+        return -1 if high <= 0 else 0
 
     def _narrow(self, p: Polynomial) -> bool:
         """Record that `p` is 0 or more, as a range of its primitive part."""
-        factor, core = primitive(p)
+        factor, core = _primitive(p)
         limit = constant_term(p) // abs(factor)
         atom = polynomial.lone_atom(core)
         subject = core if atom is None else atom
@@ -256,8 +254,6 @@ ANY_SIZES = Knowledge({}, {})
 class _Search:
     """Looks for a lower bound by taking atoms out of a polynomial, one at a time."""
 
-    __slots__ = ("_effort", "_facts_in_use")
-
     def __init__(self) -> None:
         self._effort = _EFFORT
         self._facts_in_use: list[Polynomial] = []
@@ -277,7 +273,7 @@ class _Search:
         return best + (constant_term(p) - best) % step if isinstance(best, int) else best
 
     def _bounds(self, known: Knowledge, p: Polynomial, enough: Bound) -> Iterator[Bound]:
-        atom = outermost(p) or _repeated_name(p)
+        atom = _outermost(p) or _repeated_name(p)
         if atom is None:
             yield from self._by_facts(known, p, enough)
             return
@@ -322,7 +318,7 @@ class _Search:
                     yield intervals.ceiling(bound, divisor)
 
 
-def primitive(p: Polynomial) -> tuple[int, Polynomial]:
+def _primitive(p: Polynomial) -> tuple[int, Polynomial]:
     """Return `(factor, core)`, where `p` is `factor * core` and a constant.
 
     The core has no common factor and its first term is positive, so that multiples share it.
@@ -332,7 +328,7 @@ def primitive(p: Polynomial) -> tuple[int, Polynomial]:
     return factor, terms if factor == 1 else polynomial.shrink(terms, factor)
 
 
-def outermost(p: Polynomial) -> Application | None:
+def _outermost(p: Polynomial) -> Application | None:
     """Return an operation in `p` that is inside no other."""
     return max(polynomial.applications(p), key=lambda atom: atom.depth, default=None)
 

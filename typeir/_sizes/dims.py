@@ -8,14 +8,12 @@ from typing import Any, NoReturn, Protocol, SupportsIndex, TypeAlias, final, ove
 
 import attrs
 
-from typeir._sizes import evaluation, functions, pickling, polynomial
+from typeir._sizes import operations, pickling, polynomial, writing
 from typeir._sizes.bounds import ANY_SIZES
-from typeir._sizes.division import FLOOR, LIGHT, divisors, floor_divide, folded, remainder
-from typeir._sizes.extrema import MAX, MIN
 from typeir._sizes.foreign import read_foreign
-from typeir._sizes.polynomial import Operation, Polynomial
-from typeir._sizes.polynomial_text import SOURCE, TEXT
-from typeir._sizes.reading import UNKNOWN, read_formula
+from typeir._sizes.operations import FLOOR, MAX, MIN
+from typeir._sizes.polynomial import Atom, Operation, Polynomial
+from typeir._sizes.reading import UNKNOWN, power, read_formula
 from typeir._support.caches import Cache
 from typeir._support.coercion import as_name, exact_int
 from typeir._support.errors import InvalidTypeError, ParseError, brief
@@ -58,8 +56,8 @@ def _operators(
 
 def _add(p: Polynomial, q: Polynomial) -> Polynomial:
     total = polynomial.add(p, q)
-    is_heavy = min(polynomial.weight(p), polynomial.weight(q)) > LIGHT
-    return folded(total) if is_heavy else total
+    is_heavy = min(polynomial.weight(p), polynomial.weight(q)) > operations.LIGHT
+    return operations.folded(total) if is_heavy else total
 
 
 def _no_result(other: object) -> Any:
@@ -101,7 +99,7 @@ class Dim:
     @property
     def divisors(self) -> tuple[Dim | int, ...]:
         """The formulas that it divides by, at any depth. It has a value only if none is 0."""
-        return tuple(map(from_polynomial, divisors(self._terms)))
+        return tuple(map(from_polynomial, operations.divisors(self._terms)))
 
     @staticmethod
     def parse(text: str) -> Dimension:
@@ -125,10 +123,12 @@ class Dim:
         Reading a size adds no guard to its program. A dimension of typeir stands for itself, and
         anything else raises `InvalidTypeError`.
         """
-        if value is None or family_of(value) == "sympy.Expr" or is_symbolic_size(value):
+        if value is None or type(value) is int or type(value) is Dim:
+            return value
+        if family_of(value) == "sympy.Expr" or is_symbolic_size(value):
             p = to_polynomial(value)
             return None if p is None else from_polynomial(p)
-        return from_polynomial(as_polynomial(value))
+        return as_integer(value)
 
     def evaluate(
         self,
@@ -150,7 +150,7 @@ class Dim:
             cause = f"{brief(error.args[0])} has no value"
             raise InvalidTypeError(f"cannot evaluate {brief(self)}: {cause}") from None
         try:
-            return evaluation.evaluate(self._terms, known, {"min": min, "max": max})
+            return writing.evaluate(self._terms, known, {"min": min, "max": max})
         except ZeroDivisionError:
             raise InvalidTypeError(f"cannot evaluate {brief(self)}: a divisor is 0") from None
 
@@ -179,8 +179,8 @@ class Dim:
     __add__, __radd__ = _operators(_add, 1)
     __sub__, __rsub__ = _operators(lambda p, q: _add(p, polynomial.negate(q)), -1)
     __mul__, __rmul__ = _operators(polynomial.multiply)
-    __floordiv__, __rfloordiv__ = _operators(floor_divide)
-    __mod__, __rmod__ = _operators(remainder)
+    __floordiv__, __rfloordiv__ = _operators(operations.floor_divide)
+    __mod__, __rmod__ = _operators(operations.remainder)
 
     def __divmod__(self, other: Dim | SupportsIndex) -> tuple[Dim | int, Dim | int]:
         return self // other, self % other
@@ -192,7 +192,7 @@ class Dim:
         if (count := exact_int(exponent)) is None or count < 0:
             raise InvalidTypeError(f"an exponent must be an integer from 0, got {brief(exponent)}")
         ratios = [(p, polynomial.ONE) for p in (self._terms, polynomial.constant(count))]
-        return from_polynomial(functions.power(*ratios)[0])
+        return from_polynomial(power(*ratios)[0])
 
     def __neg__(self) -> Dim | int:
         return from_polynomial(polynomial.negate(self._terms))
@@ -201,7 +201,7 @@ class Dim:
         if type(other) is Dim:
             return self._terms == other._terms
         if type(other) is int:  # A stored formula may open to a constant.
-            return polynomial.is_constant(self._terms) and _constant(self) == other
+            return polynomial.is_constant(self._terms) and from_polynomial(self._terms) == other
         return NotImplemented
 
     def __hash__(self) -> int:
@@ -243,11 +243,7 @@ _set_terms, _set_hash, _set_checked = (vars(Dim)[f.name].__set__ for f in attrs.
 def _fill(dim: Dim, p: Polynomial) -> None:
     _set_checked(dim, False)
     _set_terms(dim, p)
-    _set_hash(dim, hash(_constant(dim) if polynomial.is_constant(p) else p))
-
-
-def _constant(dim: Dim) -> int:
-    return polynomial.constant_term(dim._terms)
+    _set_hash(dim, hash(from_polynomial(p) if polynomial.is_constant(p) else p))
 
 
 def _apply(operation: Operation, sizes: tuple[DimensionLike, ...]) -> Dimension:
@@ -263,7 +259,6 @@ def accept_unknown(lexer: Lexer) -> bool:
 
 
 def read_expression(lexer: Lexer) -> Dim | int:
-    """Read a formula, or raise `ParseError`."""
     start = lexer.position
     try:
         return from_polynomial(read_formula(lexer))
@@ -272,8 +267,7 @@ def read_expression(lexer: Lexer) -> Dim | int:
 
 
 def dim_text(dim: Dim) -> Iterator[str]:
-    """Yield the pieces of `str(dim)`."""
-    return TEXT.spell(dim._terms)
+    return writing.TEXT.spell(dim._terms)
 
 
 def short_text(size: Dimension) -> str:
@@ -286,8 +280,7 @@ def short_text(size: Dimension) -> str:
 
 
 def dim_source(dim: Dim) -> Iterator[str]:
-    """Yield the pieces of `repr(dim)`."""
-    return SOURCE.spell(dim._terms)
+    return writing.SOURCE.spell(dim._terms)
 
 
 @brief.register
@@ -320,14 +313,21 @@ def to_polynomial(value: object) -> Polynomial | None:
     return read_foreign(value) if integer is None else polynomial.constant(integer)
 
 
-def as_polynomial(value: object) -> Polynomial:
-    """Return the polynomial of a name, a `Dim` or any integer, or raise `InvalidTypeError`."""
-    p = polynomial.variable(as_name(value)) if isinstance(value, str) else to_polynomial(value)
-    if p is None and is_symbolic_size(value):
+def as_integer(value: object) -> Dim | int:
+    """Return a name, a `Dim` or an integer of either sign, or raise `InvalidTypeError`."""
+    if type(value) is int or type(value) is Dim:
+        return value
+    if isinstance(value, str):
+        return named(as_name(value))
+    if (p := to_polynomial(value)) is not None:
+        return from_polynomial(p)
+    if is_symbolic_size(value):
         raise InvalidTypeError(f"no Dim can hold {brief(str(value))}")
-    if p is None:
-        raise InvalidTypeError(f"expected an integer, a name or a Dim, got {brief(value)}")
-    return p
+    raise InvalidTypeError(f"expected an integer, a name or a Dim, got {brief(value)}")
+
+
+def names_in(size: Dimension) -> frozenset[str]:
+    return size.symbols if isinstance(size, Dim) else frozenset()
 
 
 def plain_name(size: object) -> str | None:
@@ -365,7 +365,7 @@ def as_dimension(value: DimensionLike) -> Dimension:
         if value._is_checked:
             return value
         if polynomial.is_constant(p := value._terms):
-            return as_dimension(_constant(value))
+            return as_dimension(from_polynomial(p))
         if (p[0][1] < 0 or not isinstance(p[0][0][-1], str)) and _is_plainly_negative(p):
             raise InvalidTypeError(f"a dimension cannot be negative, and {brief(value)} always is")
         if p[-1][1] > MAX_DIMENSION and not p[-1][0]:
@@ -399,16 +399,15 @@ def _too_large(size: Dim | int) -> str:
     return f"the dimension {brief(size)} is {PAST_MAX_DIMENSION}"
 
 
-def substitute_dim(dim: Dim, values: Mapping[str, Dimension]) -> Dimension:
-    """Return `dim` with each name that `values` has replaced, all at once."""
-    if type(name := polynomial.lone_atom(dim._terms)) is str:
-        return values.get(name, dim)
-    known: dict[str, Polynomial] = {}
-    for name in filter(values.__contains__, polynomial.symbols(dim._terms)):
-        value = values[name]
-        if value is None:
+def substitute_dim(size: Dimension, values: Mapping[str, Dimension]) -> Dimension:
+    """Return a size with each name that `values` has replaced, all at once."""
+    if not isinstance(size, Dim):
+        return size
+    if type(name := polynomial.lone_atom(size._terms)) is str:
+        return values.get(name, size)
+    known: dict[Atom, Polynomial] = {}
+    for name in filter(values.__contains__, polynomial.symbols(size._terms)):
+        if (value := values[name]) is None:
             return None
         known[name] = to_polynomial(value)
-    if not known:
-        return dim
-    return from_polynomial(polynomial.substitute(dim._terms, known))
+    return from_polynomial(polynomial.substitute(size._terms, known)) if known else size

@@ -14,17 +14,26 @@ from __future__ import annotations
 import contextlib
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Final, TypeAlias, TypeVar
 
-from typeir._sizes import polynomial
+from typeir._sizes import operations, polynomial
 from typeir._sizes.bounds import Knowledge
-from typeir._sizes.claims import TESTS, Claim, Clause, names_of, opposite
-from typeir._sizes.dims import Dimension, from_polynomial, to_polynomial
-from typeir._sizes.division import FLOOR, folded
-from typeir._sizes.polynomial import Atom, Polynomial, constant, is_constant, negate, shift
-from typeir._sizes.simplification import reduced_atom, restated, without_remainder
-from typeir._sizes.solutions import resolved, solve
+from typeir._sizes.claims import TESTS, Claim, Clause, names_of, opposite, restated
+from typeir._sizes.dims import Dimension, from_polynomial, names_in, substitute_dim, to_polynomial
+from typeir._sizes.operations import FLOOR, contenders
+from typeir._sizes.polynomial import (
+    Application,
+    Atom,
+    Polynomial,
+    constant,
+    constant_term,
+    is_constant,
+    multiply,
+    negate,
+    shift,
+    subtract,
+)
 from typeir._support.caches import Cache
 from typeir._support.errors import InvalidTypeError
 
@@ -53,25 +62,20 @@ class _Table(dict[Key, Value]):
 
 
 class Facts:
-    """Proves and simplifies by what it has learnt. Learn only between `begin` and `end`.
-
-    `Facts(other)` starts from what `other` knows, and learns apart from it.
-    """
+    """Proves and simplifies by what it has learnt. `Facts(other)` is a copy that learns apart."""
 
     def __init__(self, other: Facts | None = None) -> None:
         self.met: dict[str, int] = dict(other.met) if other else {}
         """The place of each name in the order in which they came."""
         self.fresh: set[str] = other.fresh if other else set()
-        self._answers: Cache[Any, Any] = Cache(_ANSWERS_KEPT)
+        self.answers: Cache[Any, Any] = Cache(_ANSWERS_KEPT)
         """What was worked out since the last thing was learnt."""
-        self._journal: _Journal = []
-        self._depth = 0
+        self.journal: _Journal = []
         self._proofs_left = math.inf
-        self._tables: list[_Table[Any, Any]] = list(
-            map(_Table, other._tables if other else [()] * 8)
-        )
+        contents = other._tables if other else [()] * 8
+        self._tables: list[_Table[Any, Any]] = list(map(_Table, contents))
         for table in self._tables:
-            table.journal = self._journal
+            table.journal = self.journal
         self.known = Knowledge(*self._tables[:2])
         self._values: dict[str, Dimension] = self._tables[2]
         self._claims: dict[str, _Chain] = self._tables[3]
@@ -85,24 +89,27 @@ class Facts:
         self.notes: dict[Any, Any] = self._tables[7]
         """Whatever its owner wants undone with the rest."""
 
-    def begin(self) -> Mark:
-        """Return a mark to which `end` can go back."""
-        self._depth += 1
-        return len(self._journal), self.known, self._answers
+    def mark(self) -> Mark:
+        """Return a point to which `undo` can go back, until the journal is cleared."""
+        return len(self.journal), self.known, self.answers
 
-    def end(self, mark: Mark, keep: bool) -> None:
-        """Keep what was learnt since the mark, or forget it."""
-        self._depth -= 1
-        if not keep:
-            length, self.known, self._answers = mark
-            while len(self._journal) > length:
-                table, key, value = self._journal.pop()
-                if value is None:
-                    del table[key]
-                else:
-                    dict.__setitem__(table, key, value)
-        elif not self._depth:
-            self._journal.clear()
+    def undo(self, mark: Mark) -> None:
+        length, self.known, self.answers = mark
+        while len(self.journal) > length:
+            table, key, value = self.journal.pop()
+            if value is None:
+                del table[key]
+            else:
+                dict.__setitem__(table, key, value)
+
+    @contextlib.contextmanager
+    def trial(self) -> Iterator[None]:
+        """Forget all that is learnt inside."""
+        mark = self.mark()
+        try:
+            yield
+        finally:
+            self.undo(mark)
 
     def loose_low(self, name: str) -> int | None:
         """Return the least value of a name of which no more is known than that it may be 1 or 2."""
@@ -115,7 +122,7 @@ class Facts:
         """Return `p` in the light of what was learnt."""
         if is_constant(p):
             return p
-        simple: Polynomial | None = self._answers.get(p)
+        simple: Polynomial | None = self.answers.get(p)
         if simple is None:
             for name in sorted(polynomial.symbols(simple := p)):
                 self.met.setdefault(name, len(self.met))
@@ -125,10 +132,10 @@ class Facts:
                         break
             except InvalidTypeError:  # It went past a limit, or divided by 0.
                 pass
-            self._answers.keep(p, simple)
+            self.answers.keep(p, simple)
         return simple
 
-    def is_free(self, names: set[str]) -> bool:
+    def is_free(self, names: frozenset[str]) -> bool:
         """Whether nothing ties these names to others, so that a range says all about each."""
         return self._claims.keys().isdisjoint(names) and self._values.keys().isdisjoint(names)
 
@@ -136,14 +143,13 @@ class Facts:
         """Whether a claim is certain."""
         p, relation = claim
         if is_constant(p):
-            return bool(TESTS[relation](polynomial.constant_term(p), 0))
-        answer: bool | None = self._answers.get(claim)
+            return bool(TESTS[relation](constant_term(p), 0))
+        answer: bool | None = self.answers.get(claim)
         if answer is None:
             self._proofs_left -= 1
-            if self.is_spent:
-                p = self.simplify(p)
-                return self.has(((p, relation),)) or self._is_plain(p, relation)
-            answer = self._answers.keep(claim, self._proves(self.simplify(p), relation))
+            answer = self._proves(self.simplify(p), relation)
+            if not self.is_spent:
+                self.answers.keep(claim, answer)
         return answer
 
     @property
@@ -164,12 +170,9 @@ class Facts:
         """Whether a clause is certain, though perhaps none of its claims is."""
         if any(map(self.proves, clause)) or self.has(clause):
             return True
-        mark = self.begin()
-        try:
+        with self.trial():
             others = ((opposite(claim),) for claim in clause[:-1])
             return not all(self.learn(x, _RECENT) for x in others) or self.proves(clause[-1])
-        finally:
-            self.end(mark, keep=False)
 
     def has(self, clause: Clause) -> bool:
         """Whether this very clause was learnt."""
@@ -216,37 +219,69 @@ class Facts:
         names = polynomial.symbols(p)
         if not self._values.keys().isdisjoint(names):
             p = to_polynomial(resolved(from_polynomial(p), self._values)) or ()
-        p = polynomial.replace_atoms(p, self._reduced)
+        values: dict[Atom, Polynomial] = {}
+        for atom in polynomial.atoms(p):
+            if atom not in self.answers:
+                self.answers.keep(atom, self._reduced(atom))
+            if (value := self.answers[atom]) is not None:
+                values[atom] = value
+        p = polynomial.replace_atoms(p, values)
         if len(atoms := polynomial.applications(p)) > 1:
-            p = folded(p)
+            p = operations.folded(p)
         if self._tied.keys().isdisjoint(names):
             return p
         for atom in dict.fromkeys(atoms):
             if atom.operation is FLOOR:
-                p = without_remainder(p, atom, self.known)
+                p = self._without_remainder(p, atom)
         low, high = self.known.narrowed(p)
         return constant(int(low)) if low == high else p
 
     def _reduced(self, atom: Atom) -> Polynomial | None:
-        if atom in self._answers:
-            return self._answers[atom]  # type: ignore[no-any-return]
-        reduced = reduced_atom(atom, self.known, self.simplify)
-        self._answers.keep(atom, reduced)
-        return reduced
+        """Return a simpler form of an atom, if there is one."""
+        known = self.known
+        low, high = known.span(atom)
+        if isinstance(atom, str) or low >= high:
+            return constant(int(low)) if low == high else None
+        operands = list(map(self.simplify, atom.operands))
+        if picks := atom.operation.picks:
+            operands = contenders(picks, operands, known)
+            parts = [q for p in operands for q in operations.spread_quotient(p, picks)]
+            if parts != operands and len(flat := contenders(picks, parts, known)) <= len(operands):
+                operands = flat
+        if tuple(operands) != atom.operands:
+            return atom.operation.apply(*operands)
+        if atom.operation is FLOOR and not is_constant(operands[1]):
+            n, d = operands
+            if known.is_negative(subtract(n, d)) and known.is_nonnegative(n):
+                return polynomial.ZERO
+        return None
+
+    def _without_remainder(self, p: Polynomial, atom: Application) -> Polynomial:
+        """Multiply a quotient out, or round it no more, if its remainder is known."""
+        (n, d), (a, b) = atom.operands, polynomial.split(p, atom)
+        if times := polynomial.divide_exactly(a, d):
+            low, high = self.known.bounds(subtract(n, multiply(d, polynomial.variable(atom))))
+            if low == high:
+                return polynomial.add(multiply(times, shift(n, -int(low))), b)
+        if a and is_constant(d) and (offset := constant_term(n)):
+            low, high = self.known.bounds(operations.remainder(n := shift(n, -offset), d))
+            if low == high:
+                carry = (int(low) + offset) // constant_term(d)
+                return polynomial.add(multiply(a, shift(operations.floor_divide(n, d), carry)), b)
+        return p
 
     def _proves(self, p: Polynomial, relation: str) -> bool:
         if is_constant(p):
             return self.proves((p, relation))
         if self._learnt and self.has(((p, relation),)):
             return True
+        if self.is_spent:
+            low, high = self.known.narrowed(p)
+            return {">=": low >= 0, "==": low == high == 0, "!=": low > 0 or high < 0}[relation]
         if relation == "!=":
             return self.known.is_never_zero(p)
         is_nonnegative = self.known.is_nonnegative(p)
         return is_nonnegative and (relation == ">=" or self.known.is_nonnegative(negate(p)))
-
-    def _is_plain(self, p: Polynomial, relation: str) -> bool:
-        low, high = self.known.narrowed(p)
-        return {">=": low >= 0, "==": low == high == 0, "!=": low > 0 or high < 0}[relation]
 
     def _record(self, p: Polynomial, relation: str, reach: int | None) -> list[Clause]:
         """Record a claim that is neither proven nor refuted, and return what to learn next."""
@@ -255,9 +290,11 @@ class Facts:
                 return [((shift(side, -1), ">="),)]
         if relation == ">=" and self.proves((negate(p), ">=")):
             relation = "=="
-        self.known, self._answers = self.known.branch(), Cache(_ANSWERS_KEPT)
+        self.known, self.answers = self.known.branch(), Cache(_ANSWERS_KEPT)
         names = polynomial.symbols(p)
-        if relation == "==" and (solution := self._solve(p, names)):
+        # A name with a value is left in `p` only where a limit stopped its replacement.
+        is_solvable = relation == "==" and self._values.keys().isdisjoint(names)
+        if is_solvable and (solution := solve(p, self._latest_first(names & self.fresh or names))):
             name, value = solution
             low, high = self.known.span(name)
             self._values[name] = value
@@ -281,11 +318,43 @@ class Facts:
         self.known.commit()
         return _recent(self._waiting, names, 0 if self.is_spent else _RECENT)
 
-    def _solve(self, zero: Polynomial, names: set[str]) -> tuple[str, Dimension] | None:
-        """Solve for a fresh name if there is one, and by choice for the name that came last."""
-        if not self._values.keys().isdisjoint(names):
-            return None  # It could not be simplified.
-        return solve(zero, sorted(names & self.fresh or names, key=lambda name: -self.met[name]))
+    def _latest_first(self, names: set[str]) -> list[str]:
+        return sorted(names, key=self.met.__getitem__, reverse=True)
+
+
+def solve(zero: Polynomial, names: Iterable[str]) -> tuple[str, Dimension] | None:
+    """Return one of the names and the value that makes `zero` 0, if that gives one by itself."""
+    found = None
+    for name in names:
+        parts = polynomial.isolate(zero, name)
+        if parts is None or not is_constant(parts[0]):
+            continue
+        value = polynomial.divide_exactly(negate(parts[1]), parts[0])
+        if value is None:
+            continue
+        # From M = N + 1, a value for M holds for every N, and one for N does not for every M.
+        if all(coefficient > 0 for _, coefficient in value):
+            return name, from_polynomial(value)
+        if constant_term(value) or any(coefficient > 0 for _, coefficient in value):
+            found = found or (name, from_polynomial(value))
+    return found
+
+
+def resolved(size: Dimension, values: dict[str, Dimension]) -> Dimension:
+    """Return a size in terms of the names that have no value, and update the values on the way."""
+
+    def solved_in(size: Dimension) -> list[str]:
+        return [name for name in names_in(size) if name in values]
+
+    # A value may hold names that were solved later, in a chain too long for recursion.
+    pending = [name for name in solved_in(size) if solved_in(values[name])]
+    while pending:
+        value = values[pending[-1]]
+        if stale := [name for name in solved_in(value) if solved_in(values[name])]:
+            pending += stale
+        else:
+            values[pending.pop()] = substitute_dim(value, values)
+    return substitute_dim(size, values)
 
 
 def _key(clause: Clause) -> frozenset[Claim]:

@@ -12,8 +12,8 @@ from typing import Final, TypeAlias
 
 from typeir._sizes import polynomial
 from typeir._sizes.claims import Claim, Clause, is_true
-from typeir._sizes.division import FLOOR, remainder
 from typeir._sizes.intervals import Interval
+from typeir._sizes.operations import FLOOR, remainder
 from typeir._sizes.polynomial import Atom, Polynomial, constant, negate, shift
 
 _MAX_VALUES: Final = 1024
@@ -37,9 +37,9 @@ def solved(clauses: Sequence[Clause], name: str, span: Interval) -> list[Claim] 
     if not found:
         return [(polynomial.ONE, "==")]
     x, first, last = polynomial.variable(name), found[0], found[-1]
-    stride = found[1] - first if len(found) > 1 else 0
-    if not stride:
+    if first == last:
         return [(shift(x, -first), "==")]
+    stride = found[1] - first
     is_endless = last + stride >= end and (last >= start or end > high)
     if found != list(range(first, last + 1, stride)) or not (is_endless or stride == 1):
         return None
@@ -82,8 +82,7 @@ class _Cycles:
         return last - first
 
     def _of_sum(self, p: Polynomial) -> _Cycle:
-        atoms = dict.fromkeys(atom for monomial, _ in p for atom in monomial)
-        cycle = self.joint(map(self._of_atom, atoms))
+        cycle = self.joint(map(self._of_atom, dict.fromkeys(polynomial.atoms(p))))
         for monomial in (monomial for monomial, _ in p if len(monomial) > 1):
             factors = (set(self._values(polynomial.variable(atom), cycle)) for atom in monomial)
             if sum(len(values) > 1 for values in factors) > 1:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from typeir._sizes import polynomial
-from typeir._sizes.division import FLOOR, floor_divide, unreduced
-from typeir._sizes.extrema import MAX, MIN
+from typeir._sizes.operations import FLOOR, MAX, MIN, floor_divide, unreduced
 from typeir._sizes.polynomial import Atom, Polynomial
 from typeir._support.errors import InvalidTypeError
 
@@ -19,7 +18,6 @@ _OPERATIONS = {operation.name: operation for operation in (FLOOR, MIN, MAX, poly
 
 
 def store(p: Polynomial) -> Stored:
-    """Return what a pickle holds."""
     return tuple([(tuple(map(_store_atom, monomial)), c) for monomial, c in p])
 
 

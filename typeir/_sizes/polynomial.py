@@ -6,6 +6,8 @@ degree and then by their atoms, so the leading term is first and the constant is
 
 from __future__ import annotations
 
+import collections
+import functools
 import math
 import operator
 from collections.abc import Callable, Iterable, Mapping
@@ -77,12 +79,10 @@ ONE: Polynomial = (((), 1),)
 
 
 def constant(value: int) -> Polynomial:
-    """Return the polynomial of an integer."""
     return shift(ZERO, value)
 
 
 def variable(atom: Atom) -> Polynomial:
-    """Return the polynomial of one atom."""
     return (((atom,), 1),)
 
 
@@ -101,12 +101,10 @@ SIGNED = Operation("signed", lambda p: p, int, lambda _: EVERYTHING, lambda *_: 
 
 
 def constant_term(p: Polynomial) -> int:
-    """Return the term that has no atoms."""
     return p[-1][1] if p and not p[-1][0] else 0
 
 
 def is_constant(p: Polynomial) -> bool:
-    """Whether `p` has no atoms."""
     return not p or not p[0][0]
 
 
@@ -118,6 +116,13 @@ def lone_atom(p: Polynomial) -> Atom | None:
 def common_factor(p: Polynomial) -> int:
     """Return the greatest common divisor of the coefficients, the constant term aside."""
     return math.gcd(*[coefficient for monomial, coefficient in p if monomial])
+
+
+def common_atoms(p: Polynomial) -> Monomial:
+    """Return the product of the atoms that divide every term."""
+    if not p[-1][0]:
+        return ()
+    return tuple(functools.reduce(operator.and_, (collections.Counter(m) for m, _ in p)).elements())
 
 
 def symbols(p: Polynomial) -> set[str]:
@@ -145,6 +150,11 @@ def value(p: Polynomial, values: Mapping[str, int]) -> int:
     return total
 
 
+def atoms(p: Polynomial) -> list[Atom]:
+    """Return the atoms of `p`, once for each use."""
+    return [atom for monomial, _ in p for atom in monomial]
+
+
 def applications(p: Polynomial) -> list[Application]:
     """Return the atoms of `p` that are not names, once for each use."""
     return [atom for monomial, _ in p for atom in monomial if not isinstance(atom, str)]
@@ -162,7 +172,6 @@ def weight(p: Polynomial) -> int:
 
 
 def total_weight(*operands: Polynomial) -> int:
-    """Return the number of terms in all the operands."""
     return sum(map(weight, operands))
 
 
@@ -191,12 +200,10 @@ def shrink(p: Polynomial, divisor: int) -> Polynomial:
 
 
 def negate(p: Polynomial) -> Polynomial:
-    """Return `-p`."""
     return tuple([(monomial, -coefficient) for monomial, coefficient in p])
 
 
 def add(*addends: Polynomial) -> Polynomial:
-    """Return the sum."""
     if len(addends) == 2:
         p, q = addends
         if not q or not q[0][0]:
@@ -207,12 +214,10 @@ def add(*addends: Polynomial) -> Polynomial:
 
 
 def subtract(p: Polynomial, q: Polynomial) -> Polynomial:
-    """Return `p - q`."""
     return add(p, negate(q))
 
 
 def multiply(p: Polynomial, q: Polynomial) -> Polynomial:
-    """Return the product."""
     if is_constant(q):
         return scale(p, constant_term(q))
     if is_constant(p):
@@ -256,13 +261,12 @@ def divide_term(term: Term, divisor: Term) -> Term | None:
 def split(p: Polynomial, atom: Atom) -> tuple[Polynomial, Polynomial]:
     """Return `(a, b)` such that `p` is `a * atom + b`, and no term of `b` has that factor."""
     a, b = [], []
-    for term in p:
-        monomial = term[0]
+    for monomial, c in p:
         if atom in monomial:
             index = monomial.index(atom)
-            a.append((monomial[:index] + monomial[index + 1 :], term[1]))
+            a.append((monomial[:index] + monomial[index + 1 :], c))
         else:
-            b.append(term)
+            b.append((monomial, c))
     return tuple(a), tuple(b)
 
 
@@ -272,36 +276,25 @@ def isolate(p: Polynomial, name: str) -> tuple[Polynomial, Polynomial] | None:
     return (a, b) if a and name not in symbols(a + b) else None
 
 
-def replace_atoms(p: Polynomial, value_of: Callable[[Atom], Polynomial | None]) -> Polynomial:
-    """Return `p` with each atom replaced by its value, but for those whose value is None."""
+def replace_atoms(p: Polynomial, values: Mapping[Atom, Polynomial]) -> Polynomial:
+    """Return `p` with each atom that `values` has replaced, but not inside other atoms."""
+    if not values or values.keys().isdisjoint(atoms(p)):
+        return p
     terms: list[Term] = []
-    is_changed = False
-    for monomial, coefficient in p:
-        values = [value_of(atom) for atom in monomial]
-        kept = tuple([atom for atom, value in zip(monomial, values, strict=True) if value is None])
-        product: Polynomial = ((kept, coefficient),)
-        for value in values:
-            if value is not None:
-                product, is_changed = multiply(product, value), True
+    for monomial, c in p:
+        product: Polynomial = ((tuple([atom for atom in monomial if atom not in values]), c),)
+        for atom in filter(values.__contains__, monomial):
+            product = multiply(product, values[atom])
         terms += product
-    return collect(terms) if is_changed else p
+    return collect(terms)
 
 
-def substitute(p: Polynomial, values: Mapping[str, Polynomial]) -> Polynomial:
-    """Return `p` with each name that `values` has replaced, at any depth and all at once."""
-    done: dict[Atom, Polynomial] = {}
-
-    def value_of(atom: Atom) -> Polynomial | None:
-        if isinstance(atom, str):
-            return values.get(atom)
-        if atom not in done and not values.keys().isdisjoint(atom.names):
-            done[atom] = atom.operation.apply(*[replace_atoms(q, value_of) for q in atom.operands])
-        return done.get(atom)
-
-    try:
-        return replace_atoms(p, value_of)
-    finally:
-        done.clear()  # `value_of` is in a cycle with itself, which would keep these alive.
+def substitute(p: Polynomial, values: dict[Atom, Polynomial]) -> Polynomial:
+    """Replace names at any depth, all at once. `values` gains each operation that is worked out."""
+    for atom in applications(p):
+        if atom not in values and not values.keys().isdisjoint(atom.names):
+            values[atom] = atom.operation.apply(*[substitute(q, values) for q in atom.operands])
+    return replace_atoms(p, values)
 
 
 def collect(terms: Iterable[Term]) -> Polynomial:

@@ -1,7 +1,5 @@
 """Shapes: tuples of dimensions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TypeAlias
 
@@ -15,6 +13,7 @@ from typeir._sizes.dims import (
     from_polynomial,
     to_polynomial,
 )
+from typeir._sizes.operations import floor_of_each
 from typeir._support.coercion import bounded_tuple
 from typeir._support.errors import BRIEF_WIDTH, brief
 from typeir._support.limits import MAX_DIMENSION, MAX_RANK, TOO_MANY_DIMENSIONS
@@ -46,21 +45,23 @@ def element_count(shape: Shape | None) -> Dimension:
     """Return the number of elements, or None where it is not known."""
     if shape is None:
         return None
-    factor, product, is_known = 1, polynomial.ONE, True
+    factor, product = 1, polynomial.ONE
     for size in shape:
         if type(size) is int:
             factor *= size
         elif size is None:
-            is_known = False
-    if not factor or not is_known:
-        return None if factor else 0
-    for size in shape:
+            return 0 if 0 in shape else None
+    for size in shape if factor else ():
         if type(size) is Dim:
             p = size._terms
             product = p if product is polynomial.ONE else polynomial.multiply(product, p)
-    return (
-        factor if product is polynomial.ONE else from_polynomial(polynomial.scale(product, factor))
-    )
+    is_fixed = product is polynomial.ONE
+    return factor if is_fixed else from_polynomial(polynomial.scale(product, factor))
+
+
+def floor_of(size: Dim | int, divisor: Dim | int) -> Dim | int:
+    """Divide by a positive size, inside any `min` or `max`."""
+    return from_polynomial(floor_of_each(to_polynomial(size), to_polynomial(divisor)))
 
 
 def never_equal(a: Dim | int, b: Dim | int) -> bool:

@@ -4,8 +4,8 @@ import itertools
 
 from typeir._sizes import polynomial
 from typeir._sizes.bounds import ANY_SIZES
-from typeir._sizes.dims import Dim, Dimension, to_polynomial
-from typeir._sizes.solutions import names_in, resolved, solve
+from typeir._sizes.dims import Dim, Dimension, names_in, to_polynomial
+from typeir._sizes.facts import resolved, solve
 from typeir._support.errors import Place, brief, error_at
 from typeir.inference._wording import shown
 

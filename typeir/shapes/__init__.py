@@ -10,10 +10,9 @@ from typeir._support.publishing import publish as _publish
 from typeir.shapes._axes import axis, expand_dims, reduce, squeeze, transpose
 from typeir.shapes._broadcasting import broadcast_shapes, merge_dims
 from typeir.shapes._conditions import Condition
-from typeir.shapes._indexing import assign, index
+from typeir.shapes._indexing import arange, assign, index
 from typeir.shapes._joining import concat, split, stack
 from typeir.shapes._products import einsum, matmul
-from typeir.shapes._ranges import arange
 from typeir.shapes._resizing import broadcast_to, count, pad, reshape, tile
 from typeir.shapes._sizes import Sizes
 from typeir.shapes._windows import window, window_transpose

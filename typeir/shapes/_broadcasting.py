@@ -14,7 +14,7 @@ from typeir._sizes.dims import (
     plain_name,
     to_polynomial,
 )
-from typeir._sizes.extrema import MAX, MIN
+from typeir._sizes.operations import MAX, MIN
 from typeir._sizes.shapes import (
     Shape,
     ShapeLike,
@@ -151,7 +151,7 @@ def _of_two_names(sizes: Sizes, a: Dimension, b: Dimension) -> Dimension:
     has_sources = (BROADCASTS_WITH, a) in notes or (BROADCASTS_WITH, b) in notes
     if None in lows.values() or has_sources or sizes.broadcast == "equal":
         return None
-    condition = Condition(a, BROADCASTS_WITH, b, (), sizes._origin)
+    condition = Condition(a, BROADCASTS_WITH, b, (), ledger.origin)
     if ledger.facts.watch(clause_of(condition)):
         ledger.write(REQUIRED, condition)
     formula = polynomial.applied(MAX, tuple(map(polynomial.variable, sorted(lows))), (0, inf))
@@ -178,7 +178,7 @@ def _along_axis(sizes: Sizes, column: list[Dimension]) -> Dimension:
     parts = list(dict.fromkeys(sizes.simplify(parts))) or [1]
     # One formula in all the parts stays flat, however often they meet again. It has each twice.
     if len(parts) > 1 and 2 * polynomial.total_weight(*map(to_polynomial, parts)) > MAX_WEIGHT:
-        parts = [sizes._abbreviated(*parts)]
+        parts = [sizes._ledger.abbreviated(*parts)]
     result = sizes.simplify(broadcast_of(*parts))
     if isinstance(result, Dim) and 1 < len(met) <= _SIZES_KEPT:
         sizes._ledger.facts.notes[BROADCASTS_WITH, result] = tuple(parts), met | {result}

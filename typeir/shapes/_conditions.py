@@ -8,8 +8,8 @@ from typing import Any, Final, NamedTuple
 import attrs
 
 from typeir._sizes import polynomial
-from typeir._sizes.claims import Claim, Clause, is_true, names_of, opposite
-from typeir._sizes.dims import Dim, as_polynomial, from_polynomial, plain_name, to_polynomial
+from typeir._sizes.claims import Claim, Clause, is_true, opposite
+from typeir._sizes.dims import Dim, as_integer, from_polynomial, plain_name, to_polynomial
 from typeir._sizes.polynomial import Polynomial, negate, shift, subtract
 from typeir._support.coercion import as_name, exact_int
 from typeir._support.errors import InvalidTypeError, brief, one_of
@@ -60,18 +60,6 @@ def checked_relation(text: str, among: Mapping[str, Relation] = RELATIONS) -> st
     raise InvalidTypeError(f"a relation must be {one_of(among)}, got {brief(text)}")
 
 
-def as_integer(value: object) -> Dim | int:
-    """Return a name, a `Dim` or an integer of either sign, or raise `InvalidTypeError`."""
-    if type(value) is int or type(value) is Dim:
-        return value
-    return from_polynomial(as_polynomial(value))
-
-
-def optional_integer(value: object) -> Dim | int | None:
-    """`as_integer`, but None for an unknown size, such as a foreign one that no `Dim` can hold."""
-    return value if value is None or type(value) is int or type(value) is Dim else Dim.of(value)
-
-
 def integer_values(values: Mapping[Any, Any]) -> dict[str, int]:
     """Return a mapping of names or their `Dim`s to integers, or raise `InvalidTypeError`."""
     if not isinstance(values, Mapping):
@@ -113,7 +101,7 @@ class Condition:
     @property
     def symbols(self) -> frozenset[str]:
         """The names in it, and in its guards."""
-        return frozenset(names_of(tuple([(to_polynomial(side), "") for side in sides_of(self)])))
+        return frozenset(polynomial.symbols(terms_of(self)))
 
     def holds(self, values: Mapping[str, Any]) -> bool:
         """Whether it is true when each name has the integer that `values` gives it.
@@ -134,20 +122,21 @@ class Condition:
         return Condition, (self.left, self.relation, self.right, self.guards, self.origin)
 
 
-def sides_of(condition: Condition) -> list[Dim | int]:
-    """Return both sides of each guard, and of the condition itself."""
-    return [side for c in (*condition.guards, condition) for side in (c.left, c.right)]
+def terms_of(condition: Condition) -> Polynomial:
+    """Return the terms of every side, in its guards too, to look through for atoms."""
+    sides = [side for c in (*condition.guards, condition) for side in (c.left, c.right)]
+    return tuple([term for side in sides for term in to_polynomial(side)])
+
+
+def brief_condition(c: Condition) -> str:
+    text = str(c)
+    return text if len(text) <= 200 else f"{text[:200]}..."
 
 
 def clause_of(c: Condition) -> Clause:
     """Return the claims of which a condition needs one: that a guard fails, or its relation."""
     body = RELATIONS[c.relation].clause(to_polynomial(c.left), to_polynomial(c.right))
     return (*[opposite(*clause_of(guard)) for guard in c.guards], *body) if c.guards else body
-
-
-def condition_of(claim: Claim, origin: object = None) -> Condition:
-    """Return the condition that says what a claim does."""
-    return Condition(from_polynomial(claim[0]), claim[1], 0, (), origin)
 
 
 def negated(c: Condition, guards: Iterable[Condition] = (), origin: object = None) -> Condition:

@@ -1,15 +1,17 @@
-"""The shape of `x[key]`, and what `x[key] = value` needs."""
+"""The shape of `x[key]`, what `x[key] = value` needs, and the lengths of slices and ranges."""
 
 from typing import Any
 
-from typeir._sizes.dims import Dimension
-from typeir._sizes.shapes import Shape, ShapeLike, brief_shape, element_count
+from typeir._sizes import polynomial
+from typeir._sizes.dims import Dim, Dimension, DimensionLike, to_polynomial
+from typeir._sizes.shapes import Shape, ShapeLike, brief_shape, element_count, floor_of
 from typeir._support.errors import InferenceError
+from typeir._support.limits import MAX_DIMENSION
+from typeir._types.base import Type
 from typeir.shapes._broadcasting import stretched
-from typeir.shapes._keys import Mask, Positions, read_key
+from typeir.shapes._keys import Mask, Positions, is_fixed, read_key
 from typeir.shapes._operator import Operator
-from typeir.shapes._ranges import slice_length
-from typeir.shapes._sizes import Sizes
+from typeir.shapes._sizes import MAX_WEIGHT, Sizes
 
 
 def index(shape: ShapeLike | None, key: object, *, sizes: Sizes | None = None) -> Shape | None:
@@ -46,6 +48,8 @@ def assign(
         target = _indexed(op, given, items)
         if given is None or target is None or value is None:
             return given
+        if None not in value and value == target[len(target) - len(value) :]:
+            return op.result(given)
         where = f"to store {brief_shape(value)} in {brief_shape(target)}"
         is_one_item = not target and ... not in items
         is_one_mask = [type(x) for x in items] == [Mask] and len(target) == 1
@@ -62,41 +66,70 @@ def assign(
         return op.result(given)
 
 
+def arange(
+    start: DimensionLike,
+    stop: DimensionLike,
+    step: DimensionLike = 1,
+    *,
+    sizes: Sizes | None = None,
+) -> Dimension:
+    """Return the length of `range(start, stop, step)`. Raises `InferenceError` for a step of 0.
+
+    >>> print(arange(5, "N"))
+    max(N-5,0)
+    """
+    with Operator("arange", sizes) as op:
+        first, last, stride = op.integer(start), op.integer(stop), op.integer(step)
+        op.require(stride, "!=", 0, "in the step")
+        if first is None or last is None or stride is None:
+            return None
+        return op.length(_steps(op, last - first, stride))
+
+
 def _indexed(op: Operator, shape: Shape | None, items: list[Any]) -> Shape | None:
-    if (ellipses := sum(item is ... for item in items)) > 1:
+    if items.count(...) > 1:
         raise InferenceError("a key can have only one ...")
-    if shape is None or any(type(x) is Positions and x.shape is None for x in items):
+    taken = 0
+    for item in items:
+        if type(item) is Positions and item.shape is None:
+            shape = None
+        elif item is not None and item is not ...:
+            taken += len(item.shape) if type(item) is Mask else 1
+    if shape is None:
         return op.shape(None)
-    spare = len(shape) - sum(map(_axes_taken, items))
-    if spare < 0:
-        taken = len(shape) - spare
+    if (spare := len(shape) - taken) < 0:
         raise InferenceError(f"the key takes {taken} axes, too many for {brief_shape(shape)}")
     result: list[Dimension] = []
     arrays: dict[int, Shape] = {}
     """The shape of each index that is no slice, by its place in the key."""
     positions: list[tuple[Positions, int]] = []
     axis = start = 0
-    for place, item in enumerate(items if ellipses else [*items, ...]):
-        sizes = shape[axis : axis + (spare if item is ... else _axes_taken(item))]
-        if item is None or item is ...:
-            result += (1,) if item is None else sizes
-        elif isinstance(item, slice):
-            result.append(slice_length(op, sizes[0], item, axis))
+    for place, item in enumerate(items):
+        start = start if arrays else len(result)
+        if type(item) is slice:
+            result.append(_slice_length(op, shape[axis], item, axis))
+            axis += 1
+        elif item is None:
+            result.append(1)
+        elif item is ...:
+            result += shape[axis : axis + spare]
+            axis += spare
+        elif type(item) is Mask:
+            arrays[place] = (_masked(op, shape[axis : axis + len(item.shape)], item, axis),)
+            axis += len(item.shape)
         else:
-            start = start if arrays else len(result)
-            if isinstance(item, Mask):
-                arrays[place] = (_masked(op, sizes, item, axis),)
-            else:
-                arrays[place] = op.shape(item.shape) or ()
-                positions.append((item, axis))
-        axis += len(sizes)
+            arrays[place] = op.shape(item.shape) or ()
+            positions.append((item, axis))
+            axis += 1
+    result += shape[axis:]
     picked = op.broadcast(*arrays.values()) or () if any(arrays.values()) else ()
     for item, axis in positions:
         # NumPy looks at the items of an array only if the arrays together pick any.
         _check_range(op, element_count(picked) if item.shape else 1, shape[axis], item, axis)
     if picked and max(arrays) - min(arrays) >= len(arrays):  # They are apart, so they go first.
         start = 0
-    return op.result([*result[:start], *picked, *result[start:]])
+    result[start:start] = picked
+    return op.result(result)
 
 
 def _check_range(
@@ -105,7 +138,7 @@ def _check_range(
     where = f"on axis {axis}, in the index"
     for position in map(op.length, item.extremes or (0,)):  # An empty axis has no position at all.
         op.require_unless_empty(count, position, "<", size, where)
-        if not op.sizes.proves(position, ">=", 0):
+        if not op.proves(position, ">=", 0):
             op.require_unless_empty(count, position, ">=", None if size is None else -size, where)
 
 
@@ -120,5 +153,44 @@ def _masked(op: Operator, sizes: Shape, mask: Mask, axis: int) -> Dimension:
     return 0 if most == 0 else op.fresh(most)
 
 
-def _axes_taken(item: object) -> int:
-    return len(item.shape) if isinstance(item, Mask) else int(item is not None and item is not ...)
+def _slice_length(op: Operator, size: Dimension, key: slice, axis: int) -> Dimension:
+    """Return how much of an axis a slice takes. An end that is a type is known only at run time."""
+    if type(size) is int and is_fixed(key) and key.step != 0:
+        return len(range(size)[key])
+    parts = key.start, key.stop, key.step
+    start, stop, step = [None if x is None or isinstance(x, Type) else op.integer(x) for x in parts]
+    if step is not None:
+        op.require(step, "!=", 0, f"on axis {axis}, in the step")
+    if (start, stop, step).count(None) > sum(part is None for part in parts):
+        return op.fresh(size)
+    step = 1 if step is None else step
+    if size is None or (start is None and stop is None and step in (1, -1)):
+        return size
+    if op.proves(step, ">=", 0):
+        low = 0 if start is None else _position(op, start, size)
+        high = size if stop is None else _position(op, stop, size)
+    elif op.proves(step, "<=", 0):  # It takes from what the opposite slice would cover.
+        low = 0 if stop is None else _position(op, stop, size) + 1
+        high, step = size if start is None else _position(op, start, size) + 1, -step
+    else:
+        return op.fresh(size)
+    spans = high - low, high, size - low, size  # Each end is inside the axis, or stops at its edge.
+    length = _steps(op, Dim.min(*spans), step)
+    is_long = op._given and polynomial.weight(to_polynomial(length)) > MAX_WEIGHT
+    return op.sizes._ledger.abbreviated(length) if is_long else length
+
+
+def _position(op: Operator, end: Dim | int, size: Dim | int) -> Dim | int:
+    """Return an end of a slice counted from the start, but not yet clamped."""
+    if isinstance(end, int) and abs(end) >= MAX_DIMENSION:
+        return size if end > 0 else -1
+    if op.proves(end, ">=", 0):
+        return end
+    return end + size * (1 if op.proves(end, "<", 0) else Dim.min(Dim.max(-end, 0), 1))
+
+
+def _steps(op: Operator, span: Dim | int, step: Dim | int) -> Dim | int:
+    length = op.sizes.simplify(span)
+    if step != 1 and op.proves(step, ">=", 1):
+        return floor_of(op.sizes.simplify(Dim.max(length, 0)) + step - 1, step)
+    return op.sizes.simplify(Dim.max(length if step == 1 else -(-length // step), 0))

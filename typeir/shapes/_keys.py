@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 from typeir._sizes.dims import Dim
 from typeir._sizes.shapes import Shape
-from typeir._support.coercion import bounded_tuple
 from typeir._support.errors import InvalidTypeError, brief
 from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
 from typeir._support.symbolic import is_symbolic
@@ -12,7 +11,8 @@ from typeir._types.base import Type
 from typeir._types.meta_types import AnyType, Literal, Unknown
 from typeir._types.numbers import Bool, Int, Number, UInt
 from typeir._types.tensors import Tensor
-from typeir.shapes._conditions import optional_integer
+
+_FIXED = (int, type(None))
 
 
 class Positions(NamedTuple):
@@ -32,14 +32,23 @@ class Mask(NamedTuple):
 def read_key(key: object) -> list[Any]:
     """Return each item as None, `...`, a slice, `Positions` or a `Mask`."""
     parts = key if isinstance(key, tuple) else (key,)
-    return list(map(_item, bounded_tuple(parts, "a key", 2 * MAX_RANK, TOO_MANY_DIMENSIONS)))
+    if len(parts) > 2 * MAX_RANK:
+        raise InvalidTypeError(TOO_MANY_DIMENSIONS)
+    return list(map(_item, parts))
+
+
+def is_fixed(key: slice) -> bool:
+    """Whether a slice has nothing but ints and None."""
+    return type(key.start) in _FIXED and type(key.stop) in _FIXED and type(key.step) in _FIXED
 
 
 def _item(item: Any) -> Any:
     if item is None or item is ...:
         return item
-    if isinstance(item, slice):
-        return slice(*map(_end, (item.start, item.stop, item.step)))
+    if type(item) is slice:
+        return item if is_fixed(item) else slice(*map(_end, (item.start, item.stop, item.step)))
+    if type(item) is int:
+        return Positions((), (item,))
     if isinstance(item := _constant(item), Type):
         return _of_type(item)
     if isinstance(item, range):
@@ -53,7 +62,7 @@ def _item(item: Any) -> Any:
         return Mask(item.shape, int(item.sum()))
     if kind in ("i", "u"):
         return Positions(item.shape, (int(item.min()), int(item.max())) if item.size else ())
-    return Positions((), (optional_integer(item),))
+    return Positions((), (Dim.of(item),))
 
 
 def _constant(item: Any) -> Any:

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import copy
-import functools
 import itertools
-from collections.abc import Mapping
 from typing import Any, Final, NamedTuple, TypeAlias
 
 from typeir._sizes import polynomial
-from typeir._sizes.claims import Clause, is_true
-from typeir._sizes.dims import Dim, from_polynomial, to_polynomial
+from typeir._sizes.claims import TESTS, Clause
+from typeir._sizes.dims import Dim, Dimension, from_polynomial, to_polynomial
 from typeir._sizes.facts import Facts, Mark
 from typeir._sizes.polynomial import Polynomial, symbols
 from typeir._sizes.shapes import broadcast_of
 from typeir._support.errors import InferenceError, InvalidTypeError, brief
-from typeir.shapes._conditions import RELATIONS, Condition, clause_of, rewritten
-from typeir.shapes._examples import Search
-from typeir.shapes._summary import summary
+from typeir.shapes._conditions import RELATIONS, Condition, brief_condition, clause_of, rewritten
+from typeir.shapes._reducing import summary
 
 REQUIRED: Final = "required"
 RANGE: Final = "range"
@@ -30,7 +28,6 @@ GAP: Final = "gap"
 
 _MAX_DEFINED: Final = 200
 """The most terms with which a condition spells out an abbreviation."""
-_NAMES_SHOWN: Final = 8
 
 Gap: TypeAlias = tuple[object, str]
 """An origin and a reason."""
@@ -52,6 +49,8 @@ class Ledger:
     def __init__(self) -> None:
         self.facts = Facts()
         self.log: list[Entry] = []
+        self.origin: object = None
+        """What `Sizes.at` was given."""
         self.definitions: dict[str, tuple[Dim | int, ...]] = {}
         """For each name that abbreviates a formula, the sizes of which that is the broadcast."""
         self._spelled: dict[str, Polynomial | None] = {}
@@ -67,18 +66,19 @@ class Ledger:
         return other
 
     def __enter__(self) -> None:
-        self._marks.append((self.facts.begin(), len(self.log)))
+        self._marks.append((self.facts.mark(), len(self.log)))
 
     def __exit__(self, error: object, *_: object) -> None:
-        if error is None:
-            self.facts.end(self._marks.pop()[0], keep=True)
-        else:
+        if error is not None:
             self.undo()
+        self._marks.pop()
+        if not self._marks:
+            self.facts.journal.clear()
 
     def undo(self) -> list[Entry]:
-        """End a step by forgetting it, and return what it wrote."""
-        mark, length = self._marks.pop()
-        self.facts.end(mark, keep=False)
+        """Forget what the innermost step has learnt so far, and return what it wrote."""
+        mark, length = self._marks[-1]
+        self.facts.undo(mark)
         entries, self.log[length:], self._report = self.log[length:], [], None
         return entries
 
@@ -87,28 +87,65 @@ class Ledger:
         return [entry for kind, entry in self.log[self._marks[-1][1] :] if kind != GAP]
 
     def write(self, kind: str, entry: Condition | Gap) -> None:
-        """Add to the log."""
         self.log.append((kind, entry))
         self._report = None
 
     def learn(self, kind: str, *conditions: Condition) -> bool:
         """Log conditions and use them. If they cannot hold, change nothing and return False."""
-        self.__enter__()
-        is_possible = False
-        try:
+        with self:
             for condition in conditions:
                 self.write(kind, condition)
-            is_possible = all(self.facts.learn(clause_of(c)) for c in conditions)
-        finally:
-            self.__exit__(None if is_possible else True)
-        return is_possible
+            if all(self.facts.learn(clause_of(c)) for c in conditions):
+                return True
+            self.undo()
+        return False
 
-    def new_name(self, prefix: str = "_") -> str:
+    def proves(self, a: Dimension, relation: str, b: Dimension) -> bool:
+        if a is None or b is None:
+            return False
+        if type(a) is int is type(b) and relation in TESTS:
+            return bool(TESTS[relation](a, b))
+        facts = self.facts
+        answer: bool | None = facts.answers.get((a, relation, b))
+        if answer is None:
+            p, q = facts.simplify(to_polynomial(a)), facts.simplify(to_polynomial(b))
+            try:
+                clause = RELATIONS[relation].clause(p, q)
+            except InvalidTypeError:  # The difference is past a limit.
+                return False
+            if len(clause) > 1:  # Clauses come and go without emptying the answers.
+                return facts.entails(clause)
+            answer = facts.proves(clause[0])
+            if not facts.is_spent:
+                facts.answers.keep((a, relation, b), answer)
+        return answer
+
+    def assume(self, kind: str, a: Dimension, relation: str, b: Dimension) -> None:
+        """Take a relation as given. Raises `InferenceError` if it is certain to be false."""
+        if not self.proves(a, relation, b) and a is not None and b is not None:
+            c = Condition(a, relation, b, (), self.origin)
+            with contextlib.suppress(InvalidTypeError):  # What goes past a limit teaches nothing.
+                if not self.learn(kind, c):
+                    raise self.impossible(c)
+
+    def confine(self, kind: str, name: Dim, low: Dimension, high: Dimension) -> Dim:
+        """Assume a range for a name, and return the name."""
+        try:
+            with self:
+                self.assume(kind, name, ">=", low)
+                self.assume(kind, name, "<=", high)
+        except InferenceError:
+            error = InvalidTypeError if kind == RANGE else InferenceError
+            cause = f"no size is from {brief(0 if low is None else low)} to {brief(high)}"
+            raise error(f"the range of {brief(name)} is empty: {cause}") from None
+        return name
+
+    def new_name(self, prefix: str = "_") -> Dim:
         """Return a name that neither this ledger nor a copy has met. `_i` is for loops' turns."""
         names = (f"{prefix}{number}" for number in self._numbers[prefix])
         name = next(name for name in names if name not in self.facts.met)
         self.facts.fresh.add(name)
-        return name
+        return Dim(name)
 
     def simple(self, size: Dim | int) -> Dim | int:
         """Return a size in its simplest known form."""
@@ -121,6 +158,17 @@ class Ledger:
         """Return the ends of a size's range, with None for no bound."""
         low, high = self.facts.known.bounds(self.facts.simplify(to_polynomial(size)))
         return low if isinstance(low, int) else None, high if isinstance(high, int) else None
+
+    def abbreviated(self, *parts: Dim | int) -> Dim | int:
+        """Return a name for a size, or for the broadcast of several."""
+        names = self.facts.notes
+        if parts not in names:
+            lows, highs = zip(*map(self.bounds, parts), strict=True)
+            low = max(lows) if min(n or 0 for n in lows) > 0 else 0
+            high = None if None in highs else max(highs)
+            names[parts] = name = self.confine(IMPLIED, self.new_name(), low, high)
+            self.definitions[str(name)] = parts
+        return self.simple(names[parts])
 
     def spelled_out(self, c: Condition) -> Condition:
         """Return a condition with formulas in the place of abbreviations, as far as is short."""
@@ -144,54 +192,22 @@ class Ledger:
     def report(self) -> Report:
         """Work out the conditions that users see, once until the log changes."""
         if self._report is None:
-            fresh, of = self.facts.fresh, functools.partial(_entries, self.log)
-            required = [self.spelled_out(c) for c in of(REQUIRED)]
-            assumed = [c for c in of(ASSUMED) if fresh.isdisjoint(c.symbols)]
-            given = of(RANGE) + assumed
+            logged: dict[str, list[Any]] = collections.defaultdict(list)
+            for kind, entry in self.log:
+                logged[kind].append(entry)
+            fresh, gaps = self.facts.fresh, logged[GAP]
+            required = list(map(self.spelled_out, logged[REQUIRED]))
+            assumed = [c for c in logged[ASSUMED] if fresh.isdisjoint(c.symbols)]
+            given = logged[RANGE] + assumed
             conditions = summary(required, given, {name for c in assumed for name in c.symbols})
-            gaps = of(GAP) + [
-                (c.origin, f"{_told(c)} rests on {min(names)}, which {self._nature(min(names))}")
-                for c in conditions
-                if (names := c.symbols & fresh)
-            ]
+            for c in conditions:
+                if name := min(c.symbols & fresh, default=None):
+                    is_long = name in self.definitions
+                    nature = "stands for a long formula" if is_long else "depends on data"
+                    gaps.append((c.origin, f"{brief_condition(c)} rests on {name}, which {nature}"))
             checks = [(clause_of(c), c) for c in given + conditions]
             self._report = Report(tuple(conditions), tuple(gaps), checks)
         return self._report
-
-    def _nature(self, name: str) -> str:
-        return "stands for a long formula" if name in self.definitions else "depends on data"
-
-    def first_broken(self, values: Mapping[str, int]) -> Condition | None:
-        """Return the first range, assumption or condition that these values are seen to break."""
-        for name, value in values.items():
-            if value < 0 and name in self.facts.met:
-                return Condition(name, ">=", 0)
-        for clause, condition in self.report().checks:
-            try:
-                if not is_true(clause, values):
-                    return condition
-            except KeyError:
-                continue
-        return None
-
-    def example(self, near: Mapping[str, int]) -> dict[str, int] | None:
-        """Search for values of the caller's names, and of any other that a condition has."""
-        checks, fresh = self.report().checks, self.facts.fresh
-        names = [*near, *(name for name in self.facts.met if name not in fresh)]
-        names = list(dict.fromkeys(names + [n for _, c in checks for n in sorted(c.symbols)]))
-        return Search(self.facts, [clause for clause, _ in checks], near).values(names)
-
-    def broken(self, c: Condition, values: Mapping[str, int]) -> InferenceError:
-        """Return the error for values that break a condition."""
-        got = {name: values[name] for name in sorted(c.symbols) if name in values}
-        search = Search(self.facts, [clause for clause, _ in self.report().checks], values)
-        nearest = search.one_change(list(got)) or self.example(values) or {}
-        changes = {name: n for name, n in nearest.items() if values.get(name, n) != n}
-        origin = "" if c.origin is None else f"{c.origin}: "
-        advice = f"; the nearest that would do is {_listed(changes)}" if changes else ""
-        error = InferenceError(f"{origin}{_told(c)} is false for {_listed(got)}{advice}")
-        error.origin, error.got, error.expected = c.origin, got, changes or None
-        return error
 
     def impossible(self, c: Condition) -> InferenceError:
         """Return the error for a relation that is certain to be false."""
@@ -210,17 +226,3 @@ class Ledger:
         ends = [("least", low), ("most", high)]
         words = " and ".join(f"at {end} {brief(n)}" for end, n in ends if n is not None)
         return f"{brief(size)} (which is {words})"
-
-
-def _entries(log: list[Entry], kind: str) -> list[Any]:
-    return [entry for each, entry in log if each == kind]
-
-
-def _told(c: Condition) -> str:
-    text = str(c)
-    return text if len(text) <= 200 else f"{text[:200]}..."
-
-
-def _listed(values: Mapping[str, int]) -> str:
-    pairs = [f"{brief(Dim(name))} = {brief(n)}" for name, n in values.items()]
-    return ", ".join(pairs[:_NAMES_SHOWN] + ["..."] * (len(pairs) > _NAMES_SHOWN))

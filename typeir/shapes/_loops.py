@@ -16,34 +16,39 @@ import attrs
 from typeir._sizes import polynomial
 from typeir._sizes.claims import opposite
 from typeir._sizes.dims import Dim, from_polynomial, to_polynomial
-from typeir._sizes.division import FLOOR
-from typeir._sizes.facts import Facts
-from typeir._sizes.polynomial import Application, Polynomial, is_constant
+from typeir._sizes.polynomial import Application, Atom, Polynomial, is_constant
 from typeir._support.errors import InvalidTypeError
-from typeir.shapes._conditions import Condition, clause_of, rewritten, sides_of
+from typeir.shapes._conditions import Condition, clause_of, rewritten, terms_of
+from typeir.shapes._ledger import GAP, Ledger
 
 _MAX_CASES: Final = 16
 
 
 class Turns:
-    """Takes the `name` of a loop's turn, which counts from 0, out of conditions."""
+    """Takes a loop's `turn`, a new name that counts from 0 to `last`, out of conditions."""
 
-    def __init__(self, name: str, facts: Facts) -> None:
-        self._name, self._turn, self._facts = name, Dim(name), facts
-        self.is_exact = True
+    def __init__(self, ledger: Ledger, last: Dim | int) -> None:
+        self.turn, self.last = ledger.new_name("_i"), last
+        self._name, self._ledger, self._older = str(self.turn), ledger, len(ledger.facts.met)
+        self._is_exact = True
         """False once the results are only necessary, and not enough."""
 
-    def without_turn(self, c: Condition, last: Dim | int) -> list[Condition]:
-        """Return what says that a condition holds on each turn up to `last`, if that is from 0."""
+    def without_turn(self, c: Condition) -> list[Condition]:
+        """Return what says that a condition holds on each turn, if there is any. Log any gap."""
+        c, facts = self._ledger.spelled_out(c), self._ledger.facts
+        # A size from data that was made inside may be another on each turn.
+        from_data = (c.symbols & facts.fresh) - {self._name}
+        self._is_exact = all(facts.met[name] < self._older for name in from_data)
         try:
-            conditions = self._for_all(c, last, 1)
-            if sum(len(each.guards) - len(c.guards) for each in conditions) <= 2 * _MAX_CASES:
-                return conditions
-            self.is_exact = False
-            return [self._at(c, turn, last) for turn in (0, last)]
+            conditions = self._for_all(c, self.last, 1) if self._is_exact else []
+            if sum(len(each.guards) - len(c.guards) for each in conditions) > 2 * _MAX_CASES:
+                self._is_exact = False
+                conditions = [self._at(c, turn, self.last) for turn in (0, self.last)]
         except InvalidTypeError:  # At some turn it divides by 0, or goes past a limit.
-            self.is_exact = False
-            return []
+            self._is_exact, conditions = False, []
+        if not self._is_exact:
+            self._ledger.write(GAP, (c.origin, "what each turn of a loop needs is not known"))
+        return conditions
 
     def _for_all(self, c: Condition, last: Dim | int, cases: int) -> list[Condition]:
         if self._name not in c.symbols:
@@ -55,15 +60,12 @@ class Turns:
             parts = list(self._cases(c, last))
             if 0 < (cases := cases * len(parts)) <= _MAX_CASES:
                 return [each for part, end in parts for each in self._for_all(part, end, cases)]
-            self.is_exact, turns = False, [0, last]
+            self._is_exact, turns = False, [0, last]
         return [self._at(c, turn, last) for turn in dict.fromkeys(turns)]
 
     def _at(self, c: Condition, turn: Dim | int, last: Dim | int) -> Condition:
         ends = [] if turn in (0, last) else [Condition(turn, ">=", 0), Condition(turn, "<=", last)]
-        return _guarded(rewritten(c, lambda p: self._with_turn(p, turn)), *ends)
-
-    def _with_turn(self, p: Polynomial, turn: Dim | int) -> Polynomial:
-        return polynomial.substitute(p, {self._name: to_polynomial(turn)})
+        return _case(c, {self._name: to_polynomial(turn)}, *ends)
 
     def _turns_to_try(self, c: Condition, last: Dim | int) -> list[Dim | int] | None:
         """Return turns among which the condition fails if it ever does, or None."""
@@ -94,41 +96,34 @@ class Turns:
 
     def _grows(self, p: Polynomial, way: int) -> bool:
         """Whether `p` is certain not to fall from turn to turn, in one direction."""
-        step = polynomial.subtract(self._with_turn(p, self._turn + 1), p)
-        return self._facts.proves((polynomial.scale(step, way), ">="))
+        later = polynomial.substitute(p, {self._name: to_polynomial(self.turn + 1)})
+        step = polynomial.subtract(later, p)
+        return self._ledger.facts.proves((polynomial.scale(step, way), ">="))
 
     def _cases(self, c: Condition, last: Dim | int) -> Iterator[tuple[Condition, Dim | int]]:
         """Yield conditions without one operation on the turn, each with its last turn."""
-        atoms = [a for side in sides_of(c) for a in self._innermost(to_polynomial(side))]
-        for atom in atoms[:1]:
-            sizes = list(map(from_polynomial, atom.operands))
-            if atom.operation is not FLOOR:
-                relation = ">=" if atom.operation.picks > 0 else "<="
-                for size in sizes:
-                    picked = [Condition(size, relation, other) for other in sizes if other != size]
-                    yield _guarded(_replaced(c, atom, to_polynomial(size)), *picked), last
-            elif isinstance(d := sizes[1], int) and d <= _MAX_CASES:
-                for r in range(d):
-                    case = rewritten(c, lambda p: self._with_turn(p, d * self._turn + r))  # noqa: B023
-                    yield _guarded(case, Condition(last, ">=", r)), (last - r) // d
+        if (atom := self._innermost(terms_of(c))) is None:
+            return
+        sizes, turn = list(map(from_polynomial, atom.operands)), to_polynomial(self.turn)
+        if atom.operation.picks:
+            relation = ">=" if atom.operation.picks > 0 else "<="
+            for size in sizes:
+                picked = [Condition(size, relation, other) for other in sizes if other != size]
+                # The turn stands for itself, so that each operation on it is looked into.
+                yield _case(c, {atom: to_polynomial(size), self._name: turn}, *picked), last
+        elif isinstance(d := sizes[1], int) and d <= _MAX_CASES:
+            for r in range(d):
+                some = to_polynomial(d * self.turn + r)
+                yield _case(c, {self._name: some}, Condition(last, ">=", r)), (last - r) // d
 
-    def _innermost(self, p: Polynomial) -> Iterator[Application]:
+    def _innermost(self, p: Polynomial) -> Application | None:
         for atom in polynomial.applications(p):
             if self._name in atom.names:
-                yield next((inner for q in atom.operands for inner in self._innermost(q)), atom)
+                return self._innermost(sum(atom.operands, ())) or atom
+        return None
 
 
-def _guarded(c: Condition, *guards: Condition) -> Condition:
+def _case(c: Condition, values: dict[Atom, Polynomial], *guards: Condition) -> Condition:
+    """Return a condition with atoms replaced, under more guards."""
+    c = rewritten(c, lambda p: polynomial.substitute(p, values))
     return attrs.evolve(c, guards=(*guards, *c.guards))
-
-
-def _replaced(c: Condition, old: Application, new: Polynomial) -> Condition:
-    def value_of(atom: polynomial.Atom) -> Polynomial | None:
-        if isinstance(atom, str) or atom.depth <= old.depth:
-            return new if atom is old else None
-        return atom.operation.apply(*map(rewrite, atom.operands))
-
-    def rewrite(p: Polynomial) -> Polynomial:
-        return polynomial.replace_atoms(p, value_of)
-
-    return rewritten(c, rewrite)

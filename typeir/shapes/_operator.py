@@ -5,26 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
-from typeir._sizes import polynomial
 from typeir._sizes.claims import TESTS
-from typeir._sizes.dims import (
-    Dim,
-    Dimension,
-    DimensionLike,
-    as_dimension,
-    from_polynomial,
-    sum_dims,
-    to_polynomial,
-)
-from typeir._sizes.extrema import floor_of_each
+from typeir._sizes.dims import Dim, Dimension, DimensionLike, sum_dims
 from typeir._sizes.shapes import Shape, ShapeLike, optional_shape
 from typeir._support.coercion import bounded_tuple, exact_int
 from typeir._support.errors import InferenceError, InvalidTypeError, brief
 from typeir._support.limits import MAX_RANK, TOO_MANY_DIMENSIONS
 from typeir.shapes._broadcasting import broadcast_shapes, require_if_known
-from typeir.shapes._conditions import optional_integer
 from typeir.shapes._ledger import IMPLIED
-from typeir.shapes._sizes import MAX_WEIGHT, Sizes, checked_sizes
+from typeir.shapes._sizes import Sizes, checked_sizes
 
 Axes: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 Item = TypeVar("Item")
@@ -41,44 +30,48 @@ class Operator:
     @property
     def sizes(self) -> Sizes:
         """The caller's, or else its own, which most rules on fixed sizes never need."""
-        if self._given is None and self._own is None:
-            self._own = Sizes()
-        return self._given or self._own  # type: ignore[return-value]
+        self._own = self._given or self._own or Sizes()
+        return self._own
 
     def __enter__(self) -> Operator:
         if self._given:
-            self._given.__enter__()
+            self._given._ledger.__enter__()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         if self._given:
-            self._given.__exit__(kind)
-        if isinstance(error, InferenceError | InvalidTypeError):
+            self._given._ledger.__exit__(kind)
+        if isinstance(error, (InferenceError, InvalidTypeError)):
             error.args = (f"{self._name}: {error}",)
 
     def shape(self, shape: ShapeLike | None) -> Shape | None:
         """Read the shape of an operand."""
         if (checked := optional_shape(shape)) is None:
             self.sizes.drop("a rank is unknown")
-        return checked and tuple([n if type(n) is int else self.size(n) for n in checked])
+        return checked and tuple([self.size(n) if type(n) is Dim else n for n in checked])
 
-    def size(self, size: DimensionLike) -> Dimension:
-        """Read one size of an operand. The operand exists, so the size is not negative."""
-        size = as_dimension(size)
-        if isinstance(size, Dim):
-            if any(c < 0 or not all(type(x) is str for x in m) for m, c in size._terms):
-                self.sizes._assume(size, ">=", 0, IMPLIED)
-            return self._simple(size)
-        return size
+    def size(self, size: Dimension) -> Dimension:
+        """Take in a checked size of an operand. The operand exists, so the size is not negative."""
+        for monomial, c in size._terms if type(size) is Dim else ():
+            if c < 0 or (monomial and type(monomial[-1]) is not str):
+                self.sizes._ledger.assume(IMPLIED, size, ">=", 0)
+                break
+        return self.length(size)
 
     def integer(self, value: DimensionLike) -> Dimension:
         """Read an argument that may be negative."""
-        return self.length(optional_integer(value))
+        return value if type(value) is int else self.length(Dim.of(value))
 
     def at_least(self, value: DimensionLike, least: int, what: str) -> Dimension:
         """Read an argument that has a lower limit."""
         self.require(size := self.integer(value), ">=", least, what)
         return size
+
+    def proves(self, a: Dimension, relation: str, b: Dimension) -> bool:
+        """Whether a comparison is certain. Two numbers need no `Sizes`."""
+        if type(a) is int is type(b):
+            return bool(TESTS[relation](a, b))
+        return self.sizes._ledger.proves(a, relation, b)
 
     def require(self, a: Dimension, relation: str, b: Dimension, where: str) -> None:
         """Require a relation between two sizes, unless one is unknown."""
@@ -116,14 +109,9 @@ class Operator:
         """Return a size that depends on data."""
         return None if self._given is None else self.sizes.fresh(0, high)
 
-    def shortened(self, size: Dim | int) -> Dim | int:
-        """Return a size, or a fresh name for it if its formula has grown too long."""
-        is_long = self._given and polynomial.weight(to_polynomial(size)) > MAX_WEIGHT
-        return self.sizes._abbreviated(size) if is_long else size
-
     def result(self, shape: Iterable[Dimension]) -> Shape:
         """Return a shape in the light of what the operator required."""
-        result = tuple(map(self.length, shape))
+        result = tuple(map(self.length, shape) if self._given else shape)
         try:
             return optional_shape(result) or ()
         except InvalidTypeError as error:  # The arguments were fine, but no array is like this.
@@ -131,10 +119,7 @@ class Operator:
 
     def length(self, size: Dimension) -> Dimension:
         """Return one size in the light of what the operator required."""
-        return self._simple(size) if isinstance(size, Dim) else size
-
-    def _simple(self, size: Dim | int) -> Dim | int:
-        return size if self._given is None else self.sizes._ledger.simple(size)
+        return self._given._ledger.simple(size) if self._given and type(size) is Dim else size
 
 
 def listed(items: Iterable[Item], wanted: str) -> tuple[Item, ...]:
@@ -144,8 +129,10 @@ def listed(items: Iterable[Item], wanted: str) -> tuple[Item, ...]:
 
 def one_or_more(value: Any, wanted: str) -> tuple[Any, ...]:
     """Read an argument that is one item, or one for each of several axes."""
-    is_one = isinstance(value, str) or exact_int(value) is not None
-    return (value,) if is_one or not isinstance(value, Iterable) else listed(value, wanted)
+    is_one = type(value) not in (tuple, list) and (
+        isinstance(value, str) or exact_int(value) is not None or not isinstance(value, Iterable)
+    )
+    return (value,) if is_one else listed(value, wanted)
 
 
 def whole_number(value: object, what: str) -> int:
@@ -177,8 +164,3 @@ def total(sizes: Iterable[Dimension]) -> Dimension:
     """Return the sum of sizes, or None if one is unknown."""
     terms: list[Any] = list(sizes)
     return None if None in terms else sum_dims(terms)
-
-
-def floor_of(size: Dim | int, divisor: Dim | int) -> Dim | int:
-    """Divide by a positive size, inside any `min` or `max`."""
-    return from_polynomial(floor_of_each(to_polynomial(size), to_polynomial(divisor)))

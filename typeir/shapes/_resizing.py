@@ -38,9 +38,7 @@ def reshape(
         if len(holes) > 1:
             raise InferenceError(f"only one size can be -1, got {brief_shape(wanted)}")
         for n, size in enumerate(result):
-            if isinstance(size, Dim) and not (
-                holes or op.sizes.rigid or op.sizes.proves(size, "!=", -1)
-            ):
+            if isinstance(size, Dim) and not (holes or op.sizes.rigid or op.proves(size, "!=", -1)):
                 result[n] = None  # It is the -1 for some sizes, so only the count can tell.
             elif n not in holes:
                 op.require(size, ">=", 0, f"on axis {n} of the target")
@@ -65,7 +63,7 @@ def _fit(op: Operator, elements: Dimension, target: list[Dimension], holes: list
         op.require(rest, ">=", 1, "beside a -1")
     if not gaps or rest == 0:
         op.merge(elements, rest, "in the number of elements")
-    elif elements is None or rest is None or not (holes or op.sizes.proves(rest, ">=", 1)):
+    elif elements is None or rest is None or not (holes or op.proves(rest, ">=", 1)):
         target[gaps[0]] = 0 if holes and elements == 0 else None
         op.sizes.drop("a size of a reshape is unknown")
     else:
@@ -113,7 +111,7 @@ def pad(
             raise InferenceError(f"{cause}, got {len(pairs)}")
         result = [total((size, *pair)) for size, pair in zip(given, pairs, strict=True)]
         for n, size in enumerate(result):
-            if not all(op.sizes.proves(width, ">=", 0) for width in pairs[n]):
+            if not all(op.proves(width, ">=", 0) for width in pairs[n]):
                 op.require(size, ">=", 0, f"on axis {n} of {brief_shape(given)}, after cropping")
         return op.result(result)
 

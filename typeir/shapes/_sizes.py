@@ -11,7 +11,7 @@ from typing import Any, Final, TypeAlias, TypeVar, overload
 import attrs
 
 from typeir._sizes import polynomial
-from typeir._sizes.dims import Dim, Dimension, DimensionLike, plain_name, to_polynomial
+from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_integer, plain_name, to_polynomial
 from typeir._sizes.foreign import read_ranges
 from typeir._support.coercion import as_flag, as_name
 from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError, brief
@@ -20,14 +20,12 @@ from typeir._types.rewriting import Rewriter
 from typeir.shapes._conditions import (
     BROADCASTS_WITH,
     COMPARISONS,
-    RELATIONS,
     Condition,
-    as_integer,
     checked_relation,
     integer_values,
     negated,
-    optional_integer,
 )
+from typeir.shapes._examples import Search
 from typeir.shapes._ledger import ASSUMED, GAP, IMPLIED, RANGE, REQUIRED, Gap, Ledger
 from typeir.shapes._loops import Turns
 from typeir.shapes._reducing import PROOFS, reduced
@@ -71,7 +69,6 @@ class Sizes:
         self._broadcast = str(broadcast).strip().lower()
         self._ledger = Ledger()
         self._ranges: dict[str, tuple[Dim | int, Dimension]] = {}
-        self._origin: object = None
         self._revision = 0
         if self._broadcast not in ("numpy", "equal"):
             raise InvalidTypeError(f"broadcast must be 'numpy' or 'equal', got {brief(broadcast)}")
@@ -82,7 +79,9 @@ class Sizes:
             if not isinstance(ends, tuple | list) or len(ends) != 2:
                 cause = f"must be (low, high), with None for no bound, got {brief(ends)}"
                 raise InvalidTypeError(f"the range of {brief(Dim(name))} {cause}")
-            self._ranges[name] = self._confine(Dim(name), *ends, RANGE, InvalidTypeError)
+            low, high = map(Dim.of, ends)
+            self._ranges[name] = 0 if low is None else low, high
+            self._ledger.confine(RANGE, Dim(name), *self._ranges[name])
 
     @classmethod
     def of(cls, program: object, *, rigid: bool = False, broadcast: str = "numpy") -> Sizes:
@@ -130,7 +129,7 @@ class Sizes:
 
     def bounds(self, size: DimensionLike) -> tuple[int | None, int | None]:
         """Return a `(low, high)` that holds every value of a size, with None for no bound."""
-        known = optional_integer(size)
+        known = Dim.of(size)
         return (0 if size is None else None, None) if known is None else self._ledger.bounds(known)
 
     def proves(self, a: DimensionLike, relation: str, b: DimensionLike) -> bool:
@@ -138,17 +137,7 @@ class Sizes:
 
         False means "not proven". Nothing is proven of None, the unknown size.
         """
-        meaning = RELATIONS.get(relation) if type(relation) is str else None
-        meaning = meaning or RELATIONS[checked_relation(relation)]
-        left, right, facts = optional_integer(a), optional_integer(b), self._ledger.facts
-        if left is None or right is None:
-            return False
-        p, q = facts.simplify(to_polynomial(left)), facts.simplify(to_polynomial(right))
-        try:
-            clause = meaning.clause(p, q)
-        except InvalidTypeError:  # The difference is past a limit.
-            return False
-        return facts.proves(clause[0]) if len(clause) == 1 else facts.entails(clause)
+        return self._ledger.proves(Dim.of(a), checked_relation(relation), Dim.of(b))
 
     def decide(self, a: DimensionLike, relation: str, b: DimensionLike) -> bool | None:
         """Return True or False if that is proven of a comparison, and else None."""
@@ -161,27 +150,25 @@ class Sizes:
         Raises `InferenceError`, and changes nothing, if the relation is certain to be false; or,
         if `rigid`, unless it is proven.
         """
-        left, right = optional_integer(a), optional_integer(b)
-        if left is not None and right is not None:
-            if relation not in COMPARISONS or not self.proves(left, relation, right):
-                self._require(Condition(left, relation, right, (), self._origin))
-            return
-        sides = ["?" if side is None else brief(side) for side in (left, right)]
-        wanted = f" {checked_relation(relation)} ".join(sides)
-        if self._rigid:
-            raise InferenceError(f"cannot prove that {wanted}")
-        self.drop(f"{wanted} rests on an unknown size")
+        left, relation, right = Dim.of(a), checked_relation(relation), Dim.of(b)
+        if left is None or right is None:
+            wanted = f" {relation} ".join("?" if x is None else brief(x) for x in (left, right))
+            if self._rigid:
+                raise InferenceError(f"cannot prove that {wanted}")
+            self.drop(f"{wanted} rests on an unknown size")
+        elif relation not in COMPARISONS or not self._ledger.proves(left, relation, right):
+            self._require(Condition(left, relation, right, (), self._ledger.origin))
 
     def assume(self, a: DimensionLike, relation: str, b: DimensionLike) -> None:
         """Take a relation as given from now on, and record no condition.
 
         Raises `InferenceError`, and changes nothing, if it is certain to be false.
         """
-        self._assume(optional_integer(a), relation, optional_integer(b), ASSUMED)
+        self._ledger.assume(ASSUMED, Dim.of(a), checked_relation(relation), Dim.of(b))
 
     def drop(self, reason: str) -> None:
         """Record that a run may fail in a way that no condition states, so none is `complete`."""
-        self._ledger.write(GAP, (self._origin, reason))
+        self._ledger.write(GAP, (self._ledger.origin, reason))
 
     def check(self, values: Mapping[Any, Any]) -> None:
         """Return if integers for the names meet each range, assumption and condition they decide.
@@ -191,15 +178,15 @@ class Sizes:
         """
         if type(values) is not dict or {*map(type, (*values, *values.values()))} != {str, int}:
             values = integer_values(values)
-        if broken := self._ledger.first_broken(values):
-            raise self._ledger.broken(broken, values)
+        Search(self._ledger.facts, self._ledger.report().checks).check(values)
 
     def example(self, near: Mapping[Any, Any] | None = None) -> dict[str, int] | None:
         """Return small values, or ones close to `near`, that meet every range and condition.
 
         It is None if a short search finds none.
         """
-        return self._ledger.example({} if near is None else integer_values(near))
+        search = Search(self._ledger.facts, self._ledger.report().checks)
+        return search.example({} if near is None else integer_values(near))
 
     @overload
     def simplify(self, x: Dim | int | str) -> Dim | int: ...
@@ -207,11 +194,13 @@ class Sizes:
     def simplify(self, x: Sized) -> Sized: ...
     def simplify(self, x: Any) -> Any:
         """Return a size, a shape or a type, with each size in its simplest known form."""
-        if isinstance(x, tuple | list):
+        if type(x) is Dim:
+            return self._ledger.simple(x)
+        if isinstance(x, (tuple, list)):
             return tuple([size if type(size) is int else self.simplify(size) for size in x])
         if isinstance(x, Type):
             return _Simplifier(self._ledger)(x)
-        size = optional_integer(x)
+        size = Dim.of(x)
         return None if size is None else self._ledger.simple(size)
 
     def fresh(self, low: DimensionLike = 0, high: DimensionLike = None) -> Dim:
@@ -226,8 +215,7 @@ class Sizes:
                 f"a name is never negative, so it cannot start at {brief(low)}; "
                 "use low + fresh(0, high - low)"
             )
-        self._confine(size := Dim(self._ledger.new_name()), low, high, IMPLIED, InferenceError)
-        return size
+        return self._ledger.confine(IMPLIED, self._ledger.new_name(), Dim.of(low), Dim.of(high))
 
     def shorten(self, size: Dim | int) -> Dim | int:
         """Return a size, or a name with its bounds if its formula has grown long.
@@ -241,19 +229,19 @@ class Sizes:
             polynomial.weight(p) > MAX_WEIGHT
             or len(self._ledger.facts.fresh & polynomial.symbols(p)) > _MAX_FRESH
         )
-        return self._abbreviated(size) if is_long and self.proves(size, ">=", 0) else size
+        return self._ledger.abbreviated(size) if is_long and self.proves(size, ">=", 0) else size
 
     @contextlib.contextmanager
     def at(self, origin: object) -> Iterator[None]:
         """Give each condition, gap and `InferenceError` from inside this `origin`."""
-        outer, self._origin = self._origin, origin
+        outer, self._ledger.origin = self._ledger.origin, origin
         try:
             yield
         except InferenceError as error:
             error.origin = origin if error.origin is None else error.origin
             raise
         finally:
-            self._origin = outer
+            self._ledger.origin = outer
 
     @contextlib.contextmanager
     def trial(self, *, rigid: bool | None = None) -> Iterator[list[Condition | Gap]]:
@@ -263,12 +251,12 @@ class Sizes:
         """
         outer, self._rigid = self._rigid, self._rigid if rigid is None else rigid
         required: list[Condition | Gap] = []
-        self._ledger.__enter__()
-        try:
-            yield required
-        finally:
-            required += [entry for kind, entry in self._ledger.undo() if kind in (REQUIRED, GAP)]
-            self._rigid = outer
+        with self._ledger:
+            try:
+                yield required
+            finally:
+                required += [each for kind, each in self._ledger.undo() if kind in (REQUIRED, GAP)]
+                self._rigid = outer
 
     @contextlib.contextmanager
     def branch(self, a: DimensionLike, relation: str, b: DimensionLike) -> Iterator[bool]:
@@ -278,12 +266,10 @@ class Sizes:
         ends the block and requires the opposite; only if that cannot hold either does it go on up.
         If a side is None, what is required inside is dropped.
         """
-        left, right = optional_integer(a), optional_integer(b)
-        relation = checked_relation(relation, COMPARISONS)
+        left, relation, right = Dim.of(a), checked_relation(relation, COMPARISONS), Dim.of(b)
         guard = None if left is None or right is None else Condition(left, relation, right)
-        with self._scope(guard) as (is_reached, required):
+        with self._scope(guard) as is_reached:
             yield is_reached
-        self._require_all(required, guard)
 
     @contextlib.contextmanager
     def loop(
@@ -297,27 +283,15 @@ class Sizes:
         """
         first, end, stride = self.simplify([as_integer(x) for x in (start, stop, step)])
         self.require(stride, "!=", 0)
-        last, name = -((first - end) // stride) - 1, self._ledger.new_name("_i")
-        index, older = first + stride * Dim(name), len(self._ledger.facts.met)
-        guard = Condition(last, ">=", 0)
-        with self._scope(guard) as (is_reached, required):
+        turns = Turns(self._ledger, last=-((first - end) // stride) - 1)
+        index = first + stride * turns.turn
+        with self._scope(Condition(turns.last, ">=", 0), turns) as is_reached:
             with contextlib.suppress(InferenceError):  # Only now is it seen never to run.
                 if is_reached:
-                    self._assume(Dim(name), "<=", last, IMPLIED)
+                    self._ledger.assume(IMPLIED, turns.turn, "<=", turns.last)
                     if self.proves(stride, ">", 1):  # The prover may not see through a quotient.
-                        self._assume(index, "<", end, IMPLIED)
+                        self._ledger.assume(IMPLIED, index, "<", end)
             yield index
-        facts, outside = self._ledger.facts, []
-        for c in map(self._ledger.spelled_out, required):
-            turns = Turns(name, facts)
-            # A size from data that was made inside may be another on each turn.
-            if any(facts.met[n] >= older for n in (c.symbols & facts.fresh) - {name}):
-                turns.is_exact = False
-            else:
-                outside += turns.without_turn(c, last)
-            if not turns.is_exact:
-                self._ledger.write(GAP, (c.origin, "what each turn of a loop needs is not known"))
-        self._require_all(outside, guard)
 
     def copy(self) -> Sizes:
         """Return a `Sizes` that learns apart from this one. Their fresh names never collide."""
@@ -355,16 +329,6 @@ class Sizes:
             if kind == GAP or not ledger.learn(kind, entry):
                 ledger.write(kind, entry)
 
-    def _abbreviated(self, *parts: Dim | int) -> Dim | int:
-        """Return a name for a size, or for the broadcast of several."""
-        names = self._ledger.facts.notes
-        if parts not in names:
-            lows, highs = zip(*map(self.bounds, parts), strict=True)
-            low = max(lows) if min(n or 0 for n in lows) > 0 else 0
-            names[parts] = name = self.fresh(low, None if None in highs else max(highs))
-            self._ledger.definitions[str(name)] = parts
-        return self._ledger.simple(names[parts])
-
     def _require(self, c: Condition) -> None:
         if self._broadcast == "equal" and c.relation not in COMPARISONS:
             ones = (c.left, c.right) if c.relation == BROADCASTS_WITH else (c.left,)
@@ -381,66 +345,45 @@ class Sizes:
             if parts and not self._ledger.learn(REQUIRED, *parts):
                 raise self._ledger.impossible(c)
             if parts and self._rigid:
-                raise InferenceError(
-                    f"cannot prove that {brief(c.left)} {c.relation} {brief(c.right)}"
-                )
-
-    def _assume(self, a: Dimension, relation: str, b: Dimension, kind: str) -> None:
-        if not self.proves(a, relation, b) and a is not None and b is not None:
-            c = Condition(a, relation, b, (), self._origin)
-            with contextlib.suppress(InvalidTypeError):  # What goes past a limit teaches nothing.
-                if not self._ledger.learn(kind, c):
-                    raise self._ledger.impossible(c)
-
-    def _confine(
-        self, size: Dim, low: DimensionLike, high: DimensionLike, kind: str, error: type[Exception]
-    ) -> tuple[Dim | int, Dimension]:
-        """Assume a range for a name, and return its ends."""
-        least = optional_integer(low)
-        ends = 0 if least is None else least, optional_integer(high)
-        try:
-            with self:
-                self._assume(size, ">=", ends[0], kind)
-                self._assume(size, "<=", ends[1], kind)
-        except InferenceError:
-            cause = f"no size is from {brief(ends[0])} to {brief(ends[1])}"
-            raise error(f"the range of {brief(size)} is empty: {cause}") from None
-        return ends
+                wanted = f"{brief(c.left)} {c.relation} {brief(c.right)}"
+                raise InferenceError(f"cannot prove that {wanted}")
 
     @contextlib.contextmanager
-    def _scope(self, guard: Condition | None) -> Iterator[tuple[bool, list[Condition]]]:
-        """Assume a guard inside. Give whether it can hold, and a list for what is required."""
-        required: list[Condition] = []
-        failure: Exception | None = None
+    def _scope(self, guard: Condition | None, turns: Turns | None = None) -> Iterator[bool]:
+        """Assume a guard inside, and give whether it can hold. Then require again, under it."""
+        ledger, failure = self._ledger, None
         with self.trial() as entries:
-            is_reached = guard is None or self._ledger.learn(IMPLIED, guard)
+            is_reached = guard is None or ledger.learn(IMPLIED, guard)
             try:
-                yield is_reached, required
+                yield is_reached
             except (InferenceError, PromotionError) as error:
                 failure = error
-        if is_reached and failure is None:
-            for entry in entries:
-                if isinstance(entry, Condition):
-                    required.append(entry)
-                else:
-                    self._ledger.write(GAP, entry)
-        elif is_reached and failure:
-            origin = getattr(failure, "origin", None) or self._origin
-            if guard is None:
-                self._ledger.write(GAP, (origin, f"a branch that may be taken fails: {failure}"))
-                return
-            try:
-                self._require(negated(guard, (), origin))
-            except InferenceError:
-                raise failure from failure.__cause__
-
-    def _require_all(self, conditions: list[Condition], guard: Condition | None) -> None:
-        with self, self._ledger.facts.effort(PROOFS + 10 * len(conditions)):
-            for c in conditions:
+        if is_reached and failure:
+            self._rule_out(guard, failure)
+        if failure or not is_reached:
+            return
+        for gap in (entry for entry in entries if not isinstance(entry, Condition)):
+            ledger.write(GAP, gap)
+        required = [entry for entry in entries if isinstance(entry, Condition)]
+        if turns:
+            required = [outside for c in required for outside in turns.without_turn(c)]
+        with ledger, ledger.facts.effort(PROOFS + 10 * len(required)):
+            for c in required:
                 if guard is None:
-                    self._ledger.write(GAP, (c.origin, "a branch depends on an unknown size"))
+                    ledger.write(GAP, (c.origin, "a branch depends on an unknown size"))
                 else:
                     self._require(attrs.evolve(c, guards=(guard, *c.guards)))
+
+    def _rule_out(self, guard: Condition | None, failure: Exception) -> None:
+        """Require that a scope that fails is never entered, or else raise its failure."""
+        origin = getattr(failure, "origin", None) or self._ledger.origin
+        try:
+            if guard is None:
+                self._ledger.write(GAP, (origin, f"a branch that may be taken fails: {failure}"))
+            else:
+                self._require(negated(guard, (), origin))
+        except InferenceError:
+            raise failure from failure.__cause__
 
 
 class _Simplifier(Rewriter):

@@ -2,10 +2,11 @@
 
 from typing import Any, TypeAlias
 
-from typeir._sizes.dims import Dim, Dimension, DimensionLike
+from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension
+from typeir._sizes.shapes import floor_of
 from typeir._support.coercion import as_flag
 from typeir._support.errors import InvalidTypeError, brief
-from typeir.shapes._operator import Operator, floor_of, one_or_more
+from typeir.shapes._operator import Operator, one_or_more
 from typeir.shapes._resizing import pair_of
 from typeir.shapes._sizes import Sizes
 
@@ -32,7 +33,7 @@ def window(
     (H+1)//2
     """
     with Operator("window", sizes) as op:
-        length, ceil = op.size(size), as_flag(ceil, "ceil")
+        length, ceil = op.size(as_dimension(size)), as_flag(ceil, "ceil")
         span, step, pads = _read(op, kernel, stride, padding, dilation)
         if length is None or step is None:
             return _unknown(op)
@@ -44,9 +45,10 @@ def window(
         beyond = after - span + step
         if ceil:  # PyTorch drops one window that starts in the padding, and never two.
             beyond = Dim.max(Dim.min(beyond, 0), beyond - step) + step - 1
-        where = f"for a window of {brief(span)} on a size of {brief(length)}"
         least = span - before - after - (step - 1 if ceil else 0)
-        op.require(length, ">=", least, where)
+        if not op.proves(length, ">=", least):
+            where = f"for a window of {brief(span)} on a size of {brief(length)}"
+            op.require(length, ">=", least, where)
         return op.length(floor_of(length + before + beyond, step))
 
 
@@ -65,7 +67,7 @@ def window_transpose(
     The other arguments are as for `window`. Raises `InferenceError` if the size would be negative.
     """
     with Operator("window_transpose", sizes) as op:
-        length, added = op.size(size), op.at_least(extra, 0, "in extra")
+        length, added = op.size(as_dimension(size)), op.at_least(extra, 0, "in extra")
         span, step, pads = _read(op, kernel, stride, padding, dilation)
         if length is None or step is None:
             return _unknown(op)

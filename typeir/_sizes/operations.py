@@ -1,14 +1,11 @@
-"""Floor division and remainders of polynomials, in canonical form."""
+"""The operations that an atom can be, each in canonical form: quotients, minima and maxima."""
 
-import collections
-import functools
 import math
 import operator
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
 
 from typeir._sizes import intervals, polynomial
-from typeir._sizes.bounds import ANY_SIZES
+from typeir._sizes.bounds import ANY_SIZES, Knowledge
 from typeir._sizes.polynomial import (
     ONE,
     ZERO,
@@ -27,6 +24,7 @@ from typeir._sizes.polynomial import (
     shift,
     subtract,
 )
+from typeir._support import limits
 from typeir._support.caches import memoized
 from typeir._support.errors import InvalidTypeError
 
@@ -35,6 +33,8 @@ LIGHT = 12
 
 A heavier numerator stays as it is written, or a deep formula would double at every level.
 """
+_MAX_COMPARED = 16
+"""Among more operands of a `min` or `max`, only those that differ by a constant are compared."""
 
 
 def floor_divide(p: Polynomial, q: Polynomial) -> Polynomial:
@@ -64,7 +64,6 @@ def unreduced(p: Polynomial, q: Polynomial) -> Polynomial:
 
 
 def remainder(p: Polynomial, q: Polynomial) -> Polynomial:
-    """Return `p % q`."""
     return subtract(p, multiply(floor_divide(p, q), q))
 
 
@@ -78,21 +77,27 @@ def divisors(p: Polynomial) -> list[Polynomial]:
     return list(dict.fromkeys(found))
 
 
+def sole_quotient(p: Polynomial) -> Application | None:
+    """Return the operation in `p`, if it has only one and that is a division."""
+    atoms = polynomial.applications(p)
+    return atoms[0] if len(atoms) == 1 and atoms[0].operation is FLOOR else None
+
+
 def folded(p: Polynomial) -> Polynomial:
     """Return `p` under one division where that is lighter, as `v - v // 3` is `(2*v + 2) // 3`."""
-    floors = [term for term in p if _floor_by_integer(term[0])]
-    if (factor := polynomial.common_factor(tuple(floors))) > 1:
-        quotients = scale(folded(polynomial.shrink(tuple(floors), factor)), factor)
-        return add(subtract(p, tuple(floors)), quotients)
-    atom = max((m[0] for m, c in floors if abs(c) == 1), key=_weight_and_divisor, default=None)
-    if not isinstance(atom, Application):
+    floors = {atom: c for monomial, c in p if (atom := _floor_by_integer(monomial))}
+    if (factor := math.gcd(*floors.values())) > 1:
+        terms = tuple(((atom,), c) for atom, c in floors.items())
+        return add(subtract(p, terms), scale(folded(polynomial.shrink(terms, factor)), factor))
+    divisor = {atom: constant_term(atom.operands[1]) for atom in floors}
+    if not (units := [atom for atom, c in floors.items() if abs(c) == 1]):
         return p
+    atom = max(units, key=lambda atom: (atom.weight, divisor[atom]))
     (n, d), (sign, rest) = atom.operands, polynomial.split(p, atom)
     # The quotient n // d may stand for (n // e) // (d // e), where the rest holds n // e.
-    inner = {1, *(_weight_and_divisor(monomial[0])[1] for monomial, _ in floors)}
     forms = [p]
-    for e in sorted(inner - {constant_term(d)}):
-        if constant_term(d) % e == 0 and is_constant(sign):
+    for e in sorted({1, *divisor.values()} - {divisor[atom]}):
+        if divisor[atom] % e == 0 and is_constant(sign):
             top, outer = floor_divide(n, constant(e)), polynomial.shrink(d, e)
             top = top if sign == ONE else mirrored(top, outer)
             forms.append(floor_divide(add(top, multiply(rest, outer)), outer))
@@ -103,10 +108,6 @@ def _floor_by_integer(monomial: polynomial.Monomial) -> Application | None:
     if len(monomial) != 1 or isinstance(atom := monomial[0], str):
         return None
     return atom if atom.operation is FLOOR and is_constant(atom.operands[1]) else None
-
-
-def _weight_and_divisor(floor: Any) -> tuple[int, int]:
-    return floor.weight, constant_term(floor.operands[1])
 
 
 def mirrored(p: Polynomial, q: Polynomial) -> Polynomial:
@@ -187,7 +188,7 @@ def _multiples(p: Polynomial, d: int) -> Polynomial:
     is_light = _is_light(p)
 
     def taken(c: int) -> int:
-        return (c + (d - 1) // 2) // d if is_light else 0 if c % d else c // d
+        return (c + (d - 1) // 2) // d if is_light or c % d == 0 else 0
 
     return tuple((m, count) for m, c in p if (count := taken(c) if m else c // d))
 
@@ -206,8 +207,7 @@ def _by_formula(p: Polynomial, q: Polynomial) -> Polynomial:
         return exact
     if p[0][0] == q[0][0] and scale(p, q[0][1]) == scale(q, p[0][1]):
         return constant(p[0][1] // q[0][1])
-    atoms = functools.reduce(operator.and_, (collections.Counter(m) for m, _ in p + q))
-    common = ((tuple(sorted(atoms.elements())), math.gcd(*(c for _, c in p + q))),)
+    common = ((polynomial.common_atoms(p + q), math.gcd(*(c for _, c in p + q))),)
     if common != ONE:
         return floor_divide(*(polynomial.divide_exactly(x, common) or ZERO for x in (p, q)))
     whole = ZERO
@@ -227,3 +227,93 @@ def _by_formula(p: Polynomial, q: Polynomial) -> Polynomial:
             return ZERO
     span = intervals.floor_divide(ANY_SIZES.bounds(p), ANY_SIZES.bounds(q))
     return constant(int(span[0])) if span[0] == span[1] else polynomial.applied(FLOOR, (p, q), span)
+
+
+def _declare(name: str, picks: int) -> Operation:
+    pick = max if picks > 0 else min
+    return Operation(
+        name,
+        memoized(polynomial.total_weight)(lambda *operands: _extremum(picks, operands)),
+        pick,
+        lambda *spans: (pick(low for low, _ in spans), pick(high for _, high in spans)),
+        lambda operands, side, _: [(p, ONE) for p in operands if side != picks],
+        picks,
+    )
+
+
+MIN, MAX = _declare("min", -1), _declare("max", 1)
+PICKING = {-1: MIN, 1: MAX}
+
+
+def _extremum(picks: int, given: Iterable[Polynomial]) -> Polynomial:
+    operands = contenders(picks, [q for p in given for q in spread(p, picks)], ANY_SIZES)
+    if len(operands) == 1:
+        return operands[0]
+    apply = PICKING[picks].apply
+    if shared := _shared(operands):
+        return add(shared, apply(*(subtract(p, shared) for p in operands)))
+    if all(p[0][1] < 0 for p in operands if not is_constant(p)):
+        return negate(PICKING[-picks].apply(*map(negate, operands)))
+    if (factor := math.gcd(*(c for p in operands for _, c in p))) > 1:
+        return scale(apply(*(polynomial.shrink(p, factor) for p in operands)), factor)
+    span = PICKING[picks].interval(*map(ANY_SIZES.bounds, operands))
+    return polynomial.applied(PICKING[picks], tuple(operands), span)
+
+
+def spread(p: Polynomial, picks: int) -> list[Polynomial]:
+    """Return the operands of which `p` is the extremum, as `min(a, b) + 1` is of two."""
+    inner = [atom for atom in polynomial.applications(p) if atom.operation.picks]
+    if len(inner) == 1:
+        a, b = polynomial.split(p, inner[0])
+        if is_constant(a) and constant_term(a) * inner[0].operation.picks * picks > 0:
+            parts = (add(multiply(a, q), b) for q in inner[0].operands)
+            return [q for part in parts for q in spread(part, picks)]
+    return [p]
+
+
+def spread_quotient(p: Polynomial, picks: int) -> list[Polynomial]:
+    """Return the operands of which `p` is the extremum, as `max(a, b)//2 + 1` is of two."""
+    terms = shift(p, -constant_term(p))
+    if polynomial.lone_atom(terms) and (atom := _floor_by_integer(terms[0][0])):
+        return spread(shift(floor_of_each(*atom.operands), constant_term(p)), picks)
+    return [p]
+
+
+def floor_of_each(p: Polynomial, divisor: Polynomial) -> Polynomial:
+    """Divide by a positive size inside any `min` or `max`, so that chains of strides stay flat."""
+    for picks, operation in PICKING.items():
+        if len(parts := spread(p, picks)) > 1:
+            return operation.apply(*(floor_of_each(part, divisor) for part in parts))
+    return floor_divide(p, divisor)
+
+
+def contenders(picks: int, given: Iterable[Polynomial], known: Knowledge) -> list[Polynomial]:
+    """Return the operands that no other is certain to beat, sorted, with any constant last."""
+    best: dict[Polynomial, Polynomial] = {}
+    for p in given:
+        rival = best.setdefault(varying := p[:-1] if constant_term(p) else p, p)
+        if (constant_term(p) - constant_term(rival)) * picks > 0:
+            best[varying] = p
+    if len(best) > limits.MAX_TERMS + 1:
+        raise InvalidTypeError(limits.TOO_MANY_TERMS)
+    operands = sorted(best.values(), key=lambda p: (is_constant(p), p))
+
+    def beats(q: Polynomial, p: Polynomial) -> bool:
+        if known.relates(p, q):
+            return known.is_nonnegative(scale(subtract(q, p), picks))
+        first, second = known.bounds(q), known.bounds(p)
+        return first[0] >= second[1] if picks > 0 else first[1] <= second[0]
+
+    if len(operands) <= _MAX_COMPARED:
+        for p in sorted(operands, key=polynomial.weight, reverse=True):
+            if any(beats(q, p) for q in operands if q is not p):
+                operands.remove(p)
+    return operands
+
+
+def _shared(operands: list[Polynomial]) -> Polynomial:
+    """Return what to take out of every operand: common terms, and the least constant."""
+    common = operands[0]
+    for q in map(dict, operands[1:]):
+        common = tuple((m, min(c, q[m], key=abs)) for m, c in common if m and c * q.get(m, 0) > 0)
+    return shift(common, min(map(constant_term, operands)))
