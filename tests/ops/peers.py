@@ -9,7 +9,7 @@ import pytest
 import typeir as ti
 from typeir import Tensor, ops
 from typeir.ops import _running
-from typeir.ops._samples import by_kind, mapped
+from typeir.ops._arguments import by_kind, mapped
 
 MODULES = {
     "numpy": "numpy",

@@ -8,8 +8,8 @@ import pytest
 import typeir as ti
 from tests.ops.peers import agree, ours
 from typeir import ops
+from typeir.ops._arguments import leaves, mapped
 from typeir.ops._running import type_in
-from typeir.ops._samples import leaves, mapped
 
 pytestmark = pytest.mark.large
 

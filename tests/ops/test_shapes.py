@@ -8,8 +8,9 @@ import re
 import typeir as ti
 from tests.ops.peers import agree, efforts, namespace, theirs
 from typeir import Dim, Tensor, ops, substitute
+from typeir.ops._arguments import mapped
 from typeir.ops._declaration import NUMPY
-from typeir.ops._samples import Sampler, mapped
+from typeir.ops._samples import Sampler
 from typeir.shapes import Sizes
 
 
@@ -32,7 +33,7 @@ def symbolic_calls(library, count):
     for name in itertools.islice(itertools.cycle(rng.sample(names, len(names))), count):
         tries = (sampler.valid(name, Sizes()) for _ in range(30))
         if found := next(filter(None, tries), None):
-            yield name, found
+            yield name, (found.args, found.kwargs)
 
 
 def disagreements(system, count):

@@ -127,6 +127,15 @@ def test_a_store_runs_in_jax():
             assert outcome(xp, program, values) is ti.substitute(program.result, values)
 
 
+def test_a_run_leaves_a_ufunc_and_its_methods_as_they_were():
+    names = ["add", "add.reduce"]
+    with namespace("numpy") as xp:
+        for program in drawn(programs(ops.numpy, names), 20):
+            values = dict.fromkeys("NMK", 1) | program.sizes.example()
+            assert fits(program.result, values, program.sizes, outcome(xp, program, values))
+        assert "reduce" not in getattr(xp.add, "__dict__", ())
+
+
 def test_a_call_runs_only_at_fixed_sizes():
     x, one = Tensor(ti.int8, (1,)), ti.kernel.Literal(1)
     with namespace("numpy") as xp:

@@ -1,6 +1,7 @@
-"""How each kind of argument is checked, and what a rule gets for it."""
+"""The arguments of a call: walking them by kind, checking each, and what a rule gets for it."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Mapping
 from typing import Any, Final
 
 from typeir import shapes
@@ -15,6 +16,7 @@ from typeir._types.meta_types import Literal
 from typeir._types.numbers import Int, Number, UInt
 from typeir._types.tensors import Tensor
 from typeir.inference import is_subtype
+from typeir.ops._declaration import NUMPY
 from typeir.ops._use import Use
 from typeir.promotion._operands import WIDE_DEFAULTS, is_specific
 from typeir.shapes._operator import listed, one_or_more, whole_number
@@ -49,6 +51,39 @@ _RANKS: Final = *range(10), 20, 21
 
 def plain(value: Any) -> Any:
     return value.value if type(value) is Literal else value
+
+
+def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Return an argument with `change` applied to each thing in its lists, tuples and dicts."""
+    if isinstance(value, dict):
+        return {key: mapped(item, change) for key, item in value.items()}
+    is_many = type(value) in (list, tuple)
+    return type(value)([mapped(item, change) for item in value]) if is_many else change(value)
+
+
+def leaves(value: Any) -> list[Any]:
+    found: list[Any] = []
+    mapped(value, found.append)
+    return found
+
+
+def replaced(value: Any, changes: Mapping[int, Any]) -> Any:
+    """Return an argument with other things at some places among its `leaves`."""
+    places = itertools.count()
+    return mapped(value, lambda x: changes.get(next(places), x))
+
+
+def by_kind(name: str, args: Any, kwargs: Mapping[str, Any], change: Callable[..., Any]) -> Any:
+    """Return a call's arguments, with `change(kind, x)` applied to each thing in them."""
+    parameters = NUMPY[name].parameters if name in NUMPY else ()
+    kinds = {p.name: p.kind for p in parameters} | {"dtype": "dtype"}
+    in_order = [p.kind for p in parameters for _ in range(len(args) if p.is_variadic else 1)]
+
+    def changed(kind: str, x: Any) -> Any:
+        return mapped(x, lambda leaf: change(kind, leaf))
+
+    placed = tuple(map(changed, in_order + ["array"] * len(args), args))
+    return placed, {key: changed(kinds.get(key, "array"), x) for key, x in kwargs.items()}
 
 
 def _option(op: Use, value: Any, depth: int = 2) -> Any:
@@ -86,12 +121,8 @@ def read(op: Use, value: Any, depth: int = 0) -> tuple[Number, Any, str, list[An
         t = op.unknown(options)
     shape = (None,) * op.unknown(_RANKS) if shape is None else shape
     shape = op.shape(tuple([op.unknown() if size is None else size for size in shape]))
-    return (
-        op.entry.narrowed(t),
-        shape,
-        "a" if shape else "s" if value in SCALARS.values() else "z",
-        [],
-    )
+    without_axes = "s" if value in SCALARS.values() else "z"
+    return op.entry.narrowed(t), shape, "a" if shape else without_axes, []
 
 
 def _array(op: Use, kind: str, value: Any) -> Any:
@@ -198,7 +229,7 @@ def _key(op: Use, kind: str, value: Any) -> Any:
         op.need("takes no list as a key" not in op.quirks, "a list is no key here; use asarray")
     key = list(map(plain, value if isinstance(value, tuple) else (value,)))
     for place, item in enumerate(key):
-        if isinstance(item, Type | float | complex) or getattr(item, "ndim", 0) > 0:
+        if isinstance(item, (Type, float, complex)) or getattr(item, "ndim", 0) > 0:
             t, shape, form, _ = read(op, item)
             if shape or not isinstance(t, Int | UInt):
                 op.entry.taken(t, "key")

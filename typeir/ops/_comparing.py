@@ -16,9 +16,10 @@ from typeir._types.numbers import Number
 from typeir._types.objects import Tuple
 from typeir._types.tensors import Tensor
 from typeir.inference import is_subtype
+from typeir.ops._arguments import by_kind, leaves, replaced
 from typeir.ops._library import Call, Library, checked_names
 from typeir.ops._running import LackError, looked_up, run, type_in
-from typeir.ops._samples import PYTHON_SCALARS, Sampler, by_kind, leaves, replaced, types_of
+from typeir.ops._samples import PYTHON_SCALARS, Sampler, parts_of, types_of
 from typeir.shapes import Sizes
 
 _CRASHES = (
@@ -71,8 +72,7 @@ class Report:
 
 
 def _elements(t: Any) -> str:
-    parts = getattr(t, "elements", None) or [t]
-    return ", ".join(getattr(getattr(x, "element", None), "name", str(x)) for x in parts if x)
+    return ", ".join(getattr(getattr(x, "element", None), "name", str(x)) for x in parts_of(t) if x)
 
 
 def _described(x: Any, has_shape: bool) -> str:
@@ -96,9 +96,8 @@ def observed(xp: Any) -> Callable[..., Type]:
             result = run(xp, name, args, kwargs)
         except Exception as error:  # Systems refuse with every kind of error.
             is_skipped = isinstance(error, LackError) or _NO_KERNEL.search(str(error))
-            raise (NotImplementedError if is_skipped else errors.InferenceError)(
-                str(error)
-            ) from error
+            kind = NotImplementedError if is_skipped else errors.InferenceError
+            raise kind(str(error)) from error
         return type_in(xp, result)
 
     return observe
@@ -179,8 +178,9 @@ def _cases(library: Library, name: str, types: list[Number]) -> Iterator[Any]:
     sampler.types = [t for t in sampler.types if t in types] or types
     sampler.sizes, sampler.scalars = (2, 3), ()
     tries = (sampler.valid(name, Sizes(), name in ("clip", "where")) for _ in range(400))
-    if plain := max(itertools.islice(filter(None, tries), 4), key=_merit, default=None):
-        kinds = leaves(by_kind(name, plain[0], plain[1], lambda kind, x: kind))
+    if call := max(itertools.islice(filter(None, tries), 4), key=_merit, default=None):
+        plain = call.args, call.kwargs
+        kinds = leaves(by_kind(name, *plain, lambda kind, x: kind))
         arrays = [(k, x) for k, x in enumerate(leaves(plain)) if type(x) is Tensor][-2:]
         options: dict[int, list[Any]] = {k: [Tensor(t, x.shape) for t in types] for k, x in arrays}
         for place, each in options.items():
@@ -190,10 +190,11 @@ def _cases(library: Library, name: str, types: list[Number]) -> Iterator[Any]:
         for mix in itertools.product(*options.values()):
             yield replaced(plain, dict(zip(options, mix, strict=True)))
     sampler.sizes, sampler.scalars = (1, 2, 3, 0, 4), PYTHON_SCALARS
-    yield from filter(None, (sampler.valid(name, Sizes()) for _ in range(5)))
-    yield from filter(None, (sampler.invalid(name) for _ in range(5)))
+    others = [sampler.valid(name, Sizes()) for _ in range(5)]
+    others += [sampler.invalid(name) for _ in range(5)]
+    yield from ((call.args, call.kwargs) for call in others if call)
 
 
-def _merit(arguments: Any) -> int:
+def _merit(call: Call) -> int:
     """Count the arrays that have axes, up to two."""
-    return min(sum(bool(getattr(x, "shape", ())) for x in leaves(arguments)), 2)
+    return min(sum(bool(getattr(x, "shape", ())) for x in leaves((call.args, call.kwargs))), 2)

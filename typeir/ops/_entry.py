@@ -1,31 +1,27 @@
-"""One function of one library: binding its arguments, and applying its rules to them."""
+"""`Entry`: one function of one library, which applies its rules to the arguments of a call."""
 
 import functools
 import inspect
+import itertools
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from typeir import shapes
 from typeir._sizes.shapes import optional_shape
+from typeir._support import errors
 from typeir._support.caches import Cache, memoized
-from typeir._support.errors import (
-    InvalidTypeError,
-    PromotionError,
-    TypeIRError,
-    UnsupportedTypeError,
-    brief,
-    suggestion,
-)
+from typeir._support.errors import brief, suggestion
 from typeir._types.numbers import Number
 from typeir._types.objects import Tuple
+from typeir._types.rewriting import substitute
 from typeir._types.tensors import Tensor, make_tensor
+from typeir.inference import join
 from typeir.ops._arguments import AUXILIARY, READERS, plain, read
 from typeir.ops._declaration import Rule
 from typeir.ops._system import Mix, why_not
-from typeir.ops._unknowns import joined
 from typeir.ops._use import NotKnownError, Use
+from typeir.shapes import Condition, broadcast_to
 from typeir.shapes._sizes import Sizes, checked_sizes
 
 
@@ -56,15 +52,11 @@ class Entry:
     def taken(self, t: Number, role: str = "") -> Number:
         """Return a type, or raise `PromotionError` if the table `takes` does not list it."""
         if cause := why_not(self.find("takes", role), self.rules._stand_in(t), role):
-            raise PromotionError(cause)
+            raise errors.PromotionError(cause)
         return t
 
     def narrowed(self, t: Number) -> Any:
         return self.rules.try_promote(t) or t if "narrows" in self.quirks else t
-
-    def mix(self, op: Use) -> Mix:
-        promoted = [x for x in op.operands if x[2] not in AUXILIARY]
-        return Mix(self, tuple([x[0] for x in promoted]), "".join([x[1] for x in promoted]))
 
     def apply(self, args: tuple[Any, ...], kwargs: Mapping[str, Any], sizes: Sizes | None) -> Any:
         memo, like = self._memo, None
@@ -82,8 +74,8 @@ class Entry:
                         return self._apply(Use(self, sizes), plan, args, kwargs)
                 result, casts = self._apply(Use(self, None), plan, args, kwargs)
             except NotKnownError:
-                return joined(sizes, lambda *use: self._apply(Use(self, *use), plan, args, kwargs))
-        except TypeIRError as error:
+                return self._joined(sizes, plan, args, kwargs)
+        except errors.TypeIRError as error:
             given = (f"{p.name}={_text((kwargs if type(k) is str else args)[k])}" for p, k in plan)
             cause = re.sub(r"^\w+: |Dim\('(.*?)'\)", r"\1", str(error))  # A rule's name, or a repr.
             error.args = (f"{self.name}({', '.join(given)}) in {self.library}: {cause}",)
@@ -97,7 +89,7 @@ class Entry:
         plan, names = [], {p.name: p.name for p in self.parameters if not p.is_variadic}
         for name in sorted(kwargs.keys() - {p.name for p in self.places if not p.is_variadic}):
             hint = suggestion(name, names) or f"; it takes {', '.join(names)}"
-            raise UnsupportedTypeError(f"{self.name} has no parameter {brief(name)}{hint}")
+            raise errors.UnsupportedTypeError(f"{self.name} has no parameter {brief(name)}{hint}")
         at = 0
         for p in self.places:
             place: Any = p.name if p.name in kwargs else None
@@ -105,15 +97,15 @@ class Entry:
                 place, at = slice(at, None), max(count, at)
             elif at < count and (p.is_positional or "keywords only" not in self.quirks):
                 if place:
-                    raise InvalidTypeError(f"{self.name} got {p.name} twice")
+                    raise errors.InvalidTypeError(f"{self.name} got {p.name} twice")
                 place, at = at, at + 1
             if place is not None:
                 plan.append((p if p in self.parameters else p._replace(kind="lacked"), place))
             elif not p.is_optional:
-                raise InvalidTypeError(f"{self.name} needs the argument {p.name}")
+                raise errors.InvalidTypeError(f"{self.name} needs the argument {p.name}")
         if at < count:
             cause = f"takes at most {at} arguments by position, got {count}"
-            raise UnsupportedTypeError(f"{self.name} {cause}; it has {', '.join(names)}")
+            raise errors.UnsupportedTypeError(f"{self.name} {cause}; it has {', '.join(names)}")
         return plan
 
     def _apply(self, op: Use, plan: list[Any], args: Any, kwargs: Mapping[str, Any]) -> Any:
@@ -123,14 +115,14 @@ class Entry:
             if x is None and is_optional and name not in ("axis", "axes"):
                 continue  # It is as good as left out.
             if kind == "lacked":
-                raise UnsupportedTypeError(f"it has no parameter {name}; leave that out")
+                raise errors.UnsupportedTypeError(f"it has no parameter {name}; leave that out")
             reader = READERS[kind]
             values[name] = [reader(op, kind, k) for k in x] if is_variadic else reader(op, kind, x)
             if not is_optional:
                 required.append(values[name])
         key = values.get("dtype"), *op.operands
         elements = self._memo.get(key) or self._memo.keep(key, self._elements(op), len(key))
-        op.casts, op.computed, op.element = elements
+        op.mix, op.casts, op.computed, op.element = elements
         for rule, count, names in self._rules:
             options = {name: values[name] for name in names if name in values} if names else {}
             result = rule(op, *required[:count], **options)
@@ -141,21 +133,59 @@ class Entry:
             result = _stored(op, result, args[0] if args else kwargs["a"])
         return result, op.casts
 
+    def _joined(self, given: Sizes | None, *call: Any) -> Any:
+        """Type a call that leaves something open, by joining what each pair of guesses gives."""
+        sizes, cases = given or Sizes(), [(0, 0)]
+        answers, needs, failed = [], [], []
+        counts: dict[int, int] = {}
+
+        def guess(options: Sequence[Any]) -> Any:
+            counts[turn := next(turns)] = len(options)
+            return options[case[min(turn, 1)] % len(options)]  # Any more copy the second.
+
+        for case in cases:  # noqa: B007  # They grow as guesses are asked for.
+            turns, older = itertools.count(), sizes._ledger.facts.fresh.copy()
+            with sizes.trial(rigid=False) as required:
+                try:
+                    result, casts = self._apply(Use(self, sizes, guess), *call)
+                    hidden = sizes._ledger.facts.fresh - older  # These are unknown again.
+                    answers.append((substitute(result, dict.fromkeys(hidden)), *casts))
+                    needs.append((required, hidden))
+                except (errors.InferenceError, errors.PromotionError) as error:
+                    failed.append(error)
+            grid = itertools.product(range(counts.get(0, 1)), range(counts.get(1, 1)))
+            cases += sorted(set(grid).difference(cases))
+        if not answers:
+            too_open = errors.UnsupportedTypeError("too much is unknown")
+            raise failed[-1] if len(counts) < 3 else too_open
+        first, hidden = needs[0]  # What every case requires of the caller's own names is sure.
+        sure = [c for c in first if isinstance(c, Condition) and hidden.isdisjoint(c.symbols)]
+        sure = [c for c in sure if all(c in required for required, _ in needs)]
+        with sizes:
+            for condition in sure:
+                sizes._require(condition)
+        if failed or any(r != sure for r, _ in needs):
+            sizes.drop("a size or a rank is unknown")
+        result, *casts = (join(*set(column)) for column in zip(*answers, strict=True))
+        return result, tuple(casts)
+
     def _elements(self, op: Use) -> Any:
-        mix, forms = self.mix(op), "".join([x[1] for x in op.operands]).replace("z", "a")
+        forms = "".join([form for _, form, _ in op.operands]).replace("z", "a")
         if not re.fullmatch(self.find("scalars"), forms):
             wrong = "a Python scalar here; use asarray" if "s" in forms else "an array for a scalar"
-            raise PromotionError(f"it does not take {wrong}")
+            raise errors.PromotionError(f"it does not take {wrong}")
         for t, form, kind in op.operands:
             if kind in AUXILIARY:
                 self.taken(t, kind)
             elif form != "s" and t not in self.plain:
                 self.rules.promote(t)  # It raises if the rules lack the type.
-        mix.dtype = op.values.get("dtype")
+        promoted = [(t, form) for t, form, kind in op.operands if kind not in AUXILIARY]
+        numbers, forms = tuple([t for t, _ in promoted]), "".join([form for _, form in promoted])
+        mix = Mix(self, numbers, forms, op.values.get("dtype"))
         computed, result = mix.outcome()
         rest = iter(computed)
         casts = [mix.concrete(t if kind in AUXILIARY else next(rest)) for t, _, kind in op.operands]
-        return tuple(casts), computed, result
+        return mix, tuple(casts), computed, result
 
 
 _text_of_type = memoized()(brief)
@@ -192,9 +222,10 @@ def _stored(op: Use, result: Any, target: Any) -> Tensor:
     target = target[0] if isinstance(target, tuple) and len(target) == 1 else target
     t, shape, form, _ = read(op, target)
     if form == "s" or not op.entry.can_store(result.element, t):
-        raise PromotionError(f"{result.element} cannot be stored as {t}; cast it, or assign it")
+        cause = f"{result.element} cannot be stored as {t}; cast it, or assign it"
+        raise errors.PromotionError(cause)
     if "UFUNC" in op.entry.keys:
-        op.by(shapes.broadcast_to, result.shape, shape)
+        op.by(broadcast_to, result.shape, shape)
     else:
         op.same(result.shape, shape, "in the target")
     return target if isinstance(target, Tensor) else Tensor(t, shape)

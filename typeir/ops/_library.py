@@ -7,23 +7,16 @@ from typing import Any
 import attrs
 
 from typeir._reflect.values import type_of
+from typeir._support import errors
 from typeir._support.coercion import as_name
-from typeir._support.errors import (
-    InvalidTypeError,
-    TypeIRError,
-    UnsupportedTypeError,
-    brief,
-    quote,
-    suggestion,
-)
+from typeir._support.errors import brief, quote, suggestion
 from typeir._types.base import Type, require_type
 from typeir._types.meta_types import Constant, Literal
 from typeir._types.numbers import Number
 from typeir.inference import Overloads, Signature
 from typeir.ops import _running
-from typeir.ops._arguments import SCALARS, plain
+from typeir.ops._arguments import SCALARS, leaves, plain
 from typeir.ops._entry import Entry
-from typeir.ops._samples import leaves
 from typeir.ops._systems import SYSTEMS, USERS
 from typeir.promotion import RULE_SETS, RuleSet, get_rules
 from typeir.shapes._sizes import Sizes, checked_sizes
@@ -105,7 +98,7 @@ class Library:
         for key, f in functions.items() if isinstance(functions, Mapping) else [(0, functions)]:
             if not (isinstance(key, str) and (isinstance(f, Signature | Overloads) or callable(f))):
                 wanted = "a mapping of names to Signatures, Overloads or functions"
-                raise InvalidTypeError(f"extend takes {wanted}, got {brief(f)}")
+                raise errors.InvalidTypeError(f"extend takes {wanted}, got {brief(f)}")
         other = Library(self.rules)
         other.__setstate__((as_name(name), {**self._added, **functions}))
         return other
@@ -124,7 +117,7 @@ class Library:
         if as_name(name) not in self.names:
             hint = suggestion(name.lower(), {known: known for known in sorted(self.names)})
             cause = f"{quote(self.name)} has no function {brief(name)}"
-            raise UnsupportedTypeError(f"{cause}{hint or '; add it with extend'}")
+            raise errors.UnsupportedTypeError(f"{cause}{hint or '; add it with extend'}")
         return self._entries.get(name) or self._entries.setdefault(name, Entry(name, self))
 
     def _apply(self, name: str, args: Any, kwargs: dict[str, Any], sizes: Sizes | None) -> Any:
@@ -134,7 +127,7 @@ class Library:
             named = {key: _as_type(value) for key, value in kwargs.items()}
             try:
                 result = f.infer(*map(_as_type, args), named=named, rules=self.rules, sizes=sizes)
-            except TypeIRError as error:
+            except errors.TypeIRError as error:
                 error.args = (f"{name} in {self.name}: {error}",)
                 raise
         else:
@@ -150,7 +143,8 @@ class Library:
 def checked_names(library: Library, names: Iterable[str] | None) -> list[str]:
     """Return some of a library's functions, or else all. Raise if one is unknown."""
     if not isinstance(library, Library):
-        raise InvalidTypeError(f"expected a Library, such as ops.numpy, got {brief(library)}")
+        cause = f"expected a Library, such as ops.numpy, got {brief(library)}"
+        raise errors.InvalidTypeError(cause)
     names = sorted(library.names) if names is None else names
     chosen = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     return [k if as_name(k) in library.names else library._entry(k).name for k in chosen]

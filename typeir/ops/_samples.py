@@ -1,19 +1,22 @@
 """Calls of any function, made from the kinds of its parameters."""
 
+import contextlib
 import functools
 import inspect
-import itertools
-from collections.abc import Callable, Mapping, Sequence
+import random
+from collections.abc import Callable, Sequence
 from typing import Any, Final
 
+from typeir._sizes.dims import Dim
 from typeir._support.errors import InferenceError, PromotionError, TypeIRError
 from typeir._types import number_table as n
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
 from typeir.inference import Signature
-from typeir.ops._arguments import AUXILIARY, CHOICES
-from typeir.ops._declaration import KINDS, NUMPY, Parameter
+from typeir.ops._arguments import AUXILIARY, CHOICES, by_kind, leaves, replaced
+from typeir.ops._declaration import KINDS, Parameter
 from typeir.ops._functions.layout import with_size
+from typeir.ops._library import Call, Library
 from typeir.ops._systems import USERS
 from typeir.shapes import Condition, Sizes
 
@@ -22,6 +25,7 @@ _COMMON: Final = (
     n.bool_, n.int8, n.uint8, n.int16, n.uint16, n.int32, n.uint32, n.int64, n.uint64,
     n.float16, n.bfloat16, n.float32, n.float64, n.complex64, n.complex128,
 )  # fmt: skip
+_UNUSABLE: Final = Number(), n.complex32
 _CONSTANTS: Final[dict[str, Sequence[Any]]] = CHOICES | {
     "copy": (True,),  # Whether a copy can be avoided depends on the strides.
     "order": ("C", "F"),
@@ -40,46 +44,17 @@ _CONSTANTS: Final[dict[str, Sequence[Any]]] = CHOICES | {
 }
 
 
-def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
-    """Return an argument with `change` applied to each thing in its lists, tuples and dicts."""
-    if isinstance(value, dict):
-        return {key: mapped(item, change) for key, item in value.items()}
-    is_many = type(value) in (list, tuple)
-    return type(value)([mapped(item, change) for item in value]) if is_many else change(value)
+def parts_of(result: Any) -> Sequence[Any]:
+    return getattr(result, "elements", None) or [result]
 
 
-def leaves(value: Any) -> list[Any]:
-    found: list[Any] = []
-    mapped(value, found.append)
-    return found
-
-
-def replaced(value: Any, changes: Mapping[int, Any]) -> Any:
-    """Return an argument with other things at some places among its `leaves`."""
-    places = itertools.count()
-    return mapped(value, lambda x: changes.get(next(places), x))
-
-
-def by_kind(name: str, args: Any, kwargs: Mapping[str, Any], change: Callable[..., Any]) -> Any:
-    """Return a call's arguments, with `change(kind, x)` applied to each thing in them."""
-    parameters = NUMPY[name].parameters if name in NUMPY else ()
-    kinds = {p.name: p.kind for p in parameters} | {"dtype": "dtype"}
-    in_order = [p.kind for p in parameters for _ in range(len(args) if p.is_variadic else 1)]
-
-    def changed(kind: str, x: Any) -> Any:
-        return mapped(x, functools.partial(change, kind))
-
-    named = {key: changed(kinds.get(key, "array"), x) for key, x in kwargs.items()}
-    return tuple(map(changed, itertools.chain(in_order, itertools.repeat("array")), args)), named
-
-
-def types_of(library: Any) -> list[Number]:
+def types_of(library: Library) -> list[Number]:
     """Return the common element types, simplest first, or else all of a user's rules."""
     own = [t for t in library.rules.types if not t.weak and library._system is USERS]
     return list(dict.fromkeys([t for t in _COMMON if t in library.rules.types] + own))
 
 
-def parameters_of(library: Any, name: str) -> Sequence[Parameter]:
+def parameters_of(library: Library, name: str) -> Sequence[Parameter]:
     """A user's new function has those that it requires, each an array unless NumPy names it."""
     if name not in library._added or name in library._system.functions:
         lacks = library._system.undrawn.split()
@@ -95,7 +70,7 @@ def parameters_of(library: Any, name: str) -> Sequence[Parameter]:
 class Sampler:
     """Tries to make calls of a library. `pick` chooses among options, simplest first."""
 
-    def __init__(self, library: Any, pick: Callable[[Sequence[Any]], Any]) -> None:
+    def __init__(self, library: Library, pick: Callable[..., Any] = random.choice) -> None:
         self.library, self.pick = library, pick
         self.types = [t for t in types_of(library) if t.name not in library._system.undrawn.split()]
         self.sizes: Sequence[Any] = (1, 2, 3, 0, 4)
@@ -104,9 +79,11 @@ class Sampler:
         """Whether a user made the function up. It may not be ready for a scalar."""
         self.first: Any = None
         """The call's first array. The other arguments are made to suit it."""
+        self.needs: list[Any] = []
+        """What the last valid call requires of sizes."""
 
-    def valid(self, name: str, sizes: Sizes, has_options: bool = True) -> Any:
-        """Return the arguments of a call that is sure to run, or None. `sizes` is left as it is."""
+    def valid(self, name: str, sizes: Sizes, has_options: bool = True) -> Call | None:
+        """Return a call that is sure to run if its `needs` are met. `sizes` is left as it is."""
         every = parameters_of(self.library, name)
         self.is_users = name not in self.library._system.functions
         args, kwargs = self.arguments([p for p in every if has_options or not p.is_optional])
@@ -114,41 +91,41 @@ class Sampler:
         start = self.types.index(own) if own in self.types else 0
         # If the elements are refused, each type in turn is tried for all the arrays.
         for t in *self.types[start:], *self.types[: start + 1]:
-            with sizes.trial() as needs:
-                try:
+            try:
+                with contextlib.suppress(PromotionError), sizes.trial() as self.needs:
                     call = self.library.resolve(name, *args, sizes=sizes, **kwargs)
-                    parts = getattr(call.result, "elements", None) or [call.result]
-                    is_fit = getattr(parts[0], "element", 0) not in (Number(), n.complex32)
-                except PromotionError:
-                    is_fit = False
-                except TypeIRError:
-                    return None
-            if is_fit:
-                # A name with an underscore is a size that depends on data.
-                is_sure = all(type(c) is Condition and "_" not in "".join(c.symbols) for c in needs)
-                return (args, kwargs) if is_sure else None
+                    if getattr(parts_of(call.result)[0], "element", 0) not in _UNUSABLE:
+                        break
+            except TypeIRError:
+                return None
             args, kwargs = by_kind(name, args, kwargs, functools.partial(_retyped, t))
-        return None
+        else:
+            return None
+        return call if all(type(c) is Condition and self.is_known(c) for c in self.needs) else None
 
-    def invalid(self, name: str) -> Any:
-        """Return the arguments of a call that is refused, for one change to a valid one, or None.
+    def is_known(self, size: Any) -> bool:
+        """Whether a size or a condition has no name that depends on data."""
+        return all(Dim(name) in self.sizes for name in getattr(size, "symbols", ()))
+
+    def invalid(self, name: str) -> Call | None:
+        """Return a call that is refused, for one change to a valid one.
 
         That has no empty or optional array, and no scalar for its first, since systems skip some
         checks on those.
         """
         self.sizes = 2, 3, 1
-        if not (valid := self.valid(name, Sizes())):
+        call = self.valid(name, Sizes())
+        if not call or (not self.first and parameters_of(self.library, name)[0].kind == "array"):
             return None
-        if not self.first and parameters_of(self.library, name)[0].kind == "array":
-            return None
-        args, kwargs = valid[0], {k: x for k, x in valid[1].items() if not isinstance(x, Tensor)}
-        places = [(k, x) for k, x in enumerate(leaves((args, kwargs))) if type(x) in (int, Tensor)]
+        given = call.args, {key: x for key, x in call.kwargs.items() if not isinstance(x, Tensor)}
+        places = [(k, x) for k, x in enumerate(leaves(given)) if type(x) in (int, Tensor)]
         place, x = self.pick(places or [(-1, 0)])
-        args, kwargs = replaced((args, kwargs), {place: self.spoiled(x)})
+        args, kwargs = replaced(given, {place: self.spoiled(x)})
         try:
             self.library.resolve(name, *args, **kwargs)
         except TypeIRError as error:
-            return (args, kwargs) if isinstance(error, InferenceError | PromotionError) else None
+            if isinstance(error, InferenceError | PromotionError):
+                return Call(name, args, kwargs)
         return None
 
     def arguments(self, parameters: Sequence[Parameter]) -> tuple[tuple[Any, ...], dict[str, Any]]:
@@ -263,5 +240,6 @@ _MAKERS: Final[dict[str, Callable[[Sampler, Parameter], Any]]] = {
 
 
 def _retyped(t: Number, kind: str, x: Any) -> Any:
-    is_own = isinstance(x, Tensor) and kind not in (*AUXILIARY, "key", "where")
-    return Tensor(t, x.shape) if is_own else t if kind == "dtype" else x
+    if isinstance(x, Tensor) and kind not in (*AUXILIARY, "key", "where"):
+        return Tensor(t, x.shape)
+    return t if kind == "dtype" else x

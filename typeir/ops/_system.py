@@ -19,6 +19,7 @@ from typeir.ops._declaration import STANDARD, Function, Parameter, Rule
 from typeir.promotion import RuleSet
 from typeir.promotion._operands import element_of, is_inexact
 from typeir.promotion._result_type import operator_element
+from typeir.promotion._rule_parts import category, is_inexact
 
 INTEGER, INEXACT, NUMERIC = "int uint", "float complex", "int uint float complex"
 REAL, ANY = "bool int uint float", "bool int uint float complex"
@@ -98,6 +99,20 @@ class Mix:
         t = self.settled(self.entry.find("promotes")(self) if self.numbers else n.weak_int)
         return t if "checks no result" in self.entry.quirks else self.entry.taken(t)
 
+    def not_bool(self, instead: Number) -> Number:
+        return instead if self.common is n.bool_ else self.common
+
+    def weakly(self) -> Any:
+        return self.promote(*self.types)
+
+    def strongly(self) -> Any:
+        """Promote as if each operand were an array with axes."""
+        return self.promote(*map(self.concrete, self.numbers))
+
+    def alike(self) -> Any:
+        """Give the one type that all the operands have, if they do."""
+        return len(set(self.numbers)) == 1 and self.numbers[0]
+
     def promote(self, *types: Any, rules: RuleSet | None = None) -> Any:
         if isinstance(promoted := _promoted(rules or self.entry.computes_by, *types), str):
             raise PromotionError(promoted)
@@ -162,23 +177,9 @@ def _promoted(rules: RuleSet, *types: Any) -> Any:
         return re.sub(r"^.*? under the", "the operands do not mix under the", str(error))
 
 
-def complex_of(mix: Mix, t: Number) -> Number:
-    other = n.weak_complex if t.weak else n.complex128 if t.bits == 64 else n.complex64
-    return t if isinstance(t, Complex) else other
-
-
-def strongly(mix: Mix) -> Any:
-    """Promote as if each operand were an array with axes."""
-    return mix.promote(*map(mix.concrete, mix.numbers))
-
-
-def weakly(mix: Mix) -> Any:
-    return mix.promote(*mix.types)
-
-
-def alike(mix: Mix) -> Any:
-    """Give the one type that all the operands have, if they do."""
-    return len(set(mix.numbers)) == 1 and mix.numbers[0]
+def complex_of(t: Number) -> Number:
+    wide = n.complex128 if t.bits == 64 else n.complex64
+    return max(t, n.weak_complex if t.weak else wide, key=category)
 
 
 BASE: Final = System(
@@ -186,12 +187,13 @@ BASE: Final = System(
         "* condition bins dtype svd": ANY,
         "BITWISE key": "bool int uint",
         "REAL": REAL,
-        "indices sorter repeats": INTEGER,
+        "indices sorter repeats gcd lcm": INTEGER,
+        "COVARIANCE.dtype": INEXACT,
     },
     scalars={"*": ".*", "getitem STORE": "a.?"},
     promotes={
-        "*": weakly,
-        "MOVE": lambda m: alike(m) or weakly(m),
+        "*": Mix.weakly,
+        "MOVE": lambda m: m.alike() or m.weakly(),
         "FIRST": lambda m: m.numbers[0],
     },
     computes={
@@ -207,9 +209,10 @@ BASE: Final = System(
     gives={
         "*": lambda m, t: t,
         "ABS": lambda m, t: m.all_of(t).operator("abs"),
+        "bitwise_count": lambda m, t: n.uint8,
         "TO_BOOL": lambda m, t: n.bool_,
         "TO_INDEX": lambda m, t: m.concrete(n.weak_int),
         "TO_REAL": lambda m, t: real_part(t),
-        "TO_COMPLEX": complex_of,
+        "TO_COMPLEX": lambda m, t: complex_of(t),
     },
 )

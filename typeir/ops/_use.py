@@ -10,6 +10,7 @@ from typeir._support.limits import MAX_RANK
 from typeir._types.number_table import weak_int
 from typeir._types.numbers import Int, Number, UInt, real_part
 from typeir._types.tensors import Tensor
+from typeir.ops._system import Mix
 from typeir.shapes import Sizes
 from typeir.shapes._operator import Operator, axes_of, axis_of
 
@@ -21,8 +22,9 @@ class NotKnownError(Exception):
 class Use(Operator):
     """The arguments are read into `values`, and the arrays and scalars also into `operands`."""
 
+    mix: Mix
+    """The promoted operands. They, the element and the casts are known before any rule runs."""
     element: Number
-    """That of the result. It and the casts are known by the time that any rule runs."""
     casts: tuple[Any, ...]
     computed: tuple[Number, ...]
     """The casts of the promoted operands, which stay weak if the system's results may."""
@@ -90,7 +92,7 @@ class Use(Operator):
         return self.unknown((False, True)) if decided is None else decided
 
     def indices(self, shape: Any) -> Any:
-        return Tensor(self.entry.rules._stand_in(weak_int), shape)
+        return Tensor(self.mix.concrete(weak_int), shape)
 
     def real(self, shape: Any) -> Tensor:
         return Tensor(real_part(self.element), shape)
@@ -98,12 +100,12 @@ class Use(Operator):
     @property
     def own(self) -> Any:
         """The element of the first operand, before any cast."""
-        return self.entry.mix(self).settled(self.operands[0][0])
+        return self.mix.settled(self.mix.numbers[0])
 
     @property
     def rebinds(self) -> bool:
         """Whether an operator in place makes a new array, as its target cannot be changed."""
-        return self.operands[0][1] == "s" or self.entry.can_store is None
+        return self.mix.forms[0] == "s" or self.entry.can_store is None
 
 
 def ranks(least: int, most: int = MAX_RANK) -> Callable[[Use], object]:
@@ -126,10 +128,10 @@ def in_range(op: Use) -> None:
             op.require(x, "<=", t.max if t.bits < 64 else x, f"to fit {t}")
 
 
-def within(op: Use, low: Any, high: Any) -> Any:
+def within(op: Use, low: Any, high: Any = None) -> None:
     """Refuse a Python integer that is below one type or above another, whatever it is cast to."""
-    fits = all(type(x) is not int or low.min <= x <= high.max for _, x in op.known)
-    op.need(fits, f"an integer does not fit {low.name}; use a float", PromotionError)
+    fits = all(type(x) is not int or low.min <= x <= (high or low).max for _, x in op.known)
+    op.need_type(fits, f"an integer does not fit {low.name}; use a float")
 
 
 def whole_powers(op: Use, *, count: Any = 1) -> None:

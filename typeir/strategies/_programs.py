@@ -1,22 +1,21 @@
 """Strategies for calls of a library's functions, for programs of them, and for their sizes."""
 
-import functools
+import math
 import random
-import re
-import types
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 from hypothesis import assume, reject, strategies as st
 
-from typeir import Dim, InferenceError, InvalidTypeError, Number, Tensor, Type, substitute
+from typeir import Dim, InferenceError, InvalidTypeError, Number, Tensor, Tuple, Type, substitute
 from typeir._support.coercion import as_flag, bounded_int
 from typeir.ops import Call, Library
+from typeir.ops._arguments import by_kind, leaves, mapped
 from typeir.ops._library import checked_names
-from typeir.ops._running import looked_up, real_value
-from typeir.ops._samples import Sampler, by_kind, leaves, mapped
+from typeir.ops._running import Translated, real_value
+from typeir.ops._samples import Sampler, parts_of
 from typeir.shapes import Condition, Sizes
 from typeir.shapes._conditions import COMPARISONS, negated
 from typeir.shapes._sizes import checked_sizes
@@ -26,6 +25,7 @@ _FED = "array", "arrays"
 """The kinds of argument that can take any values, and so an earlier result."""
 _UNFED = "allclose", "array_equal", "imag", "linalg.matrix_rank", "real"
 """In NumPy these may give one of Python's scalars, which promotes unlike an array."""
+_FOURS = dict.fromkeys(_NAMES, 4)
 _SIGNS = {
     "iadd": "+", "isub": "-", "imul": "*", "itruediv": "/", "ifloordiv": "//", "imod": "%",
     "ipow": "**", "iand": "&", "ior": "|", "ixor": "^", "ilshift": "<<", "irshift": ">>",
@@ -55,26 +55,12 @@ class Program:
         scope: dict[str, Any] = {}
         exec(self.source, scope)
         inputs = {name: substitute(t, values) for name, t in self.inputs.items()}
-        used = [
-            *(call.name for call in self.calls),
-            *re.findall(r"xp\.(\w+)(?![\w.(])", self.source),
-        ]
         with warnings.catch_warnings(action="ignore"):
             arrays = [real_value(xp, self._kinds[name], t) for name, t in inputs.items()]
-            return scope["program"](_namespace(xp, used), *arrays)
+            return scope["program"](Translated(xp), *arrays)
 
     def __repr__(self) -> str:
         return self.source
-
-
-def _namespace(xp: Any, names: Iterable[str]) -> Any:
-    """Return these parts of a namespace, under the standard's names."""
-    root = types.SimpleNamespace()
-    for name in names:
-        module, _, last = name.rpartition(".")
-        home = vars(root).setdefault(module, types.SimpleNamespace()) if module else root
-        setattr(home, last, looked_up(xp, name))
-    return root
 
 
 def _tries(draw: st.DrawFn, sampler: Sampler, count: int) -> Iterator[int]:
@@ -93,11 +79,6 @@ def _tries(draw: st.DrawFn, sampler: Sampler, count: int) -> Iterator[int]:
     reject()
 
 
-def _drawn(make: Callable[[st.DrawFn], Any]) -> st.SearchStrategy[Any]:
-    """Return a strategy that prints without its hundreds of names."""
-    return st.composite(lambda draw: make(draw))()
-
-
 def _checked(library: Library, names: Iterable[str] | None) -> list[str]:
     if not (chosen := checked_names(library, names)):
         raise InvalidTypeError("names needs at least one function")
@@ -112,18 +93,20 @@ def calls(
     With `valid=False` it is wrong in one way, and its `result` is None. Raises
     `UnsupportedTypeError` for an unknown name.
     """
-    valid = as_flag(valid, "valid")
-    return _drawn(functools.partial(_call, library, _checked(library, names), valid))
+    valid, chosen = as_flag(valid, "valid"), _checked(library, names)
 
+    @st.composite
+    def drawn_calls(draw: st.DrawFn) -> Any:
+        sampler = Sampler(library)
+        for attempt in _tries(draw, sampler, 80):
+            if attempt % (40 if valid else 4) == 0:
+                name = sampler.pick(chosen)
+            if call := sampler.valid(name, Sizes()) if valid else sampler.invalid(name):
+                break
+        # Without a `Sizes`, a size that depends on data is unknown, and not a name.
+        return library.resolve(name, *call.args, **call.kwargs) if valid else call
 
-def _call(library: Library, names: list[str], valid: bool, draw: st.DrawFn) -> Any:
-    sampler = Sampler(library, draw)  # type: ignore[arg-type]
-    for attempt in _tries(draw, sampler, 80):
-        if attempt % (40 if valid else 4) == 0:
-            name = sampler.pick(names)
-        if found := sampler.valid(name, Sizes()) if valid else sampler.invalid(name):
-            return library.resolve(name, *found[0], **found[1]) if valid else Call(name, *found)
-    return None
+    return drawn_calls()
 
 
 def programs(
@@ -136,7 +119,27 @@ def programs(
     most, chosen = bounded_int(max_calls, "max_calls", 1, 64), _checked(library, names)
     if names is None and _is_immutable(library):  # Only JAX can run `x.at[key].set(value)`.
         chosen.remove("setitem")
-    return _drawn(functools.partial(_program, library, chosen, most))
+
+    @st.composite
+    def drawn_programs(draw: st.DrawFn) -> Program:
+        builder = _Builder(library)
+        # A fault may need a type that only earlier calls make, so the last can stand alone on that.
+        is_whole = draw(st.sampled_from(range(24)))
+        count = min(draw(st.integers(1, 2 * most)), most)
+        guarded = draw(st.sampled_from(range(-1, count)))  # Few calls have a condition by chance.
+        for step in range(count):
+            for attempt in _tries(draw, builder, 60):
+                call = builder.valid(builder.pick(chosen), builder.known)
+                if call and builder.suits(call, attempt, step == guarded):
+                    builder.add(call)
+                    break
+        if not is_whole:
+            last, builder = builder.calls[-1], _Builder(library)
+            builder.add(_alone(last))
+        assume(builder.known.complete and builder.known.example() is not None)
+        return _written(library, builder.calls, builder.known)
+
+    return drawn_programs()
 
 
 def _is_immutable(library: Library) -> bool:
@@ -147,46 +150,35 @@ class _Builder(Sampler):
     """A sampler whose calls take earlier results."""
 
     def __init__(self, library: Library) -> None:
-        super().__init__(library, random.choice)
-        self.sizes = [*map(Dim, _NAMES[:3]), 2, 3, 1]
+        super().__init__(library)
+        self.sizes, self.known = [*map(Dim, _NAMES[:3]), 2, 3, 1], Sizes()
+        self.calls: list[Call] = []
         self.results: list[Tensor] = []
 
     def tensor(self, p: Any) -> Any:
         is_fed = self.results and p.kind in _FED and (not self.first or self.pick((0, 0, 1)))
         return self.pick([*self.results[-1:] * 8, *self.results]) if is_fed else super().tensor(p)
 
+    def suits(self, call: Call, attempt: int, wants_guard: bool) -> bool:
+        """Its results must be small. Early tries must also be fed, and guarded if wanted."""
+        is_fed = not self.calls or any(map(self.results.count, leaves((call.args, call.kwargs))))
+        is_guarded = not wants_guard or attempt > 12 or bool(self.needs or self.known.conditions)
+        is_small = all(map(self.is_small, parts_of(call.result)))
+        return is_small and is_guarded and (is_fed or attempt > 30)
 
-def _program(library: Library, names: list[str], max_calls: int, draw: st.DrawFn) -> Program:
-    builder, sizes = _Builder(library), Sizes()
-    steps: list[Call] = []
-    # A fault may need a type that only earlier calls make, so the last can stand alone on that.
-    is_whole = draw(st.sampled_from(range(24)))
-    count = min(draw(st.integers(1, 2 * max_calls)), max_calls)
-    guarded = draw(st.sampled_from(range(-1, count)))  # Few calls have a condition by chance.
-    for step in range(count):
-        for attempt in _tries(draw, builder, 60):
-            if found := builder.valid(name := builder.pick(names), sizes):
-                trial = sizes.copy()
-                call = library.resolve(name, *found[0], sizes=trial, **found[1])
-                parts = getattr(call.result, "elements", None) or [call.result]
-                is_fed = not steps or attempt > 30 or any(map(builder.results.count, leaves(found)))
-                is_guarded = step != guarded or attempt > 12 or trial.conditions
-                if is_fed and is_guarded and all(map(_is_small, parts)):
-                    break
-        sizes, steps = trial, [*steps, call]
-        builder.results += parts[: name not in _UNFED]
-    program = _written(library, steps if is_whole else [_alone(steps[-1])])
-    assume(program.sizes.complete and program.sizes.example() is not None)
-    return program
+    def is_small(self, t: Any) -> bool:
+        """Whether a result is an array whose size is known before the run, and small."""
+        if not isinstance(t, Tensor) or t.shape is None or (size := t.size) is None:
+            return False
+        is_known = None not in t.shape and all(map(self.is_known, t.shape))
+        return is_known and len(t.shape) < 5 and Condition(size, "<", 2000).holds(_FOURS)
 
-
-def _is_small(t: Any) -> bool:
-    """Whether a result is an array whose size is known before the run, and small."""
-    size: Any = t.size if isinstance(t, Tensor) and len(t.shape or ()) < 5 else None
-    if size is None or None in t.shape or "_" in str(t.shape):
-        return False
-    may_divide_by_0 = "//" in str(size) or "%" in str(size)
-    return may_divide_by_0 or substitute(size, dict.fromkeys(_NAMES, 4)) < 2000
+    def add(self, call: Call) -> None:
+        with self.known.at(f"v{len(self.calls)}"):
+            call = self.library.resolve(call.name, *call.args, sizes=self.known, **call.kwargs)
+        self.calls.append(call)
+        if call.name not in _UNFED:
+            self.results.append(parts_of(call.result)[0])
 
 
 def _alone(call: Call) -> Call:
@@ -203,63 +195,52 @@ def _alone(call: Call) -> Call:
     return Call(call.name, *mapped((call.args, dict(call.kwargs)), renamed))
 
 
-def _written(library: Library, steps: list[Call]) -> Program:
-    inputs: dict[str, Tensor] = {}
-    results: dict[Any, str] = {}
-    kinds, lines, done, sizes = {}, [], [], Sizes()
-
-    def variable(kind: str, x: Any) -> Any:
-        if not isinstance(x, Tensor):
-            return x
-        if (name := results.get(x) if kind in _FED else None) is None:
-            name = f"x{len(inputs)}"
-            inputs[name], kinds[name] = x, kind
-        for axis, size in enumerate(x.shape or ()):
-            texts.setdefault(size, f"{name}.shape[{axis}]")
-        return _Text(name)
-
-    for k, step in enumerate(steps):
-        texts: dict[Any, str] = {}
-        args, kwargs = by_kind(step.name, step.args, step.kwargs, variable)
-        with sizes.at(f"v{k}"):
-            done.append(library.resolve(step.name, *step.args, sizes=sizes, **step.kwargs))
-        parts = getattr(done[-1].result, "elements", None)
-        if step.name not in _UNFED:
-            results[parts[0] if parts else done[-1].result] = f"v{k}{'[0]' * bool(parts)}"
-        args, kwargs = mapped((args, kwargs), functools.partial(_text, texts))
-        lines += _statements(library, f"v{k}", step.name, args, kwargs)
-    comment = f"# {', '.join(f'{name}: {t}' for name, t in inputs.items())}"
-    body = "".join(f"    {line}\n" for line in [*[comment] * bool(inputs), *lines, f"return v{k}"])
-    source = f"def program({', '.join(['xp', *inputs])}):\n{body}"
-    return Program(inputs, sizes.simplify(done[-1].result), sizes, source, tuple(done), kinds)
-
-
 class _Text(str):
     __repr__ = str.__str__
 
 
-def _text(texts: dict[Any, str], x: Any) -> Any:
-    """Return an argument that prints as its Python."""
-    if isinstance(x, slice):
-        ends = ("" if end is None else repr(_text(texts, end)) for end in (x.start, x.stop, x.step))
-        return _Text(":".join(ends).removesuffix(":"))
-    if isinstance(x, Dim | Number) or x is ...:
-        return _Text("..." if x is ... else texts[x] if isinstance(x, Dim) else f"xp.{x.name}")
-    return _Text(f"float('{x}')") if x in (float("inf"), float("-inf")) else x
+def _written(library: Library, steps: list[Call], sizes: Sizes) -> Program:
+    inputs: dict[str, Tensor] = {}
+    kinds, lines = {}, []
+    texts: dict[Any, str] = {...: "...", math.inf: "float('inf')", -math.inf: "float('-inf')"}
+    """The Python of each earlier result, of each size, and of what `repr` cannot write."""
+
+    def python(kind: str, x: Any) -> _Text:
+        if isinstance(x, slice):
+            ends = ("" if end is None else python(kind, end) for end in (x.start, x.stop, x.step))
+            return _Text(":".join(ends).removesuffix(":"))
+        if not isinstance(x, Tensor):
+            return _Text(f"xp.{x.name}" if isinstance(x, Number) else texts.get(x, repr(x)))
+        if not (name := kind in _FED and texts.get(x)):
+            name = f"x{len(inputs)}"
+            inputs[name], kinds[name] = x, kind
+        shape = enumerate(x.shape or ())
+        texts.update({size: f"{name}.shape[{k}]" for k, size in shape if isinstance(size, Dim)})
+        return _Text(name)
+
+    for k, step in enumerate(steps):
+        call = Call(step.name, *by_kind(step.name, step.args, step.kwargs, python))
+        lines += _statements(library, f"v{k}", call)
+        if step.name not in _UNFED:
+            texts[parts_of(step.result)[0]] = f"v{k}[0]" if type(step.result) is Tuple else f"v{k}"
+    comment = f"# {', '.join(f'{name}: {t}' for name, t in inputs.items())}"
+    body = "".join(f"    {line}\n" for line in [*[comment] * bool(inputs), *lines, f"return v{k}"])
+    source = f"def program({', '.join(['xp', *inputs])}):\n{body}"
+    return Program(inputs, sizes.simplify(step.result), sizes, source, tuple(steps), kinds)
 
 
-def _statements(library: Library, v: str, name: str, args: Any, named: Any) -> list[str]:
-    words = list(map(repr, args))
+def _statements(library: Library, target: str, call: Call) -> list[str]:
+    name, args = call.name, call.args
     if name in _SIGNS:
-        return [f"{v} = {words[0]}", f"{v} {_SIGNS[name]}= {words[1]}"]
-    if name in ("getitem", "setitem"):
-        key = f"[{words[1][1:-1] if type(args[1]) is tuple and args[1] else words[1]}]"
-        if name == "setitem" and _is_immutable(library):
-            return [f"{v} = {words[0]}.at{key}.set({words[2]})"]
-        if name == "setitem":
-            return [f"{v} = {words[0]}", f"{v}{key} = {words[2]}"]
-        return [f"{v} = {words[0]}{key}"]
-    return [f"{v} = xp.{name}({', '.join([*words, *(f'{k}={x!r}' for k, x in named.items())])})"]
+        return [f"{target} = {args[0]}", f"{target} {_SIGNS[name]}= {args[1]}"]
+    if name not in ("getitem", "setitem"):
+        return [f"{target} = xp.{call}"]
+    key = repr(args[1])[1:-1] if type(args[1]) is tuple and args[1] else args[1]
+    if name == "getitem":
+        return [f"{target} = {args[0]}[{key}]"]
+    if _is_immutable(library):
+        return [f"{target} = {args[0]}.at[{key}].set({args[2]})"]
+    return [f"{target} = {args[0]}", f"{target}[{key}] = {args[2]}"]
 
 
 def size_values(sizes: Sizes, *, valid: bool = True) -> st.SearchStrategy[dict[str, int]]:

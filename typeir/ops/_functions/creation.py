@@ -23,7 +23,7 @@ def _matrix(op: Use, rows: Any, M: Any = None) -> Any:
 
 def _converted(op: Use, a: Any, ndmin: int = 0, copy: bool = True) -> Any:
     op.need(ndmin <= MAX_RANK, TOO_MANY_DIMENSIONS)
-    is_new = op.element is not op.own or op.operands[0][1] == "s"
+    is_new = op.element is not op.own or op.mix.forms == "s"
     op.need_type(copy or not is_new, "it must copy, to give this type; leave copy out")
     return lifted(a, ndmin)
 
@@ -66,8 +66,8 @@ def _linspace(op: Use, num: Any = 50, axis: Any = 0, retstep: Any = 0, endpoint:
     result = inserted(op, ends := op.broadcast(*op.shapes), axis, num)
     if not retstep:
         return result
-    mix, is_kept = op.entry.mix(op), "steps in the result's type" in op.quirks
-    t = (mix.all_of(op.element) if is_kept else mix).outcome()[1]
+    is_kept = "steps in the result's type" in op.quirks
+    t = (op.mix.all_of(op.element) if is_kept else op.mix.only(0, 2)).outcome()[1]
     has_step = op.holds(num, ">", int(endpoint))
     return [result, Tensor(t, ends) if has_step else Tensor(t if is_kept else float64, ())]
 

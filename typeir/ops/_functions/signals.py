@@ -4,6 +4,7 @@ from typing import Any
 
 from typeir._sizes.dims import Dim
 from typeir._types.number_table import float16, float32
+from typeir._types.numbers import Complex
 from typeir._types.tensors import Tensor
 from typeir.ops._declaration import declare, declared
 from typeir.ops._functions.layout import lifted
@@ -18,6 +19,8 @@ def _fft(op: Use, a: Any, s: Any = None, axes: Any = ..., n: Any = None, axis: A
     elif axes is ...:
         axes = (-2, -1) if "PLANE" in op.entry.keys else None
     axes = op.axes(tuple(range(-len(s), 0)) if axes is None and s is not None else axes, a)
+    if axes and "transforms no empty batch" in op.quirks:
+        op.filled(a, [k for k in range(len(a)) if k not in axes])
     op.need(s is None or len(s) == len(axes), "it needs one length for each axis")
     op.need(axes or family == "FULL" or may_be_empty, "it needs an axis")
     for k, at in [*enumerate(axes)][:: 1 if family == "FROM_HALF" else -1]:
@@ -61,6 +64,8 @@ def _convolve(op: Use, a: Any, v: Any, mode: Any = None) -> Any:
 
 @declared("+interp", "x xp:vector fp:vector [left:real right:real]", "")
 def _interp(op: Use, x: Any, xp: Any, fp: Any) -> Any:
+    is_real = not isinstance(op.mix.only(0, 2).common, Complex)
+    op.need_type(is_real, "x and xp must be real; take their real parts")
     op.filled(op.same(xp, fp, "in xp and fp"))
     return x
 

@@ -6,7 +6,7 @@ from typeir._sizes.dims import Dim
 from typeir._types import number_table as n
 from typeir._types.numbers import Complex
 from typeir._types.tensors import Tensor
-from typeir.ops._system import ANY, INEXACT, INTEGER, NUMERIC, Mix, System, alike, weakly
+from typeir.ops._system import ANY, INEXACT, INTEGER, NUMERIC, Mix, System
 from typeir.ops._systems import numpy
 from typeir.ops._use import Use, in_range, ranks
 from typeir.promotion import get_rules
@@ -15,7 +15,7 @@ from typeir.shapes._operator import axis_of
 
 
 def _strictly(m: Mix) -> Any:
-    return m.promote(*m.types, rules=m.entry.rules) and weakly(m)
+    return m.promote(*m.types, rules=m.entry.rules) and m.weakly()
 
 
 def _clipped(m: Mix) -> Any:
@@ -75,12 +75,12 @@ SYSTEM = System(
     },
     promotes={
         "BINARY SELECT JOIN isin imatmul": _strictly,
-        "searchsorted": lambda m: _strictly(m) if "s" in m.forms else weakly(m),
+        "searchsorted": lambda m: _strictly(m) if "s" in m.forms else m.weakly(),
     },
     computes={
         "clip": _clipped,
         "setitem": lambda m: _strictly(m) is m.numbers[0] and m.numbers[0],
-        "meshgrid": lambda m: alike(m) or not m.numbers,
+        "meshgrid": lambda m: m.alike() or not m.numbers,
         "SPACE": lambda m: n.complex128 if n.weak_complex in m.numbers else n.float64,
     },
     converts={"astype": lambda m, t: isinstance(t, Complex) >= isinstance(m.common, Complex) and t},

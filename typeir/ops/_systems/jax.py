@@ -7,12 +7,12 @@ import attrs
 from typeir import shapes
 from typeir._sizes.dims import Dim
 from typeir._types import number_table as n
-from typeir._types.numbers import Complex
+from typeir._types.numbers import Complex, Number
 from typeir._types.tensors import Tensor
 from typeir.ops._declaration import NUMPY, STANDARD
 from typeir.ops._functions import layout, linalg
-from typeir.ops._system import ANY, INTEGER, NUMERIC, REAL, Mix, System, complex_of
-from typeir.ops._systems.numpy import consistent, convertible, inverts, not_bool, real_positions
+from typeir.ops._system import ANY, NUMERIC, REAL, Mix, System, complex_of
+from typeir.ops._systems.numpy import consistent, convertible, inverts
 from typeir.ops._use import Use, has_axis, ranks, whole_powers, within
 from typeir.promotion._operands import category, is_inexact
 from typeir.shapes._keys import Positions, read_key
@@ -27,15 +27,11 @@ def _angle(m: Mix) -> Any:
     return m.common if is_kept else m.concrete(n.weak_float)
 
 
-def _interpolated(m: Mix) -> Any:
-    return real_positions(m) and m.promote(_inexact(m.only(0, 2)), _inexact(m.only(2, 3)))
-
-
 def _power(m: Mix) -> Any:
     """An exponent is not promoted if it is one known integer, or integers beside floats."""
     x, power = m.numbers
     is_apart = m.forms[1] == "s" or (power is not n.bool_ and (m.forms[1] == "z" or is_inexact(x)))
-    return not_bool(m.only(0, 1) if is_apart and not is_inexact(power) else m, n.int32)
+    return (m.only(0, 1) if is_apart and not is_inexact(power) else m).not_bool(n.int32)
 
 
 def _product(m: Mix) -> Any:
@@ -56,7 +52,7 @@ def _clamped(key: Any) -> Any:
 def _setitem(op: Use, a: Any, key: Any, value: Any) -> Any:
     target = op.by(shapes.index, a, _clamped(key))
     with op.sizes.branch(op.count(target), ">=", 1):
-        op.entry.rules.promote(*[t for t, _, _ in op.operands])
+        op.entry.rules.promote(*op.mix.numbers)
         shapes.broadcast_to(value, target, sizes=op.sizes)
     return a
 
@@ -77,9 +73,9 @@ def _vector_norm(op: Use, ord: Any = 2) -> None:
     """Integers stay integers, unless a square root is taken."""
     if not is_inexact(op.own) and isinstance(ord, int | float):
         op.need_type(ord > 0 or ord == float("-inf"), "that order needs floats; cast to float32")
-        m = op.entry.mix(op)
-        summed = m.all_of(m.operator("sum"))
-        op.element = _inexact(summed) if ord == 2 else op.own if ord * 0 != 0 else summed.common
+        summed = op.mix.all_of(op.mix.operator("sum"))
+        total = _inexact(summed) if ord == 2 else summed.common
+        op.element = total if 0 < ord < float("inf") else op.own
 
 
 def _lstsq(op: Use, a: Any, b: Any) -> Any:
@@ -100,29 +96,15 @@ def _transformed(op: Use, a: Any, s: Any = None, axes: Any = None) -> None:
     """A real transform of no axes only casts its operand to the type that it takes."""
     if op.entry.name.endswith("n") and (() in (s, axes) or not a):
         t = op.own if op.own.bits == 16 and is_inexact(op.own) else op.casts[0]
-        op.element = t if "TO_HALF" in op.entry.keys else complex_of(op.entry.mix(op), t)
+        op.element = t if "TO_HALF" in op.entry.keys else complex_of(t)
     elif "TO_HALF" in op.entry.keys:
         op.entry.taken(op.own, "svd")
 
 
-def _firmed(op: Use) -> None:
-    """Some functions broadcast a constant to an operand's axes, which makes a weak result firm."""
-    if {"METHOD", "OUTER", "IN_PLACE"} & {*op.entry.keys}:
-        return
-    (a, b), (_, form, _), (power, power_form, _) = op.shapes, *op.operands
-    of_power = op.element is n.weak_int if power is n.bool_ else b
-    is_firm = {
-        "heaviside": a,
-        "logaddexp": op.element is n.weak_complex and a + b,
-        "pow": form == "s" != power_form and of_power,
-    }
-    if is_firm.get(op.entry.keys[0], a + b):
-        op.element = op.entry.rules.concrete(op.element)
-
-
-def _unique(op: Use) -> None:
-    if op.element is n.weak_complex:
-        op.element = op.entry.rules.concrete(op.element)
+def _firm_power(m: Mix, t: Number) -> Number:
+    """A Python scalar is broadcast to the exponent's axes, or compared with its bools."""
+    is_firm = t is n.weak_int if m.numbers[1] is n.bool_ else m.forms[1] == "a"
+    return m.concrete(t) if is_firm and m.forms in ("sa", "sz") else t
 
 
 def _det(op: Use, a: Any) -> None:
@@ -143,20 +125,17 @@ SYSTEM = System(
     "MATH.dtype= MATH.initial= nanstd.correction= nanvar.correction=",
     takes={
         "subtract negative sign round ptp CROSS kron MEAN.dtype RANGE.dtype": NUMERIC,
-        "gcd lcm": INTEGER,
         "atan2 logaddexp logaddexp2 deg2rad rad2deg digitize": ANY,
         "linalg.matrix_power linalg.matrix_rank linalg.det linalg.slogdet": ANY,
-        "clip MEDIAN ARG": REAL,
+        "clip MEDIAN ARG TO_HALF": REAL,
         "PARTITION": "int uint float",
-        "TO_HALF": REAL,
         "LINALG svd": f"{ANY} -float16 -bfloat16",
         "SPREAD.dtype FREQUENCIES.dtype": "float",
-        "COVARIANCE.dtype": "float complex",
         "bincount.indices take.indices repeats": "bool int uint",
     },
     scalars={"from_dlpack": "a"},
     computes={
-        "square QUOTIENT SHIFT": lambda m: not_bool(m, n.int32),
+        "square QUOTIENT SHIFT": lambda m: m.not_bool(n.int32),
         "reciprocal float_power SLIDING histogram gradient": _inexact,
         "pow": _power,
         "PRODUCT": _product,
@@ -164,23 +143,29 @@ SYSTEM = System(
         "ldexp": lambda m: not is_inexact(m.numbers[1]) and _inexact(m.only(0, 1)),
         "rint": lambda m: m.common if is_inexact(m.common) else m.concrete(n.weak_float),
         "angle": _angle,
-        "SCAN": lambda m: not_bool(m, m.concrete(n.weak_int) if "SUM" in m.entry.keys else n.bool_),
+        "SCAN": lambda m: m.not_bool(m.concrete(n.weak_int) if "SUM" in m.entry.keys else n.bool_),
         "logaddexp.accumulate": _inexact,
         "cumulative_sum": lambda m: m.operator("sum"),
         "tri": lambda m: n.float32,
         "quantile": lambda m: is_inexact(m.numbers[1]) and _inexact(m.only(0, 1)),
         "percentile": lambda m: _inexact(m.only(0, 1)),
-        "interp": _interpolated,
+        "interp": lambda m: m.promote(_inexact(m.only(0, 2)), _inexact(m.only(2, 3))),
         "FFT": lambda m: m.promote(_inexact(m) or m.common, n.float32),
     },
     converts={"SPREAD": lambda m, t: not isinstance(m.common, Complex) and t},
     gives={
-        "bitwise_count": lambda m, t: n.uint8,
         "searchsorted digitize argpartition": lambda m, t: n.int32,
+        "UNIQUE": lambda m, t: m.concrete(t) if t is n.weak_complex else t,
+        # These broadcast a constant to an operand's axes, which makes a weak result firm.
+        "gcd lcm hypot logaddexp2": lambda m, t: m.concrete(t) if "a" in m.forms else t,
+        "heaviside": lambda m, t: m.concrete(t) if m.forms[0] == "a" else t,
+        "logaddexp": lambda m, t: m.concrete(t) if "a" in m.forms and t is n.weak_complex else t,
+        "pow": _firm_power,
+        "ipow logaddexp.outer logaddexp2.outer": lambda m, t: t,
     },
     stores={"*": None},
     checks={
-        "*": lambda op: op.known and within(op, *[op.indices(()).element] * 2),
+        "*": lambda op: op.known and within(op, op.mix.concrete(n.weak_int)),
         "tril triu": ranks(2),
         "cumulative_sum cumulative_prod": ranks(1),
         "meshgrid SLIDING": ranks(1, 1),
@@ -188,7 +173,6 @@ SYSTEM = System(
         "FILL CONVERT": lambda op: None if op.element.weak else convertible(op),
         "SPREAD linalg.pinv linalg.matrix_rank": consistent,
         "pow": whole_powers,
-        "gcd lcm heaviside hypot logaddexp logaddexp2 pow": _firmed,
         "split array_split": _cuts,
         "linalg.vector_norm": _vector_norm,
         "linalg.matrix_power": inverts,
@@ -198,7 +182,6 @@ SYSTEM = System(
         "round": lambda op, decimals=0: is_inexact(op.own) or op.at_least(decimals, 0, "to round"),
         "PARTITION": lambda op, a, kth, axis=-1: op.by(shapes.index, (a[op.axis(axis, a)],), kth),
         "ACCUMULATE": has_axis,
-        "UNIQUE": _unique,
         "TO_HALF FROM_HALF": _transformed,
         "MEDIAN": lambda op, a, axis=None: op.filled(a, op.axes(axis, a)),
         "histogram": lambda op, a, bins=1, range=None: range or type(bins) is tuple or op.filled(a),

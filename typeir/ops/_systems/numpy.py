@@ -10,17 +10,13 @@ from typeir._types import number_table as n
 from typeir._types.numbers import Complex, Int, Number, UInt, real_part
 from typeir.ops._declaration import NUMPY
 from typeir.ops._functions.creation import arange
-from typeir.ops._system import ANY, INTEGER, NUMERIC, Mix, System, complex_of, strongly, weakly
+from typeir.ops._system import ANY, INTEGER, NUMERIC, Mix, System, complex_of
 from typeir.ops._use import Use, in_range, ranks, whole_powers
 from typeir.promotion import promote
 from typeir.promotion._operands import category, is_inexact
 
 _RIVALS = "kind stable, ddof correction, rcond rtol, tol rtol, a_min min, a_min max, a_max min"
 """The pairs of parameters that cannot both be given."""
-
-
-def not_bool(m: Mix, instead: Number) -> Number:
-    return instead if m.common is n.bool_ else m.common
 
 
 def _float_loop(m: Mix) -> Any:
@@ -32,10 +28,6 @@ def _as_floats(m: Mix, count: int | None = None) -> Any:
     """Promote the first operands, or all, where an integer counts as a float64."""
     each = [m.concrete(t) if is_inexact(t) else n.float64 for t in m.numbers[:count]]
     return m.promote(*map(m.entry.taken, each))
-
-
-def real_positions(m: Mix) -> bool:
-    return not isinstance(m.only(0, 2).common, Complex)
 
 
 def _ldexp(m: Mix) -> Any:
@@ -60,7 +52,7 @@ def _same_kind(m: Mix, t: Number) -> Any:
 
 
 def _loop_that_gives(m: Mix, dtype: Number) -> Any:
-    for t in dtype, complex_of(m, dtype), m.concrete(weakly(m)):
+    for t in dtype, complex_of(dtype), m.concrete(m.weakly()):
         with contextlib.suppress(PromotionError):
             casts, result = m.all_of(t).outcome()
             if result is dtype and ("METHOD" in m.entry.keys or _same_kind(m, casts[0])):
@@ -103,7 +95,7 @@ def _gradient(op: Use, f: Any, steps: Any, axis: Any = None) -> None:
 
 def _quantile(op: Use, method: str = "linear") -> None:
     """Only a quantile that may lie between two items is a float."""
-    is_whole = op.entry.name == "quantile" and not is_inexact(op.operands[1][0])
+    is_whole = op.entry.name == "quantile" and not is_inexact(op.mix.numbers[1])
     if method in ("lower", "higher", "nearest") or (is_whole and method == "linear"):
         op.element = op.own
     else:
@@ -158,17 +150,17 @@ SYSTEM = System(
     undrawn="sort.descending argsort.descending fft.fftfreq.dtype fft.rfftfreq.dtype",
     takes={
         "subtract negative positive sign ptp CROSS": NUMERIC,
-        "gcd lcm take_along_axis.indices": INTEGER,
+        "take_along_axis.indices": INTEGER,
         "LINALG svd": f"{ANY} -float16",
         "linalg.matrix_power linalg.pinv linalg.matrix_rank": ANY,
-        "std.dtype nanstd.dtype nanvar.dtype nanmean.dtype COVARIANCE.dtype": "float complex",
+        "std.dtype nanstd.dtype nanvar.dtype nanmean.dtype": "float complex",
         "repeats": "bool int uint -uint64",
         "indices": "bool int uint",
     },
     scalars={"astype from_dlpack take_along_axis": "a*"},
     promotes={
-        "* OUTER": strongly,
-        "UFUNC SELECT concat SPACE RANGE": weakly,
+        "* OUTER": Mix.strongly,
+        "UFUNC SELECT concat SPACE RANGE": Mix.weakly,
         "clip": lambda m: m.promote(m.concrete(m.numbers[0]), *m.numbers[1:]),
         "FIRST": lambda m: m.numbers[0],
     },
@@ -177,18 +169,18 @@ SYSTEM = System(
         "LINALG FFT": _as_floats,
         "COMPARISON": _compared,
         "LOGICAL": lambda m: m.common if len({*m.numbers, m.common}) == 1 else n.bool_,
-        "conj reciprocal square pow bitwise_count QUOTIENT SHIFT": lambda m: not_bool(m, n.int8),
-        "round": lambda m: not_bool(m, n.float16),
+        "conj reciprocal square pow bitwise_count QUOTIENT SHIFT": lambda m: m.not_bool(n.int8),
+        "round": lambda m: m.not_bool(n.float16),
         "angle": lambda m: n.float64 if m.common is n.bool_ else _float_loop(m),
         "clip": lambda m: (m.numbers[1:] or m.common is not n.bool_) and m.common,
-        "real imag": lambda m: not_bool(m, n.int64) if m.forms == "s" else m.common,
+        "real imag": lambda m: m.not_bool(n.int64) if m.forms == "s" else m.common,
         "float_power COVARIANCE bincount": lambda m: m.promote(m.common, n.float64),
         "ldexp": _ldexp,
         "gradient": lambda m: _as_floats(m, 1),
         "average": lambda m: m.promote(_as_floats(m, 1), m.common),
         "histogram": lambda m: (_as_floats(m, 1), *map(m.concrete, m.numbers[1:])),
         "QUANTILE": lambda m: m.promote(_as_floats(m, 1), m.numbers[1]),
-        "interp": lambda m: real_positions(m) and m.promote(m.numbers[2], n.float64),
+        "interp": lambda m: m.promote(m.numbers[2], n.float64),
         "RANGE": lambda m: m.promote(m.common, n.int64),
     },
     converts={
@@ -199,7 +191,6 @@ SYSTEM = System(
         "SPACE": _spaced,
     },
     gives={
-        "bitwise_count": lambda m, t: n.uint8,
         "SPREAD": lambda m, t: m.dtype or real_part(t),
         "EIG": lambda m, t: t if isinstance(t, Complex) else Number(),  # The values decide.
     },

@@ -8,7 +8,7 @@ from typeir._types import number_table as n
 from typeir._types.numbers import Complex, Float
 from typeir._types.tensors import Tensor
 from typeir.ops._functions import creation, layout, linalg, reductions
-from typeir.ops._system import ANY, INEXACT, INTEGER, NUMERIC, REAL, Mix, System, alike, strongly
+from typeir.ops._system import ANY, INEXACT, INTEGER, NUMERIC, REAL, Mix, System
 from typeir.ops._use import Use, has_axis, ranks, whole_powers, within
 from typeir.promotion._operands import category, is_inexact
 from typeir.shapes._keys import Mask, Positions, read_key
@@ -49,7 +49,7 @@ def _converts(op: Use) -> None:
 
 
 def _exponent(op: Use) -> None:
-    if op.operands[1][1] == "s":
+    if op.mix.forms[1] == "s":
         _converts(op)
         whole_powers(op)
 
@@ -79,9 +79,8 @@ def _split_key(op: Use, shape: Any, key: Any) -> tuple[Any, Any]:
 def _setitem(op: Use, a: Any, key: Any, value: Any) -> Any:
     shape, rest = _split_key(op, a, key)
     kinds = [type(x) for x in read_key(rest) if type(x) in (Positions, Mask)]
-    t, form, _ = op.operands[1]
-    is_filled = form == "s" or not kinds or (kinds == [Mask] and op.count(value) == 1)
-    op.need_type(is_filled or t is op.element, "with an array in the key, cast the value first")
+    is_filled = op.mix.forms[1] == "s" or not kinds or (kinds == [Mask] and op.count(value) == 1)
+    op.need_type(is_filled or op.mix.alike(), "with an array in the key, cast the value first")
     op.by(shapes.assign, op.by(shapes.index, shape, rest), ..., value)
     return a
 
@@ -135,12 +134,6 @@ def _roll(op: Use, a: Any, shift: Any, axis: Any = None) -> Any:
     return a
 
 
-def _batch_is_filled(op: Use, a: Any, s: Any = None, axes: Any = None, axis: Any = -1) -> None:
-    many = tuple(range(-len(s), 0)) if axes is None and s is not None else axes
-    axes = op.axes(many if op.entry.name.endswith("n") else (axis,), a)
-    op.filled(a, [k for k in range(len(a)) if axes and k not in axes])
-
-
 def _vector_norm(op: Use, x: Any, axis: Any = None, ord: Any = 2) -> None:
     if isinstance(ord, int | float) and not 0 <= ord < float("inf"):
         op.filled(x, op.axes(axis, x))
@@ -178,14 +171,14 @@ SYSTEM = System(
         "COMPARISON copysign IN_PLACE STORE full_like clip searchsorted where": "a.*",
         "imatmul": "aa",
     },
-    promotes={"JOIN": strongly, "BINARY where": _promoted},
+    promotes={"JOIN": Mix.strongly, "BINARY where": _promoted},
     computes={
         "square": lambda m: m.promote(*m.types, n.weak_int),
         "reciprocal": lambda m: m.operator("float_math"),
         "pow": lambda m: (m.common is not n.bool_ or m.forms[1] == "s") and m.common,
         "clip": _clamped,
         "full": lambda m: _with_numbers(m, 0),
-        "PRODUCT linalg.solve meshgrid": lambda m: m.common and alike(m),
+        "PRODUCT linalg.solve meshgrid": lambda m: m.common and m.alike(),
         "linalg.outer linalg.matrix_power": lambda m: m.common,
         "SPACE": _spaced,
         "RANGE": lambda m: n.float32 if is_inexact(m.common) else n.int64,
@@ -208,7 +201,6 @@ SYSTEM = System(
         "FREQUENCIES": lambda op, k: op.at_least(k, 0, "in n"),
         "vecdot SORT take_along_axis": has_axis,
         "FFT_SHIFT": lambda op, axes=None: op.need(axes != (), "it needs an axis"),
-        "FFT": _batch_is_filled,
         "linalg.vector_norm": _vector_norm,
         "linalg.matrix_power": _matrix_power,
     },
@@ -232,6 +224,7 @@ SYSTEM = System(
         "no axes are all axes": "sum mean max min SPREAD count_nonzero NORM",
         "axes may repeat": "roll FFT_SHIFT",
         "squeezes what it can": "squeeze",
+        "transforms no empty batch": "FFT",
         "searches batches": "searchsorted",
         "sums a size of 1 with any": "tensordot",
         "needs a tuple": "reshape tile broadcast_to",
