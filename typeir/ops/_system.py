@@ -17,9 +17,8 @@ from typeir._types.numbers import Bool, Complex, Float, Number, UInt, real_part
 from typeir._types.tensors import Tensor
 from typeir.ops._declaration import STANDARD, Function, Parameter, Rule
 from typeir.promotion import RuleSet
-from typeir.promotion._operands import element_of, is_inexact
+from typeir.promotion._operands import category, element_of, is_inexact
 from typeir.promotion._result_type import operator_element
-from typeir.promotion._rule_parts import category, is_inexact
 
 INTEGER, INEXACT, NUMERIC = "int uint", "float complex", "int uint float complex"
 REAL, ANY = "bool int uint float", "bool int uint float complex"

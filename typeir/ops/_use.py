@@ -130,8 +130,9 @@ def in_range(op: Use) -> None:
 
 def within(op: Use, low: Any, high: Any = None) -> None:
     """Refuse a Python integer that is below one type or above another, whatever it is cast to."""
-    fits = all(type(x) is not int or low.min <= x <= (high or low).max for _, x in op.known)
-    op.need_type(fits, f"an integer does not fit {low.name}; use a float")
+    for _, x in op.known:
+        if type(x) is int and not low.min <= x <= (high or low).max:
+            raise PromotionError(f"an integer does not fit {low.name}; use a float")
 
 
 def whole_powers(op: Use, *, count: Any = 1) -> None:

@@ -21,11 +21,12 @@ from typeir.shapes._conditions import COMPARISONS, negated
 from typeir.shapes._sizes import checked_sizes
 
 _NAMES = "NMKLPQRSTUVWXYZ"
+_VALUES = {"N": 4, "M": 4, "K": 4}
+"""The names in a program's shapes, and where its results must be small."""
 _FED = "array", "arrays"
 """The kinds of argument that can take any values, and so an earlier result."""
 _UNFED = "allclose", "array_equal", "imag", "linalg.matrix_rank", "real"
 """In NumPy these may give one of Python's scalars, which promotes unlike an array."""
-_FOURS = dict.fromkeys(_NAMES, 4)
 _SIGNS = {
     "iadd": "+", "isub": "-", "imul": "*", "itruediv": "/", "ifloordiv": "//", "imod": "%",
     "ipow": "**", "iand": "&", "ior": "|", "ixor": "^", "ilshift": "<<", "irshift": ">>",
@@ -102,9 +103,9 @@ def calls(
             if attempt % (40 if valid else 4) == 0:
                 name = sampler.pick(chosen)
             if call := sampler.valid(name, Sizes()) if valid else sampler.invalid(name):
-                break
-        # Without a `Sizes`, a size that depends on data is unknown, and not a name.
-        return library.resolve(name, *call.args, **call.kwargs) if valid else call
+                # Without a `Sizes`, a size that depends on data is unknown, and not a name.
+                return library.resolve(name, *call.args, **call.kwargs) if valid else call
+        return None
 
     return drawn_calls()
 
@@ -128,8 +129,9 @@ def programs(
         count = min(draw(st.integers(1, 2 * most)), most)
         guarded = draw(st.sampled_from(range(-1, count)))  # Few calls have a condition by chance.
         for step in range(count):
+            tried = builder.known.copy()  # It meets names that the program may never have.
             for attempt in _tries(draw, builder, 60):
-                call = builder.valid(builder.pick(chosen), builder.known)
+                call = builder.valid(builder.pick(chosen), tried)
                 if call and builder.suits(call, attempt, step == guarded):
                     builder.add(call)
                     break
@@ -151,7 +153,7 @@ class _Builder(Sampler):
 
     def __init__(self, library: Library) -> None:
         super().__init__(library)
-        self.sizes, self.known = [*map(Dim, _NAMES[:3]), 2, 3, 1], Sizes()
+        self.sizes, self.known = [*map(Dim, _VALUES), 2, 3, 1], Sizes()
         self.calls: list[Call] = []
         self.results: list[Tensor] = []
 
@@ -161,17 +163,17 @@ class _Builder(Sampler):
 
     def suits(self, call: Call, attempt: int, wants_guard: bool) -> bool:
         """Its results must be small. Early tries must also be fed, and guarded if wanted."""
-        is_fed = not self.calls or any(map(self.results.count, leaves((call.args, call.kwargs))))
+        given = leaves((call.args, call.kwargs))
+        is_fed = not self.calls or attempt > 30 or any(map(self.results.count, given))
         is_guarded = not wants_guard or attempt > 12 or bool(self.needs or self.known.conditions)
-        is_small = all(map(self.is_small, parts_of(call.result)))
-        return is_small and is_guarded and (is_fed or attempt > 30)
+        return is_fed and is_guarded and all(map(self.is_small, parts_of(call.result)))
 
     def is_small(self, t: Any) -> bool:
         """Whether a result is an array whose size is known before the run, and small."""
         if not isinstance(t, Tensor) or t.shape is None or (size := t.size) is None:
             return False
         is_known = None not in t.shape and all(map(self.is_known, t.shape))
-        return is_known and len(t.shape) < 5 and Condition(size, "<", 2000).holds(_FOURS)
+        return is_known and len(t.shape) < 5 and Condition(size, "<", 2000).holds(_VALUES)
 
     def add(self, call: Call) -> None:
         with self.known.at(f"v{len(self.calls)}"):

@@ -165,7 +165,7 @@ SYSTEM = System(
     },
     stores={"*": None},
     checks={
-        "*": lambda op: op.known and within(op, op.mix.concrete(n.weak_int)),
+        "*": lambda op: within(op, op.mix.concrete(n.weak_int)),
         "tril triu": ranks(2),
         "cumulative_sum cumulative_prod": ranks(1),
         "meshgrid SLIDING": ranks(1, 1),
