@@ -22,7 +22,6 @@ from typeir.quant import (
     Blocked,
     Quantized,
     _codecs as codecs,
-    _quantized as quantized,
     _reference as scaling,
     dequantize,
     quantize,
@@ -44,8 +43,7 @@ def backend(name):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(codecs, "_kernel", kernel)
-        for user in (codecs, quantized):
-            patch.setattr(user, "scaler", lambda: native if how else scaling)
+        patch.setattr(codecs, "_scaler", lambda: native if how else scaling)
         yield
 
 

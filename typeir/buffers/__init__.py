@@ -3,8 +3,7 @@
 from typeir._support.publishing import publish as _publish
 from typeir.buffers._backends import backend
 from typeir.buffers._convert import cast, convert, decode, pack, unpack
-from typeir.buffers._dlpack.protocol import ExchangeError
-from typeir.buffers._dlpack.view import TensorView, from_dlpack
+from typeir.buffers._dlpack import ExchangeError, TensorView, from_dlpack
 from typeir.buffers._encode import encode
 from typeir.buffers._loss import Loss, loss
 from typeir.buffers._routines import (

@@ -1,4 +1,4 @@
-"""A request to convert: its options checked, and the backend's kernel that carries it out."""
+"""A request to convert: its options and its source checked, and the kernel that carries it out."""
 
 import contextlib
 import numbers
@@ -13,16 +13,15 @@ from typeir._support.coercion import exact_int
 from typeir._support.errors import ConversionError, brief, one_of
 from typeir._types.number_table import uint32
 from typeir._types.numbers import Number, real_part
+from typeir.buffers import _memory as memory
 from typeir.buffers._backends import active_backend, backend, warn_if_slow
-from typeir.buffers._memory import plainly_holds
+from typeir.buffers._dlpack import TensorView, from_dlpack
 from typeir.buffers._reference import Kernel
-from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import STORAGES, Storage, storage_of
 
 ROUNDINGS = {mode.name.lower(): mode for mode in Rounding}
 OVERFLOWS = ("default", "saturate", "error")
 _NO_RANDOM = contextlib.nullcontext(0)
-ALL = -1
 
 
 @attrs.frozen
@@ -36,15 +35,15 @@ class Conversion:
     refuses_overflow: bool
     is_direct: bool  # The kernel can be handed the caller's own objects.
 
-    def try_directly(self, source: Any, out: Any, count: int) -> bool:
-        """Convert `count` elements, or `ALL`, if the buffers are plainly in order.
+    def try_directly(self, source: Any, out: Any, count: int = -1) -> bool:
+        """Convert `count` elements, or else all, if the buffers are plainly in order.
 
         Checking them by way of `memoryview` takes longer than converting thousands of elements.
         """
         return (
             self.is_direct
-            and plainly_holds(source, self.source)
-            and plainly_holds(out, self.target)
+            and memory.plainly_holds(source, self.source)
+            and memory.plainly_holds(out, self.target)
             and self.kernel.try_convert(source, out, count)
         )
 
@@ -150,3 +149,32 @@ def does_not_fit(t: Number, count: int = 1) -> str:
     """Say of so many values that they are outside the range of `t`."""
     real_type: Any = real_part(t)
     return f"do{'es' * (count == 1)} not fit {t.name} ({real_type.min} to {real_type.max})"
+
+
+def readable_bytes(source: object, storage: Storage, role: str) -> memoryview:
+    """Return the elements of a buffer or a tensor of `storage` as flat bytes, in C order."""
+    if (view := _exported(source)) is None:
+        return memory.flat_bytes(source, storage, role)
+    if (held := view._geometry.number.name) not in storage.item_types:
+        raise ConversionError(
+            f"{role} holds {held}, not {storage.name}; name that type, or view it as uint8"
+        )
+    return view._unpacked().data
+
+
+def described(source: object, role: str) -> tuple[Number, tuple[int, ...]]:
+    """Return the type of a buffer's or a tensor's numbers, and their shape."""
+    if (view := _exported(source)) is None:
+        return memory.element_and_shape(source, role)
+    return view._geometry.number, view._geometry.shape_with_lanes
+
+
+def _exported(source: object) -> TensorView | None:
+    """Return a view of a tensor's values. NumPy's arrays are quicker to read as buffers."""
+    if not memory.is_exporter(source) or memory.is_from_numpy(source):
+        return None
+    # PyTorch may put off these operations, and then its memory does not hold its values.
+    for name in ("resolve_conj", "resolve_neg"):
+        with contextlib.suppress(AttributeError, ValueError):  # `from_dlpack` words a refusal.
+            source = getattr(source, name)()
+    return from_dlpack(source)

@@ -8,11 +8,9 @@ from typeir._formats.rounding import Kind
 from typeir._types.number_table import complex128, float64, int64, uint8, uint64
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
-from typeir.buffers import _memory as memory
+from typeir.buffers import _conversion as request, _memory as memory
 from typeir.buffers._backends import active_backend
-from typeir.buffers._conversion import ALL, checked_random, conversion_for, overflow_error
-from typeir.buffers._dlpack.view import TensorView
-from typeir.buffers._sources import described, readable_bytes
+from typeir.buffers._dlpack import TensorView
 from typeir.buffers._storage import STORAGES, storage_of
 
 if typing.TYPE_CHECKING:  # Checkers know this package, and `typing` has defaults only from 3.13.
@@ -50,23 +48,23 @@ def convert(
     >>> convert(array.array("f", [1.9, 300]), float32, int8, overflow="saturate")
     array('b', [1, 127])
     """
-    conversion = conversion_for(from_type, to_type, rounding, overflow)
-    if out is not None and random is None and conversion.try_directly(source, out, ALL):
+    conversion = request.conversion_for(from_type, to_type, rounding, overflow)
+    if out is not None and random is None and conversion.try_directly(source, out):
         return out
 
     stored, target = conversion.source, conversion.target
-    with readable_bytes(source, stored, "source") as data:
+    with request.readable_bytes(source, stored, "source") as data:
         count = memory.count_elements(len(data), stored, "source")
         result = typing.cast(Out, target.zeros(count)) if out is None else out
         with (
-            checked_random(random, conversion.rounding, count) as bits,
+            request.checked_random(random, conversion.rounding, count) as bits,
             memory.shared_bytes(result, target, "out") as room,
         ):
             memory.check_count(room, count, target, "out", "the result")
             find = conversion.kernel.find_out_of_range
             if conversion.refuses_overflow and (index := find(data, bits)) is not None:
                 (value,) = decode(data[index * stored.size :][: stored.size], from_type)
-                raise overflow_error(index, value, to_type)
+                raise request.overflow_error(index, value, to_type)
             conversion.run(data, room, bits)
     return result
 
@@ -89,7 +87,7 @@ def cast(
     >>> print(cast(array("f", [0.1, 2]), bfloat16).type)
     Tensor[BFloat16,(2)]
     """
-    from_type, shape = described(x, "x")
+    from_type, shape = request.described(x, "x")
     result = convert(x, from_type, to_type, rounding=rounding, overflow=overflow, random=random)
     return TensorView(result, Tensor(to_type, shape), padded=True)
 
@@ -100,7 +98,7 @@ def decode(buffer: object, t: Number) -> list[Any]:
     Raises `ConversionError` if the buffer ends in a partial element.
     """
     stored = storage_of(t, "t")
-    with readable_bytes(buffer, stored, "buffer") as data:
+    with request.readable_bytes(buffer, stored, "buffer") as data:
         memory.count_elements(len(data), stored, "buffer")
         if stored.parts == 2:
             parts = convert(data, t, complex128)
@@ -119,7 +117,7 @@ def pack(buffer: object, t: Number) -> bytes:
     `ConversionError` if `buffer` does not hold whole elements of type `t`.
     """
     storage = storage_of(t, "t")
-    with readable_bytes(buffer, storage, "buffer") as data:
+    with request.readable_bytes(buffer, storage, "buffer") as data:
         count = memory.count_elements(len(data), storage, "buffer")
         if not storage.encoding.spare_bits:
             return data.tobytes()
@@ -137,7 +135,9 @@ def unpack(buffer: object, t: Number, count: SupportsIndex) -> "array.array[Any]
     count = memory.checked_amount(count, "count")
     size = _packed_size(count, t)
     is_copy = not storage.encoding.spare_bits
-    with readable_bytes(buffer, storage if is_copy else STORAGES[uint8], "buffer") as stream:
+    with request.readable_bytes(
+        buffer, storage if is_copy else STORAGES[uint8], "buffer"
+    ) as stream:
         memory.check_length(stream, size, "buffer")
         result = storage.zeros(count)
         with memoryview(result).cast("B") as room:

@@ -17,7 +17,7 @@ from typeir._support.errors import ConversionError, brief
 from typeir._support.symbolic import is_symbolic
 from typeir._types.number_table import float64, int64
 from typeir._types.numbers import Number
-from typeir.buffers import _conversion as options
+from typeir.buffers import _conversion as request
 from typeir.buffers._convert import convert
 from typeir.buffers._storage import STORAGES, as_codes, storage_of
 
@@ -51,8 +51,8 @@ def encode(
     [0.0999755859375]
     """
     target = storage_of(t, "t")
-    overflow = options.choice(overflow, options.OVERFLOWS, "overflow")
-    mode = options.checked_rounding(rounding, target)
+    overflow = request.choice(overflow, request.OVERFLOWS, "overflow")
+    mode = request.checked_rounding(rounding, target)
     if (
         is_symbolic(values)
         or isinstance(values, str)
@@ -64,7 +64,7 @@ def encode(
     if packed := _pack_uniform(items):
         return convert(*packed, t, rounding=rounding, overflow=overflow, random=random)
 
-    with options.checked_random(random, mode, count := len(items)) as bits:
+    with request.checked_random(random, mode, count := len(items)) as bits:
         words = [0] * count if random is None else [*itertools.islice(random_words(bits), count)]
     saturate = overflow == "saturate"
     result = target.zeros(count)
@@ -73,11 +73,11 @@ def encode(
         if not (parts := _exact_parts(value)):
             raise ConversionError(f"element {index} is {brief(value)}, not {_VALUES}", index)
         if len(parts) == 2:
-            options.check_keeps_imaginary(f"element {index}, {brief(value)},", target)
+            request.check_keeps_imaginary(f"element {index}, {brief(value)},", target)
         for position, part in enumerate(parts):
             code, out_of_range = round_to_code(part, target.encoding, mode, saturate, words[index])
             if out_of_range and overflow == "error":
-                raise options.overflow_error(index, value, t)
+                raise request.overflow_error(index, value, t)
             # Both parts of a complex land on one bool.
             codes[index * target.parts + position % target.parts] |= code
     return result

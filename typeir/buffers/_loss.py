@@ -12,10 +12,9 @@ from typeir._types.casting import can_cast
 from typeir._types.number_table import bool_, float32, float64
 from typeir._types.numbers import Complex, Float, Int, Number, real_part
 from typeir.buffers._backends import backend
-from typeir.buffers._conversion import checked_random, conversion_for
+from typeir.buffers._conversion import checked_random, conversion_for, readable_bytes
 from typeir.buffers._convert import convert, decode
 from typeir.buffers._memory import count_elements
-from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import pieces
 
 # How many elements to compare at a time, so that they and their results stay in the cache.

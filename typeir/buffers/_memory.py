@@ -12,7 +12,6 @@ from typeir._support.coercion import exact_int
 from typeir._support.errors import ConversionError, TypeIRError, brief, one_of
 from typeir._types.number_table import is_swapped, item_type
 from typeir._types.numbers import Number, require_concrete
-from typeir.buffers._dlpack.protocol import is_exporter
 from typeir.buffers._storage import PLAIN_BYTES, Storage
 from typeir.dialects import numpy as numpy_dialect
 
@@ -47,7 +46,7 @@ def flat_bytes(buffer: Any, storage: Storage, role: str) -> memoryview:
     with _checked_view(buffer, storage, role) as view:
         if view.c_contiguous and view.nbytes:
             return view.cast("B")
-        if view.nbytes and _is_from_numpy(buffer):  # Its copy is ten times as fast.
+        if view.nbytes and is_from_numpy(buffer):  # Its copy is ten times as fast.
             return memoryview(buffer.__array__().flatten().view("uint8"))
         return memoryview(view.tobytes())
 
@@ -125,7 +124,7 @@ def _checked_view(buffer: Any, storage: Storage, role: str) -> memoryview:
 def _offered_view(buffer: Any, role: str) -> tuple[memoryview, str]:
     """Return a view, and the name of its items' type."""
     try:
-        if _is_from_numpy(buffer) and buffer.dtype.type.__module__ == "ml_dtypes":
+        if is_from_numpy(buffer) and buffer.dtype.type.__module__ == "ml_dtypes":
             # The buffer protocol has no format for these, so they come as unsigned integers.
             codes = buffer.view(f"{buffer.dtype.byteorder}u{buffer.dtype.itemsize}")
             return memoryview(codes), buffer.dtype.name
@@ -144,6 +143,11 @@ def _offered_view(buffer: Any, role: str) -> tuple[memoryview, str]:
     return view, held.name if held else f"items of format {brief(view.format)}"
 
 
-def _is_from_numpy(buffer: object) -> bool:
+def is_exporter(value: object) -> bool:
+    """Whether `value` is a tensor that speaks the protocol, and not the class of one."""
+    return hasattr(value, "__dlpack__") and not isinstance(value, type)
+
+
+def is_from_numpy(buffer: object) -> bool:
     numpy = sys.modules.get("numpy")  # Without it, there are no arrays.
     return numpy is not None and isinstance(buffer, (numpy.ndarray, numpy.generic))

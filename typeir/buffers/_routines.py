@@ -5,9 +5,8 @@ from typing import SupportsIndex
 from typeir._support.errors import ConversionError, brief
 from typeir._types.number_table import float16, float32, float64, int16, int32, int64
 from typeir._types.numbers import Number
-from typeir.buffers._conversion import conversion_for
+from typeir.buffers._conversion import conversion_for, readable_bytes
 from typeir.buffers._memory import check_length, checked_amount, count_elements, shared_bytes
-from typeir.buffers._sources import readable_bytes
 from typeir.buffers._storage import STORAGES
 
 _STORAGES_BY_ID = {int(number.type_id): storage for number, storage in STORAGES.items()}

@@ -1,6 +1,7 @@
 """How each number type lies in memory: its bits, and its names in `array` and `struct`."""
 
 import array
+import struct
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,27 +11,16 @@ from typeir._formats.float_format import bytes_for
 from typeir._formats.rounding import Encoding, Kind, float_encoding
 from typeir._support.caches import memoized
 from typeir._support.errors import ConversionError
-from typeir._types.number_table import NUMBER_TYPES
+from typeir._types.number_table import NUMBER_TYPES, item_type
 from typeir._types.numbers import Bool, Complex, Float, Number, real_part, require_concrete
 
 # The types that `struct` can read and write.
 STRUCT_CODES = {
-    "bool": "?",
-    "int8": "b",
-    "int16": "h",
-    "int32": "i",
-    "int64": "q",
-    "uint8": "B",
-    "uint16": "H",
-    "uint32": "I",
-    "uint64": "Q",
-    "float16": "e",
-    "float32": "f",
-    "float64": "d",
+    t.name: code for code in "?bhiqBHIQefd" if (t := item_type(code, struct.calcsize(code)))
 }
 PLAIN_BYTES = "uint8"
 _NOT_TYPECODES = "?e"
-UNSIGNED_TYPECODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
+_UNSIGNED_TYPECODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
 
 
 @attrs.frozen(eq=False)
@@ -61,7 +51,7 @@ def encoding_of(number: Number) -> Encoding:
 
 def unsigned_typecode(encoding: Encoding) -> str:
     """Return the typecode of the unsigned integers that hold an encoding's codes."""
-    return UNSIGNED_TYPECODES[encoding.size]
+    return _UNSIGNED_TYPECODES[encoding.size]
 
 
 def _derive_storage(name: str, encoding: Encoding, parts: int) -> Storage:

@@ -14,8 +14,7 @@ from typeir._types.quantized import (
     q4_0,
     q8_0,
 )
-from typeir.quant._codecs import dequantize, quantize
-from typeir.quant._quantized import Quantized
+from typeir.quant._codecs import Quantized, dequantize, quantize
 
 __all__ = [
     "Affine", "Blocked", "Quantized", "dequantize", "mxfp4", "mxfp6_e2m3", "mxfp6_e3m2",

@@ -1,30 +1,172 @@
-"""`quantize` and `dequantize`."""
+"""`Quantized`, a tensor's codes and scales, and the codecs to it and from it."""
 
 import array
+import contextlib
 import math
 import struct
-from typing import Any, Final, cast
+from types import ModuleType
+from typing import Any, Final, Self, cast
 
-from typeir._support.errors import ConversionError, brief
+import attrs
+
+from typeir._support.errors import ConversionError, InvalidTypeError, brief
 from typeir._support.tables import Table
+from typeir._types.base import require_type, storage_size
 from typeir._types.number_table import bfloat16, float16, float32, float64, uint8, uint16
-from typeir._types.numbers import Float, Number
-from typeir._types.quantized import Affine, Blocked, code_range, nvfp4, scales_shape
+from typeir._types.numbers import Float, Number, is_concrete
+from typeir._types.quantized import Affine, Blocked, code_range, nvfp4, q4_0, q8_0, scales_shape
 from typeir._types.tensors import Tensor
-from typeir.buffers import convert, decode, encode
-from typeir.buffers._backends import warn_if_slow
-from typeir.buffers._conversion import conversion_for
+from typeir.buffers import convert, decode, encode, pack, unpack
+from typeir.buffers._backends import active_backend, backend, warn_if_slow
+from typeir.buffers._conversion import conversion_for, described, readable_bytes
 from typeir.buffers._convert import Out
 from typeir.buffers._memory import check_count, shared_bytes
-from typeir.buffers._reference.kernel import Kernel, overlap
-from typeir.buffers._sources import described, readable_bytes
+from typeir.buffers._reference import Kernel, overlap
 from typeir.buffers._storage import flat, storage_of
-from typeir.quant import _systems as systems
-from typeir.quant._quantized import Quantized, checked_type, code_type, rechecked, scaler
+from typeir.quant import _reference, _systems as systems
 from typeir.quant._systems import Coding, Formula
 
+_INTERLEAVED: Final = (q8_0, q4_0)
 _DIVISION: Final = Coding(Formula.QUOTIENT, -math.inf, math.inf)
 _LEAST_TENSOR_SCALE: Final = 2.0**-100
+
+
+def _checked_type(tensor_type: Tensor, role: str) -> tuple[Affine | Blocked, tuple[int, ...]]:
+    """Return the element and the shape of a type that the codecs can work with."""
+    t = require_type(tensor_type, role)
+    element, shape = (t.element, t.shape) if isinstance(t, Tensor) else (None, None)
+    sizes = tuple(size for size in shape or () if isinstance(size, int))
+    if (
+        not isinstance(element, Affine | Blocked)
+        or not is_concrete(_code_type(element))
+        or sizes != shape
+    ):
+        raise InvalidTypeError(
+            f"{role} must be a Tensor of a quantized element and a shape of integers, "
+            f"such as Tensor(mxfp4, (2, 32)), got {brief(t)}"
+        )
+    if isinstance(element, Affine) and element.expressed not in (float32, float16, bfloat16):
+        raise ConversionError(
+            f"the expressed type of {brief(element)} must be float32, float16 or bfloat16"
+        )
+    return element, sizes
+
+
+def _code_type(element: Affine | Blocked) -> Any:
+    return element.storage if isinstance(element, Affine) else element.element
+
+
+def _scaler() -> ModuleType:
+    """Return the backend's functions for quantizing."""
+    return active_backend() if backend() == "native" else _reference
+
+
+def _items(buffer: Any, t: Number, count: int, role: str) -> "array.array[Any]":
+    """Return exactly `count` items as `convert` stores them. Any other buffer is copied."""
+    storage = storage_of(t, role)
+    if type(buffer) is array.array and (buffer.typecode, len(buffer)) == (storage.typecode, count):
+        return buffer
+    with readable_bytes(buffer, storage, role) as data:
+        check_count(data, count, storage, role, "the type")
+        return array.array(storage.typecode, data.tobytes())
+
+
+def _tensor_scale(given: Any) -> float:
+    with contextlib.suppress(TypeError, OverflowError):
+        (rounded,) = decode(convert(array.array("d", [given]), float64, float32), float32)
+        if 0 < rounded < math.inf:
+            return float(rounded)
+    raise ConversionError(f"tensor_scale must be a positive, finite float32, got {brief(given)}")
+
+
+@attrs.frozen(init=False, repr=False, getstate_setstate=False)
+class Quantized:
+    """A quantized tensor: its `type`, and its `codes` as `convert` stores them, in C order.
+
+    A block format also has `scales`, one for each block, and `nvfp4` a float `tensor_scale`, which
+    is 1 unless it is given. An `Affine` has its scales in `type`; if it is given with none, float32
+    `scales` are put there. Raises `ConversionError` if a buffer does not fit the type.
+    """
+
+    type: Tensor
+    codes: "array.array[Any]"
+    scales: "array.array[Any] | None"
+    tensor_scale: float | None
+
+    def __init__(
+        self,
+        tensor_type: Tensor,
+        codes: object,
+        scales: object = None,
+        tensor_scale: float | None = None,
+    ) -> None:
+        element, shape = _checked_type(tensor_type, "tensor_type")
+        count = math.prod(shape)
+        codes = _items(codes, _code_type(element), count, "codes")
+        if isinstance(element, Blocked):
+            if scales is None:
+                raise ConversionError(f"{brief(element)} needs scales, one for each block")
+            scales = _items(scales, element.scale, count // element.block, "scales")
+        elif scales is not None:
+            if element.scale is not None:
+                raise ConversionError(f"{brief(element)} has its scales, so pass no others")
+            sizes = scales_shape(element, shape)
+            given = convert(_items(scales, float32, math.prod(sizes), "scales"), float32, float64)
+            table, scales = Table("d", sizes, given.tobytes()) if given else None, None
+            tensor_type = attrs.evolve(tensor_type, element=attrs.evolve(element, scale=table))
+        elif element.scale is None and count:
+            raise ConversionError(f"{brief(element)} lacks its scales; use the type that has them")
+        if element is nvfp4:
+            tensor_scale = 1.0 if tensor_scale is None else _tensor_scale(tensor_scale)
+        elif tensor_scale is not None:
+            raise ConversionError(f"{brief(element)} has no tensor_scale; only nvfp4 does")
+        self.__attrs_init__(tensor_type, codes, scales, tensor_scale)
+
+    def __repr__(self) -> str:
+        return f"<Quantized {brief(self.type)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Quantized, (self.type, self.codes, self.scales, self.tensor_scale)
+
+    def tobytes(self) -> bytes:
+        """Return the packed codes, then any scales of blocks, then any tensor scale as a float32.
+
+        `q8_0` and `q4_0` have GGUF's layout instead, with each scale before its block.
+        """
+        element, _ = _rechecked(self)
+        if self.scales is None:
+            return pack(self.codes, _code_type(element))
+        if element in _INTERLEAVED:
+            stream = bytearray(cast(int, storage_size(self.type, packed=True)))
+            parts = flat(self.codes), flat(self.scales)
+            _scaler().interleave(memoryview(stream), *parts, _code_type(element).bits, True)
+            return bytes(stream)
+        tensor_scale = encode([self.tensor_scale], float32) if self.tensor_scale else b""
+        return b"".join([pack(self.codes, _code_type(element)), self.scales, tensor_scale])
+
+    @classmethod
+    def frombytes(cls, data: object, tensor_type: Tensor) -> Self:
+        """Read what `tobytes` gives. Raises `ConversionError` if `data` has another length."""
+        element, shape = _checked_type(tensor_type, "tensor_type")
+        count, number, plain = math.prod(shape), _code_type(element), storage_of(uint8, "data")
+        with readable_bytes(data, plain, "data") as stream:
+            size = cast(int, storage_size(tensor_type, packed=True))
+            check_count(stream, size, plain, "data", tensor_type)
+            if isinstance(element, Affine):
+                return cls(tensor_type, unpack(stream, number, count))
+            blocks = count // element.block
+            if element in _INTERLEAVED:
+                codes = storage_of(number, "codes").zeros(count)
+                scales = storage_of(element.scale, "scales").zeros(blocks)
+                _scaler().interleave(stream, flat(codes), flat(scales), number.bits, False)
+                return cls(tensor_type, codes, scales)
+            codes, rest = unpack(stream, number, count), bytes(stream[count * number.bits // 8 :])
+        return cls(tensor_type, codes, rest[:blocks], *decode(rest[blocks:], float32))
+
+
+def _rechecked(q: Quantized) -> tuple[Affine | Blocked, tuple[int, ...]]:
+    """Return the element and the shape, unless an array has been resized since `q` was made."""
+    return _checked_type(Quantized(q.type, q.codes, q.scales).type, "type")
 
 
 def quantize(
@@ -44,7 +186,7 @@ def quantize(
     >>> quantize(array("f", [1, -0.75, 99]), to, rules="onnx").codes
     array('b', [2, -2, 127])
     """
-    element, shape = checked_type(to, "to")
+    element, shape = _checked_type(to, "to")
     held, _ = described(source, "source")
     if held not in (float32, float16, bfloat16, uint8):
         remedy = "pass a TensorView that names its type" if held is uint16 else "convert it first"
@@ -56,20 +198,14 @@ def quantize(
     with readable_bytes(source, storage, "source") as data:
         check_count(data, count, storage, "source", to)
         warn_if_slow(count)
-        codes = storage_of(code_type(element), "to").zeros(count)
+        codes = storage_of(_code_type(element), "to").zeros(count)
         if isinstance(element, Blocked):
             if rules is not None:
                 raise ConversionError(f"{brief(element)} has one definition, so it takes no rules")
             return Quantized(to, codes, *_to_blocks(data, number, element, scaling, flat(codes)))
         if scaling is not None:
             raise ConversionError("only the MX formats take scaling, and an Affine is none")
-        coding, is_given = systems.affine_coding(element, rules), element.scale is not None
-        scales = (
-            _given_scales(element) if is_given else _choose_scales(data, number, element, shape)
-        )
-        if count:
-            _to_affine(data, number, element, shape, scales, coding, flat(codes))
-        return Quantized(to, codes, None if is_given else scales)
+        return Quantized(to, codes, _to_affine(data, number, element, shape, rules, flat(codes)))
 
 
 def _kernel(from_type: Number, to_type: Number, overflow: str = "default") -> Kernel:
@@ -91,7 +227,7 @@ def _choose_scales(
     data: memoryview, number: Number, element: Affine, shape: tuple[int, ...]
 ) -> "array.array[Any]":
     high, t = code_range(element)[1], cast(Float, element.expressed)
-    if code_type(element).min >= 0 or high <= 0 or element.zero_point != 0:
+    if _code_type(element).min >= 0 or high <= 0 or element.zero_point != 0:
         raise ConversionError(
             f"cannot choose scales for {brief(element)}: the storage must be signed, the range "
             "must reach above 0, and the zero point must be 0"
@@ -100,8 +236,8 @@ def _choose_scales(
     if data:
         (high,) = decode(encode([high], float32, overflow="saturate"), float32)
         grid = systems.grid_of(element, shape)
-        scaler().find_largest(_kernel(number, float32), data, grid, flat(scales))
-        scaler().choose_scales(flat(scales), high or float32.smallest_subnormal, t.smallest_normal)
+        _scaler().find_largest(_kernel(number, float32), data, grid, flat(scales))
+        _scaler().choose_scales(flat(scales), high or float32.smallest_subnormal, t.smallest_normal)
     return convert(convert(scales, float32, t, overflow="saturate"), t, float32)
 
 
@@ -110,20 +246,26 @@ def _to_affine(
     number: Number,
     element: Affine,
     shape: tuple[int, ...],
-    scales: "array.array[Any]",
-    coding: Coding,
+    rules: str | None,
     out: memoryview,
-) -> None:
+) -> "array.array[Any] | None":
+    """Fill `out` with codes. Return the scales if they are chosen here."""
+    coding, is_given = systems.affine_coding(element, rules), element.scale is not None
+    scales = _given_scales(element) if is_given else _choose_scales(data, number, element, shape)
+    chosen = None if is_given else scales
+    if not data:
+        return chosen
     grid, points = systems.grid_of(element, shape), _zero_points(element.zero_point)
     if (t := cast(Float, element.expressed)) is not float32:  # ONNX divides in it, and then rounds.
         values, data = flat(convert(data, number, t)), flat(bytearray(2 * math.prod(shape)))
         reader, writer = _kernel(t, float32), _kernel(float32, t)
-        scaler().quantize_affine(
+        _scaler().quantize_affine(
             reader, values, grid, flat(scales), points, _DIVISION, writer, data
         )
         number, scales = t, array.array("f", [1]) * len(scales)
-    reader, writer = _kernel(number, float32), _kernel(float32, code_type(element), "saturate")
-    scaler().quantize_affine(reader, data, grid, flat(scales), points, coding, writer, out)
+    reader, writer = _kernel(number, float32), _kernel(float32, _code_type(element), "saturate")
+    _scaler().quantize_affine(reader, data, grid, flat(scales), points, coding, writer, out)
+    return chosen
 
 
 def _to_blocks(
@@ -135,15 +277,15 @@ def _to_blocks(
     tensor_scale = None
     if element is nvfp4:
         largest = array.array("f", [0])
-        scaler().find_largest(reader, data, systems.uniform(len(out) or 1), flat(largest))
+        _scaler().find_largest(reader, data, systems.uniform(len(out) or 1), flat(largest))
         is_zero, highest = not any(flat(largest)), element.scale.max * blocks.largest
-        scaler().choose_scales(flat(largest), highest, _LEAST_TENSOR_SCALE)
+        _scaler().choose_scales(flat(largest), highest, _LEAST_TENSOR_SCALE)
         tensor_scale = _LEAST_TENSOR_SCALE if is_zero else largest[0]
         blocks = blocks._replace(tensor_scale=tensor_scale)
     # GGUF's codes come from a scale that is not yet rounded to float16.
     working = float32 if element.scale is float16 else element.scale
     scales = storage_of(working, "to").zeros(len(out) // element.block)
-    scaler().quantize_blocks(reader, data, blocks, flat(scales), coding, writer, out)
+    _scaler().quantize_blocks(reader, data, blocks, flat(scales), coding, writer, out)
     if working is not element.scale:
         scales = convert(scales, working, element.scale)
     return scales, tensor_scale
@@ -168,7 +310,7 @@ def dequantize(q: Quantized, to_type: Float = float32, *, out: Out | None = None
     target = storage_of(to_type, "to_type")
     if not isinstance(to_type, Float):
         raise ConversionError(f"to_type must be a float, such as float32, got {brief(to_type)}")
-    element, shape = rechecked(q)
+    element, shape = _rechecked(q)
     result = cast(Out, target.zeros(len(q.codes))) if out is None else out
     with shared_bytes(result, target, "out") as room:
         check_count(room, len(q.codes), target, "out", "the result")
@@ -183,7 +325,7 @@ def dequantize(q: Quantized, to_type: Float = float32, *, out: Out | None = None
             factor = q.tensor_scale or systems.UNITS.get(element, 1.0)
         is_overlapped = out is not None and overlap(flat(q.codes), room)
         codes = flat(bytes(q.codes) if is_overlapped else q.codes)
-        reader, writer = _kernel(code_type(element), float32), _kernel(float32, to_type)
+        reader, writer = _kernel(_code_type(element), float32), _kernel(float32, to_type)
         arguments = systems.grid_of(element, shape), flat(scales), _zero_points(points), factor
-        scaler().dequantize(reader, codes, *arguments, writer, room)
+        _scaler().dequantize(reader, codes, *arguments, writer, room)
     return result

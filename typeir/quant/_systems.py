@@ -106,9 +106,11 @@ def affine_coding(t: Affine, rules: str | None) -> Coding:
     """Return how a system makes the codes of an `Affine`, or refuse."""
     formulas = _RULES[choice(rules, _RULES, "no two systems quantize alike, so rules")]
     is_float = isinstance(t.storage, Float)
-    if (is_float or t.block or t.expressed is not float32) and formulas is not _RULES["onnx"]:
-        what = "float storage" if is_float else "blocks" if t.block else "scales of 16 bits"
-        raise ConversionError(f"only the onnx rules take {what}, got {brief(rules)}")
+    is_narrow = t.expressed is not float32
+    features = {"float storage": is_float, "blocks": t.block, "scales of 16 bits": is_narrow}
+    for feature, is_used in features.items():
+        if is_used and formulas is not _RULES["onnx"]:
+            raise ConversionError(f"only the onnx rules take {feature}, got {brief(rules)}")
     if is_float:  # The writer saturates by itself.
         return Coding(Formula.QUOTIENT, *(t.range or (-math.inf, math.inf)))
     formula = formulas[t.axis is not None]

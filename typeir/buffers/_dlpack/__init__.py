@@ -1,1 +1,0 @@
-"""Sharing tensors with other libraries, through DLPack."""
