@@ -4,7 +4,8 @@ import importlib
 
 import pytest
 
-from typeir import Tensor, float32, ops, substitute, type_of, uint8
+from tests.passes.python.running import Program, meets
+from typeir import Tensor, bool_, float32, int8, ops, substitute, type_of, uint8
 from typeir.passes import python
 
 np = pytest.importorskip("numpy")
@@ -40,3 +41,43 @@ def test_it_agrees_with_a_run(name, request):
         real = classify(*(xp.asarray(np.ones(t.shape, t.element.name)) for t in shapes))
         real = [type_of(np.from_dlpack(xp.asarray(x))) for x in real]
         assert real == list(substitute(result.result, world).elements)
+
+
+@pytest.mark.parametrize("element", [bool_, int8, float32], ids=str)
+def test_each_method_of_at_gives_what_jax_does(element):
+    jax = pytest.importorskip("jax")
+    names = ["set", "add", "subtract", "multiply", "divide", "power", "min", "max"]
+    updates = "".join(f"x.at[i, 1:].{name}(v), " for name in names)
+    program = Program(f"def f(x, v, i): return {updates} x.at[i].get(mode='clip')")
+    types = Tensor(element, ("N", "M")), Tensor(element, ("K",)), Tensor(int8, ())
+    result = program.infer(*types, library=ops.jax32)
+    assert (result.unknown, result.sizes.complete) == ((), True)
+    assert [call.name for call in result.calls][:2] == ["setitem", "at.add"]
+
+    def run(world):
+        given = [substitute(t, world) for t in types]
+        structs = (jax.ShapeDtypeStruct(t.shape, t.element.name) for t in given)
+        return [
+            type_of(np.ones(x.shape, x.dtype)) for x in jax.eval_shape(program.function, *structs)
+        ]
+
+    result.sizes.check(world := {"N": 2, "M": 4, "K": 3})
+    assert run(world) == list(substitute(result.result, world).elements)
+    assert not meets(result, world := {"N": 2, "M": 4, "K": 2})
+    with pytest.raises(ValueError, match="broadcast"):
+        run(world)
+
+
+def test_jax_clamps_an_index_in_a_loop_of_updates():
+    jnp = pytest.importorskip("jax.numpy")
+    program = Program("""
+        def f(x, y):
+            for i in range(len(y)):
+                x = x.at[i].add(y[i])
+            return x[x.__array_namespace__().arange(len(y))]
+    """)
+    x, y = Tensor(float32, ("N",)), Tensor(float32, ("M",))
+    result = program.infer(x, y, library=ops.jax32)
+    assert (result.result, result.sizes.complete) == (y, True)
+    assert program.function(jnp.ones(1), jnp.ones(3)).shape == (3,)
+    result.sizes.check({"N": 1, "M": 3})

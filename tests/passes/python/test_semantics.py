@@ -84,6 +84,7 @@ EXACT = {
     "a symbolic count of heads": "return np.hstack([h @ h.T @ h for h in np.split(a, k, axis=1)])",
     "a list times a NumPy integer": "return np.zeros(len([0] * np.int64(3)))",
     "dtypes": "return x.sum().astype(dtype=np.half), np.zeros(x.itemsize, np.result_type(x, p))",
+    "bins that are no count": "return np.digitize(x, bins=[0.5, 1.5])",
     "random numbers": "return np.random.default_rng().random(k, 'f4'), np.random.normal(x, 1, k)",
     "tools": "return [u + w for u, w in itertools.pairwise(a[np.s_[:, :]])][0], x.tolist()[0]",
 }
@@ -135,6 +136,25 @@ SOUND = {
     "a search that may end past the array": "return y[np.searchsorted(y, x)]",
     "an index that is moved by a size": "return y[x.astype(int) + len(y)]",
     "an order that has changed": "order = np.argsort(x); order += 1; return x[order]",
+    "a size that is stored into an index": "p[:] = len(y); return x[p]",
+    "the same, through a view": "q = p[::2]; q[:] = len(y); return x[p]",
+    "the same, through a part": "np.split(p, k)[0][:] = len(y); return x[p]",
+    "the same, through one of two": "q = p if k else p.copy(); q.fill(len(y)); return x[p]",
+    "the same, on an earlier turn": "for _ in range(k): z = x[p]; p += len(y)",
+    "the same, as out": "np.add(p, len(y), p); return x[p]",
+    "the same, as a float": "x[:] = len(y); return y[x.astype(int)]",
+    "the same, in a call that repeats": """
+        def spoil(v, n):
+            v[:] = n
+            return v * 2
+        def f(x, y):
+            spoil(x * 2, len(y)); spoil(x, len(y))
+            return y[x.astype(int)]
+    """,
+    "a size in a list": "return x[np.append(p, [len(y)])]",
+    "a range that is taken": "return np.take(y, range(len(x)))",
+    "one of two indices": "return a[x.argsort() + k if k else 0, 0]",
+    "a cast to text": "return x.astype('U3')",
     "a dtype is not its class": "return x if x.dtype is np.float32 else a",
     "other forms of built-ins": "return x * int('11', 2) * pow(2, 3, 5)",
 }
@@ -189,6 +209,23 @@ def test_it_is_sound(source):
 def test_it_finds_where_a_run_fails(source, conditions):
     sizes = checked(source).sizes
     assert ("; ".join(map(str, sizes.conditions)), sizes.complete) == (conditions, True)
+
+
+@pytest.mark.parametrize(
+    ("store", "is_complete"),
+    [
+        ("p[:] = len(y)", False),
+        ("p.reshape(-1)[:] += len(y)", False),
+        ("p.sort(); p[:] = p[::-1]", True),
+        ("q = p.copy(); q[:] = len(y)", True),
+        ("q = np.zeros(3, int); q[0] = len(y)", True),
+        ("order = x.argsort(); order += len(y)", True),
+        ("y[:] = len(y)", True),
+    ],
+)
+def test_the_callers_index_is_trusted_until_a_store_may_reach_it(store, is_complete):
+    program = Program(f"def f(x, y, p): {store}; return x[p]")
+    assert program.infer(*map(ARGUMENTS.get, "xyp")).sizes.complete == is_complete
 
 
 def test_no_hook_of_the_callers_is_run():

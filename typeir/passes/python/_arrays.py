@@ -1,95 +1,43 @@
 """Calls of the array library: values go in as types, and types come back as values."""
 
 import contextlib
+import itertools
 from typing import Any, Final
 
 import attrs
 
 import typeir as ti
 from typeir import Dim, Number, Tensor, ops, shapes
-from typeir.passes.python import _positions as positions, _scalars as scalars, _values as v
+from typeir.ops._declaration import NUMPY
+from typeir.passes.python import _contents as contents, _scalars as scalars, _values as v
+from typeir.passes.python._contents import DTYPES, is_mask, item_of, kind_of, new_array
 from typeir.passes.python._machine import Machine
-from typeir.passes.python._values import UNKNOWN, Array, Box, Size, Test, Value
+from typeir.passes.python._values import UNKNOWN, Array, Box, Test, Value
 
-_FILLERS: Final = ("zeros", "ones", "empty", "ndarray", "full")
-_SIZES: Final = {
-    **dict.fromkeys([*_FILLERS, "hanning", "hamming"], (0,)),
-    **dict.fromkeys(["reshape", "broadcast_to", "repeat", "tile", "pad", "histogram"], (1,)),
-    **dict.fromkeys(["fft.fft", "fft.ifft", "fft.rfft", "fft.irfft"], (1,)),
-    **dict.fromkeys(["linspace", "logspace"], (2,)),
-    **dict.fromkeys(["eye", "identity", "arange", "tri"], (0, 1, 2)),
+_PARAMETERS: Final = {
+    name: [parameter.name for parameter in function.parameters]
+    for name, function in NUMPY.items()
+    if not any(parameter.is_variadic for parameter in function.parameters)
 }
-"""The positions of the arguments that are sizes."""
-_SIZE_KEYWORDS: Final = ("shape", "num", "repeats", "reps", "n", "minlength", "bins")
-_MAKERS: Final = *_FILLERS, "array", "asarray", "astype", "reshape", "copy", "squeeze", "broadcast"
-"""How the names of functions start that take a dtype, or whose result is never a NumPy scalar."""
-_FINDERS: Final = ("getitem", "nonzero", "flatnonzero", "argwhere", "where")
+_SIZES: Final = {"shape", "num", "repeats", "reps", "pad_width", "n", "N", "M", "minlength", "bins"}
+"""The parameters that take sizes, but in the functions that are `_SIZELESS`."""
+_SIZELESS: Final = ("digitize", "linalg.matrix_power")
+_MAKERS: Final = (
+    *("zeros", "ones", "empty", "ndarray", "full", "array", "asarray", "astype", "reshape"),
+    *("copy", "squeeze", "broadcast"),
+)
+"""How the names of functions start whose result is never a NumPy scalar."""
+_FINDERS: Final = ("getitem", "nonzero", "flatnonzero", "argwhere")
 """The functions whose result has one item for each true one of a mask."""
 _LISTS: Final = {
     "numpy": ("split",),
     **dict.fromkeys(["jax", "jax32"], ("split", "meshgrid", "broadcast_arrays")),
 }
 """How the names of functions end whose results come in a list, and not in a tuple."""
-_DTYPES: Final = {bool: ti.bool_, int: ti.int64, float: ti.float64, complex: ti.complex128}
 
 
 class _UndecidedError(Exception):
     """An argument is one of several values, is a list of symbolic length, or is unknown."""
-
-
-def is_numpy(library: ops.Library) -> bool:
-    """Whether a library is NumPy's, or extends it."""
-    return library.rules is ops.numpy.rules
-
-
-def kind_of(x: Array) -> type:
-    """Return which arrays a store into this one may change: `real` is a view of complex numbers."""
-    element = x.type.element
-    return bool if element is ti.bool_ else int if isinstance(element, ti.Int | ti.UInt) else float
-
-
-def is_mask(x: Value) -> bool:
-    """Whether a value is an array of bools."""
-    return type(x) is Array and x.type.element is ti.bool_
-
-
-def number_of(m: Machine, x: Array) -> object:
-    """Return what two arrays share only if their contents are equal now."""
-    return x.number if x.is_scalar else (x.number, m.epochs.slots[kind_of(x).__name__])
-
-
-def overwrite(m: Machine, *arrays: Array) -> None:
-    """Forget the contents of these arrays, or of all, and of those that may share memory."""
-    for kind in [kind_of(x).__name__ for x in arrays] or list(m.epochs.slots):
-        m.write(m.epochs, kind, v.Scalar(int))
-
-
-def item_of(m: Machine, x: Value) -> Value:
-    """Return the Python number that an array of rank 0 holds, and anything else as it is."""
-    if type(x) is not Array or x.type.shape != ():
-        return x
-    if not getattr(x.type.element, "bits", None):
-        return UNKNOWN
-    cls = complex if isinstance(x.type.element, ti.Complex) else kind_of(x)
-    return m.recall(("item", number_of(m, x)), lambda: v.Scalar(cls))
-
-
-def holding(m: Machine, x: Value, item: Value) -> Value:
-    """Note the number that an array of rank 0 holds, if its element is as wide as Python's."""
-    if type(x) is Array and x.type is Tensor(_DTYPES.get(v.scalar_class(item), ti.Never()), ()):
-        m.write(m.known, ("item", number_of(m, x)), item)
-    return x
-
-
-def new_array(m: Machine, t: Tensor, is_scalar: bool = False, key: object = None) -> Array:
-    """Return an array with a name for each unknown size. Equal keys give equal contents."""
-    if t.shape and None in t.shape:
-        t = Tensor(t.element, [m.fresh() if size is None else size for size in t.shape])
-    x = Array(t, is_scalar and t.shape == (), scope=m.scope)
-    x.number = (
-        m.recall((key, m.epochs.slots[kind_of(x).__name__]), v.new_number) if key else x.number
-    )
-    return x
 
 
 def as_dtype(x: Value) -> Value:
@@ -97,7 +45,13 @@ def as_dtype(x: Value) -> Value:
     with contextlib.suppress(ti.TypeIRError):
         if isinstance(x, str):
             return ti.dialects.numpy.read(x)
-    return _DTYPES.get(x, x) if isinstance(x, type) else x
+    return DTYPES.get(x, x) if isinstance(x, type) else x
+
+
+def by_name(function: str, args: tuple[Value, ...]) -> dict[Any, Value]:
+    """Return positional arguments by their parameters' names, or by number if they have none."""
+    names = itertools.chain(_PARAMETERS.get(function, ()), itertools.count())
+    return dict(zip(names, args, strict=False))
 
 
 def cast(m: Machine, element: Number, x: Value = 0) -> Value:
@@ -108,12 +62,12 @@ def cast(m: Machine, element: Number, x: Value = 0) -> Value:
     item = item_of(m, x)
     if kind_of(result) is int and scalars.as_ratio(item):
         item = scalars.rounded(m, "trunc", item)
-    return holding(m, new_array(m, result.type, is_scalar=True), item)
+    return contents.holding(m, new_array(m, result.type, is_scalar=True), item)
 
 
 def apply(m: Machine, name: str, /, *args: Value, library: Any = None, **kwargs: Value) -> Value:
     """Call one of the library's functions."""
-    return _Call(m, library or m.library, name, args, kwargs).result({})
+    return _Call(m, library or m.library, name, args, kwargs, {}).result()
 
 
 @attrs.define
@@ -123,112 +77,121 @@ class _Call:
     name: str
     args: tuple[Value, ...]
     kwargs: dict[str, Value]
-    chosen: dict[int, Value] = attrs.field(init=False)
-    """By id, what some of the arguments' parts are taken to be."""
-    types: list[object] = attrs.field(init=False)
-    numbers: list[object] = attrs.field(init=False)
-    has_unknown_option: bool = False
+    chosen: dict[int, Value]
+    """By id, what each part of the arguments that was undecided is taken to be."""
+    given: dict[Any, Value] = attrs.field(init=False, factory=dict)
+    types: list[object] = attrs.field(init=False, factory=list)
+    numbers: list[object] = attrs.field(init=False, factory=list)
+    has_unknown_option: bool = attrs.field(init=False, default=False)
 
-    def result(self, chosen: dict[int, Value]) -> Value:
-        m, name, places = self.m, self.name, _SIZES.get(self.name, ())
-        self.chosen, self.types, self.numbers = chosen, [self.library, name, *self.kwargs], []
+    def result(self) -> Value:
+        m, name, given = self.m, self.name, self.given
         try:
-            args = [self._lowered(x, n in places) for n, x in enumerate(self.args)]
-            kwargs = {k: self._lowered(x, k in _SIZE_KEYWORDS) for k, x in self.kwargs.items()}
+            args = [self._argument(key, x) for key, x in by_name(name, self.args).items()]
+            kwargs = {key: self._argument(key, x) for key, x in self.kwargs.items()}
         except _UndecidedError as error:
-            return self._undecided(chosen, *error.args)
-        numbers = (types := tuple(self.types)), *self.numbers
-        # The same types give the same result again, unless that depends on the data.
-        if not (call := m.recall(types) or m.recall(("call", numbers))):
-            try:
-                call, is_from_data = self._resolved(args, kwargs)
-            except ti.TypeIRError as error:
-                if not self._may_run(error):
-                    raise
-                return self._unknown(str(error))
-            m.write(m.known, ("call", numbers) if is_from_data else types, call)
-        m.names_used += not m.recall(types)
-        m.log.append((m.frame.file, m.node, call))
-        if name in ("take", "take_along_axis"):
-            positions.check_take(m, name, self.args, self.kwargs)
-        may_be_out = len(args) > len(call.operands) > 0 and args[-1] is call.result
-        has_out = may_be_out and m.recall(("out", types), lambda: self._takes_out(*args, **kwargs))
-        if type(out := self.args[-1] if has_out else self.kwargs.get("out")) is Array:
-            overwrite(m, out)
+            return self._in_each_case(*error.args)
+        if name == "where" and len(given) == 1:
+            self.name = "nonzero"
+        types = self.library, name, *kwargs, *self.types
+        try:
+            # The same types give the same result again, unless that depends on the data.
+            call = m.recall(types) or self._resolved(name, args, kwargs, types)
+        except ti.TypeIRError as error:
+            if not self._may_run(error):
+                raise
+            return self._unknown(str(error))
+        m.record(call)
+        first = next(iter(given.values())) if args else None
+        if name in ("take", "take_along_axis") and given.get("mode", "raise") == "raise":
+            contents.check_index(m, given.get("indices"), contents.extent(name, first, given))
+        if type(out := given.get("out")) is Array:
+            contents.overwrite(m, out)
             return out
-        return self._raised(call.result, not name.startswith(("empty", "ndarray")) and numbers)
+        key = None if name.startswith(("empty", "ndarray")) else (types, *self.numbers)
+        return self._raised(call.result, first, key)
 
-    def _takes_out(self, /, *args: Any, **kwargs: Any) -> bool:
-        """Whether the last argument is `out`, as in `exp(x, y)`, but not in `take(x, y)`."""
-        with contextlib.suppress(ti.TypeIRError):
-            return bool(self.library.infer(self.name, *args[:-1], **kwargs | {"out": args[-1]}))
-        return False
+    def _resolved(self, name: str, args: Any, kwargs: Any, types: object) -> ops.Call:
+        m, time, key = self.m, v.new_number(), ("call", types, *self.numbers)
+        call: ops.Call = m.recall(key)
+        if call:
+            m.names_used += 1
+            return call
+        with m.sizes.at(m.origin):
+            call = self.library.resolve(name, *args, sizes=m.sizes, **kwargs)
+        tensors = getattr(call.result, "elements", None) or [call.result]
+        sizes = [size for t in tensors for size in getattr(t, "shape", None) or ()]
+        new = {symbol for size in sizes for symbol in m.names_since(time, size)}
+        m.born.update(dict.fromkeys(new, time))
+        m.names_used += len(new)
+        if len(new) == 1 and self.name in _FINDERS:
+            masks = list(filter(is_mask, v.as_tuple([*self.given.values()][-1])))
+            if len(masks) == 1:
+                count = contents.fact(m, masks[0], "count", lambda: Dim(*new))
+                m.sizes.assume(Dim(*new), "==", count)
+                call = attrs.evolve(call, result=m.sizes.simplify(call.result))
+        m.write(m.known, key if new else types, call)
+        return call
 
     def _may_run(self, error: Exception) -> bool:
         """Whether a refused call may yet run, as one on text or along an unknown axis does."""
         if isinstance(error, ti.PromotionError) and self.name.startswith((*_MAKERS, "setitem")):
             return str in self.types or type(None) in self.types
         if isinstance(error, ti.InvalidTypeError):
-            return self.has_unknown_option or type(self.kwargs.get("dtype")) in (Box, str)
+            return self.has_unknown_option or type(self.given.get("dtype")) in (Box, str)
         return isinstance(error, ti.UnsupportedTypeError)
 
-    def _resolved(self, args: Any, kwargs: Any) -> tuple[ops.Call, bool]:
-        m, time = self.m, v.new_number()
-        args = list(map(as_dtype, args)) if self.name.startswith(_MAKERS) else args
-        kwargs = {k: as_dtype(x) if k == "dtype" else x for k, x in kwargs.items()}
-        with m.sizes.at(m.origin):
-            call = self.library.resolve(self.name, *args, sizes=m.sizes, **kwargs)
-        tensors = getattr(call.result, "elements", None) or [call.result]
-        sizes = [size for t in tensors for size in getattr(t, "shape", None) or ()]
-        new = {name for size in sizes for name in m.names_since(time, size)}
-        m.born.update(dict.fromkeys(new, time))
-        masks = list(filter(is_mask, _flat(self.args[self.name == "getitem" :])))
-        if len(masks) == len(new) == 1 and self.name in _FINDERS:
-            count = m.recall(("count", number_of(m, masks[0])), lambda: Dim(*new))
-            m.sizes.assume(Dim(*new), "==", count)
-            call = attrs.evolve(call, result=m.sizes.simplify(call.result))
-        return call, bool(new)
-
-    def _raised(self, t: Any, key: object, place: int = 0) -> Value:
-        first: Value = next(iter(self.args), None)
-        m, name = self.m, self.name
+    def _raised(self, t: Any, first: Value, key: object, place: int = 0) -> Value:
+        """Return the value of a result, or of the one at a place among several."""
+        m, name, given = self.m, self.name, self.given
         if isinstance(t, ti.Tuple) and t.elements is not None:
-            items = tuple([self._raised(x, key and (key, n), n) for n, x in enumerate(t.elements)])
+            items = tuple([self._raised(x, first, (key, n), n) for n, x in enumerate(t.elements)])
             is_list = name.endswith(_LISTS.get(self.library.rules.name, ()))
             return m.new_list(items) if is_list else items
         if not isinstance(t, Tensor):
             return UNKNOWN
-        is_array = name.startswith(_MAKERS) or (name == "getitem" and ... in _flat(self.args))
-        x = new_array(m, t, is_numpy(self.library) and not is_array, key)
+        is_array = name.startswith(_MAKERS) or ... in v.as_tuple(given.get("key"))
+        x = new_array(m, t, self.library.rules is ops.numpy.rules and not is_array, key)
         if type(first) is Array and first.type is t and name.startswith(("as", "atleast", "sque")):
             x.scope = first.scope = None  # It may be the very same object.
-        if name in ("sum", "count_nonzero") and t.shape == () and is_mask(first):
-            count = m.recall(("count", number_of(m, first)), lambda: m.fresh(0, first.type.size))
-            holding(m, x, m.sizes.simplify(count))
-        if kind_of(x) is int:
-            positions.follow(m, x, place, name, self.args, self.kwargs)
+        contents.follow(m, x, name, first, {"axis": place} if name == "nonzero" else given)
+        # A function that could write to `out` gives no view.
+        bases = () if "out" in _PARAMETERS.get(name, ()) else given.values()
+        shared = (y for y in bases if type(y) is Array and not y.is_apart)
+        x.is_apart = not x.is_given and kind_of(x) not in map(kind_of, shared)
         ends = [item_of(m, end) for end in self.args] if name == "arange" else ()
         if ends and all(map(v.is_size, ends)) and not self.kwargs:
-            m.write(m.known, ("span", number_of(m, x)), span_of(*ends))
+            contents.note(m, x, "span", v.span_of(*ends))
+        return x
+
+    def _argument(self, parameter: object, x: Value) -> Any:
+        self.given[parameter] = self._taken(x)
+        is_size = self.name == "arange" or (parameter in _SIZES and self.name not in _SIZELESS)
+        lowered = self._lowered(x, is_size)
+        return as_dtype(lowered) if parameter == "dtype" else lowered
+
+    def _taken(self, x: Value) -> Value:
+        while id(x) in self.chosen:
+            x = self.chosen[id(x)]
         return x
 
     def _lowered(self, x: Value, is_size: bool) -> Any:
         """Return what `ops` takes for a value, and note its type and its number."""
-        x, m = self.chosen.get(id(x), x), self.m
+        x, m = self._taken(x), self.m
         if is_size:
             x = self._as_size(item_of(m, x))
         elif type(x) in (Dim, v.Scalar, Test):
             self.has_unknown_option = True
         if type(x) is Array:
-            self.numbers.append(number_of(m, x))
+            self.numbers.append(contents.number_of(m, x))
             x = x.type
         elif type(x) is Box and (cls := v.class_of(x)) in (list, tuple):
-            if not isinstance(items := self.chosen.get(-id(x), m.read(x)), tuple):
+            if not isinstance(items := m.read(x), tuple):
                 raise _UndecidedError(x, items)
             self.types.append(cls)
             return cls(self._lowered(items, is_size))
         elif isinstance(x, tuple | slice):
-            parts = x if isinstance(x, tuple) else (x.start, x.stop, x.step)
+            parts = x if isinstance(x, tuple) else v.ends_of(x)
             self.types += type(x), len(parts)
             lowered = [self._lowered(part, is_size) for part in parts]
             return tuple(lowered) if isinstance(x, tuple) else slice(*lowered)
@@ -238,7 +201,7 @@ class _Call:
         elif type(x) in (v.Scalar, v.Ratio, Test) and (cls := v.scalar_class(x)) is not str:
             self.numbers.append(x)
             x = Tensor(ti.bool_, ()) if cls is bool else ti.type_of(cls())
-        elif not (v.is_concrete(x) or isinstance(x, Dim | Number) or x in _DTYPES):
+        elif not (v.is_concrete(x) or isinstance(x, Dim | Number) or x in DTYPES):
             raise _UndecidedError(x)
         self.types += type(x), x
         return x
@@ -255,48 +218,46 @@ class _Call:
 
     def _unknown(self, reason: str) -> Value:
         self.m.drop(reason)
-        overwrite(self.m)
+        contents.overwrite(self.m)
         return UNKNOWN
 
-    def _undecided(self, chosen: dict[int, Value], x: Value, items: Value = None) -> Value:
-        def taking(*items: Value) -> Value:
-            return self.result(chosen | {-id(x): items})
+    def _in_each_case(self, x: Value, items: Value = None) -> Value:
+        """Call again for each option of an `Either`, or for 0, 1 and 2 items of a `Many`."""
 
-        def several() -> Value:
-            # Each item adds as much to the result as the second does.
-            time = v.new_number()
-            first, second = m.one_of(items.item), m.one_of(items.item)
-            one = taking(first)
-            more = lambda: m.each(extended, time, one, taking(first, second))  # noqa: E731
-            return m.fork(Test(items.count, ">=", 2), more, lambda: one)
+        def taking(value: Value) -> Value:
+            return attrs.evolve(self, chosen=self.chosen | {id(x): value}).result()
 
-        def extended(time: int, one: Value, two: Value) -> Value:
-            if not (type(one) is type(two) is Array and one.type.rank == two.type.rank is not None):
-                return UNKNOWN
-            pairs: Any = zip(one.type.shape, two.type.shape, strict=True)  # type: ignore[arg-type]
-            shape = [a + (b - a) * (items.count - 1) for a, b in pairs]
-            sizes = [None if m.names_since(time, size) else size for size in shape]
-            return new_array(m, Tensor(two.type.element, sizes), two.is_scalar)
+        def with_items(*row: Value) -> Value:
+            return taking(Box(x.cls, {v.ITEMS: row}))
+
+        def with_some() -> Value:
+            time, first, second = v.new_number(), m.one_of(items.item), m.one_of(items.item)
+            one = with_items(first)
+
+            def with_more() -> Value:
+                return m.each(_extended, m, time, items.count, one, with_items(first, second))
+
+            return m.fork(Test(items.count, ">=", 2), with_more, lambda: one)
 
         m = self.m
         if type(x) is v.Either:
-            return m.each(lambda option: self.result(chosen | {id(x): option}), x)
+            return m.each(taking, x)
         if type(items) is v.Many:
-            return m.fork(Test(items.count, ">=", 1), several, taking)
+            return m.fork(Test(items.count, ">=", 1), with_some, with_items)
         return self._unknown(f"an argument of {self.name} is unknown")
 
 
-def _flat(values: Any) -> list[Value]:
-    return [x for each in values for x in (each if isinstance(each, tuple) else [each])]
-
-
-def span_of(*ends: Size) -> v.Span:
-    """Return what `range` would give for these integers."""
-    return v.Span(*{1: (0, *ends, 1), 2: (*ends, 1)}.get(len(ends), ends))
+def _extended(m: Machine, time: int, count: v.Size, one: Value, two: Value) -> Value:
+    """Return the result for so many items, of which each adds as much as the second does."""
+    if not (type(one) is type(two) is Array and one.type.rank == two.type.rank is not None):
+        return UNKNOWN
+    pairs: Any = zip(one.type.shape or (), two.type.shape or (), strict=True)
+    shape = [a + (b - a) * (count - 1) for a, b in pairs]
+    sizes = [None if m.names_since(time, size) else size for size in shape]
+    return new_array(m, Tensor(two.type.element, sizes), two.is_scalar)
 
 
 def length_of(m: Machine, span: v.Span | range) -> Any:
-    """Return the length of a range."""
     with m.sizes.at(m.origin):
         return shapes.arange(span.start, span.stop, span.step, sizes=m.sizes)
 
@@ -305,7 +266,7 @@ def index(m: Machine, x: Array, key: Value) -> Value:
     """Return `x[key]`."""
     key, spans = _with_sizes(m, x, key)
     result = apply(m, "getitem", x, key)
-    for span, size in spans if type(result) is Array else ():
+    for span, size in spans if type(result) is Array and not m.is_jax else ():
         last = span.start + (length_of(m, span) - 1) * span.step
         with m.sizes.at(m.origin), m.sizes.branch(result.type.size, ">=", 1):
             shapes.index((size,), [span.start, last], sizes=m.sizes)
@@ -315,7 +276,7 @@ def index(m: Machine, x: Array, key: Value) -> Value:
 def store(m: Machine, x: Array, key: Value, value: Value) -> None:
     """Do `x[key] = value`."""
     items, spans = _with_sizes(m, x, key)
-    if spans or any(map(is_mask, _flat([items]))):
+    if spans or any(map(is_mask, v.as_tuple(items))):
         # Only `index` knows how many items a mask picks, and the bounds of a range.
         calls = len(m.log)
         apply(m, "setitem", index(m, x, key), ..., value)
@@ -324,7 +285,7 @@ def store(m: Machine, x: Array, key: Value, value: Value) -> None:
             m.attempt(lambda: apply(m, "setitem", x, items, value))
     else:
         apply(m, "setitem", x, items, value)
-    overwrite(m, x)
+    contents.overwrite(m, x, value)
 
 
 def _with_sizes(m: Machine, x: Array, key: Value) -> tuple[Value, list[tuple[v.Span, Any]]]:
@@ -332,26 +293,33 @@ def _with_sizes(m: Machine, x: Array, key: Value) -> tuple[Value, list[tuple[v.S
 
     With it come the ranges among its items, each with the size of its axis.
     """
-    items = list(key) if isinstance(key, tuple) else [key]
+    items, spans, shape = list(v.as_tuple(key)), [], x.type.shape
     taken: list[Any] = [_axes_taken(m, item) for item in items]
-    spans, shape = [], x.type.shape
     if shape is None or None in taken or sum(taken) > len(shape):
-        for item in (item for item in items if not is_mask(item)):
-            positions.check(m, item, None)
+        contents.check_index(m, key, None)
         return key, []
     for n, item in enumerate(items):
-        size = shape[-sum(taken[n:]) if ... in items[:n] else sum(taken[:n])] if taken[n] else 0
+        if not taken[n] or is_mask(item):
+            continue
+        size = shape[-sum(taken[n:]) if ... in items[:n] else sum(taken[:n])]
+        span = contents.fact(m, item, "span") if type(item) is Array else item
         if isinstance(item, slice):
-            ends = tuple([item_of(m, end) for end in (item.start, item.stop, item.step)])
-            if any(type(end) is v.Scalar and end.cls is int for end in ends):
-                ends = 0, m.recall((ends, size), lambda size=size: m.fresh(0, size))  # type: ignore[misc]
-            items[n] = slice(*ends)
-        elif type(item) is Array and not is_mask(item) and v.is_size(known := item_of(m, item)):
-            items[n] = known
-        elif not is_mask(item):
-            span = m.recall(("span", number_of(m, item))) if type(item) is Array else item
-            spans.append((span, size)) if type(span) is v.Span else positions.check(m, item, size)
+            items[n] = _plain_slice(m, item, size)
+        elif v.is_size(position := item_of(m, item)):
+            items[n] = position
+        elif type(span) is v.Span:
+            spans.append((span, size))
+        else:
+            contents.check_index(m, item, size)
     return tuple(items) if isinstance(key, tuple) else items[0], spans
+
+
+def _plain_slice(m: Machine, key: slice, size: Any) -> slice:
+    ends = tuple([item_of(m, end) for end in v.ends_of(key)])
+    is_by_data = any(type(end) is v.Scalar and end.cls is int for end in ends)
+    return (
+        slice(0, m.recall((ends, size), lambda: m.fresh(0, size))) if is_by_data else slice(*ends)
+    )
 
 
 def _axes_taken(m: Machine, item: Value) -> int | None:

@@ -6,7 +6,8 @@ from typing import Any, Final
 
 from typeir import InferenceError, Number
 from typeir.passes.python import _arrays as arrays, _containers as containers, _values as v
-from typeir.passes.python._calls import class_member, escape, special_method, unknown_call
+from typeir.passes.python._calls import BUILTINS, class_member, escape, special_method, unknown_call
+from typeir.passes.python._contents import item_of
 from typeir.passes.python._machine import Machine, refuse
 from typeir.passes.python._namespaces import array_attribute, dtype_attribute, member, set_shape
 from typeir.passes.python._scalars import computed
@@ -18,20 +19,15 @@ _NAMED_RESULTS: Final = (
     *("eigenvalues eigenvectors", "Q R", "sign logabsdet", "U S Vh"),
     *("values counts", "values inverse_indices", "values indices inverse_indices counts"),
 )
-_RESULT_FIELDS: Final = {
-    (len(names), name): names.index(name)
-    for names in map(str.split, _NAMED_RESULTS)
-    for name in names
-}
-"""The place of each field of the library's named tuples, by their length."""
+"""The fields of the library's named tuples."""
 
 
-def pure(function: Any, cls: type | None, m: Machine, /, *args: Value, **kwargs: Value) -> Value:
+def pure(cls: type | None, function: Any, m: Machine, /, *args: Value, **kwargs: Value) -> Value:
     """Call a function that has no effects. If an argument is not known, it gives some `cls`."""
     if v.Either in map(type, args):
-        return m.each(lambda *args: pure(function, cls, m, *args, **kwargs), *args)
+        return m.each(lambda *args: pure(cls, function, m, *args, **kwargs), *args)
     if cls is not str:
-        args = tuple([containers.items_of(m, x) or arrays.item_of(m, x) for x in args])
+        args = tuple([containers.items_of(m, x) or item_of(m, x) for x in args])
     may_be_slow = cls is None or function.__name__ in ("factorial", "comb", "perm")
     is_slow = may_be_slow and any(isinstance(x, int) and x > _MAX_ARGUMENT for x in args)
     if v.is_concrete((*args, *kwargs.values())) and not is_slow:
@@ -50,8 +46,7 @@ def find_attribute(m: Machine, x: Value, name: str) -> Value:
     if isinstance(x, v.Namespace | Number):
         return dtype_attribute(x, name) if isinstance(x, Number) else member(x, name)
     if v.class_of(x) in (list, dict):
-        method = v.bound(v.Builtin(functools.partial(containers.method, name)), x)
-        return method if hasattr(x.cls, name) else UNBOUND
+        return v.Builtin(containers.method, (x, name)) if hasattr(x.cls, name) else UNBOUND
     if type(x) is Box:
         return _of_object(m, x, name)
     if isinstance(x, type):
@@ -60,13 +55,14 @@ def find_attribute(m: Machine, x: Value, name: str) -> Value:
         return UNKNOWN if (own := m.read(m.lift.scope(x), name)) is UNBOUND else own
     if isinstance(x, slice | v.Span) and name in ("start", "stop", "step"):
         return getattr(x, name)
-    if type(x) is tuple and (len(x), name) in _RESULT_FIELDS:
-        return x[_RESULT_FIELDS[len(x), name]]
+    for fields in map(str.split, _NAMED_RESULTS) if type(x) is tuple else ():
+        if len(fields) == len(x) and name in fields:
+            return x[fields.index(name)]
     if type(x) is frozenset and not hasattr(x, name):
         refuse("a change to a set")
     if v.is_concrete(x):
         own = getattr(x, name, UNBOUND)
-        return v.Builtin(functools.partial(pure, own, None)) if callable(own) else own
+        return v.Builtin(functools.partial(pure, None, own)) if callable(own) else own
     cls = tuple if isinstance(x, tuple) else v.scalar_class(x)
     return UNBOUND if cls and not hasattr(cls, name) else UNKNOWN
 
@@ -88,7 +84,6 @@ def _of_object(m: Machine, x: Box, name: str) -> Value:
 
 
 def attribute(m: Machine, x: Value, name: str) -> Value:
-    """Return `x.name`."""
     if type(x) is v.Either:
         return m.each(lambda option: attribute(m, option, name), x)
     if (value := find_attribute(m, x, name)) is UNBOUND:
@@ -97,7 +92,6 @@ def attribute(m: Machine, x: Value, name: str) -> Value:
 
 
 def set_attribute(m: Machine, x: Value, name: str, value: Value) -> None:
-    """Do `x.name = value`."""
     if type(x) is v.Either:
         m.each(lambda option: set_attribute(m, option, name, value), x)
     elif type(x) is Array and name == "shape":
@@ -111,11 +105,11 @@ def set_attribute(m: Machine, x: Value, name: str, value: Value) -> None:
     elif _has_scope(x):
         m.write(m.lift.scope(x), name, value)
     else:
-        store_attribute(m, x, name, value)
+        _store(m, x, name, value)
 
 
-def store_attribute(m: Machine, x: Value, name: str, value: Value) -> None:
-    """Do `object.__setattr__(x, name, value)`."""
+@BUILTINS.under(object.__setattr__)
+def _store(m: Machine, x: Value, name: str, value: Value) -> None:
     if type(x) is not Box or name == "__class__":
         refuse(f"a store into the attribute {name} of this value")
     if type(raw := inspect.getattr_static(x.cls, name, None)) is property:

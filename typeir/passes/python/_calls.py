@@ -5,42 +5,44 @@ import dataclasses
 import enum
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator, MappingView
+from collections.abc import Iterable, Iterator, MappingView
 from types import SimpleNamespace
 from typing import Any, Final
 
 import attrs
 
-from typeir import InferenceError, Number
-from typeir.passes.python import _arrays as arrays, _values as v
-from typeir.passes.python._lifting import home_of, slots_of
+from typeir import Dim, InferenceError, Number
+from typeir._support.caches import memoized
+from typeir.passes.python import _arrays as arrays, _contents as contents, _values as v
+from typeir.passes.python._lifting import home_of
 from typeir.passes.python._loops import FLAGS
-from typeir.passes.python._machine import Machine, handles, refuse
-from typeir.passes.python._repeats import once
+from typeir.passes.python._machine import Arm, Machine, Table, handles, refuse
 from typeir.passes.python._scalars import computed
-from typeir.passes.python._values import UNBOUND, UNKNOWN, Box, Closure, Frame, Value
+from typeir.passes.python._values import UNBOUND, UNKNOWN, Array, Box, Closure, Frame, Value
 
-BUILTINS: Final[dict[object, Callable[..., Value]]] = {}
-"""What the pass does in the place of each of Python's own functions and classes."""
+BUILTINS: Final = Table()
+"""What the pass does in the place of each of Python's own functions. None gets an `Either`."""
 RESULT: Final = "<result>"
 
 _PLAIN_CLASSES: Final = {list, tuple, dict, Iterator, MappingView, SimpleNamespace}
 _MAX_DEPTH: Final = 24
 _MAX_RECURSIONS: Final = 2000
+_MAX_PARTS: Final = 200
 
 
 def class_member(m: Machine, classes: Iterable[type], name: str, instance: Value) -> Value:
     """Return an attribute from the first of some classes that has it, bound to an instance."""
     cls, own = (instance, None) if isinstance(instance, type) else (instance.cls, instance)
     for owner in classes:
-        raw = vars(owner).get(name)
+        raw: Any = vars(owner).get(name)
         if own and type(raw) is property:
             return m.call(m.lift(raw.fget), own)
         if own and type(raw) is functools.cached_property:
             m.write(own, name, value := m.call(m.lift(raw.func), own))
             return value
         if type(raw) in (staticmethod, classmethod):
-            return v.bound(m.lift(raw.__func__), *[cls] * (type(raw) is classmethod))  # type: ignore[union-attr]
+            function = m.lift(raw.__func__)
+            return m.bound(function, cls) if type(raw) is classmethod else function
         if (member := m.read(m.lift.scope(owner), name)) is not UNBOUND:
             if type(member) is Box and m.sources.has(member.cls):
                 getter = special_method(m, member, "get")
@@ -50,7 +52,7 @@ def class_member(m: Machine, classes: Iterable[type], name: str, instance: Value
             if own and type(member) is Box and hasattr(member.cls, "__get__"):
                 return unknown_call(m, None, own)
             is_method = type(member) is Closure or hasattr(type(member), "__get__")
-            return v.bound(member, own) if own and is_method else member
+            return m.bound(member, own) if own and is_method else member
     return UNBOUND
 
 
@@ -75,18 +77,18 @@ def escape(m: Machine, *values: Value) -> Value:
             pending += [m.stored(x, name) for name in [*x.slots, *(x.host or ())]]
             if v.class_of(x) is not tuple:
                 m.write(x, v.ITEMS, UNKNOWN)
-        elif function := x if type(x) is Closure else inspect.isfunction(x) and closure_of(m, x):
-            nodes = list(ast.walk(function.node))
+        elif type(x) is Closure:
+            nodes = list(ast.walk(x.node))
             if any(isinstance(node, ast.Nonlocal | ast.Global) for node in nodes):
                 refuse("a function that rebinds outer variables, given to code that has no source")
-            own = m.sources.outline(function.node).names
-            names = {node.id for node in nodes if isinstance(node, ast.Name)} - own
-            pending += [function.defaults, *(m.stored(function.frame.box_of(n), n) for n in names)]
+            names = {node.id for node in nodes if isinstance(node, ast.Name)}
+            outer = names - m.sources.outline(x.node).names
+            pending += [x.defaults, *(m.stored(x.frame.box_of(name), name) for name in outer)]
         elif isinstance(x, tuple | dict):
             pending += x.values() if isinstance(x, dict) else x
         elif isinstance(x, v.Either | v.Builtin | v.Many):
             pending += attrs.astuple(x, recurse=False)
-    arrays.overwrite(m)
+    contents.overwrite(m)
     return UNKNOWN
 
 
@@ -97,18 +99,18 @@ def unknown_call(m: Machine, name: str | None, *arguments: Value) -> Value:
     return escape(m, *arguments)
 
 
-handles(v.Builtin)(lambda m, builtin, args, kwargs: builtin.function(m, *args, **kwargs))
+handles(v.Builtin)(lambda m, f, args, kwargs: f.function(m, *f.first, *args, **f.named | kwargs))
 
 
 @handles(object)
 def _call(m: Machine, f: Any, args: Any, kwargs: Any) -> Value:
     if f is v.LOST:
         refuse("a function that an earlier turn of a loop made")
-    if f in BUILTINS:
-        return BUILTINS[f](m, *args, **kwargs)
+    if f in BUILTINS and _takes(BUILTINS[f], 1 + len(args), *kwargs):  # Not `int(text, 2)`.
+        return m.each(lambda *args: BUILTINS[f](m, *args, **kwargs), *args)
     if isinstance(f, Number):
         return arrays.cast(m, f, *args)
-    if function := special_method(m, f, "call") or closure_of(m, f):
+    if function := special_method(m, f, "call"):
         return m.call(function, *args, **kwargs)
     if isinstance(f, type) and m.sources.has(f) and (made := _instance(m, f, args, kwargs)):
         return made
@@ -116,6 +118,14 @@ def _call(m: Machine, f: Any, args: Any, kwargs: Any) -> Value:
         raise InferenceError("TypeError: this is not callable")
     name = None if f is UNKNOWN else f"{home_of(f)}.{getattr(f, '__qualname__', f)}"
     return unknown_call(m, name and name.removeprefix("builtins."), args, kwargs)
+
+
+@memoized()
+def _takes(function: Any, count: int, *keywords: str) -> bool:
+    try:
+        return bool(inspect.signature(function).bind(*range(count), **dict.fromkeys(keywords)))
+    except TypeError:
+        return False
 
 
 def _instance(m: Machine, cls: Any, args: Any, kwargs: Any) -> Value:
@@ -127,39 +137,20 @@ def _instance(m: Machine, cls: Any, args: Any, kwargs: Any) -> Value:
     if cls.__new__ is not object.__new__ or type(cls).__call__ is not type.__call__:
         return None
     instance, initializer = m.box(cls, {}), "init"
-    if not closure_of(m, cls.__init__) and hasattr(cls, "__dataclass_fields__"):
+    if hasattr(cls, "__dataclass_fields__") and type(m.lift(cls.__init__)) is not Closure:
         given = computed((signature := inspect.signature(cls)).bind, *args, **kwargs).arguments
         for field in (f for f in cls.__dataclass_fields__.values() if f.name not in given):
             if field.default_factory is not dataclasses.MISSING:
                 given[field.name] = m.call(m.lift(field.default_factory))
             elif field.default is not dataclasses.MISSING:
                 given[field.name] = m.lift(field.default)
-        instance.slots |= {
-            f.name: given[f.name] for f in dataclasses.fields(cls) if f.name in given
-        }
+        names = (field.name for field in dataclasses.fields(cls))
+        instance.slots |= {name: given[name] for name in names if name in given}
         args = [given[name] for name in signature.parameters if name not in instance.slots]
         initializer, kwargs = "post_init", {}
     if method := special_method(m, instance, initializer):
         m.call(method, *args, **kwargs)
     return instance
-
-
-def closure_of(m: Machine, function: Any) -> Closure | None:
-    """Return one of the program's functions as the pass runs it, or None if it has no source."""
-    if known := m.closures.get(function):
-        return known
-    if not (inspect.isfunction(function) and (node := m.sources.definition(function))):
-        return None
-    code, variables = function.__code__, function.__globals__
-    frame = Frame(m.lift.scope(variables, variables), code.co_filename)
-    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-        contents = dict(zip([name], slots_of(cell, "cell_contents").values(), strict=False))
-        frame = Frame(m.lift.scope(cell, contents), frame.file, frame, frozenset([name]))
-    positional = code.co_varnames[: code.co_argcount]
-    defaults = dict(zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False))
-    defaults |= function.__kwdefaults__ or {}
-    closure = Closure(node, frame, {name: m.lift(value) for name, value in defaults.items()})
-    return m.closures.setdefault(function, closure)
 
 
 @handles(Closure)
@@ -187,4 +178,52 @@ def _enter(m: Machine, closure: Closure, args: Any, kwargs: Any) -> Value:
             raise InferenceError("this function never returns")
         return frame.box.slots[RESULT]
 
-    return once(m, closure, variables, run)
+    can_repeat = closure.born < 0 and not (m.nest or m.has_changed_inputs)
+    key = can_repeat and _key_of(variables)
+    return _once(m, (closure, *m.trusted.slots.values(), *key), run) if key else run()
+
+
+def _once(m: Machine, key: object, run: Arm) -> Value:
+    """Run a call, unless one on the same types had no effect and learnt nothing from its data.
+
+    So the layers of a network are typed once.
+    """
+    if earlier := m.recall(key):
+        t, is_apart, log, has_stores = earlier
+        m.log += log
+        if has_stores:
+            contents.overwrite(m)
+        return Array(t, scope=m.scope, is_apart=is_apart)
+    mark, names = m.mark(), m.names_used
+    result = run()
+    written = m.written_since(mark) - {m.known, m.trusted}
+    is_new = _is_opaque(result) and result.scope is m.scope and result.number > mark.time
+    if is_new and not result.is_given and names == m.names_used and written <= {m.epochs}:
+        m.write(m.known, key, (result.type, result.is_apart, m.log[mark.log :], bool(written)))
+    return result
+
+
+def _is_opaque(x: Value) -> bool:
+    """Whether a value is an array of whose contents nothing is ever known."""
+    return type(x) is Array and bool(x.type.rank) and contents.kind_of(x) is float
+
+
+def _key_of(arguments: dict[str, Value]) -> list[object] | None:
+    """Return all that a call can tell of some arguments, or None if that is much or not plain."""
+    parts: list[Value] = [arguments]
+    key: list[object] = []
+    places: dict[int, int] = {}
+    for x in parts:
+        if _is_opaque(x):
+            key += x.type, x.is_given, x.is_apart, places.setdefault(id(x), len(places))
+        elif type(x) is Box and x.host is None and not x.is_summary:
+            key += x.cls, places.setdefault(id(x), len(places))
+            parts.append(x.slots)
+        elif isinstance(x, tuple | dict) and len(parts) + len(x) < _MAX_PARTS:
+            key += type(x), tuple(x) if isinstance(x, dict) else len(x)
+            parts += x.values() if isinstance(x, dict) else x
+        elif isinstance(x, Dim | Number | v.Namespace | int | float | str | None):
+            key += type(x), x
+        else:
+            return None
+    return key

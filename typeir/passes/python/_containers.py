@@ -4,9 +4,10 @@ import functools
 from collections.abc import Callable, Iterator, MappingView
 from typing import Any
 
-from typeir import Dim, InferenceError, Number, Tensor, int64, shapes
+from typeir import Dim, InferenceError, Tensor, int64, shapes
 from typeir.passes.python import _arrays as arrays, _values as v
 from typeir.passes.python._calls import escape, special_method, unknown_call
+from typeir.passes.python._contents import item_of
 from typeir.passes.python._joins import Join
 from typeir.passes.python._loops import MAX_UNROLLED, loop, needs_values
 from typeir.passes.python._machine import Arm, Machine, refuse
@@ -17,24 +18,26 @@ from typeir.passes.python._values import ITEMS, UNBOUND, UNKNOWN, Array, Box, Ma
 def items_of(m: Machine, x: Value) -> Any:
     """Return the items of a list or a tuple, as a tuple, a `Many` or unknown; and else None."""
     if class_of(x) is MappingView:
-        entries = (
-            m.read(owner) if type(owner := m.read(x, "of")) is Box and not x.is_summary else None
-        )
-        is_listed = isinstance(entries, dict) and UNBOUND not in entries
-        return tuple(getattr(entries, x.slots["part"])()) if is_listed else escape(m, x)
-    return x if isinstance(x, tuple) else m.read(x) if class_of(x) in (list, tuple) else None
+        entries = None if x.is_summary else _listed_entries(m, m.read(x, "of"))
+        return escape(m, x) if entries is None else tuple(getattr(entries, x.slots["part"])())
+    if class_of(x) in (list, tuple):
+        return m.read(x) if type(x) is Box else x
+    return None
+
+
+def _listed_entries(m: Machine, x: Value) -> dict[Any, Value] | None:
+    """Return the entries of a dict whose keys are all known, and else None."""
+    entries = m.read(x) if class_of(x) is dict else None
+    return entries if isinstance(entries, dict) and v.PARTIAL not in entries else None
 
 
 def entries_of(m: Machine, x: Value) -> dict[Any, Value]:
-    """Return the entries of a dict, whose keys must be known."""
-    entries = m.read(x) if class_of(x) is dict else None
-    if not isinstance(entries, dict) or UNBOUND in entries:
+    if (entries := _listed_entries(m, x)) is None:
         refuse("unpacking of a mapping whose keys are not known")
     return entries
 
 
 def sequence(m: Machine, cls: type, items: Value) -> Value:
-    """Return a list or a tuple of some items."""
     return items if cls is tuple and isinstance(items, tuple) else m.new_list(items, cls)
 
 
@@ -52,15 +55,13 @@ def concatenated(m: Machine, a: Value, b: Value) -> Value:
 
 
 def append(m: Machine, box: Box, item: Value) -> None:
-    """Add an item to a list."""
     m.write(box, ITEMS, concatenated(m, m.read(box), (item,)))
 
 
 def length(m: Machine, x: Value) -> Value:
-    """Return `len(x)`."""
     if method := special_method(m, x, "len"):
         return m.call(method)
-    is_partial = class_of(x) is dict and isinstance(m.read(x), dict) and UNBOUND in m.read(x)
+    is_partial = class_of(x) is dict and isinstance(m.read(x), dict) and v.PARTIAL in m.read(x)
     return m.fresh() if is_partial else iterate(m, x).count
 
 
@@ -70,16 +71,14 @@ def iterate(m: Machine, x: Value) -> v.Turns:
         if x.type.shape == ():
             raise InferenceError("TypeError: an array of rank 0 has no length")
         count: Any = m.fresh() if x.type.shape is None else x.type.shape[0]
-        return v.Turns(
-            count, lambda i: arrays.index(m, x, i if arrays.is_numpy(m.library) else (i, ...))
-        )
+        return v.Turns(count, lambda i: arrays.index(m, x, i if m.is_numpy else (i, ...)))
     if isinstance(x, range | v.Span):
         return v.Turns(arrays.length_of(m, x), lambda i: x.start + x.step * i)
     if class_of(x) in (dict, Iterator):
         if isinstance(items := m.read(x), v.Turns):
             m.write(x, ITEMS, UNKNOWN)  # How much is left of it is not followed.
             return items
-        x = tuple(items) if isinstance(items, dict) and UNBOUND not in items else UNKNOWN
+        x = UNKNOWN if _listed_entries(m, x) is None else tuple(items)
     x = tuple(x) if isinstance(x, str | frozenset) else x
     x = items_of(m, x) if class_of(x) is MappingView else x
     if isinstance(items := items_of(m, x), tuple | Many):
@@ -151,13 +150,14 @@ def unpack(m: Machine, x: Value, count: int | None = None) -> Any:
 
 
 def get_item(m: Machine, x: Value, key: Value) -> Value:
-    """Return `x[key]`."""
     if v.Either in (type(x), type(key)):
         return m.each(functools.partial(get_item, m), x, key)
     if type(x) is Array:
         return arrays.index(m, x, key)
     if method := special_method(m, x, "getitem"):
         return m.call(method, key)
+    if type(x) is v.Indexer:
+        return x.function(m, *x.first, key)
     if type(x) is v.Namespace:
         return m.call(v.Namespace(f"{x.path}[]", x.is_numpy), key)
     key, items = _plain_key(m, key), items_of(m, x)
@@ -181,13 +181,13 @@ def get_item(m: Machine, x: Value, key: Value) -> Value:
 
 def _plain_key(m: Machine, key: Value) -> Value:
     if isinstance(key, slice):
-        return slice(*[_plain_key(m, end) for end in (key.start, key.stop, key.step)])
-    return m.sizes.simplify(key) if isinstance(key := arrays.item_of(m, key), Dim) else key
+        return slice(*[_plain_key(m, end) for end in v.ends_of(key)])
+    return m.sizes.simplify(key) if isinstance(key := item_of(m, key), Dim) else key
 
 
 def is_key(key: Value) -> bool:
     """Whether a key of a dict equals another only if they are seen to be equal."""
-    return v.is_concrete(key) or isinstance(key, Number | type)
+    return v.is_concrete(key) or v.is_class(key)
 
 
 def lookup(m: Machine, x: Box, key: Value, missing: Arm) -> Value:
@@ -196,15 +196,14 @@ def lookup(m: Machine, x: Box, key: Value, missing: Arm) -> Value:
         return UNKNOWN
     if not is_key(key):
         needs_values(m, None)
-    elif UNBOUND not in entries:
+    elif v.PARTIAL not in entries:
         return entries[key] if key in entries else missing()
-    keys = [k for k in entries if k is UNKNOWN or (k == key if is_key(key) else k is not UNBOUND)]
+    keys = [k for k in entries if k is UNKNOWN or (k == key if is_key(key) else k is not v.PARTIAL)]
     found = [m.one_of(entries[k]) if k is UNKNOWN else entries[k] for k in keys]
     return m.fork(None, *[lambda value=value: value for value in found], missing)
 
 
 def set_item(m: Machine, x: Value, key: Value, value: Value) -> None:
-    """Do `x[key] = value`."""
     if v.Either in (type(x), type(key)):
         m.each(lambda x, key: set_item(m, x, key, value), x, key)
     elif type(x) is Array:
@@ -225,7 +224,7 @@ def _with_item(m: Machine, items: Value, key: Value, value: Value) -> Value:
     if isinstance(items, dict) and v.scalar_class(key):
         needs_values(m, None)
         # The key UNKNOWN has what stands for every value under a key that is not known.
-        return items | {UNBOUND: None, UNKNOWN: Join()(items.get(UNKNOWN, UNBOUND), value)}
+        return items | {v.PARTIAL: None, UNKNOWN: Join()(items.get(UNKNOWN, UNBOUND), value)}
     if isinstance(items, dict) or isinstance(key, slice):
         needs_values(m, None)
         return escape(m, items, value)
@@ -235,10 +234,10 @@ def _with_item(m: Machine, items: Value, key: Value, value: Value) -> Value:
     return like(items, v.count_of(items), value)
 
 
-def method(name: str, m: Machine, x: Box, /, *args: Value, **kwargs: Value) -> Value:
+def method(m: Machine, x: Box, name: str, /, *args: Value, **kwargs: Value) -> Value:
     """Call a method of a list or a dict."""
     items = m.read(x)
-    is_listed = isinstance(items, tuple) or (isinstance(items, dict) and UNBOUND not in items)
+    is_listed = isinstance(items, tuple) or _listed_entries(m, x) is not None
     match name, args:
         case "append", (item,):
             return append(m, x, item)
@@ -247,11 +246,12 @@ def method(name: str, m: Machine, x: Box, /, *args: Value, **kwargs: Value) -> V
         case "copy", ():
             return m.new_list(items, x.cls)
         case "get", (key, *default):
-            return lookup(m, x, key, lambda: (*default, None)[0])
+            return lookup(m, x, key, lambda: default[0] if default else None)
         case "update", _ if isinstance(items, dict):
-            other = m.read(m.call(dict, *args, **kwargs))
-            is_known = other is not UNKNOWN and UNBOUND not in other
-            return m.write(x, ITEMS, items | other if is_known else escape(m, items, other))
+            entries = _listed_entries(m, other := m.call(dict, *args, **kwargs))
+            return m.write(
+                x, ITEMS, escape(m, items, other) if entries is None else items | entries
+            )
         case "keys" | "values" | "items", ():
             return m.box(MappingView, {"of": x, "part": name})
         case "index" | "count", _:

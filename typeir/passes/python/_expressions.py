@@ -11,8 +11,8 @@ from typeir.passes.python._attributes import attribute
 from typeir.passes.python._calls import escape
 from typeir.passes.python._loops import FLAGS
 from typeir.passes.python._machine import Arm, Machine, handles
-from typeir.passes.python._operators import OPERATORS, negation, operate, truth
-from typeir.passes.python._values import UNBOUND, UNKNOWN, Value
+from typeir.passes.python._operators import NAMES, operate, truth
+from typeir.passes.python._values import UNBOUND, UNKNOWN, Value, negation
 
 
 @handles(ast.Name)
@@ -34,7 +34,7 @@ handles(ast.Constant)(lambda m, node: node.value if v.is_concrete(node.value) el
 handles(ast.Attribute)(lambda m, node: attribute(m, m.run(node.value), node.attr))
 handles(ast.Subscript)(lambda m, node: containers.get_item(m, m.run(node.value), m.run(node.slice)))
 handles(ast.Slice)(lambda m, n: slice(*[end and m.run(end) for end in (n.lower, n.upper, n.step)]))
-handles(ast.BinOp)(lambda m, n: operate(m, OPERATORS[type(n.op)][0], m.run(n.left), m.run(n.right)))
+handles(ast.BinOp)(lambda m, n: operate(m, NAMES[type(n.op)], m.run(n.left), m.run(n.right)))
 handles(ast.IfExp)(lambda m, n: branch(m, n.test, lambda: m.run(n.body), lambda: m.run(n.orelse)))
 handles(ast.Tuple)(lambda m, node: containers.sequence(m, tuple, _items(m, node.elts)))
 handles(ast.List)(lambda m, node: m.new_list(_items(m, node.elts)))
@@ -44,8 +44,8 @@ handles(ast.Set)(lambda m, node: _set_of(m, _items(m, node.elts)))
 def _items(m: Machine, nodes: list[ast.expr]) -> Value:
     items: Value = ()
     for node in nodes:
-        is_starred = isinstance(node, ast.Starred)
-        row = containers.collect(m, consumed(m, node.value)) if is_starred else (m.run(node),)  # type: ignore[attr-defined]
+        starred = node.value if isinstance(node, ast.Starred) else None
+        row = containers.collect(m, consumed(m, starred)) if starred else (m.run(node),)
         items = containers.concatenated(m, items, row)
     return items
 
@@ -64,7 +64,7 @@ def _dict(m: Machine, node: ast.Dict) -> Value:
     result = m.new_list({}, dict)
     for key, value in zip(node.keys, node.values, strict=True):
         if key is None:
-            containers.method("update", m, result, m.run(value))
+            containers.method(m, result, "update", m.run(value))
         else:
             containers.set_item(m, result, m.run(key), m.run(value))
     return result
@@ -82,7 +82,7 @@ def _text(m: Machine, node: ast.JoinedStr) -> Value:
 def _unary(m: Machine, node: ast.UnaryOp) -> Value:
     if isinstance(node.op, ast.Not):
         return negation(truth(m, m.run(node.operand)))
-    return operate(m, OPERATORS[type(node.op)][0], m.run(node.operand))
+    return operate(m, NAMES[type(node.op)], m.run(node.operand))
 
 
 @handles(ast.BoolOp)
@@ -103,8 +103,8 @@ def _comparisons(m: Machine, node: ast.Compare) -> Value:
 
 
 def _compare(m: Machine, op: ast.cmpop, a: Value, b: Value) -> Value:
-    if type(op) in OPERATORS:
-        return operate(m, OPERATORS[type(op)][0], a, b)
+    if type(op) in NAMES:
+        return operate(m, NAMES[type(op)], a, b)
     if isinstance(op, ast.In | ast.NotIn):
         result = m.each(functools.partial(operators.contains, m), b, a)
     else:
@@ -193,7 +193,7 @@ def _comprehension(m: Machine, node: Any) -> Value:
     is_dict = isinstance(node, ast.DictComp)
     result = m.new_list({}, dict) if is_dict else m.new_list(())
     statement, names = m.sources.as_loops(node)
-    add = v.bound(v.Builtin(containers.set_item if is_dict else containers.append), result)
+    add = v.Builtin(containers.set_item if is_dict else containers.append, (result,))
     variables = {"<add>": add, "<first>": consumed(m, node.generators[0].iter)}
     box = m.box(object, dict.fromkeys(FLAGS, False) | variables)
     m.run_in(v.Frame(box, m.frame.file, m.frame, names), statement)

@@ -12,11 +12,11 @@ import attrs
 import typeir as ti
 from typeir import InferenceError, Number, Tensor, Type, UnsupportedTypeError, ops
 from typeir.passes.python import _builtins, _statements  # noqa: F401  They enter their handlers.
-from typeir.passes.python._calls import closure_of
+from typeir.passes.python._contents import new_array
 from typeir.passes.python._lifting import Lifter
 from typeir.passes.python._machine import Machine
 from typeir.passes.python._source import Line, PlacedCall, Sources, pointed_at
-from typeir.passes.python._types import joined, type_of_value
+from typeir.passes.python._values import joined, type_of
 from typeir.shapes import Sizes
 
 _CALLERS_SHOWN = 8
@@ -67,28 +67,25 @@ def infer(
         function = types.MethodType(call, function)  # Asking an object anything may run its code.
     inner = _own_function(function)
     m = Machine(library, Sizes() if sizes is None else sizes, Sources(inner.__module__ or ""))
-    m.lift = Lifter(m)
-    if not (closure := closure_of(m, inner)):
+    m.lift, m.node = Lifter(m), m.sources.definition(inner)
+    if m.node is None:
         raise UnsupportedTypeError(f"cannot type {inner.__qualname__}: it has no source")
-    m.frame, m.node = closure.frame, closure.node
+    m.frame.file, signature = inner.__code__.co_filename, inspect.signature(function)
     with _located(m), m.sizes:
-        args, kwargs = _bound(m, function, inner, arguments, named or {})
-        bound = inspect.signature(function).bind(*args, **kwargs).arguments
-        parameters = {name: type_of_value(x) for name, x in bound.items()}
-        result = type_of_value(m.call(m.lift(function), *args, **kwargs))
-    visits: dict[tuple[str, int, str], dict[Type, None]] = {}
-    placed: dict[int, PlacedCall] = {}
-    for key, (file, node, entry) in {id(step): step for step in m.log}.items():  # Steps repeat.
-        if isinstance(entry, tuple):
-            visits.setdefault((file, node.lineno, entry[0]), {})[entry[1]] = None
-        else:
-            fields = entry.name, entry.args, entry.kwargs, entry.result, entry.operands
-            origin = Line(file, node.lineno)
-            placed[key] = PlacedCall(*fields, origin=origin, column=node.col_offset)
-    calls = tuple(filter(None, map(placed.get, map(id, m.log))))
-    of_names = {place: _of_all_visits(m.sizes, *each) for place, each in visits.items()}
-    found = calls, m.sizes, tuple(m.unknown), tuple(_widenings(library, placed.values()))
-    return Result(parameters, _simplified(m.sizes, result), of_names, *found)
+        args, kwargs = _arguments(m, signature, inner.__globals__, arguments, named or {})
+        bound = signature.bind(*args, **kwargs).arguments
+        parameters = {name: type_of(x) for name, x in bound.items()}
+        result = type_of(m.call(m.lift(function), *args, **kwargs))
+    steps = {id(step): step for step in m.log}.values()  # A call that is repeated logs the same.
+    visits: dict[tuple[str, int, str], list[Type]] = {}
+    for place, t in dict.fromkeys(step for step in steps if type(step) is tuple):
+        visits.setdefault(place, []).append(_simplified(m.sizes, t))
+    of_names = {place: joined(*each) for place, each in visits.items()}
+    of_names |= {place: new_array(m, t).type for place, t in of_names.items() if type(t) is Tensor}
+    calls = tuple([step for step in m.log if type(step) is PlacedCall])
+    widenings = tuple(_widenings(library, (step for step in steps if type(step) is PlacedCall)))
+    result = _simplified(m.sizes, result)
+    return Result(parameters, result, of_names, calls, m.sizes, tuple(m.unknown), widenings)
 
 
 def _own_function(function: Any) -> Any:
@@ -100,9 +97,10 @@ def _own_function(function: Any) -> Any:
     return function
 
 
-def _bound(m: Machine, function: Any, inner: Any, arguments: Any, named: Any) -> tuple[Any, Any]:
+def _arguments(
+    m: Machine, signature: inspect.Signature, variables: Any, arguments: Any, named: Any
+) -> tuple[Any, Any]:
     """Return the arguments' values, with one from its annotation for each that is missing."""
-    signature = inspect.signature(function)
     try:
         given = signature.bind_partial(*arguments, **named).arguments
     except TypeError as error:
@@ -115,10 +113,13 @@ def _bound(m: Machine, function: Any, inner: Any, arguments: Any, named: Any) ->
             raise InferenceError(f"the argument {name} is missing, with no default or annotation")
         if isinstance(annotation, str):
             with contextlib.suppress(Exception):  # Then it is no Python, and may be a type's text.
-                annotation = eval(annotation, inner.__globals__.copy())
+                annotation = eval(annotation, variables.copy())
         t = ti.parse(annotation) if isinstance(annotation, str) else annotation
         value = m.lift.any_of(t if isinstance(t, ti.Dim) else ti.from_annotation(t))
-        args.append(value) if p.kind is p.POSITIONAL_ONLY else kwargs.update({name: value})
+        if p.kind is p.POSITIONAL_ONLY:
+            args.append(value)
+        else:
+            kwargs[name] = value
     return args, kwargs
 
 
@@ -147,17 +148,11 @@ def _simplified(sizes: Sizes, t: Type) -> Type:
     return t
 
 
-def _of_all_visits(sizes: Sizes, *types: Type) -> Type:
-    t = joined(*(_simplified(sizes, t) for t in types))
-    if isinstance(t, Tensor) and t.shape and None in t.shape:
-        return Tensor(t.element, [sizes.fresh() if size is None else size for size in t.shape])
-    return t
-
-
 def _widenings(library: ops.Library, calls: Iterable[PlacedCall]) -> Iterator[Any]:
     for call in {(c.origin, c.column, c.name, c.operands): c for c in calls}.values():
         arrays: list[Any] = [x.element for x in call.args if isinstance(x, Tensor) and x.rank]
         if 0 < len(arrays) < len(call.operands) and isinstance(call.result, Tensor):
             before, after = library.rules.try_promote(*arrays), call.result.element
-            if before and before is not after and type(before) is type(after) is not ti.Bool:
-                yield from [(call, before, after)] * (after in call.operands)
+            is_wider = before is not after and type(before) is type(after) is not ti.Bool
+            if is_wider and after in call.operands:
+                yield call, before, after

@@ -61,9 +61,8 @@ class Join:
         a, b = b if a is UNBOUND else a, a if b is UNBOUND else b
         if isinstance(a, dict) and isinstance(b, dict):
             merged = {key: self(a.get(key, UNBOUND), b.get(key, UNBOUND)) for key in a | b}
-            # The key UNBOUND says that some keys may be missing, or in another order.
-            self.has_grown |= [*a] != [*b] and UNBOUND not in a
-            return merged if [*a] == [*b] else merged | {UNBOUND: None}
+            self.has_grown |= [*a] != [*b] and v.PARTIAL not in a
+            return merged if [*a] == [*b] else merged | {v.PARTIAL: None}
         if isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b):
             return tuple(map(self, a, b))
         if isinstance(a, tuple | Many) and isinstance(b, tuple | Many):
@@ -107,24 +106,24 @@ class Join:
             return a
         if type(a) is Array:
             a.scope = b.scope = None
-            self.has_grown |= a.is_given and not b.is_given
+            self.has_grown |= a.is_given > b.is_given or a.is_apart > b.is_apart
             pairs = zip(a.type.shape or (), b.type.shape or (), strict=True)
-            shape = a.type.shape and [self.sizes(m, n, True) for m, n in pairs]
-            return Array(
-                Tensor(a.type.element, shape), a.is_scalar, is_given=a.is_given and b.is_given
-            )
+            t = Tensor(a.type.element, a.type.shape and [self.sizes(m, n, True) for m, n in pairs])
+            is_given, is_apart = a.is_given and b.is_given, a.is_apart and b.is_apart
+            return Array(t, a.is_scalar, is_given=is_given, is_apart=is_apart)
         if isinstance(a, tuple):
             return tuple(map(self, a, b))
         if isinstance(a, slice | range | v.Span):
-            ends = [self(getattr(a, end), getattr(b, end)) for end in ("start", "stop", "step")]
+            ends = list(map(self, v.ends_of(a), v.ends_of(b)))
             if type(a) is slice or all(type(end) is int for end in ends):
                 return type(a)(*ends)
             return v.Span(*ends) if all(map(v.is_size, ends)) else UNKNOWN
         if (cls := v.scalar_class(a)) is int and v.is_size(a) and v.is_size(b):
             return Scalar(int) if (size := self.sizes(a, b, False)) is None else size
-        if not cls or (repr(a) == repr(b) and (v.is_concrete(a) or self.since is None)):
+        is_same = repr(a) == repr(b) if v.is_concrete(a) else self.since is None and a == b
+        if is_same or not cls:
             return a
         if self.test and type(a) is type(b) is bool:
-            return self.test if a else self.test.negated()
+            return self.test if a else v.negation(self.test)
         self.has_grown |= type(a) is not Scalar
         return Scalar(cls)

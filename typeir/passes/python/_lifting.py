@@ -10,12 +10,14 @@ from typing import Any, Final
 
 import typeir as ti
 from typeir.kernel import Literal, Optional
-from typeir.passes.python import _arrays as arrays, _values as v
+from typeir.passes.python import _values as v
+from typeir.passes.python._contents import holding, new_array
 from typeir.passes.python._machine import Machine
 from typeir.passes.python._values import UNKNOWN, Box, Value
 
 _SCALARS: Final = {ti.type_of(cls()): cls for cls in (bool, int, float, complex, str)}
 _LIBRARIES: Final = ("numpy", "jax.numpy", "array_api_strict", "array_api_compat.numpy")
+_ARRAY_NAMESPACE: Final = v.Builtin(lambda m, /, *arrays, **options: v.Namespace(""))
 
 
 class Lifter:
@@ -27,10 +29,13 @@ class Lifter:
         self._scopes: dict[int, tuple[object, Box]] = {}
 
     def __call__(self, x: Any) -> Value:
-        """Return the value that stands for one of the caller's."""
         cls = type(x)  # `isinstance` could run the program's `__class__` or `__getattribute__`.
-        if issubclass(cls, ti.Dim | ti.Tensor):
-            return self._sized(x)
+        if issubclass(cls, ti.Dim):
+            return self._size(x)
+        if issubclass(cls, ti.Tensor):
+            array = new_array(self._m, ti.Tensor(x.element, x.shape and map(self._size, x.shape)))
+            array.is_given = True
+            return array
         if issubclass(cls, ti.Type):
             return x if isinstance(x, ti.Number) and x not in _SCALARS else self.any_of(x)
         if cls is tuple or v.is_concrete(x):
@@ -44,14 +49,11 @@ class Lifter:
                 self._values[id(x)] = x, self._object(x)
         return self._values[id(x)][1]
 
-    def _sized(self, x: Any) -> Value:
-        sizes = self._m.sizes.simplify(getattr(x, "shape", [x]) or ())  # So it meets the names.
-        names = [name for size in sizes if isinstance(size, ti.Dim) for name in size.symbols]
-        self._m.born.update(dict.fromkeys([*names, *getattr(x, "symbols", ())], -1))
-        if not v.is_size(x := self._m.sizes.simplify(x)):
-            x = arrays.new_array(self._m, ti.Tensor(x.element, x.shape))
-            x.born, x.is_given = -1, True
-        return x
+    def _size(self, size: Any) -> Any:
+        if isinstance(size, ti.Dim):
+            size = self._m.sizes.simplify(size)  # So that no fresh name is one of these.
+            self._m.born.update(dict.fromkeys(getattr(size, "symbols", ()), -1))
+        return size
 
     def any_of(self, t: Any) -> Value:
         """Return what stands for every value of a type, or for a size."""
@@ -77,7 +79,7 @@ class Lifter:
         return self._scopes.setdefault(id(owner), (owner, Box(object, {}, host=variables)))[1]
 
     def _object(self, x: Any) -> Value:
-        cls, slots = type(x), slots_of(x, "__dict__")
+        cls, slots = type(x), _slots_of(x, "__dict__")
         own: Any = slots.pop("__dict__", {})
         if issubclass(cls, tuple):
             return Box(cls, {v.ITEMS: self(tuple(tuple.__iter__(x)))}, host=slots or None)
@@ -89,18 +91,33 @@ class Lifter:
             return self._array(x)
         if cls is functools.partial:
             named = {name: self(value) for name, value in x.keywords.items()}
-            return v.bound(self(x.func), *self(x.args), **named)
+            return self._m.bound(self(x.func), *self(x.args), **named)
         if inspect.ismethod(x) and inspect.isfunction(x.__func__) and not _library_of(x):
-            return v.bound(self(x.__func__), self(x.__self__))
+            return self._m.bound(self(x.__func__), self(x.__self__))
         if cls.__module__.startswith(("functools", "numba")) and "__wrapped__" in own:
             return self(x.__wrapped__)  # A cache, or a compiled form, computes the same.
         if home_of(x).startswith("array_api_compat") and "_namespace" in str(x):
-            return v.Builtin(lambda m, /, *arrays, **options: v.Namespace(""))
+            return _ARRAY_NAMESPACE
         if library := _library_of(x):
             return _of_library(x, home_of(x).removeprefix(library).split(".")[1:], library)
+        if inspect.isfunction(x) and (node := self._m.sources.definition(x)):
+            return self._closure(x, node)
         if inspect.isroutine(x) or inspect.isclass(x) or inspect.ismodule(x):
             return x
         return Box(cls, {}, host={**slots, **own})
+
+    def _closure(self, function: Any, node: Any) -> v.Closure:
+        code, variables = function.__code__, function.__globals__
+        frame = v.Frame(self.scope(variables, variables), code.co_filename)
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            contents = dict(zip([name], _slots_of(cell, "cell_contents").values(), strict=False))
+            frame = v.Frame(self.scope(cell, contents), frame.file, frame, {name})
+        positional = reversed(code.co_varnames[: code.co_argcount])
+        defaults = dict(zip(positional, reversed(function.__defaults__ or ()), strict=False))
+        defaults |= function.__kwdefaults__ or {}
+        closure = v.Closure(node, frame, {name: self(value) for name, value in defaults.items()})
+        self.scope(closure, vars(function))
+        return closure
 
     def _array(self, x: Any) -> Value:
         try:
@@ -109,10 +126,10 @@ class Lifter:
             return UNKNOWN
         if isinstance(t, ti.Tensor):
             return self(t)
-        return arrays.holding(self._m, v.Array(ti.Tensor(t, ()), is_scalar=True), x.item())
+        return holding(self._m, v.Array(ti.Tensor(t, ()), is_scalar=True), x.item())
 
 
-def slots_of(x: object, *names: str) -> dict[str, object]:
+def _slots_of(x: object, *names: str) -> dict[str, object]:
     """Return the attributes in an object's slots, and some others, if they are set."""
     values = {}
     members = [item for cls in type(x).__mro__ for item in vars(cls).items()]

@@ -91,10 +91,7 @@ def one_turn(m: Machine, body: Callable[[], None]) -> None:
         set_flags(m, False, FLAGS)
         body()
 
-    if (stopped := m.frame.box.slots[STOPPED]) is False:
-        turn()
-    else:
-        m.fork(stopped, lambda: None, turn)
+    m.fork(m.frame.box.slots[STOPPED], lambda: None, turn)
 
 
 def set_flags(m: Machine, truth: Value, flags: tuple[str, ...]) -> None:
@@ -145,7 +142,7 @@ class _Pass:
         self.m, self.nest, self.body, self.site = m, m.nest, body, m.site()
         self.widenings = self.nest.widenings.setdefault(self.site, {})
         self.since = 0
-        self.markers: dict[Size, Dim] = {}
+        self.markers: dict[Size, Size] = {}
         """The marker of each size that the turn began with."""
         self.is_stable = True
 
@@ -220,7 +217,7 @@ class _Pass:
                 size = names(entry, marker)
             else:
                 return None
-            self.markers[size] = marker  # type: ignore[assignment]
+            self.markers[size] = marker
             return size
 
         m, names = self.m, functools.cache(lambda *_: self.m.fresh())

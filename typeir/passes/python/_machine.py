@@ -13,45 +13,53 @@ import contextlib
 import functools
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, Final, NoReturn, TypeAlias, TypeVar
+from typing import Any, Final, NamedTuple, NoReturn, TypeAlias, TypeVar
 
-from typeir import (
-    Dim,
-    InferenceError,
-    InvalidTypeError,
-    PromotionError,
-    TypeIRError,
-    UnsupportedTypeError,
-    ops,
-)
+import typeir as ti
+from typeir import Dim, InferenceError, UnsupportedTypeError, ops
 from typeir.passes.python import _values as v
 from typeir.passes.python._joins import Join
-from typeir.passes.python._source import Line, Sources
-from typeir.passes.python._values import UNBOUND, Box, Size, Test, Value
+from typeir.passes.python._source import Line, PlacedCall, Sources
+from typeir.passes.python._values import UNBOUND, Box, Size, Test, Value, negation
 from typeir.shapes import Condition, Sizes
 
 Arm: TypeAlias = Callable[[], Value]
 Changes: TypeAlias = dict[tuple[Box, str], Value]
-Mark: TypeAlias = tuple[int, int, int]
+Outcome: TypeAlias = tuple[Value, Changes]
 Handler = TypeVar("Handler", bound=Callable[..., Value])
 
-FAILURES: Final = (InferenceError, PromotionError)
+FAILURES: Final = (InferenceError, ti.PromotionError)
 """The errors that mean that a run cannot get past some point."""
-HANDLERS: Final[dict[type, Callable[..., Value]]] = {}
-"""How to run each class of syntax node, and how to call each class of value."""
 _MAX_FORKS: Final = 50_000
 _MAX_TEXT: Final = 80
 
 
-def entered(table: dict[Any, Any], keys: Sequence[object], function: Handler) -> Handler:
-    """Enter a function in a table, under each key."""
-    table.update(dict.fromkeys(keys, function))
-    return function
+class Mark(NamedTuple):
+    """A point to go back to: the lengths of the journal and the log, and the time."""
+
+    journal: int
+    log: int
+    time: int
 
 
-def handles(*classes: type) -> Callable[[Handler], Handler]:
-    """Enter a function in `HANDLERS`."""
-    return functools.partial(entered, HANDLERS, classes)
+class Table(dict[object, Callable[..., Value]]):
+    """Functions, by what they handle."""
+
+    def under(self, *keys: object) -> Callable[[Handler], Handler]:
+        def enter(function: Handler) -> Handler:
+            self.update(dict.fromkeys(keys, function))
+            return function
+
+        return enter
+
+    def under_each(self, *keys: object) -> Callable[[Handler], None]:
+        """Enter a function that takes first the key under which it was found."""
+        return lambda function: self.update({key: functools.partial(function, key) for key in keys})
+
+
+_HANDLERS: Final = Table()
+"""How to run each class of syntax node, and how to call each class of value."""
+handles: Final = _HANDLERS.under
 
 
 def refuse(what: str) -> NoReturn:
@@ -64,17 +72,19 @@ class Machine:
 
     def __init__(self, library: ops.Library, sizes: Sizes, sources: Sources) -> None:
         self.library, self.sizes, self.sources = library, sizes, sources
+        self.is_numpy = library.rules is ops.numpy.rules
+        self.is_jax = library.rules in (ops.jax.rules, ops.jax32.rules)
+        """If so, no array changes in place, and an index that is out of range is clamped."""
         self.frame = v.Frame(Box(object, {}), "")
         self.node: Any = None
         self.callers: list[tuple[str, Any, Any]] = []
         """For each call under way, its file, its node, and the definition that it entered."""
         self.scope: object = object()
-        self.log: list[tuple[str, Any, Any]] = []
-        """A file, a node, and its call or its name and type, for the runs that succeed."""
+        self.log: list[Any] = []
+        """Each `PlacedCall`, and each assignment's place and type, of the runs that succeed."""
         self.unknown: dict[str, None] = {}
         self.lift: Any = None
         """Gives the value that stands for one of the caller's own."""
-        self.closures: dict[object, v.Closure] = {}
         self.born: dict[str, int] = {}
         """When each name of a size was first met."""
         self.names_used = 0
@@ -83,8 +93,10 @@ class Machine:
         """Whether the program has written to any of the caller's objects or variables."""
         self.known = Box(dict, {})
         """What is known of value numbers. A scope's entries end with it."""
-        self.epochs = Box(object, {kind: v.Scalar(int) for kind in ("bool", "int", "float")})
+        self.epochs = Box(dict, {kind: v.Scalar(int) for kind in (bool, int, float)})
         """A number for the contents of all arrays of a kind, since any may be a view of another."""
+        self.trusted = Box(dict, dict.fromkeys(self.epochs.slots, True))
+        """For each kind, whether every array that `is_given` still has only the caller's values."""
         self.nest: Any = None
         """The symbolic loops that are under way."""
         self.sites: dict[object, Box] = {}
@@ -95,17 +107,16 @@ class Machine:
 
     @property
     def origin(self) -> Line:
-        """The line that is being run."""
         return Line(self.frame.file, self.node.lineno)
 
     def run(self, node: Any) -> Value:
         """Run a statement, or give the value of an expression."""
         outer, self.node = self.node, node
         try:
-            if (handler := HANDLERS.get(type(node))) is None:
+            if (handler := _HANDLERS.get(type(node))) is None:
                 refuse(f"the construct `{ast.unparse(node).splitlines()[0]}`")
             return handler(self, node)
-        except (TypeIRError, RecursionError) as error:
+        except (ti.TypeIRError, RecursionError) as error:
             vars(error).setdefault("trace", [*self.callers, (self.frame.file, node, None)])
             raise
         except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -117,7 +128,6 @@ class Machine:
             self.node = outer
 
     def run_in(self, frame: v.Frame, node: ast.AST) -> Value:
-        """Run a node in another scope."""
         outer, self.frame = self.frame, frame
         try:
             return self.run(node)
@@ -125,10 +135,17 @@ class Machine:
             self.frame = outer
 
     def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value:
-        """Call a value."""
         if type(function) is v.Either:
             return self.each(lambda f: self.call(f, *args, **kwargs), function)
-        return HANDLERS.get(type(function), HANDLERS[object])(self, function, args, kwargs)
+        return _HANDLERS.get(type(function), _HANDLERS[object])(self, function, args, kwargs)
+
+    def bound(self, function: Value, /, *first: Value, **named: Value) -> v.Builtin:
+        """Return a function with some of its arguments given."""
+        return v.Builtin(Machine.call, (function, *first), named)
+
+    def record(self, call: ops.Call) -> None:
+        fields = call.name, call.args, call.kwargs, call.result, call.operands
+        self.log.append(PlacedCall(*fields, origin=self.origin, column=self.node.col_offset))
 
     def spend(self, what: str, limit: int) -> None:
         """Count a step of a kind that could go on for too long."""
@@ -142,7 +159,6 @@ class Machine:
         return self.node, self.visits[self.node]
 
     def box(self, cls: type, slots: dict[str, Value]) -> Box:
-        """Make a box."""
         box = Box(cls, slots, v.new_number())
         if self.nest:
             box.site = self.site()
@@ -166,12 +182,10 @@ class Machine:
 
     def one_of(self, value: Value, name: str = "") -> Value:
         """Return one of the values that a summary's slot, or an item of a `Many`, stands for."""
-        return Join(lambda size, *_: self.fresh() if size is None else size).slot(
-            name, value, value
-        )
+        join = Join(lambda size, *_: self.fresh() if size is None else size)
+        return join.slot(name, value, value)
 
     def fresh(self, low: Size = 0, high: Size | None = None) -> Dim:
-        """Return a new name for a size."""
         self.names_used += 1
         self.born[str(size := self.sizes.fresh(low, high))] = v.new_number()
         return size
@@ -183,7 +197,8 @@ class Machine:
 
     def write(self, box: Box, name: Any, value: Value) -> None:
         """Change a slot, in a way that can be undone."""
-        self.has_changed_inputs |= box.born < 0 and box is not self.known and box is not self.epochs
+        if box.born < 0 and box not in (self.known, self.epochs, self.trusted):
+            self.has_changed_inputs = True
         self._journal.append((box, name, old := self.stored(box, name)))
         box.slots[name] = Join().slot(name, old, value) if box.is_summary else value
 
@@ -197,24 +212,23 @@ class Machine:
         return value
 
     def mark(self) -> Mark:
-        """Return a point to go back to."""
-        return len(self._journal), len(self.log), v.new_number()
+        return Mark(len(self._journal), len(self.log), v.new_number())
 
     def written_since(self, mark: Mark) -> set[Box]:
         """Return the boxes that are older than a mark, and have changed since."""
-        return {box for box, _, _ in self._journal[mark[0] :] if box.born < mark[2]}
+        return {box for box, _, _ in self._journal[mark.journal :] if box.born < mark.time}
 
     def undo(self, mark: Mark, keep_log: bool = True) -> Changes:
         """Go back, and return what was written. A box newer than the mark stays as it is."""
         changes: Changes = {}
-        while len(self._journal) > mark[0]:
+        while len(self._journal) > mark.journal:
             box, name, old = self._journal.pop()
-            if box.born < mark[2]:
+            if box.born < mark.time:
                 if box is not self.known:
                     changes.setdefault((box, name), box.slots[name])
                 box.slots[name] = old
         if not keep_log:
-            del self.log[mark[1] :]
+            del self.log[mark.log :]
         return dict(reversed(changes.items()))
 
     def require(self, a: Size | None, relation: str, b: Size) -> None:
@@ -245,14 +259,14 @@ class Machine:
             return arms[not truth]()
         self.spend("branches", _MAX_FORKS)
         test = truth if type(truth) is Test else None
-        outcomes: list[tuple[Value, Changes]] = []
+        outcomes: list[Outcome] = []
         with self.sizes.at(self.origin):
             if test:
-                for side, arm in zip((test, test.negated()), arms, strict=True):
+                for side, arm in zip((test, negation(test)), arms, strict=True):
                     with self.sizes.branch(side.left, side.relation, side.right) as is_reached:
                         outcomes += [self.attempt(arm)] if is_reached else []
             else:
-                self._either_way(arms, outcomes)
+                outcomes = self._either_way(arms)
         if not outcomes:
             raise InferenceError("no sizes lead here")
         join = Join(functools.cache(functools.partial(self._join_sizes, test)), test, None)
@@ -261,7 +275,7 @@ class Machine:
             self.write(box, name, each)
         return value
 
-    def attempt(self, arm: Arm) -> tuple[Value, Changes]:
+    def attempt(self, arm: Arm) -> Outcome:
         """Run an arm in a scope of its own, and undo it. Return its value and what it wrote."""
         mark, outer, self.scope = self.mark(), self.scope, object()
         try:
@@ -272,9 +286,9 @@ class Machine:
         finally:
             self.scope = outer
 
-    def _either_way(self, arms: Sequence[Arm], outcomes: list[tuple[Value, Changes]]) -> None:
+    def _either_way(self, arms: Sequence[Arm]) -> list[Outcome]:
         """Run arms of which the data picks one. Only what all of them require is a condition."""
-        needs, errors = [], []
+        outcomes, needs, errors = [], [], []
         for arm in arms:
             try:
                 with self.sizes.trial() as required:
@@ -295,6 +309,7 @@ class Machine:
                     self.sizes.drop(f"{need} is needed only for some data")
         for failure in errors:
             self.sizes.drop(f"for some data, {failure}")
+        return outcomes
 
     def _follows(self, need: Condition, required: list[Any]) -> bool:
         with self.sizes.trial(), contextlib.suppress(InferenceError):
@@ -316,9 +331,6 @@ class Machine:
         """Return a formula that is right in both arms; else a name, unless it may be negative."""
         if a == b or a is None or b is None:
             return a if a == b else None
-        for size in (a, b, Dim.min(a, b), Dim.max(a, b)) if test else ():
-            if test and self._implies(test, size, a) and self._implies(test.negated(), size, b):
-                return size
         if test and (chosen := self._chosen(test, a, b)) is not None:
             return chosen
         ends: Any = self.sizes.bounds(a), self.sizes.bounds(b)
@@ -328,10 +340,13 @@ class Machine:
         return self.fresh(max(low, 0), high) if is_length or low >= 0 else None
 
     def _chosen(self, test: Test, a: Size, b: Size) -> Size | None:
-        """Return a short formula for `a if test else b`, in the caller's names, or None."""
+        """Return a short formula for `a if test else b`, or None."""
+        for size in (a, b, Dim.min(a, b), Dim.max(a, b)):
+            if self._implies(test, size, a) and self._implies(negation(test), size, b):
+                return size
         if test.relation in ("==", "<", "<="):
-            test, a, b = test.negated(), b, a
-        with contextlib.suppress(InvalidTypeError):  # It is past a limit.
+            test, a, b = negation(test), b, a
+        with contextlib.suppress(ti.InvalidTypeError):  # It is past a limit.
             gap = test.left - test.right + int(test.relation == ">=")
             is_true = Dim.min(Dim.max(gap, -gap if test.relation == "!=" else 0), 1)
             size = self.sizes.simplify(b + (a - b) * self.sizes.simplify(is_true))
@@ -347,9 +362,7 @@ class Machine:
         return True
 
 
-def _joined(
-    join: Join, first: tuple[Value, Changes], second: tuple[Value, Changes]
-) -> tuple[Value, Changes]:
+def _joined(join: Join, first: Outcome, second: Outcome) -> Outcome:
     changes = {}
     for box, name in first[1] | second[1]:
         a, b = (c.get((box, name), box.slots.get(name, UNBOUND)) for c in (first[1], second[1]))

@@ -1,24 +1,21 @@
 """The attributes of arrays and dtypes, and the functions of the array library's modules."""
 
-import functools
 import itertools
 import math
 import types
 from collections.abc import Callable
 from typing import Any, Final
 
+import attrs
+
 import typeir as ti
 from typeir import Complex, Dim, Float, Int, Number, Tensor, UInt, ops, shapes
 from typeir.inference import is_subtype
-from typeir.passes.python import (
-    _arrays as arrays,
-    _positions as positions,
-    _scalars as scalars,
-    _values as v,
-)
+from typeir.passes.python import _arrays as arrays, _scalars as scalars, _values as v
 from typeir.passes.python._calls import unknown_call
 from typeir.passes.python._containers import items_of
-from typeir.passes.python._machine import Handler, Machine, entered, handles, refuse
+from typeir.passes.python._contents import fact, holding, item_of, new_array, note, overwrite
+from typeir.passes.python._machine import Machine, Table, handles, refuse
 from typeir.passes.python._values import UNKNOWN, Array, Namespace, Value
 
 _CONSTANTS: Final[dict[str, Value]] = {
@@ -51,12 +48,11 @@ _ON_SIZES: Final[dict[str, Callable[..., Value]]] = {
 }
 _FOLDED: Final = (*_ON_SIZES, "floor", "ceil", "trunc", "sqrt", "log", "log2", "log10")
 """The functions whose value is worked out, since programs compute sizes with them."""
-_SPECIAL: Final[dict[str, Callable[..., Value]]] = {}
+_UPDATES: Final = ("set", "add", "subtract", "multiply", "mul", "divide", "power", "min", "max")
+"""The methods of JAX's `x.at[key]` that give a changed copy."""
+_SPECIAL: Final = Table()
 """The functions that are no array operation. Each takes its name after the machine."""
-
-
-def _special(*names: str) -> Callable[[Handler], Handler]:
-    return functools.partial(entered, _SPECIAL, names)
+_special: Final = _SPECIAL.under
 
 
 def member(namespace: Namespace, name: str) -> Value:
@@ -83,13 +79,13 @@ def _library_call(m: Machine, function: Namespace, args: Any, kwargs: Any) -> Va
     if name not in library.names:
         return unknown_call(m, f"{'numpy' if function.is_numpy else 'xp'}.{name}", args, kwargs)
     result = arrays.apply(m, name, *args, library=library, **kwargs)
-    return arrays.holding(m, result, _folded(m, name, args)) if is_constant else result
+    return holding(m, result, _folded(m, name, args)) if is_constant else result
 
 
 def _folded(m: Machine, name: str, args: Any) -> Value:
     if name in _ON_SIZES and not name.endswith("imum"):
         args = items_of(m, args[0]) if len(args) == 1 else None
-    numbers = [arrays.item_of(m, x) for x in args] if isinstance(args, tuple) else []
+    numbers = [item_of(m, x) for x in args] if isinstance(args, tuple) else []
     if not numbers or not all(map(scalars.as_ratio, numbers)):
         return None
     if name in _ON_SIZES:
@@ -117,7 +113,7 @@ def _dtype(m: Machine, name: str, x: Value) -> Value:
 
 @_special("issubdtype", "isdtype")
 def _is_of_kind(m: Machine, name: str, dtype: Value, kind: Value) -> Value:
-    kinds = [k for x in (kind if isinstance(kind, tuple) else [kind]) for k in _KINDS.get(x, [x])]
+    kinds = [k for x in v.as_tuple(kind) for k in _KINDS.get(x, [x])]
     own, *others = map(arrays.as_dtype, [dtype, *kinds])
     is_known = all(isinstance(t, Number) for t in (own, *others)) and own.bits
     return any(is_subtype(own, t) for t in others) if is_known else v.Scalar(bool)
@@ -127,18 +123,21 @@ def _is_of_kind(m: Machine, name: str, dtype: Value, kind: Value) -> Value:
 def _is_of_sort(m: Machine, name: str, x: Value) -> Value:
     if name == "isscalar" and x is not UNKNOWN:
         return bool(x.is_scalar if type(x) is Array else v.scalar_class(x))
-    if type(x) is not Array or not x.type.element.bits:  # type: ignore[union-attr]
+    if type(x) is not Array or not getattr(x.type.element, "bits", None):
         return v.Scalar(bool)
     return isinstance(x.type.element, Complex) == (name == "iscomplexobj")
 
 
+def _element_of(x: Value) -> Value:
+    return x.type.element if type(x) is Array else arrays.as_dtype(x)
+
+
 @_special("finfo", "iinfo")
 def _info(m: Machine, name: str, x: Value) -> Value:
-    t = x.type.element if type(x) is Array else arrays.as_dtype(x)
-    if not (isinstance(t, Int | UInt | Float) and t.bits):
+    if not (isinstance(t := _element_of(x), Int | UInt | Float) and t.bits):
         return UNKNOWN
     facts = {k: getattr(t, k) for k in ("min", "max", "eps", "smallest_normal") if hasattr(t, k)}
-    if name == "finfo" and arrays.is_numpy(m.library):
+    if name == "finfo" and m.is_numpy:
         facts = {k: Array(Tensor(t, ()), is_scalar=True) for k in [*facts, "tiny"]}
     return m.box(types.SimpleNamespace, facts | {"bits": t.bits, "dtype": t})
 
@@ -156,10 +155,11 @@ def _unlogged(m: Machine, name: str, *args: Value) -> Value:
 
 
 @_special(*(f"random.{name}" for name in _RANDOM))
-def _random(m: Machine, name: str, *args: Value, size: Value = None, **kwargs: Value) -> Value:
+def _random(m: Machine, name: str, *args: Value, **kwargs: Value) -> Value:
     count, cls = _RANDOM[name.removeprefix("random.")]
     args = (args or None,) if name.endswith((".rand", ".randn")) else args
-    size, dtype = (*args[count:], size)[0], (*args[count + 1 :], kwargs.pop("dtype", None))[0]
+    kwargs |= zip(("size", "dtype"), args[count:], strict=False)
+    size, dtype = kwargs.pop("size", None), kwargs.pop("dtype", None)
     given = [x for x in (*args[:count], *kwargs.values()) if not v.scalar_class(x)]
     if size is None and (given or dtype):
         return unknown_call(m, f"numpy.{name}")
@@ -167,10 +167,10 @@ def _random(m: Machine, name: str, *args: Value, size: Value = None, **kwargs: V
     for parameter in filter(None, given):
         _unlogged(m, "broadcast_to", parameter, size)
     if "int" in name and not kwargs and all(map(v.is_size, ends := args[:2])):
-        low = (0, *ends)[-2]
+        low, high = (0, *ends)[-2:]
         with m.sizes.branch(result.type.size if type(result) is Array else 1, ">=", 1):
-            m.require(low, "<", ends[-1])
-        positions.set_limit(m, result, ends[-1] if m.sizes.proves(low, ">=", 0) else None)
+            m.require(low, "<", high)
+        note(m, result, "limit", high if m.sizes.proves(low, ">=", 0) else None)
     if result is not None:
         return result
     return Array(Tensor(ti.int64, ()), True) if name.endswith("integers") else v.Scalar(cls)
@@ -181,23 +181,24 @@ def _sample(m: Machine, name: str, a: Value, size: Value = None, *_: Value, **mo
     if "axis" in more or (name == "random.shuffle" and type(a) is not Array):
         return unknown_call(m, f"numpy.{name}", a)
     if name == "random.shuffle":
-        limit = positions.limit_of(m, a)
-        arrays.overwrite(m, a)
-        positions.set_limit(m, a, limit)
+        limit = fact(m, a, "limit")
+        overwrite(m, a, a)
+        note(m, a, "limit", limit)
         return None
-    is_count = v.scalar_class(arrays.item_of(m, a)) is int
+    is_count = v.scalar_class(item_of(m, a)) is int
     x = arrays.apply(m, "arange" if is_count else "asarray", a, library=ops.numpy)
     if type(x) is not Array:
         return UNKNOWN
     if name == "random.permutation":
-        return positions.set_limit(m, arrays.new_array(m, x.type), positions.limit_of(m, x))
+        return note(m, new_array(m, x.type), "limit", fact(m, x, "limit"))
     if _ or more.get("replace", True) is not True:
         m.drop("a sample needs enough items to choose from")
+    length = _measure(m, "size", x, 0) if x.type.shape is not None else m.fresh()
     if more.get("p") is not None:
         count = _measure(m, "size", more["p"])
-        m.require(None if count is UNKNOWN else count, "==", _measure(m, "size", x, 0))
+        m.require(None if count is UNKNOWN else count, "==", length)
     key = _unlogged(m, "empty", () if size is None else size, int)
-    picked = arrays.index(m, x, positions.set_limit(m, key, _measure(m, "size", x, 0)))
+    picked = arrays.index(m, x, note(m, key, "limit", length))
     # The old interface gives a Python int here, and the new one may too.
     return v.Either((picked, v.Scalar(int))) if is_count and size is None else picked
 
@@ -205,9 +206,9 @@ def _sample(m: Machine, name: str, a: Value, size: Value = None, *_: Value, **mo
 @_special("split")
 def _split(m: Machine, name: str, /, *args: Value, **kwargs: Value) -> Value:
     """A count of parts that is symbolic gives a list of that length."""
-    x, count, *_ = args + (UNKNOWN,) * (2 - len(args))
-    axis: Any = (*args[2:], kwargs.get("axis", 0))[0]
-    is_symbolic = type(count) is Dim and type(axis) is int and arrays.is_numpy(m.library)
+    given: Any = {"axis": 0} | arrays.by_name(name, args) | kwargs
+    x, count, axis = map(given.get, ("ary", "indices_or_sections", "axis"))
+    is_symbolic = type(count) is Dim and type(axis) is int and m.is_numpy
     if not (is_symbolic and type(x) is Array and x.type.shape):
         return _library_call(m, Namespace(name, True), args, kwargs)
     shape: list[Any] = list(x.type.shape)
@@ -215,16 +216,13 @@ def _split(m: Machine, name: str, /, *args: Value, **kwargs: Value) -> Value:
     m.require(shape[shapes.axis(axis, len(shape))] % count, "==", 0)
     shape[axis] //= count
     part = Tensor(x.type.element, m.sizes.simplify(shape))
-    call = ops.Call(name, (x.type, count, axis), result=ti.Tuple(repeated=part))
-    m.log.append((m.frame.file, m.node, call))
+    m.record(ops.Call(name, (x.type, count, axis), result=ti.Tuple(repeated=part)))
     return m.new_list(v.Many(Array(part), count))
 
 
 @_special("result_type", "promote_types")
 def _result_type(m: Machine, name: str, *operands: Value) -> Value:
-    types: list[Any] = [
-        x.type.element if type(x) is Array else arrays.as_dtype(x) for x in operands
-    ]
+    types = list(map(_element_of, operands))
     is_known = all(isinstance(t, Number) and t.bits for t in types)
     return ti.promote(*types, rules=m.library.rules) if is_known else unknown_call(m, name)
 
@@ -240,23 +238,23 @@ _special("s_[]")(lambda m, name, key: key)
 
 @_special("as_strided")
 def _strided(m: Machine, name: str, x: Value, shape: Value, *_: Value, **more: Value) -> Value:
-    return _unlogged(m, "empty", shape, x.type.element) if type(x) is Array else UNKNOWN
+    view = _unlogged(m, "empty", shape, x.type.element) if type(x) is Array else UNKNOWN
+    return new_array(m, view.type) if type(view) is Array else UNKNOWN
 
 
 @_special("mgrid[]")
 def _grid(m: Machine, name: str, key: Value) -> Value:
-    parts = key if isinstance(key, tuple) else (key,)
-    ends: list[Any] = [(p.start, p.stop, p.step) if isinstance(p, slice) else ("",) for p in parts]
+    ends: Any = [v.ends_of(x) if isinstance(x, slice) else [UNKNOWN] for x in v.as_tuple(key)]
     if not all(end is None or v.is_size(end) for each in ends for end in each):
         return unknown_call(m, "numpy.mgrid")
     spans = (v.Span(0 if a is None else a, b, 1 if c is None else c) for a, b, c in ends)
-    shape = [len(parts)] * isinstance(key, tuple) + [arrays.length_of(m, span) for span in spans]
-    return arrays.new_array(m, Tensor(ti.int64, shape))
+    shape = [arrays.length_of(m, span) for span in spans]
+    return new_array(m, Tensor(ti.int64, [len(key), *shape] if isinstance(key, tuple) else shape))
 
 
 @_special("r_[]", "c_[]")
 def _glued(m: Machine, name: str, key: Value) -> Value:
-    parts = key if isinstance(key, tuple) else (key,)
+    parts = v.as_tuple(key)
     if not all(type(part) is Array for part in parts):
         return unknown_call(m, f"numpy.{name[:2]}")
     if name == "r_[]":
@@ -264,8 +262,7 @@ def _glued(m: Machine, name: str, key: Value) -> Value:
     return arrays.apply(m, {"r": "concat", "c": "column_stack"}[name[0]], parts, library=ops.numpy)
 
 
-def dtype_attribute(dtype: Number, name: str) -> Value:
-    """Return an attribute of a dtype."""
+def dtype_attribute(dtype: Value, name: str) -> Value:
     if not getattr(dtype, "bits", None):
         return UNKNOWN
     kind = next(letter for letter, t in _LETTERS.items() if is_subtype(dtype, t))
@@ -274,44 +271,63 @@ def dtype_attribute(dtype: Number, name: str) -> Value:
 
 
 def array_attribute(m: Machine, x: Array, name: str) -> Value:
-    """Return an attribute of an array."""
     match name:
         case "shape" | "ndim" | "size":
             return _measure(m, name, x)
         case "dtype":
             return x.type.element if getattr(x.type.element, "bits", None) else UNKNOWN
         case "T":
-            return _method("transpose", m, x)
+            return _method(m, x, "transpose")
         case "mT" | "real" | "imag":
             return arrays.apply(m, {"mT": "matrix_transpose"}.get(name, name), x)
         case "device":
             return None
         case "itemsize":
-            return dtype_attribute(x.type.element, name)  # type: ignore[arg-type]
+            return dtype_attribute(x.type.element, name)
+        case "at" if m.is_jax:
+            return v.Indexer(_at, (x,))
         case "nbytes" | "strides" | "flags" | "flat" | "base" | "data" | "at":
             return UNKNOWN
-    return v.bound(v.Builtin(functools.partial(_method, name)), x)
+    return v.Builtin(_method, (x, name))
 
 
-def _method(name: str, m: Machine, x: Array, /, *args: Value, **kwargs: Value) -> Value:
+def _at(m: Machine, x: Array, key: Value) -> Value:
+    methods = {name: v.Builtin(_at_method, (x, key, name)) for name in ("get", *_UPDATES)}
+    return m.box(types.SimpleNamespace, methods)
+
+
+def _at_method(
+    m: Machine, x: Array, key: Value, name: str, /, values: Value = None, **options: Value
+) -> Value:
+    if name == "get":
+        return arrays.index(m, x, key)
+    # JAX casts the values to the array's element, and only then divides by them.
+    t = m.library.infer(name, x.type, x.type) if name in ("divide", "power") else x.type
+    start, called = len(m.log), "setitem" if name == "set" else f"at.{name}"
+    arrays.store(m, x, key, values)
+    m.log[start:] = [attrs.evolve(call, name=called, result=t) for call in m.log[start:]]
+    return new_array(m, t)
+
+
+def _method(m: Machine, x: Array, name: str, /, *args: Value, **kwargs: Value) -> Value:
     args = (args,) if name in ("reshape", "transpose") and args[1:] else args
     match name:
         case "__array_namespace__":
             return Namespace("")
         case "copy" | "to_device":
-            return arrays.new_array(m, x.type, x.is_scalar)
+            return Array(x.type, x.is_scalar, scope=m.scope, is_apart=name == "copy")
         case "item" if not args:
             m.require(x.type.size, "==", 1)
-            return arrays.item_of(m, x if x.type.shape == () else Array(Tensor(x.type.element, ())))
+            return item_of(m, x if x.type.shape == () else Array(Tensor(x.type.element, ())))
         case "fill":
             return arrays.store(m, x, ..., *args)
         case "sort" | "partition":
             _call(m, Namespace(name), (x, *args), kwargs)
-            return arrays.overwrite(m, x)
+            return overwrite(m, x, x)
         case "astype" if x.is_scalar:
-            return m.call(_dtype(m, name, (*args, kwargs.get("dtype"))[0]), x)
+            return m.call(_dtype(m, name, args[0] if args else kwargs.get("dtype")), x)
         case "tolist" if x.type.rank in (0, 1):
-            item = arrays.item_of(m, Array(Tensor(x.type.element, ())) if x.type.rank else x)
+            item = item_of(m, Array(Tensor(x.type.element, ())) if x.type.rank else x)
             return m.new_list(v.Many(item, x.type.size)) if x.type.rank else item
         case "transpose" if x.type.rank is not None and name not in m.library.names:
             name, args = "permute_dims", args or (tuple(range(x.type.rank))[::-1],)
@@ -319,7 +335,7 @@ def _method(name: str, m: Machine, x: Array, /, *args: Value, **kwargs: Value) -
             name, args = "reshape", ((x.type.size,),)
         case _ if name == "resize" or name.endswith("_"):
             refuse(f"{name}, which may change an array's shape under another name")
-    return _call(m, Namespace(name, arrays.is_numpy(m.library)), (x, *args), kwargs)
+    return _call(m, Namespace(name, m.is_numpy), (x, *args), kwargs)
 
 
 def set_shape(m: Machine, x: Array, shape: Value) -> None:

@@ -5,20 +5,17 @@ import functools
 from collections.abc import Callable, MappingView
 from typing import Final
 
-from typeir import Dim, InferenceError, Number, ops
-from typeir.passes.python import (
-    _arrays as arrays,
-    _containers as containers,
-    _scalars as scalars,
-    _values as v,
-)
+from typeir import Dim, InferenceError, Number
+from typeir.passes.python import _containers as containers, _scalars as scalars, _values as v
+from typeir.passes.python._arrays import apply, as_dtype
 from typeir.passes.python._calls import escape, special_method, unknown_call
 from typeir.passes.python._containers import items_of
+from typeir.passes.python._contents import holding, item_of, overwrite
 from typeir.passes.python._loops import MAX_UNROLLED
 from typeir.passes.python._machine import Arm, Machine, refuse
-from typeir.passes.python._values import ITEMS, UNBOUND, UNKNOWN, Array, Box, Value, class_of
+from typeir.passes.python._values import ITEMS, UNKNOWN, Array, Box, Value, class_of, negation
 
-OPERATORS: Final[dict[type, tuple[str, str]]] = {
+_OPERATORS: Final[dict[type, tuple[str, str]]] = {
     ast.Add: ("add", "add"),
     ast.Sub: ("sub", "subtract"),
     ast.Mult: ("mul", "multiply"),
@@ -43,7 +40,8 @@ OPERATORS: Final[dict[type, tuple[str, str]]] = {
     ast.Invert: ("invert", "bitwise_invert"),
 }
 """The name of each operator in `operator`, and in the array API."""
-_FUNCTIONS: Final = dict(OPERATORS.values()) | {"abs": "abs"}
+NAMES: Final = {node: name for node, (name, _) in _OPERATORS.items()}
+_FUNCTIONS: Final = dict(_OPERATORS.values()) | {"abs": "abs"}
 _MIRRORED: Final = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
@@ -57,7 +55,7 @@ def operate(m: Machine, name: str, *operands: Value) -> Value:
     if name == "mul" and Array in classes and {list, tuple} & {class_of(a), class_of(b)}:
         row, times = (b, a) if type(a) is Array else (a, b)
         if times.is_scalar:  # A NumPy integer repeats a sequence, as Python's does.
-            return _on_sequences(m, name, row, arrays.item_of(m, times))
+            return _on_sequences(m, name, row, item_of(m, times))
     if Array in classes:
         return _on_arrays(m, name, operands)
     if UNKNOWN in operands:
@@ -73,7 +71,7 @@ def operate(m: Machine, name: str, *operands: Value) -> Value:
     if name not in ("eq", "ne"):
         return unknown_call(m, None, *operands)
     if isinstance(a, Number) or isinstance(b, Number):
-        return (arrays.as_dtype(a) == arrays.as_dtype(b)) == (name == "eq")
+        return (as_dtype(a) == as_dtype(b)) == (name == "eq")
     has_entries = class_of(a) is class_of(b) is dict or MappingView in (class_of(a), class_of(b))
     is_same = v.Scalar(bool) if has_entries else identical(a, b)
     return is_same if name == "eq" else negation(is_same)
@@ -95,14 +93,14 @@ def _on_objects(m: Machine, name: str, a: Value, *others: Value) -> Value:
 def _on_arrays(m: Machine, name: str, operands: tuple[Value, ...]) -> Value:
     if name in ("eq", "ne") and any(x is None or isinstance(x, str) for x in operands):
         return UNKNOWN
-    result = arrays.apply(m, _FUNCTIONS[name], *operands)
+    result = apply(m, _FUNCTIONS[name], *operands)
     if type(result) is Array and result.is_scalar and name != "matmul":
-        items = [arrays.item_of(m, x) for x in operands]
+        items = [item_of(m, x) for x in operands]
         ratios = list(map(scalars.as_ratio, items))
         # NumPy only warns of a division by 0, so none is worked out that may be one.
         divisor = ratios[-1] if name in ("truediv", "floordiv", "mod", "pow") else None
         if all(ratios) and (not divisor or m.sizes.proves(divisor.numerator, ">", 0)):
-            return arrays.holding(m, result, scalars.apply(m, name, *items))
+            return holding(m, result, scalars.apply(m, name, *items))
     return result
 
 
@@ -131,9 +129,9 @@ def operate_in_place(m: Machine, name: str, target: Value, operand: Value) -> Va
     if v.Either in (type(target), type(operand)):
         return m.each(functools.partial(operate_in_place, m, name), target, operand)
     if type(target) is Array and not target.is_scalar:
-        result = arrays.apply(m, f"i{name.rstrip('_')}", target, operand)
-        arrays.overwrite(m, target)
-        return result if m.library in (ops.jax, ops.jax32) else target
+        result = apply(m, f"i{name.rstrip('_')}", target, operand)
+        overwrite(m, target, result)
+        return result if m.is_jax else target
     if class_of(target) in (list, dict):
         operand = m.new_list(containers.collect(m, operand)) if name == "add" else operand
         m.write(target, ITEMS, m.read(operate(m, name, target, operand)))
@@ -162,7 +160,8 @@ def identical(a: Value, b: Value) -> Value:
     if a is b or type(a) is type(b) is bool or type(a) is type(b) is v.Namespace:
         return a == b
     sorts = [v.scalar_class(x) or type(x) for x in (a, b)]
-    return sorts[0] is sorts[1] and not isinstance(a, Box | Number | type) and v.Scalar(bool)
+    is_kept_apart = isinstance(a, Box | v.Closure) or v.is_class(a)
+    return v.Scalar(bool) if sorts[0] is sorts[1] and not is_kept_apart else False
 
 
 def contains(m: Machine, x: Value, item: Value) -> Value:
@@ -173,7 +172,7 @@ def contains(m: Machine, x: Value, item: Value) -> Value:
         return scalars.computed(lambda: item in x)
     if class_of(x) is dict and isinstance(entries := m.read(x), dict) and containers.is_key(item):
         may_hold = item in entries or UNKNOWN in entries
-        return may_hold and (UNBOUND not in entries or v.Scalar(bool))
+        return may_hold and (v.PARTIAL not in entries or v.Scalar(bool))
     if not isinstance(items := tuple(x) if isinstance(x, frozenset) else items_of(m, x), tuple):
         return v.Scalar(bool)
     return any_of(m, items, lambda each: truth(m, operate(m, "eq", each, item)))
@@ -181,9 +180,11 @@ def contains(m: Machine, x: Value, item: Value) -> Value:
 
 def any_of(m: Machine, x: Value, test: Callable[[Value], Value]) -> Value:
     """Return whether a test holds for any item."""
-    return containers.fold(
-        m, x, False, lambda found, y: m.fork(found, lambda: True, lambda: test(y))
-    )
+
+    def step(is_found: Value, item: Value) -> Value:
+        return m.fork(is_found, lambda: True, lambda: test(item))
+
+    return containers.fold(m, x, False, step)
 
 
 def truth(m: Machine, x: Value) -> Value:
@@ -194,7 +195,7 @@ def truth(m: Machine, x: Value) -> Value:
         return m.each(functools.partial(truth, m), x)
     if type(x) is Array:
         m.require(x.type.size, "==", 1)
-        return truth(m, arrays.item_of(m, x)) if x.type.shape == () else v.Scalar(bool)
+        return truth(m, item_of(m, x)) if x.type.shape == () else v.Scalar(bool)
     if isinstance(x, Dim | v.Ratio):
         return v.Test(x if isinstance(x, Dim) else x.numerator, "!=", 0)
     if method := special_method(m, x, "bool") or special_method(m, x, "len"):
@@ -202,8 +203,3 @@ def truth(m: Machine, x: Value) -> Value:
     if class_of(x) in (list, tuple, dict, MappingView, v.Span):
         return truth(m, containers.length(m, x))
     return v.Scalar(bool) if x is UNKNOWN or type(x) is v.Scalar else bool(x)
-
-
-def negation(x: Value) -> Value:
-    """Return `not` of a truth."""
-    return x.negated() if type(x) is v.Test else not x if type(x) is bool else v.Scalar(bool)

@@ -26,10 +26,9 @@ def computed(function: Callable[..., Value], *args: Value, **kwargs: Value) -> V
         raise InferenceError(f"{type(error).__name__}: {error}") from None
 
 
-def unknown(m: Machine, cls: type, *key: Value) -> Scalar:
+def unknown(m: Machine, cls: type, *key: Value) -> Value:
     """Return an unknown scalar, which is the same one for the same operation on the same values."""
-    result: Scalar = m.recall((cls, *key), lambda: Scalar(cls))
-    return result
+    return m.recall((cls, *key, *map(type, key)), lambda: Scalar(cls))  # 1 is not 1.0.
 
 
 def apply(m: Machine, name: str, *operands: Value) -> Value:
@@ -38,9 +37,10 @@ def apply(m: Machine, name: str, *operands: Value) -> Value:
     if all(map(v.is_concrete, operands)) and not _is_huge(name, *operands):
         return computed(function, *operands)
     classes: list[Any] = list(map(v.scalar_class, operands))
+    samples = map(_SAMPLES.get, classes, operands)
     if None in classes:  # Such as None, beside a number that is not known.
-        return name == "ne" if name in ("eq", "ne") else computed(function, *map(_sample, operands))
-    cls = type(computed(function, *map(_sample, operands)))
+        return name == "ne" if name in ("eq", "ne") else computed(function, *samples)
+    cls = type(computed(function, *samples))
     is_inverse = name == "pow" and isinstance(operands[1], int | float) and operands[1] < 0
     if is_inverse or (name in ("truediv", "floordiv", "mod") and cls is not str):
         divisor = operands[0 if is_inverse else 1]
@@ -52,7 +52,7 @@ def apply(m: Machine, name: str, *operands: Value) -> Value:
         result = None
     if result is None and name == "pow" and classes[1] is not bool:
         return _power(m, cls, *operands)
-    return unknown(m, cls, name, *map(_key, operands)) if result is None else result
+    return unknown(m, cls, name, *operands) if result is None else result
 
 
 def as_ratio(value: Value) -> Ratio | None:
@@ -79,14 +79,6 @@ def rounded(m: Machine, how: str, value: Value) -> Value:
     return m.sizes.simplify({"floor": down, "ceil": up, "trunc": toward_0}[how])
 
 
-def _sample(value: Value) -> Value:
-    return _SAMPLES.get(v.scalar_class(value), value)
-
-
-def _key(value: Value) -> object:
-    return type(value), value  # So that 1 and 1.0 differ.
-
-
 def _is_huge(name: str, a: Value, b: Value = None) -> bool:
     if name == "mul" and isinstance(b, str):
         a, b = b, a
@@ -105,7 +97,7 @@ def _power(m: Machine, cls: type, base: Value, exponent: Value) -> Value:
         classes = [float] if isinstance(exponent, int) else [int, float]
     elif cls is float and not is_whole and not _is_from_0(m, base):
         classes = [float, complex]
-    results = tuple(unknown(m, each, "pow", _key(base), _key(exponent)) for each in classes)
+    results = tuple(unknown(m, each, "pow", base, exponent) for each in classes)
     if type(exponent) is float and exponent > 0 and as_ratio(base):
         m.write(m.known, ("root of", results[0]), as_ratio(base))
     return v.Either(results) if results[1:] else results[0]
@@ -153,14 +145,15 @@ def _compared(m: Machine, relation: str, x: Ratio, y: Ratio) -> Value:
 
 
 def _of_integers(m: Machine, name: str, a: Size, b: Size = 0) -> Size | None:
-    is_small = isinstance(b, int) and 0 <= b < 64
     match name:
         case "add" | "sub" | "mul" | "floordiv" | "mod":
             result = getattr(operator, name)(a, b)
         case "neg" | "pos" | "invert" | "abs":
             result = {"neg": -a, "pos": a, "invert": -a - 1, "abs": Dim.max(a, -a)}[name]
-        case "pow" | "lshift" | "rshift" if is_small and isinstance(a, Dim):
-            result = a**b if name == "pow" else a * 2**b if name == "lshift" else a // 2**b  # type: ignore[operator]
+        case "pow" if isinstance(a, Dim) and isinstance(b, int) and 0 <= b < 64:
+            result = a**b
+        case "lshift" | "rshift" if isinstance(a, Dim) and isinstance(b, int) and 0 <= b < 64:
+            result = a * 2**b if name == "lshift" else a // 2**b
         case "and_" if isinstance(b, int) and b >= 0 and (b + 1).bit_count() == 1:
             result = a % (b + 1)
         case _:

@@ -1,15 +1,16 @@
 """Finding a function's syntax tree, and pointing at a place in it."""
 
 import ast
-import contextlib
+import bisect
 import functools
 import inspect
+import itertools
 import linecache
 import os
 import sys
 import sysconfig
 import types
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -44,8 +45,8 @@ class Outline(NamedTuple):
     """What a definition takes, its own variables, those it declares global, and its statements."""
 
     signature: inspect.Signature
-    names: frozenset[str]
-    globals: frozenset[str]
+    names: Set[str]
+    globals: Set[str]
     body: ast.Module
 
 
@@ -54,6 +55,7 @@ class Sources:
 
     def __init__(self, module: str) -> None:
         self._package = module.partition(".")[0]
+        self._statements = functools.cache(_statements_of)
         self._starts = functools.cache(_definitions_by_line)
         self.outline = functools.cache(_outline)
         self.as_loops = functools.cache(_as_loops)
@@ -71,23 +73,35 @@ class Sources:
         if code.co_filename.startswith(_INSTALLED) and package != self._package:
             return None
         linecache.lazycache(code.co_filename, function.__globals__)
-        nodes = self._starts(code.co_filename).get(code.co_firstlineno, ())
+        line, statements = code.co_firstlineno, self._statements(code.co_filename)
+        later = statements[bisect.bisect_left(statements, line, key=lambda s: s.end_lineno) :]
+        around = itertools.takewhile(lambda statement: _first_line(statement) <= line, later)
+        nodes = [node for statement in around for node in self._starts(statement).get(line, ())]
         # Of several lambdas on one line, it is the innermost that holds all of the code.
         named = [n for n in nodes if getattr(n, "name", "<lambda>").endswith(code.co_name)]
         return next((n for n in named if len(named) == 1 or _holds(n, code)), None)
 
 
-def _definitions_by_line(file: str) -> dict[int, list[Definition]]:
+def _statements_of(file: str) -> list[Any]:
     linecache.checkcache(file)
     source = Path(file).read_bytes() if os.path.isfile(file) else "".join(linecache.getlines(file))
+    try:
+        return ast.parse(source).body
+    except SyntaxError:  # The file has changed since it was imported.
+        return []
+
+
+def _first_line(node: Any) -> int:
+    return int(next(iter(getattr(node, "decorator_list", ())), node).lineno)
+
+
+def _definitions_by_line(statement: ast.stmt) -> dict[int, list[Definition]]:
     starts: dict[int, list[Definition]] = {}
-    with contextlib.suppress(SyntaxError):  # The file has changed since it was imported.
-        for node in reversed([*ast.walk(ast.parse(source))]):  # Inner ones come first.
-            if isinstance(node, ast.ClassDef):
-                _mangle_private_names(node)
-            elif isinstance(node, Definition):
-                first = next(iter(getattr(node, "decorator_list", ())), node)
-                starts.setdefault(first.lineno, []).append(node)
+    for node in reversed([*ast.walk(statement)]):  # Inner ones come first.
+        if isinstance(node, ast.ClassDef):
+            _mangle_private_names(node)
+        elif isinstance(node, Definition):
+            starts.setdefault(_first_line(node), []).append(node)
     return starts
 
 
@@ -125,12 +139,10 @@ def _outline(node: Any) -> Outline:
             outer.update(each.names)
             declared.update(each.names if isinstance(each, ast.Global) else ())
         names.update(bound_names(each))
-    return Outline(
-        inspect.Signature(parameters), frozenset(names - outer), frozenset(declared), body
-    )
+    return Outline(inspect.Signature(parameters), names - outer, declared, body)
 
 
-def _as_loops(node: Any) -> tuple[ast.stmt, frozenset[str]]:
+def _as_loops(node: Any) -> tuple[ast.stmt, Set[str]]:
     """Return the statement that a comprehension stands for, and its variables."""
     parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
     statement: Any = ast.Expr(ast.Call(ast.Name("<add>"), parts, []))
@@ -140,9 +152,7 @@ def _as_loops(node: Any) -> tuple[ast.stmt, frozenset[str]]:
         source = ast.Name("<first>") if generator is node.generators[0] else generator.iter
         statement = ast.For(generator.target, source, [statement], [])
     targets = (each for generator in node.generators for each in ast.walk(generator.target))
-    names = frozenset(
-        ["<add>", "<first>", *(name for each in targets for name in bound_names(each))]
-    )
+    names = {"<add>", "<first>", *(name for each in targets for name in bound_names(each))}
     return ast.fix_missing_locations(ast.copy_location(statement, node)), names
 
 
@@ -172,7 +182,7 @@ def _holds(node: Any, code: types.CodeType) -> bool:
     return all(start <= first and last <= end for first, last in spans)
 
 
-def pointed_at(origin: Line, node: Any = None) -> str:
+def pointed_at(origin: Line, node: Any) -> str:
     """Return a source line, indented, with carets under a node of it or else under all of it."""
     line = linecache.getline(*origin).rstrip()
     start, end = len(line) - len(line.lstrip()), len(line)

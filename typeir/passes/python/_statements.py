@@ -15,7 +15,6 @@ from typeir.passes.python._expressions import branch, closure, consumed
 from typeir.passes.python._loops import FLAGS, LEFT, RETURNED, STOPPED, loop, one_turn, set_flags
 from typeir.passes.python._machine import Machine, handles, refuse
 from typeir.passes.python._source import bound_names, own_nodes
-from typeir.passes.python._types import type_of_value
 from typeir.passes.python._values import UNKNOWN, Value
 
 _JUMPS: Final = {ast.Continue: FLAGS[:1], ast.Break: FLAGS[:2], ast.Return: FLAGS}
@@ -79,7 +78,7 @@ def _assign(m: Machine, target: Any, value: Value) -> None:
         case ast.Name(name):
             _bind(m, name, value)
             if "<add>" not in m.frame.names:  # A comprehension's names are its own.
-                m.log.append((m.frame.file, m.node, (name, type_of_value(value))))
+                m.log.append(((*m.origin, name), v.type_of(value)))
         case ast.Attribute(owner, name):
             set_attribute(m, m.run(owner), name, value)
         case ast.Subscript(owner, key):
@@ -108,8 +107,7 @@ def _assignment(m: Machine, node: Any) -> Value:
 @handles(ast.AugAssign)
 def _update(m: Machine, node: ast.AugAssign) -> None:
     def updated(old: Value) -> Value:
-        name = operators.OPERATORS[type(node.op)][0]
-        return operators.operate_in_place(m, name, old, m.run(node.value))
+        return operators.operate_in_place(m, operators.NAMES[type(node.op)], old, m.run(node.value))
 
     match node.target:
         case ast.Name():
@@ -192,7 +190,8 @@ def _count_of_turns(m: Machine, node: ast.While) -> Value:
     for statement in node.body:
         match statement:
             case ast.AugAssign(ast.Name(name), ast.Add() | ast.Sub(), ast.Constant(int(n))):
-                step += (n if isinstance(statement.op, ast.Add) else -n) * (name == counter)
+                if name == counter:
+                    step += n if isinstance(statement.op, ast.Add) else -n
         if any(isinstance(each, ast.Continue) for each in own_nodes(statement)):
             break
     # Nothing else may change what the test reads.
@@ -234,7 +233,7 @@ def _define_class(m: Machine, node: ast.ClassDef) -> None:
     for method in methods:
         function = m.lift.scope(cls).slots[method.name] = closure(m, method)
         box = m.box(object, {"__class__": cls})
-        function.frame = v.Frame(box, m.frame.file, m.frame, frozenset(box.slots))
+        function.frame = v.Frame(box, m.frame.file, m.frame, set(box.slots))
     _bind(m, node.name, cls)
 
 
