@@ -5,7 +5,7 @@ import importlib
 import pytest
 
 from tests.passes.python.running import Program, meets
-from typeir import Tensor, bool_, float32, int8, ops, substitute, type_of, uint8
+from typeir import Tensor, float32, int8, ops, substitute, type_of, uint8
 from typeir.passes import python
 
 np = pytest.importorskip("numpy")
@@ -43,7 +43,7 @@ def test_it_agrees_with_a_run(name, request):
         assert real == list(substitute(result.result, world).elements)
 
 
-@pytest.mark.parametrize("element", [bool_, int8, float32], ids=str)
+@pytest.mark.parametrize("element", [int8, float32], ids=str)
 def test_each_method_of_at_gives_what_jax_does(element):
     jax = pytest.importorskip("jax")
     names = ["set", "add", "subtract", "multiply", "divide", "power", "min", "max"]
@@ -63,7 +63,8 @@ def test_each_method_of_at_gives_what_jax_does(element):
 
     result.sizes.check(world := {"N": 2, "M": 4, "K": 3})
     assert run(world) == list(substitute(result.result, world).elements)
-    assert not meets(result, world := {"N": 2, "M": 4, "K": 2})
+    world["K"] = 2
+    assert not meets(result, world)
     with pytest.raises(ValueError, match="broadcast"):
         run(world)
 

@@ -46,7 +46,7 @@ def find_attribute(m: Machine, x: Value, name: str) -> Value:
     if isinstance(x, v.Namespace | Number):
         return dtype_attribute(x, name) if isinstance(x, Number) else member(x, name)
     if v.class_of(x) in (list, dict):
-        return v.Builtin(containers.method, (x, name)) if hasattr(x.cls, name) else UNBOUND
+        return v.Builtin(containers.call_method, (x, name)) if hasattr(x.cls, name) else UNBOUND
     if type(x) is Box:
         return _of_object(m, x, name)
     if isinstance(x, type):

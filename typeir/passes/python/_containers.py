@@ -234,8 +234,7 @@ def _with_item(m: Machine, items: Value, key: Value, value: Value) -> Value:
     return like(items, v.count_of(items), value)
 
 
-def method(m: Machine, x: Box, name: str, /, *args: Value, **kwargs: Value) -> Value:
-    """Call a method of a list or a dict."""
+def call_method(m: Machine, x: Box, name: str, /, *args: Value, **kwargs: Value) -> Value:
     items = m.read(x)
     is_listed = isinstance(items, tuple) or _listed_entries(m, x) is not None
     match name, args:

@@ -64,7 +64,7 @@ def _dict(m: Machine, node: ast.Dict) -> Value:
     result = m.new_list({}, dict)
     for key, value in zip(node.keys, node.values, strict=True):
         if key is None:
-            containers.method(m, result, "update", m.run(value))
+            containers.call_method(m, result, "update", m.run(value))
         else:
             containers.set_item(m, result, m.run(key), m.run(value))
     return result

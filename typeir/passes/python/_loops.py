@@ -95,7 +95,6 @@ def one_turn(m: Machine, body: Callable[[], None]) -> None:
 
 
 def set_flags(m: Machine, truth: Value, flags: tuple[str, ...]) -> None:
-    """Set some of the flags of the running function."""
     for flag in flags:
         if m.frame.box.slots[flag] is not truth:
             m.write(m.frame.box, flag, truth)

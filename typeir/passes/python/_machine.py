@@ -236,9 +236,9 @@ class Machine:
         with self.sizes.at(self.origin):
             self.sizes.require(a, relation, b)
 
-    def drop(self, reason: str) -> None:
-        """Record that a run may fail on this line though it meets every condition."""
-        with self.sizes.at(self.origin):
+    def drop(self, reason: str, origin: object = None) -> None:
+        """Record that a run may fail though it meets every condition, by default on this line."""
+        with self.sizes.at(origin or self.origin):
             self.sizes.drop(reason)
 
     def each(self, function: Callable[..., Value], *values: Value) -> Value:
@@ -300,13 +300,12 @@ class Machine:
             raise errors[0]
         for need in dict.fromkeys(need for required in needs for need in required):
             if not isinstance(need, Condition):
-                with self.sizes.at(need[0]):
-                    self.sizes.drop(need[1])
+                origin, reason = need
+                self.drop(reason, origin)
             elif all(need in required or self._follows(need, required) for required in needs):
                 self._impose(need)
             else:
-                with self.sizes.at(need.origin):
-                    self.sizes.drop(f"{need} is needed only for some data")
+                self.drop(f"{need} is needed only for some data", need.origin)
         for failure in errors:
             self.sizes.drop(f"for some data, {failure}")
         return outcomes

@@ -179,8 +179,6 @@ def contains(m: Machine, x: Value, item: Value) -> Value:
 
 
 def any_of(m: Machine, x: Value, test: Callable[[Value], Value]) -> Value:
-    """Return whether a test holds for any item."""
-
     def step(is_found: Value, item: Value) -> Value:
         return m.fork(is_found, lambda: True, lambda: test(item))
 
