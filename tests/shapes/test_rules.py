@@ -381,3 +381,10 @@ def test_many_slices_broadcast_to_one_short_size():
 
 def test_a_constant_over_a_name_prints_as_it_is_written():
     assert list(map(str, (*shapes.reshape((768,), (N, -1)), 768 % N))) == ["N", "768//N", "768%N"]
+
+
+@pytest.mark.parametrize("integer", [int, np.int64])
+def test_a_slice_of_a_fixed_size_agrees_with_python(integer):
+    ends = None, *map(integer, (-7, -2, 0, 3, 9))
+    for key in itertools.starmap(slice, itertools.product(ends, ends, map(integer, (1, 2, -3)))):
+        assert shapes.index((5,), key) == (len("abcde"[key]),)

@@ -306,3 +306,13 @@ def test_an_extremum_of_a_quotient_of_an_extremum_is_flattened(pick, inner, flat
     simple = Sizes().simplify(twice)
     assert simple == Dim.parse(flat)
     assert all(twice.evaluate({"N": k}) == simple.evaluate({"N": k}) for k in range(64))
+
+
+@pytest.mark.parametrize("relation", ["<=", "broadcasts with"])
+def test_an_answer_lasts_only_as_long_as_what_it_rests_on(relation):
+    sizes = Sizes()
+    assert not sizes.proves(N, relation, M)
+    with sizes.trial():
+        sizes.require(N, relation, M)
+        assert sizes.proves(N, relation, M)
+    assert not sizes.proves(N, relation, M)

@@ -73,7 +73,6 @@ class Knowledge:
         return other
 
     def commit(self) -> None:
-        """Write what is assumed into the tables."""
         for subject, span in self._assumed.items():
             self._known[subject] = span
         for monomial, facts in self._assumed_facts.items():

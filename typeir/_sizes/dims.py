@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NoReturn, Protocol, SupportsIndex, TypeAlias, final, overload
+from typing import Any, NoReturn, Protocol, SupportsIndex, TypeAlias, cast, final, overload
 
 import attrs
 
@@ -50,8 +50,7 @@ def _operators(
         p = to_polynomial(other)
         return _no_result(other) if p is None else from_polynomial(operation(p, self._terms))
 
-    methods: Any = forward, reflected
-    return methods  # type: ignore[no-any-return]
+    return cast(_Operator, forward), cast(_Operator, reflected)
 
 
 def _add(p: Polynomial, q: Polynomial) -> Polynomial:
@@ -123,7 +122,7 @@ class Dim:
         Reading a size adds no guard to its program. A dimension of typeir stands for itself, and
         anything else raises `InvalidTypeError`.
         """
-        if value is None or type(value) is int or type(value) is Dim:
+        if value is None or type(value) is Dim or (type(value) is int and value.bit_length() < 64):
             return value
         if family_of(value) == "sympy.Expr" or is_symbolic_size(value):
             p = to_polynomial(value)
@@ -315,7 +314,7 @@ def to_polynomial(value: object) -> Polynomial | None:
 
 def as_integer(value: object) -> Dim | int:
     """Return a name, a `Dim` or an integer of either sign, or raise `InvalidTypeError`."""
-    if type(value) is int or type(value) is Dim:
+    if type(value) is Dim:
         return value
     if isinstance(value, str):
         return named(as_name(value))
@@ -348,8 +347,7 @@ _TEXTS: Cache[Dim, str] = Cache()
 
 def named(name: str) -> Dim:
     """Return the `Dim` of a plain string."""
-    dim = _NAMED.get(name)
-    if dim is None:
+    if (dim := _NAMED.get(name)) is None:
         _set_checked(dim := Dim(name), True)
         _NAMED.keep(name, dim, len(name))
     return dim
@@ -362,41 +360,32 @@ def as_dimension(value: DimensionLike) -> Dimension:
     if isinstance(value, str):
         return named(value if type(value) is str else as_name(value))
     if isinstance(value, Dim):
-        if value._is_checked:
-            return value
-        if polynomial.is_constant(p := value._terms):
-            return as_dimension(from_polynomial(p))
-        if (p[0][1] < 0 or not isinstance(p[0][0][-1], str)) and _is_plainly_negative(p):
-            raise InvalidTypeError(f"a dimension cannot be negative, and {brief(value)} always is")
-        if p[-1][1] > MAX_DIMENSION and not p[-1][0]:
-            raise InvalidTypeError(_too_large(value))
-        _set_checked(value, True)
-        return value
-    size = exact_int(value)
-    if size is None:
+        return value if value._is_checked else _checked(value)
+    if (size := exact_int(value)) is None:
         if is_symbolic_size(value):
             return as_dimension(Dim.of(value))
-        raise InvalidTypeError(
-            f"a dimension must be an integer, a name, a Dim or None, got {brief(value)}"
-        )
+        wanted = "an integer, a name, a Dim or None"
+        raise InvalidTypeError(f"a dimension must be {wanted}, got {brief(value)}")
     if size < 0:
-        raise InvalidTypeError(
-            f"a dimension cannot be negative, got {brief(size)}; "
-            "an unknown dimension is None, or ? in text"
-        )
+        hint = "an unknown dimension is None, or ? in text"
+        raise InvalidTypeError(f"a dimension cannot be negative, got {brief(size)}; {hint}")
     if size > MAX_DIMENSION:
-        raise InvalidTypeError(_too_large(size))
+        raise InvalidTypeError(f"the dimension {brief(size)} is {PAST_MAX_DIMENSION}")
     return size
 
 
-def _is_plainly_negative(p: Polynomial) -> bool:
+def _checked(dim: Dim) -> Dimension:
+    if polynomial.is_constant(p := dim._terms):
+        return as_dimension(from_polynomial(p))
+    is_doubtful = p[0][1] < 0 or not isinstance(p[0][0][-1], str)
     # Stored types may hold a quotient that is always negative, and must still open.
-    has_quotient = any(atom.operation is FLOOR for atom in polynomial.applications(p))
-    return not has_quotient and ANY_SIZES.interval(p)[1] < 0
-
-
-def _too_large(size: Dim | int) -> str:
-    return f"the dimension {brief(size)} is {PAST_MAX_DIMENSION}"
+    is_judged = is_doubtful and all(x.operation is not FLOOR for x in polynomial.applications(p))
+    if is_judged and ANY_SIZES.interval(p)[1] < 0:
+        raise InvalidTypeError(f"a dimension cannot be negative, and {brief(dim)} always is")
+    if p[-1][1] > MAX_DIMENSION and not p[-1][0]:
+        raise InvalidTypeError(f"the dimension {brief(dim)} is {PAST_MAX_DIMENSION}")
+    _set_checked(dim, True)
+    return dim
 
 
 def substitute_dim(size: Dimension, values: Mapping[str, Dimension]) -> Dimension:

@@ -140,7 +140,6 @@ class Facts:
         return self._claims.keys().isdisjoint(names) and self._values.keys().isdisjoint(names)
 
     def proves(self, claim: Claim) -> bool:
-        """Whether a claim is certain."""
         p, relation = claim
         if is_constant(p):
             return bool(TESTS[relation](constant_term(p), 0))
@@ -178,7 +177,7 @@ class Facts:
         """Whether this very clause was learnt."""
         return _key(clause) in self._learnt
 
-    def learn(self, clause: Clause, reach: int | None = None) -> bool:
+    def learn(self, clause: Clause, reach: float = math.inf) -> bool:
         """Take a clause to be true. Return False if that is seen to be impossible.
 
         `reach` limits how many earlier clauses a name's new value is tried in.
@@ -283,7 +282,7 @@ class Facts:
         is_nonnegative = self.known.is_nonnegative(p)
         return is_nonnegative and (relation == ">=" or self.known.is_nonnegative(negate(p)))
 
-    def _record(self, p: Polynomial, relation: str, reach: int | None) -> list[Clause]:
+    def _record(self, p: Polynomial, relation: str, reach: float) -> list[Clause]:
         """Record a claim that is neither proven nor refuted, and return what to learn next."""
         for side in (p, negate(p)) if relation == "!=" else ():
             if self.proves((side, ">=")):
@@ -292,9 +291,7 @@ class Facts:
             relation = "=="
         self.known, self.answers = self.known.branch(), Cache(_ANSWERS_KEPT)
         names = polynomial.symbols(p)
-        # A name with a value is left in `p` only where a limit stopped its replacement.
-        is_solvable = relation == "==" and self._values.keys().isdisjoint(names)
-        if is_solvable and (solution := solve(p, self._latest_first(names & self.fresh or names))):
+        if relation == "==" and (solution := self._solve(p, names)):
             name, value = solution
             low, high = self.known.span(name)
             self._values[name] = value
@@ -306,20 +303,24 @@ class Facts:
                 *_recent(self._claims, {name}, reach),
                 *(((end, ">="),) for end in (*ends, shift(q, -int(low)))),
             ]
-        is_range = relation == ">=" and len(names) == 1 and not polynomial.applications(p)
-        for name in () if is_range and len(p[0][0]) == 1 else names:
+        is_line = len(names) == 1 == len(p[0][0]) and not polynomial.applications(p)
+        if not (is_line and relation == ">="):  # Its name's range would say all that it does.
             self._learnt[_key(((p, relation),))] = True
-            self._claims[name] = ((p, relation),), self._claims.get(name)
-            if relation == "==":
-                self._tied[name] = True
+            for name in names:
+                self._claims[name] = ((p, relation),), self._claims.get(name)
+                if relation == "==":
+                    self._tied[name] = True
         sides = {"!=": [], ">=": [p], "==": [p, negate(p)]}[relation]
         if not all(map(self.known.assume, sides)):
             return [()]
         self.known.commit()
         return _recent(self._waiting, names, 0 if self.is_spent else _RECENT)
 
-    def _latest_first(self, names: set[str]) -> list[str]:
-        return sorted(names, key=self.met.__getitem__, reverse=True)
+    def _solve(self, zero: Polynomial, names: set[str]) -> tuple[str, Dimension] | None:
+        """Solve for a fresh name if there is one, and by choice for the name that came last."""
+        if not self._values.keys().isdisjoint(names):
+            return None  # It could not be simplified.
+        return solve(zero, sorted(names & self.fresh or names, key=lambda name: -self.met[name]))
 
 
 def solve(zero: Polynomial, names: Iterable[str]) -> tuple[str, Dimension] | None:
@@ -364,12 +365,12 @@ def _key(clause: Clause) -> frozenset[Claim]:
     )
 
 
-def _recent(chains: dict[str, _Chain], names: set[str], count: int | None) -> list[Clause]:
-    known = sorted(chains.keys() & names)
-    return [clause for name in known for clause in itertools.islice(_links(chains[name]), count)]
-
-
-def _links(chain: _Chain) -> Iterator[Clause]:
-    while chain:
-        clause, chain = chain
-        yield clause
+def _recent(chains: dict[str, _Chain], names: set[str], count: float) -> list[Clause]:
+    """Return up to `count` of the latest clauses about each name."""
+    found: list[Clause] = []
+    for name in sorted(chains.keys() & names):
+        chain, end = chains[name], len(found) + count
+        while chain and len(found) < end:
+            clause, chain = chain
+            found.append(clause)
+    return found

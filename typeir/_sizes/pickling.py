@@ -1,11 +1,12 @@
 """A polynomial as plain tuples, so that a pickle names no private class."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from typeir._sizes import polynomial
 from typeir._sizes.operations import FLOOR, MAX, MIN, floor_divide, unreduced
-from typeir._sizes.polynomial import Atom, Polynomial
+from typeir._sizes.polynomial import Atom, Polynomial, constant
 from typeir._support.errors import InvalidTypeError
 
 Stored: TypeAlias = tuple[tuple[tuple[Any, ...], int], ...]
@@ -30,13 +31,8 @@ def load(state: Stored) -> Polynomial:
 
 
 def _load(state: Stored, divide: Callable[..., Polynomial]) -> Polynomial:
-    products = []
-    for atoms, coefficient in state:
-        product = polynomial.constant(coefficient)
-        for atom in atoms:
-            product = polynomial.multiply(product, _load_atom(atom, divide))
-        products.append(product)
-    return polynomial.add(*products)
+    terms = ([constant(c), *(_load_atom(x, divide) for x in atoms)] for atoms, c in state)
+    return polynomial.add(*(functools.reduce(polynomial.multiply, factors) for factors in terms))
 
 
 def _store_atom(atom: Atom) -> object:
@@ -52,4 +48,4 @@ def _load_atom(atom: Any, divide: Callable[..., Polynomial]) -> Polynomial:
         return polynomial.variable(atom)
     if isinstance(atom[0], str):
         return _OPERATIONS[atom[0]].apply(*(_load(p, divide) for p in atom[1:]))
-    return divide(_load(atom[0], divide), polynomial.constant(atom[1]))
+    return divide(_load(atom[0], divide), constant(atom[1]))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Final, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Final, NamedTuple, TypeAlias
 
 import attrs
 
@@ -13,6 +13,8 @@ from typeir._sizes.dims import Dim, as_integer, from_polynomial, plain_name, to_
 from typeir._sizes.polynomial import Polynomial, negate, shift, subtract
 from typeir._support.coercion import as_name, exact_int
 from typeir._support.errors import InvalidTypeError, brief, one_of
+
+_Form: TypeAlias = tuple[Dim | int, str, Dim | int]
 
 
 class Relation(NamedTuple):
@@ -46,13 +48,13 @@ RELATIONS: Final = COMPARISONS | {
     BROADCASTS_WITH: Relation(
         "{} and {} must be equal, or one must be 1",
         lambda p, q: (_equal(p), _equal(q), _equal(p, q)),
+        BROADCASTS_WITH,
     ),
     BROADCASTS_TO: Relation("{} must be 1 or {}", lambda p, q: (_equal(p), _equal(p, q))),
 }
 
 
 def checked_relation(text: str, among: Mapping[str, Relation] = RELATIONS) -> str:
-    """Return one of the relations, or raise `InvalidTypeError`."""
     if type(text) is str and text in among:
         return text
     if isinstance(text, str) and (word := " ".join(text.lower().split())) in among:
@@ -152,38 +154,38 @@ def rewritten(c: Condition, rewrite: Callable[[Polynomial], Polynomial]) -> Cond
 
 def worded(c: Condition, is_guard: bool = False) -> Condition:
     """Return a condition as it was given, or in a form that is much shorter or is solved."""
-    guards = [worded(guard, is_guard=True) for guard in c.guards]
-    if c.relation not in COMPARISONS:
-        is_backwards = isinstance(c.left, int) and c.relation == BROADCASTS_WITH
-        left, right = (c.right, c.left) if is_backwards else (c.left, c.right)
-        return Condition(left, c.relation, right, guards, c.origin)
-    if c.relation not in "<>" and isinstance(c.right, int) and not {*"+-*"} & {*str(c.left)}:
-        return Condition(c.left, c.relation, c.right, guards, c.origin)  # It is solved.
-    p, relation = clause_of(c)[-1]
-    has_number = isinstance(c.left, int) or isinstance(c.right, int)
-    forms: list[_Form] = []
-    for q, word in [(p, relation)] + [(shift(p, 1), ">")] * (relation == ">=" and len(p) > 2):
+    form = c.left, c.relation, c.right
+    if c.relation == BROADCASTS_WITH:
+        form = _number_last(form)
+    elif c.relation in COMPARISONS and not _is_solved(c):
+        best = min(map(_number_last, _forms(*clause_of(c)[-1])), key=_clutter)
+        has_number = isinstance(c.left, int) or isinstance(c.right, int)
+        slack = 4 / 3 if c.relation in ("==", "!=") else 1  # An equation is often best as it is.
+        is_kept = (is_guard or not has_number) and _clutter(form) <= slack * _clutter(best)
+        form = _number_last(form) if is_kept else best
+    return Condition(*form, [worded(guard, is_guard=True) for guard in c.guards], c.origin)
+
+
+def _is_solved(c: Condition) -> bool:
+    is_strict = c.relation in ("<", ">")
+    return not is_strict and isinstance(c.right, int) and {*"+-*"}.isdisjoint(str(c.left))
+
+
+def _forms(p: Polynomial, relation: str) -> Iterator[_Form]:
+    """Yield ways to write a claim: with no minus sign, and then with only a number on the right."""
+    is_order = relation == ">="
+    for q, word in [(p, relation)] + [(shift(p, 1), ">")] * (is_order and len(p) > 2):
         plus = from_polynomial(tuple([term for term in q if term[1] > 0]))
         minus = from_polynomial(tuple([(monomial, -n) for monomial, n in q if n < 0]))
-        is_order = word not in ("==", "!=")
-        forms.append((minus, COMPARISONS[word].mirror, plus) if is_order else (plus, word, minus))
-    number = polynomial.constant_term(p)
-    for q, sign in (p, 1), (negate(p), -1):
-        word = relation if sign > 0 else COMPARISONS[relation].mirror
-        forms += [(from_polynomial(shift(q, -n)), word, -n) for n in (sign * number, 0)]
-    best, given = min(map(_number_last, forms), key=_clutter), (c.left, c.relation, c.right)
-    slack = 1 if relation == ">=" else 4 / 3  # An equation is often best left solved as it is.
-    if (is_guard or not has_number) and _clutter(given) <= slack * _clutter(best):
-        best = _number_last(given)
-    return Condition(*best, guards, c.origin)
-
-
-_Form = tuple[Dim | int, str, Dim | int]
+        yield (minus, RELATIONS[word].mirror, plus) if is_order else (plus, word, minus)
+    for q, word in (p, relation), (negate(p), RELATIONS[relation].mirror):
+        for number in polynomial.constant_term(q), 0:
+            yield from_polynomial(shift(q, -number)), word, -number
 
 
 def _number_last(form: _Form) -> _Form:
     left, relation, right = form
-    return (right, COMPARISONS[relation].mirror, left) if isinstance(left, int) else form
+    return (right, RELATIONS[relation].mirror, left) if isinstance(left, int) else form
 
 
 def _clutter(form: _Form) -> int:

@@ -1,17 +1,36 @@
 """The shape of `x[key]`, what `x[key] = value` needs, and the lengths of slices and ranges."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from typeir._sizes import polynomial
 from typeir._sizes.dims import Dim, Dimension, DimensionLike, to_polynomial
 from typeir._sizes.shapes import Shape, ShapeLike, brief_shape, element_count, floor_of
-from typeir._support.errors import InferenceError
-from typeir._support.limits import MAX_DIMENSION
+from typeir._support.errors import InferenceError, InvalidTypeError, brief
+from typeir._support.limits import MAX_DIMENSION, MAX_RANK, TOO_MANY_DIMENSIONS
+from typeir._support.symbolic import is_symbolic
 from typeir._types.base import Type
+from typeir._types.meta_types import AnyType, Literal, Unknown
+from typeir._types.numbers import Bool, Int, Number, UInt
+from typeir._types.tensors import Tensor
 from typeir.shapes._broadcasting import stretched
-from typeir.shapes._keys import Mask, Positions, is_fixed, read_key
 from typeir.shapes._operator import Operator
 from typeir.shapes._sizes import MAX_WEIGHT, Sizes
+
+_FIXED = (int, type(None))
+
+
+class Positions(NamedTuple):
+    """An integer, or an array of them. `extremes` has the values that decide whether all fit."""
+
+    shape: Shape | None
+    extremes: tuple[Dim | int | None, ...] = ()
+
+
+class Mask(NamedTuple):
+    """A bool, or an array of them, with the number that are true if that is known."""
+
+    shape: Shape
+    trues: int | None = None
 
 
 def index(shape: ShapeLike | None, key: object, *, sizes: Sizes | None = None) -> Shape | None:
@@ -155,7 +174,7 @@ def _masked(op: Operator, sizes: Shape, mask: Mask, axis: int) -> Dimension:
 
 def _slice_length(op: Operator, size: Dimension, key: slice, axis: int) -> Dimension:
     """Return how much of an axis a slice takes. An end that is a type is known only at run time."""
-    if type(size) is int and is_fixed(key) and key.step != 0:
+    if type(size) is int and _is_fixed(key) and key.step != 0:
         return len(range(size)[key])
     parts = key.start, key.stop, key.step
     start, stop, step = [None if x is None or isinstance(x, Type) else op.integer(x) for x in parts]
@@ -194,3 +213,80 @@ def _steps(op: Operator, span: Dim | int, step: Dim | int) -> Dim | int:
     if step != 1 and op.proves(step, ">=", 1):
         return floor_of(op.sizes.simplify(Dim.max(length, 0)) + step - 1, step)
     return op.sizes.simplify(Dim.max(length if step == 1 else -(-length // step), 0))
+
+
+def read_key(key: object) -> list[Any]:
+    """Return each item as None, `...`, a slice, `Positions` or a `Mask`."""
+    parts = key if isinstance(key, tuple) else (key,)
+    if len(parts) > 2 * MAX_RANK:
+        raise InvalidTypeError(TOO_MANY_DIMENSIONS)
+    return list(map(_item, parts))
+
+
+def _is_fixed(key: slice) -> bool:
+    """Whether a slice has nothing but ints and None."""
+    return type(key.start) in _FIXED and type(key.stop) in _FIXED and type(key.step) in _FIXED
+
+
+def _item(item: Any) -> Any:
+    if item is None or item is ...:
+        return item
+    if type(item) is slice:
+        return item if _is_fixed(item) else slice(*map(_end, (item.start, item.stop, item.step)))
+    if type(item) is int:
+        return Positions((), (item,))
+    if isinstance(item := _constant(item), Type):
+        return _of_type(item)
+    if isinstance(item, range):
+        return Positions((len(item),), (*item[:1], *item[-1:]))
+    if isinstance(item, list | tuple):
+        return _of_list(item, 1)
+    kind = None if is_symbolic(item) else getattr(getattr(item, "dtype", None), "kind", None)
+    if isinstance(item, bool):
+        return Mask((), int(item))
+    if kind == "b":
+        return Mask(item.shape, int(item.sum()))
+    if kind in ("i", "u"):
+        return Positions(item.shape, (int(item.min()), int(item.max())) if item.size else ())
+    return Positions((), (Dim.of(item),))
+
+
+def _constant(item: Any) -> Any:
+    is_integer = isinstance(item, Literal) and isinstance(item.value, int | Dim)
+    return item.value if is_integer else item
+
+
+def _end(end: object) -> object:
+    """Check the end of a slice. It stays a type if it is known only at run time."""
+    if isinstance(end := _constant(end), Type):
+        _of_type(end)
+    return end
+
+
+def _of_type(t: Type) -> Positions | Mask:
+    tensor = t if isinstance(t, Tensor) else Tensor(t, ())
+    if tensor.element in (Number(), Unknown(), AnyType(), None):
+        return Positions(None)  # It may be a mask too, so not even the result's rank is known.
+    element = tensor.element and tensor.element._operand()
+    if not isinstance(element, Bool | Int | UInt):
+        raise InvalidTypeError(f"an index must hold integers or bools, got {brief(t)}")
+    is_mask = isinstance(element, Bool) and tensor.shape is not None
+    return Mask(tensor.shape or ()) if is_mask else Positions(tensor.shape)
+
+
+def _of_list(items: Any, depth: int) -> Positions | Mask:
+    if depth > MAX_RANK:
+        raise InvalidTypeError(TOO_MANY_DIMENSIONS)
+    rows = [_of_list(x, depth + 1) if isinstance(x, list | tuple) else _item(x) for x in items]
+    row_shape, *others = {getattr(row, "shape", None) for row in rows} or {()}
+    if others or row_shape is None:
+        raise InvalidTypeError(f"a list in a key must be an array of integers, got {brief(items)}")
+    shape = len(rows), *row_shape
+    counts: list[Any] = [row.trues for row in rows if isinstance(row, Mask)]
+    if rows and len(counts) == len(rows):
+        return Mask(shape, None if None in counts else sum(counts))
+    values = {x for row in rows if isinstance(row, Positions) for x in row.extremes}
+    values.update(count and 1 for count in counts)  # Among integers, a bool is 0 or 1.
+    numbers = [x for x in values if type(x) is int]
+    ends = (min(numbers), max(numbers)) if numbers else ()
+    return Positions(shape, (*ends, *sorted(values.difference(numbers), key=str)))

@@ -2,9 +2,9 @@
 
 import functools
 from collections.abc import Iterable
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
-from typeir._sizes.dims import Dimension, DimensionLike
+from typeir._sizes.dims import Dimension, DimensionLike, sum_dims
 from typeir._sizes.shapes import Shape, ShapeLike, brief_shape
 from typeir._support.coercion import bounded_tuple, exact_int
 from typeir._support.errors import InferenceError, InvalidTypeError, brief
@@ -28,9 +28,8 @@ def concat(
         joined = axis_of(axis, None if columns is None else len(columns))
         if columns is None:
             return None
-        return op.result(
-            [total(c) if n == joined else _same(op, c, n) for n, c in enumerate(columns)]
-        )
+        result = [total(c) if n == joined else _same(op, c, n) for n, c in enumerate(columns)]
+        return op.result(result)
 
 
 def stack(
@@ -82,22 +81,20 @@ def _equal_parts(op: Operator, size: Dimension, count: int, axis: int) -> list[D
     if size is None:
         op.sizes.drop("a size is unknown")
         return [None] * count
-    op.require(
-        size % count, "==", 0, f"on axis {axis}, in the remainder of {brief(size)} by {count}"
-    )
+    where = f"on axis {axis}, in the remainder of {brief(size)} by {count}"
+    op.require(size % count, "==", 0, where)
     return [size // count] * count
 
 
-def _listed_parts(op: Operator, size: Dimension, sections: object, axis: int) -> list[Dimension]:
+def _listed_parts(op: Operator, size: Dimension, sections: Any, axis: int) -> list[Dimension]:
     wanted = "a count of parts, or a list of lengths"
-    listed: tuple[DimensionLike, ...]
-    listed = bounded_tuple(sections, wanted, MAX_ELEMENTS, TOO_MANY_ELEMENTS)  # type: ignore[arg-type]
+    listed = bounded_tuple(sections, wanted, MAX_ELEMENTS, TOO_MANY_ELEMENTS)
     lengths = [op.at_least(length, 0, "in the length of a part") for length in listed]
-    known = total(length for length in lengths if length is not None)
+    known = sum_dims(length for length in lengths if length is not None)
     unknown = lengths.count(None)
     op.require(known, "<=" if unknown else "==", size, f"on axis {axis}, in the sum of the lengths")
     if unknown == 1 and size is not None:
-        lengths[lengths.index(None)] = size - known  # type: ignore[operator]
+        lengths[lengths.index(None)] = size - known
     return lengths
 
 

@@ -172,14 +172,14 @@ class Ledger:
 
     def spelled_out(self, c: Condition) -> Condition:
         """Return a condition with formulas in the place of abbreviations, as far as is short."""
-        if self.definitions and not self.definitions.keys().isdisjoint(c.symbols):
-            for name in itertools.islice(self.definitions, len(self._spelled), None):
-                self._spelled[name] = None
-                with contextlib.suppress(InvalidTypeError):
-                    formula = broadcast_of(*self.definitions[name])
-                    self._spelled[name] = self._expanded(to_polynomial(formula))
-            return rewritten(c, lambda p: p if (q := self._expanded(p)) is None else q)
-        return c
+        if not self.definitions or self.definitions.keys().isdisjoint(c.symbols):
+            return c
+        for name in itertools.islice(self.definitions, len(self._spelled), None):
+            self._spelled[name] = None
+            with contextlib.suppress(InvalidTypeError):
+                formula = broadcast_of(*self.definitions[name])
+                self._spelled[name] = self._expanded(to_polynomial(formula))
+        return rewritten(c, lambda p: p if (q := self._expanded(p)) is None else q)
 
     def _expanded(self, p: Polynomial) -> Polynomial | None:
         values: Any = {name: self._spelled[name] for name in self._spelled.keys() & symbols(p)}

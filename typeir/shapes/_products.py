@@ -70,10 +70,9 @@ def _labelled(
     end = len(shape) - len(after)
     sizes: dict[str, Dimension] = {}
     for letter, size in zip(letters, shape[: len(before)] + shape[end:], strict=True):
-        is_repeated = letter in sizes
-        sizes[letter] = (
-            op.merge(sizes[letter], size, f"on the axis {letter}") if is_repeated else size
-        )
+        if letter in sizes:
+            size = op.merge(sizes[letter], size, f"on the axis {letter}")
+        sizes[letter] = size
     return {"...": shape[len(before) : end], **{x: (size,) for x, size in sizes.items()}}
 
 

@@ -32,12 +32,11 @@ def reshape(
         given = op.shape(shape)
         if target is None:
             return op.shape(None)
-        result = list(map(op.integer, one_or_more(target, "a shape")))
-        wanted = tuple(result)
-        holes = [n for n, size in enumerate(result) if size == -1]
+        wanted = tuple(map(op.integer, one_or_more(target, "a shape")))
+        result, holes = list(wanted), [n for n, size in enumerate(wanted) if size == -1]
         if len(holes) > 1:
             raise InferenceError(f"only one size can be -1, got {brief_shape(wanted)}")
-        for n, size in enumerate(result):
+        for n, size in enumerate(wanted):
             if isinstance(size, Dim) and not (holes or op.sizes.rigid or op.proves(size, "!=", -1)):
                 result[n] = None  # It is the -1 for some sizes, so only the count can tell.
             elif n not in holes:
@@ -69,9 +68,8 @@ def _fit(op: Operator, elements: Dimension, target: list[Dimension], holes: list
     else:
         target[gaps[0]] = quotient = elements // rest
         if (remainder := elements - quotient * rest) != 0:
-            op.require(
-                remainder, "==", 0, f"in the remainder of {brief(elements)} by {brief(rest)}"
-            )
+            where = f"in the remainder of {brief(elements)} by {brief(rest)}"
+            op.require(remainder, "==", 0, where)
 
 
 def broadcast_to(
@@ -85,8 +83,8 @@ def broadcast_to(
         wanted = enumerate(one_or_more(target, "a shape"))
         result = [op.at_least(size, 0, f"on axis {n} of the target") for n, size in wanted]
         if len(given) > len(result):
-            shapes = f"{brief_shape(given)} has more axes than {brief_shape(tuple(result))}"
-            raise InferenceError(shapes)
+            cause = f"{brief_shape(given)} has more axes than {brief_shape(tuple(result))}"
+            raise InferenceError(cause)
         for n, size in enumerate(given, len(result) - len(given)):
             result[n] = op.at(f"on axis {n}", stretched, op.sizes, size, result[n])
         return op.result(result)

@@ -319,10 +319,14 @@ class Sizes:
         return Sizes, (), (self._rigid, self._ranges, *names, ledger.log, self._broadcast)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
+        if len(state) == 6:  # Format version 2.
+            rigid, ranges, conditions, names, fresh, learnt = state
+            log: list[Any] = [*Sizes(ranges)._ledger.log, *((REQUIRED, c) for c in conditions)]
+            log += [(IMPLIED, Condition(size, relation, 0)) for size, relation in learnt]
+            log.append((GAP, (None, "it was stored by a release that recorded no broadcasts")))
+            state = rigid, ranges, names, fresh, {}, log, "numpy"
         ledger = self._ledger
-        self._rigid, self._ranges, names, fresh, ledger.definitions, log, self._broadcast = (
-            _migrated(*state) if len(state) == 6 else state
-        )
+        self._rigid, self._ranges, names, fresh, ledger.definitions, log, self._broadcast = state
         ledger.facts.met.update(zip(dict.fromkeys(names + fresh), itertools.count()))
         ledger.facts.fresh.update(fresh)
         for kind, entry in log:
@@ -393,16 +397,6 @@ class _Simplifier(Rewriter):
 
     def replace(self, part: Type | Dim) -> object:
         return self._ledger.simple(part) if isinstance(part, Dim) else super().replace(part)
-
-
-def _migrated(
-    rigid: bool, ranges: Any, conditions: Any, names: Any, fresh: Any, learnt: Any
-) -> tuple[Any, ...]:
-    """Return today's state of a `Sizes` from that of format version 2."""
-    log: list[Any] = [*Sizes(ranges)._ledger.log, *((REQUIRED, c) for c in conditions)]
-    log += [(IMPLIED, Condition(size, relation, 0)) for size, relation in learnt]
-    log.append((GAP, (None, "it was stored by a release that recorded no broadcasts")))
-    return rigid, ranges, names, fresh, {}, log, "numpy"
 
 
 def checked_sizes(sizes: Sizes) -> Sizes:

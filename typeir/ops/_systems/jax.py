@@ -15,7 +15,7 @@ from typeir.ops._system import ANY, NUMERIC, REAL, Mix, System, complex_of
 from typeir.ops._systems.numpy import consistent, convertible, inverts
 from typeir.ops._use import Use, has_axis, ranks, whole_powers, within
 from typeir.promotion._operands import category, is_inexact
-from typeir.shapes._keys import Positions, read_key
+from typeir.shapes._indexing import Positions, read_key
 
 
 def _inexact(m: Mix) -> Any:

@@ -11,7 +11,7 @@ from typeir.ops._functions import creation, layout, linalg, reductions
 from typeir.ops._system import ANY, INEXACT, INTEGER, NUMERIC, REAL, Mix, System
 from typeir.ops._use import Use, has_axis, ranks, whole_powers, within
 from typeir.promotion._operands import category, is_inexact
-from typeir.shapes._keys import Mask, Positions, read_key
+from typeir.shapes._indexing import Mask, Positions, read_key
 
 _LITERALS = Tensor(n.bool_, ()), n.weak_int, n.weak_float, n.weak_complex
 
