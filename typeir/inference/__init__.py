@@ -1,13 +1,10 @@
 """The parts of a static inference pass: a lattice, unification and signatures."""
 
 from typeir._support.publishing import publish as _publish
-from typeir.inference._lattice import join, meet
-from typeir.inference._order import is_subtype
+from typeir.inference._lattice import is_subtype, join, meet, widen
 from typeir.inference._signatures.overloads import Overloads
 from typeir.inference._signatures.signature import Signature
-from typeir.inference._substitution import Substitution
-from typeir.inference._unify import unify
-from typeir.inference._widen import widen
+from typeir.inference._unify import Substitution, unify
 
 __all__ = [
     "Overloads", "Signature", "Substitution", "is_subtype", "join", "meet", "unify", "widen",

@@ -1,11 +1,10 @@
 """A class as inference sees it: its ancestors, and the part that each field plays in the order."""
 
 import functools
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import attrs
 
-from typeir._sizes.dims import Dim
 from typeir._types.base import Role, Type, field_values, from_fields
 from typeir._types.meta_types import AnyType, Never, NoneType
 from typeir._types.user_types import same_value
@@ -15,9 +14,8 @@ BOTTOM: Final = Never()
 NONE: Final = NoneType()
 
 
-@attrs.frozen
-class Repeated:
-    """The elements of a tuple or list of any length."""
+class Repeated(NamedTuple):
+    """The elements of a sequence of any length. As a tuple, it is walked as other elements are."""
 
     element: Any
 
@@ -47,8 +45,7 @@ def lineage(cls: type[Type]) -> tuple[type[Type], ...]:
     return (cls, *ancestors) if cls._schema.forms else ancestors
 
 
-@functools.cache
-def is_atomic(cls: type[Type]) -> bool:
+def _is_atomic(cls: type[Type]) -> bool:
     """Whether a class's fields only name its types. A user's subclass has fields like any other."""
     return cls._is_atomic and not cls._schema.user_defined
 
@@ -62,39 +59,34 @@ def generic_of_class(cls: type[Type]) -> Type | None:
 
 def is_leaf(t: Type) -> bool:
     """Whether `t` is of an atomic class, as a number or a variable is, and not its generic."""
-    return is_atomic(type(t)) and t is not generic_of_class(type(t))
+    return _is_atomic(type(t)) and t is not generic_of_class(type(t))
 
 
 def is_generic(t: Type) -> bool:
     """Whether `t` says no more than its class does, so that it is above every subclass too."""
-    if is_atomic(type(t)):
-        return not is_leaf(t)
-    return all(facet.is_optional and facet.of(t) is None for facet in facets(type(t)))
+    return not is_leaf(t) and all(f.is_optional and f.of(t) is None for f in facets(type(t)))
 
 
 @functools.cache
 def facets(cls: type[Type]) -> tuple[Facet, ...]:
     """Return the fields by which the instances of a class are compared."""
-    if is_atomic(cls):
+    if _is_atomic(cls):
         return ()
-    roles = cls._roles
+    roles = {field.name: cls._roles.get(field.name, Role.COVARIANT) for field in cls._schema.fields}
+    if Role.SEQUENCE in roles.values():
+        del roles["repeated"]
     # In a class without a generic, a default of None may well mean "has none".
     has_generic = all(field.default is None for field in cls._schema.fields)
     inherited = {f.name: f.is_optional for parent in lineage(cls)[1:2] for f in facets(parent)}
     return tuple(
-        Facet(
-            field.name,
-            role := roles.get(field.name, Role.COVARIANT),
-            inherited.get(field.name, has_generic or role is Role.OPEN),
-        )
-        for field in cls._schema.fields
-        if not (field.name == "repeated" and Role.SEQUENCE in roles.values())
+        Facet(name, role, inherited.get(name, has_generic or role is Role.OPEN))
+        for name, role in roles.items()
     )
 
 
 def from_facets(cls: type[Type], values: list[Any]) -> Type | None:
     """Return the type that has a value for each facet, or None if the class has no such type."""
-    if is_atomic(cls):
+    if _is_atomic(cls):
         return generic_of_class(cls)
     named = {facet.name: value for facet, value in zip(facets(cls), values, strict=True)}
     if isinstance(elements := named.get("elements"), Repeated):
@@ -107,9 +99,3 @@ def from_facets(cls: type[Type], values: list[Any]) -> Type | None:
     # A user's converters may make it another type than the one that was asked for.
     kept = not cls._schema.user_defined or all(map(same_value, field_values(t), wanted))
     return t if kept else None
-
-
-def are_sizes(a: object, b: object) -> bool:
-    """Whether two values are a `Dim` and a dimension, wherever a class keeps them."""
-    classes = {type(a), type(b)}
-    return Dim in classes and classes <= {Dim, int, type(None)}

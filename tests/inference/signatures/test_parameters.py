@@ -233,6 +233,8 @@ def test_an_error_says_what_to_underline(text, arguments, named, message, facts)
         ("(*^a: T = i8) -> T", "a parameter with a star takes no default"),
         ("(a: T = ^T) -> T", "a default is the type of an argument"),
         ("(^mask: Bool = None) -> Bool", "the default of parameter mask: expected Bool, got None"),
+        ("(^n: Literal[N] = Literal[-1]) -> Tensor[i8,(N)]", "the default of parameter n, value"),
+        ("(^n: Literal[N] = Literal[1.5]) -> Tensor[i8,(N)]", "an integer for the size N"),
         ("(Tensor[T,(*^S)], Tensor[T,(...S)]) -> T", r"\*S broadcasts and \.\.\.S does not"),
         ("(T) -> Tensor[T,(...^S)]", r"the result uses \.\.\.S"),
         ("(T) -> kernel.Pointer[T,^A]", "the result uses A"),

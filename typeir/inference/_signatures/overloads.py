@@ -2,8 +2,8 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Final, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
 
 import attrs
 
@@ -15,22 +15,19 @@ from typeir._types.meta_types import TypeVar
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
 from typeir.inference._facets import TOP
-from typeir.inference._lattice import join
-from typeir.inference._order import choices
-from typeir.inference._signatures.abstract import is_abstract
-from typeir.inference._signatures.arguments import assigned
-from typeir.inference._signatures.call import Call
+from typeir.inference._lattice import choices, join
+from typeir.inference._signatures.call import Matcher
+from typeir.inference._signatures.fitting import is_abstract
+from typeir.inference._signatures.patterns import Named
 from typeir.inference._signatures.signature import Signature
 from typeir.inference._signatures.size_values import SizeValues
-from typeir.inference._signatures.type_values import value_of
+from typeir.inference._signatures.type_values import Solver
 from typeir.kernel import Pointer
 from typeir.promotion import RuleSet, get_rules
 from typeir.shapes import Condition, Sizes
 from typeir.shapes._sizes import checked_sizes
 
-_Named: TypeAlias = Mapping[str, Type] | None
-_Call: TypeAlias = tuple[Sequence[Type], _Named, RuleSet | None]
-_TAKERS: Final[Cache[object, int]] = Cache(4096)
+_Call: TypeAlias = tuple[Sequence[Type], Named, RuleSet | None]
 
 
 @attrs.frozen(init=False, repr=False, getstate_setstate=False)
@@ -45,7 +42,7 @@ class Overloads:
     """
 
     signatures: tuple[Signature, ...]
-    _token: object = attrs.field(eq=False, init=False)
+    _takers: Cache[object, tuple[int, ...]] = attrs.field(eq=False, init=False)
 
     def __init__(self, *signatures: Signature) -> None:
         for signature in signatures or [None]:
@@ -54,12 +51,12 @@ class Overloads:
                 hint = "Signature.parse reads one from text"
                 raise InvalidTypeError(f"Overloads takes one or more Signatures, got {got}; {hint}")
         object.__setattr__(self, "signatures", signatures)
-        object.__setattr__(self, "_token", object())
+        object.__setattr__(self, "_takers", Cache(4096))
 
     def resolve(
         self,
         *arguments: Type,
-        named: _Named = None,
+        named: Named = None,
         rules: str | RuleSet | None = None,
         sizes: Sizes | None = None,
     ) -> Signature:
@@ -74,7 +71,7 @@ class Overloads:
     def infer(
         self,
         *arguments: Type,
-        named: _Named = None,
+        named: Named = None,
         rules: str | RuleSet | None = None,
         sizes: Sizes | None = None,
     ) -> Type:
@@ -84,9 +81,9 @@ class Overloads:
         and nothing is required of `sizes`.
         """
         call = arguments, named, None if rules is None else get_rules(rules)
-        if (candidates := self._candidates(arguments, named)).bit_count() == 1:
+        if len(candidates := self._candidates(arguments, named)) == 1:
             with contextlib.suppress(InferenceError):  # There is no need for a trial.
-                only = self.signatures[candidates.bit_length() - 1]
+                only = self.signatures[candidates[0]]
                 return only.infer(*arguments, named=named, rules=call[2], sizes=sizes)
         scratch = Sizes() if sizes is None else checked_sizes(sizes)
         results, is_certain = [], False
@@ -111,26 +108,29 @@ class Overloads:
     def __reduce__(self) -> tuple[Any, ...]:
         return Overloads, self.signatures
 
-    def _candidates(self, arguments: Sequence[Type], named: _Named) -> int:
-        """Return a bit for each signature that no argument rules out alone.
+    def _candidates(self, arguments: Sequence[Type], named: Named) -> Sequence[int]:
+        """Return the index of each signature that no argument rules out alone, till one is left.
 
         Wording a refusal is slow, so the others are tried only for the sake of an error.
         """
-        candidates, count = (1 << len(self.signatures)) - 1, len(arguments)
+        candidates: Sequence[int] = range(len(self.signatures))
         if not (named is None or isinstance(named, dict)):
             return candidates
-        names = tuple(named or ())
+        count, names = len(arguments), tuple(named or ())
         t: Any
         for index, t in enumerate(arguments):
             is_tensor = type(t) is Tensor and t.shape is not None
             element = t.element if is_tensor else t
-            if not isinstance(element, Number | Pointer):
+            if len(candidates) < 2 or not isinstance(element, Number | Pointer):
                 continue
             # A tensor's rank and its element are tried apart, so that few trials serve all pairs.
             for trait in (len(t.shape), element) if is_tensor else (element,):
-                key = self._token, candidates, count, names, index, trait, is_tensor
-                if (takers := _TAKERS.get(key)) is None:
-                    takers = _TAKERS.keep(key, _takers(self.signatures, *key[1:]))
+                key = candidates, count, names, index, trait, is_tensor
+                if (takers := self._takers.get(key)) is None:
+                    vague: list[Type] = [TOP] * count
+                    vague[index] = _any_tensor(trait) if is_tensor else t
+                    fitting = (n for n in candidates if _may_take(self.signatures[n], vague, names))
+                    takers = self._takers.keep(key, tuple(fitting))
                 candidates = takers
         return candidates
 
@@ -139,10 +139,8 @@ class Overloads:
 
         Raises `InferenceError` if there is none.
         """
-        errors: list[InferenceError] = []
-        for candidates in self._candidates(*call[:2]), -1:
-            errors.clear()
-            tried = [each for bit, each in enumerate(self.signatures) if candidates >> bit & 1]
+        for tried in [self.signatures[n] for n in self._candidates(*call[:2])], self.signatures:
+            errors = []
             for signature in tried:
                 try:
                     with sizes.trial(rigid=False) as required:
@@ -166,43 +164,28 @@ def _refusal(signatures: Sequence[Signature], errors: list[InferenceError]) -> I
     return refusal
 
 
-def _takers(
-    signatures: Sequence[Signature],
-    candidates: int,
-    count: int,
-    names: tuple[str, ...],
-    index: int,
-    trait: Type | int,
-    is_tensor: bool,
-) -> int:
-    """Return the candidates that may take, at `index`, an argument of this element or rank."""
-    if isinstance(trait, int):
-        t: Type = Tensor(TOP, [None] * trait)
-    else:
-        t = Tensor(trait) if is_tensor else trait
-    arguments = [t if n == index else TOP for n in range(count)]
-    mask = 0
-    for bit, signature in enumerate(signatures):
-        if not candidates >> bit & 1:
-            continue
-        with contextlib.suppress(InferenceError):
-            call, named = Call(SizeValues()), dict.fromkeys(names, TOP)
-            for pattern, argument, place in assigned(signature._declaration, arguments, named):
-                call.match(pattern, argument, place)
-            for variable, uses in call.uses.items():
-                # Under rules, a variable that is met again may be promoted into its bound,
-                # but a tensor never becomes a number.
-                if len(uses) > 1 and not _is_number(variable):
-                    continue
-                for use in uses:
-                    if len(uses) == 1 or isinstance(use.type, Tensor):
-                        value_of(variable, [use], None, call.sizes)
-            mask |= 1 << bit
-    return mask
+def _any_tensor(trait: Type | int) -> Tensor:
+    """Return the type of every tensor of an element, or of a rank."""
+    return Tensor(TOP, [None] * trait) if isinstance(trait, int) else Tensor(trait)
 
 
-def _is_number(variable: Any) -> bool:
-    return bool(variable.bound) and all(isinstance(t, Number) for t in choices(variable))
+def _may_take(signature: Signature, arguments: list[Type], names: tuple[str, ...]) -> bool:
+    """Whether a signature may take these arguments and some by these names, under any rules."""
+    declaration = signature._declaration
+    matcher = Matcher(SizeValues(declaration))
+    try:
+        for assignment in declaration.assign(arguments, dict.fromkeys(names, TOP)):
+            matcher.match(*assignment)
+        for variable, uses in matcher.uses.items():
+            # Under rules, a variable that is met again may be promoted into its bound,
+            # but a tensor never becomes a number.
+            is_number = all(isinstance(t, Number) for t in choices(variable))
+            for use in uses:
+                if len(uses) == 1 or (is_number and isinstance(use.type, Tensor)):
+                    Solver(variable, None, matcher.sizes).value([use])
+    except InferenceError:
+        return False
+    return True
 
 
 def _fits_all(signature: Signature, call: _Call, sizes: Sizes) -> bool:

@@ -15,8 +15,7 @@ from typeir._support.errors import InvalidTypeError
 from typeir._types.base import Type
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor, build_tensor
-from typeir.inference._signatures.declaration import Declaration
-from typeir.inference._signatures.patterns import Batch, Node, Pattern, ShapePattern
+from typeir.inference._signatures.patterns import Batch, Declaration, Node, Pattern, ShapePattern
 
 _ELEMENTS: Final[Cache[Hashable, Number]] = Cache(4096)
 
@@ -24,23 +23,17 @@ _ELEMENTS: Final[Cache[Hashable, Number]] = Cache(4096)
 class Shortcut:
     """Answers a call as the full matching would, or gives up. It never refuses one."""
 
-    __slots__ = ("_count", "_others", "_result", "_serves", "_shapes", "token")
-
     def __init__(self, declaration: Declaration) -> None:
         parameters, result = declaration.parameters, declaration.result
-        self.token = object()
-        """Stands for the signature in caches, which then do not keep it alive."""
         self._count = len(parameters)
-        self._shapes = [
-            (n, shape) for n, p in enumerate(parameters) if (shape := _shape(p.pattern))
-        ]
-        self._others = [n for n, p in enumerate(parameters) if not _shape(p.pattern)]
+        shapes = list(enumerate(_shape(parameter.pattern) for parameter in parameters))
+        self._shapes = [(index, shape) for index, shape in shapes if shape]
+        self._others = [index for index, shape in shapes if not shape]
         self._result = _shape(result)
         self._serves = (
-            all(_is_flat(p.pattern) and not p.is_variadic for p in parameters)
-            and _is_flat(result)
-            and not declaration.new
-            and not any(isinstance(x, Dim) for _, shape in self._shapes for x in shape.axes)
+            all(map(_is_plain_tensor, declaration.nodes))
+            and not any(parameter.is_variadic for parameter in parameters)
+            and not (declaration.new or declaration.formulas)
         )
 
     def key(self, arguments: Sequence[Any], rules: object) -> Hashable | None:
@@ -50,7 +43,7 @@ class Shortcut:
         for index in self._others:
             if type(arguments[index]) is Tensor:
                 return None  # A variable that meets a whole tensor depends on its sizes too.
-        key = [self.token, rules and weakref.ref(rules)]
+        key = [self, rules and weakref.ref(rules)]
         for t in arguments:
             if type(t) is Tensor and t.shape is not None:
                 key += t.element, len(t.shape)
@@ -121,9 +114,6 @@ def _shape(pattern: Pattern) -> ShapePattern | None:
     return pattern.shape if isinstance(pattern, Node) else None
 
 
-def _is_flat(pattern: Pattern) -> bool:
-    if not isinstance(pattern, Node):
-        return True
-    if pattern.cls is not Tensor or pattern.shape is None:
-        return False
-    return pattern.fields.layout is None and not isinstance(pattern.fields.element, Node)
+def _is_plain_tensor(node: Node) -> bool:
+    has_shape = node.cls is Tensor and node.shape is not None
+    return has_shape and node.fields.layout is None and not isinstance(node.fields.element, Node)

@@ -9,19 +9,18 @@ from typing import Any
 
 import attrs
 
-from typeir._support.errors import InvalidTypeError, brief
+from typeir._support.errors import InferenceError, InvalidTypeError, brief
 from typeir._types.base import Type
 from typeir._types.meta_types import TypeVar
 from typeir._types.objects import Function
-from typeir.inference._facets import BOTTOM
-from typeir.inference._signatures.arguments import assigned
-from typeir.inference._signatures.call import Call
-from typeir.inference._signatures.declaration import Declaration, MalformedError, nodes_in
-from typeir.inference._signatures.reading import read_signature
-from typeir.inference._signatures.result import result_of
+from typeir.inference._signatures.call import Matcher, result_of
+from typeir.inference._signatures.patterns import (
+    Declaration,
+    MalformedError,
+)
 from typeir.inference._signatures.shortcut import Shortcut
 from typeir.inference._signatures.size_values import SizeValues
-from typeir.inference._signatures.writing import signature_text
+from typeir.inference._signatures.text import fail_at, read_signature, signature_text
 from typeir.promotion import RuleSet, get_rules
 from typeir.shapes._sizes import Sizes, checked_sizes
 
@@ -44,21 +43,16 @@ class Signature:
     _declaration: Declaration = attrs.field(init=False, eq=signature_text, hash=False)
     _shortcut: Shortcut = attrs.field(init=False, eq=False)
 
-    @_declaration.default
-    def _declare(self) -> Declaration:
+    def __attrs_post_init__(self) -> None:
         if not isinstance(self.function, Function) or self.function.result is None:
             raise InvalidTypeError(
                 "a Signature needs a Function with parameters and a result, got "
                 f"{brief(self.function)}; Signature.parse reads one from text"
             )
         try:
-            return Declaration.of_function(self.function)
+            self._adopt(Declaration.of_function(self.function))
         except MalformedError as error:
             raise InvalidTypeError(str(error)) from None
-
-    @_shortcut.default
-    def _new_shortcut(self) -> Shortcut:
-        return Shortcut(self._declaration)
 
     @classmethod
     def parse(
@@ -70,8 +64,16 @@ class Signature:
         text, or as a key of `where`, which gives it a bound: a type, or a tuple of types to choose
         from. Raises `ParseError`.
         """
+        declaration = read_signature(text, {} if where is None else where)
+        for number, parameter in enumerate(declaration.parameters, 1):
+            place = None, "the default of parameter", parameter.name or number
+            try:
+                if default := parameter.default:
+                    Matcher(SizeValues(declaration)).match(parameter.pattern, default, place)
+            except InferenceError as error:
+                fail_at(text, parameter.name, str(error))
         signature = object.__new__(cls)
-        signature._adopt(read_signature(text, {} if where is None else where))
+        signature._adopt(declaration)
         return signature
 
     def infer(
@@ -107,14 +109,7 @@ class Signature:
         key = self._shortcut.key(arguments, rules) if named is None or named == {} else None
         if key and (result := self._shortcut.recall(key, arguments, sizes is not None)):
             return result if sizes is None else sizes.simplify(result)
-        call, can_happen = Call(SizeValues(sizes, is_kept)), True
-        for pattern, argument, place in assigned(self._declaration, arguments, named):
-            call.match(pattern, argument, place)
-            if sizes is not None and self._declaration.new:
-                sizes.simplify(argument)  # So that it meets these names, and takes none as fresh.
-            if argument is BOTTOM:
-                can_happen = False  # No value has the type Never.
-        result = result_of(call, self._declaration, rules) if can_happen else BOTTOM
+        result = result_of(SizeValues(self._declaration, sizes, is_kept), arguments, named, rules)
         if key:
             self._shortcut.remember(key, result)
         return result
@@ -133,11 +128,7 @@ class Signature:
         where = {v.name: v.bound for v in declaration.variables if isinstance(v, TypeVar)}
         # Loading the types and classes first imports the modules that define the words of the text.
         defaults = [parameter.default for parameter in declaration.parameters]
-        patterns = [
-            *(parameter.pattern for parameter in declaration.parameters),
-            declaration.result,
-        ]
-        needed = [self.function, *defaults, *{node.cls for node in nodes_in(patterns)}]
+        needed = [self.function, *defaults, *{node.cls for node in declaration.nodes}]
         state = needed, signature_text(declaration, with_bounds=False), where
         return copyreg.__newobj__, (Signature,), state  # type: ignore[attr-defined]
 

@@ -1,4 +1,4 @@
-"""The values of a signature's dimensions, from the shapes of one call."""
+"""The values in one call of a signature's dimensions, and of its other names that are no types."""
 
 import contextlib
 from collections.abc import Iterable
@@ -8,8 +8,9 @@ from typeir._sizes import polynomial
 from typeir._sizes.dims import Dim, Dimension, from_polynomial, substitute_dim, to_polynomial
 from typeir._sizes.shapes import Shape, brief_shape, plain_broadcast
 from typeir._support.errors import InferenceError, InvalidTypeError, Place, error_at, in_words
-from typeir.inference._signatures.patterns import Batch, ShapePattern
-from typeir.inference._wording import shown, shown_name
+from typeir._types.user_types import same_value
+from typeir.inference._parts import conflict, shown, shown_name
+from typeir.inference._signatures.patterns import Batch, Declaration, ShapePattern
 from typeir.shapes import Sizes, broadcast_shapes
 from typeir.shapes._broadcasting import certain_broadcast
 from typeir.shapes._sizes import Sized
@@ -24,11 +25,11 @@ class SizeValues:
     nothing that rests on a condition or on a fresh name.
     """
 
-    __slots__ = ("_batches", "_formulas", "_is_kept", "_met", "_places", "_sizes", "_values")
-
-    def __init__(self, sizes: Sizes | None = None, is_kept: bool = False) -> None:
-        self._sizes, self._is_kept = sizes, is_kept
-        self._values: dict[str, Dimension] = {}
+    def __init__(
+        self, declaration: Declaration, sizes: Sizes | None = None, is_kept: bool = False
+    ) -> None:
+        self.declaration, self._sizes, self._is_kept = declaration, sizes, is_kept
+        self._values: dict[str, Any] = {}
         self._places: dict[str, Place] = {}
         self._formulas: dict[Dim, list[tuple[Dim | int, Place]]] = {}
         self._met: dict[str, list[tuple[Shape, Place, bool]]] = {}
@@ -89,19 +90,27 @@ class SizeValues:
         else:
             self._require(axis, size, place)
 
+    def match_value(self, name: str, value: Any, place: Place) -> None:
+        """Learn from what a variable meets in a field that holds no type."""
+        known, source = self._values.setdefault(name, value), self._places.setdefault(name, place)
+        if {type(known), type(value)} <= {int, Dim}:
+            self.match(name, value, place)
+            if name not in self.declaration.signed:
+                self.require(value, ">=", 0, place)
+        elif not same_value(known, value):
+            raise conflict(shown_name(name), known, source, value, place)
+        elif name in self.declaration.sizes:
+            cause = f"expected an integer for the size {shown_name(name)}, got {shown(value)}"
+            raise error_at(place, cause, Dim(name), value)
+
     def forget(self, batches: Iterable[Batch], place: Place) -> None:
         """Note that part of a parameter met a shape of unknown rank."""
         self.drop(place)
         self._batches.update({batch.name: None for batch in batches if batch.broadcasts})
 
-    def known(self, name: str) -> tuple[Dimension, Place] | None:
+    def known(self, name: str) -> tuple[Any, Place] | None:
         """Return the value of a name and where it came from, if it has one."""
         return (self._values[name], self._places[name]) if name in self._places else None
-
-    def add_new(self, names: Iterable[str]) -> None:
-        """Give values to the sizes that only the result has."""
-        if self._is_kept:
-            self._values.update({name: self.sizes.fresh() for name in names})
 
     def require(self, value: Dimension, relation: str, limit: int, place: Place = None) -> None:
         """Require a relation of one of the caller's sizes, unless that is unknown."""
@@ -111,13 +120,15 @@ class SizeValues:
         except InferenceError as error:
             raise error_at(place, str(error), limit, value) from None
 
-    def settle(self, formulas: list[Dim]) -> None:
-        """Solve and check the arithmetic in the parameters, and then broadcast the batches."""
-        for formula in formulas:
+    def settle(self) -> None:
+        """Work through the parameters' arithmetic, broadcast the batches, and name new sizes."""
+        for formula in self.declaration.formulas:
             for size, place in self._formulas.get(formula, ()):
                 self._solve(formula, size, place)
         for name, shapes in self._met.items():
             self._batches.setdefault(name, self._broadcast(name, shapes))
+        for name in self.declaration.new if self._is_kept else ():
+            self._values[name] = self.sizes.fresh()
 
     def simplified(self, t: Sized) -> Sized:
         """Return a size or a type in the light of what the call has required."""
@@ -136,7 +147,6 @@ class SizeValues:
     def shape(self, pattern: ShapePattern) -> Shape | None:
         """Return a shape of the signature in the caller's terms."""
         shape: list[Dimension] = []
-        axis: Any
         for axis in pattern.axes:
             if type(axis) is str:
                 shape.append(self._values.get(axis))
@@ -150,7 +160,7 @@ class SizeValues:
 
     def _match_exactly(self, batch: Batch, given: Shape, place: Place) -> None:
         """Learn from the dimensions that `...S` meets, which are the same in every use."""
-        source = self._places.setdefault(batch.prefix + batch.name, place)
+        source = self._places.setdefault(f"...{batch.name}", place)
         if (known := self._batches.get(batch.name)) is None:
             self._batches[batch.name] = given
             return
@@ -162,9 +172,7 @@ class SizeValues:
                 elif a != b:
                     self.sizes.require(a, "==", b)
         except ValueError:  # The ranks differ, or two sizes do.
-            wanted = f"...{shown_name(batch.name)} = {brief_shape(known)} (from {in_words(source)})"
-            cause = f"expected {wanted}, got {brief_shape(given)}"
-            raise error_at(place, cause, known, given) from None
+            raise conflict(str(batch), known, source, given, place, brief_shape) from None
         self._batches[batch.name] = tuple(b if a is None or type(b) is int else a for a, b in pairs)
 
     def _require(self, formula: Dim | int, size: Dim | int, place: Place) -> None:
@@ -209,9 +217,8 @@ class SizeValues:
                 try:
                     widened = broadcast_shapes(known, shape, sizes=self.sizes)
                 except (InferenceError, InvalidTypeError):  # The latter if a size became negative.
-                    wanted = f"*{shown_name(name)} = {brief_shape(known)} (from {in_words(source)})"
-                    cause = f"expected dimensions that broadcast with {wanted}, got"
-                    raise error_at(place, f"{cause} {brief_shape(shape)}", known, shape) from None
+                    wanted = f"dimensions that broadcast with {Batch(name)}"
+                    raise conflict(wanted, known, source, shape, place, brief_shape) from None
             known, source = widened, (source if widened == known else place)
         if not self._is_kept and self._sizes is not None:
             known = certain_broadcast([self.simplified(shape) for shape, _ in required])
@@ -220,9 +227,8 @@ class SizeValues:
             with contextlib.suppress(InferenceError, InvalidTypeError):  # Then it must be absent.
                 if len(widened := broadcast_shapes(known, shape)) > len(known):
                     return None
-                certain = tuple(
-                    a if a == b else None for a, b in zip(certain, widened, strict=True)
-                )
+                pairs = zip(certain, widened, strict=True)
+                certain = tuple(a if a == b else None for a, b in pairs)
         return certain
 
     def _mismatch(

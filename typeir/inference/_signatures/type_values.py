@@ -3,172 +3,207 @@
 There are three steps: join or promote the lower bounds, which the arguments give; keep what is
 within the upper bounds, which functions' parameters and the variable's own bound give; and check.
 An argument that leaves something unknown may give the variable several values, and the answer is
-then their join.
+then their join. Where an operand of a promotion is generic, so is the result.
 """
 
 import contextlib
+import itertools
+import math
 from typing import Any, Final
 
 import attrs
 
 from typeir._support.caches import memoized
-from typeir._support.errors import InferenceError, PromotionError, brief, error_at, in_words
+from typeir._support.errors import InferenceError, Place, PromotionError, brief, error_at, quote
 from typeir._types.base import Type
-from typeir._types.meta_types import Problem, Unknown
+from typeir._types.meta_types import Literal, Optional, Problem, Unknown
 from typeir._types.number_table import WEAK_TYPES
-from typeir._types.numbers import Number
-from typeir.inference._facets import BOTTOM, TOP
-from typeir.inference._lattice import join, meet
-from typeir.inference._order import BoundedOrder, choices, is_subtype
-from typeir.inference._signatures.abstract import PossibleOrder, has_concrete_supertype, may_fit
-from typeir.inference._signatures.literals import adopt, holds, literals_below
-from typeir.inference._signatures.promoted import is_exact, may_be_operand, promoted
+from typeir._types.numbers import Float, Number
+from typeir._types.tensors import Tensor, Vector
+from typeir.inference._facets import BOTTOM, TOP, generic_of_class
+from typeir.inference._lattice import BoundedOrder, choices, is_subtype, join, meet
+from typeir.inference._parts import conflict, outside_bound, shown_name
+from typeir.inference._signatures.fitting import (
+    PossibleOrder,
+    adopt,
+    holds,
+    is_maximal,
+    literals_below,
+)
 from typeir.inference._signatures.size_values import SizeValues
-from typeir.inference._signatures.uses import Use
-from typeir.inference._wording import outside_bound, shown_name
 from typeir.promotion import RuleSet
-from typeir.promotion._operands import category
+from typeir.promotion._operands import category, element_of, is_specific, shaped_like
 
 UNKNOWN: Final = Unknown()
 PLACEHOLDERS: Final = (Problem(), UNKNOWN, BOTTOM)
 """The types that fit any parameter and tell nothing. In a result, the first outranks the rest."""
 _MAX_COMPARED: Final = 16
+_MAX_CASES: Final = 1000
 
 
-def value_of(variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeValues) -> Type:
-    """Return a type above all that a variable may stand for, or raise `InferenceError`."""
-    value = _usual_value(uses, rules)
-    if not (isinstance(value, Number) and _admits_number(variable, value)):
-        value = _any_value(variable, uses, rules, sizes)
-    for use in uses:
-        if use.constant and not use.is_repeated and not holds(value, use.constant):
-            cause = (
-                f"{shown_name(variable.name)} = {brief(value)} cannot hold {brief(use.constant)}"
-            )
-            raise error_at(use.place, cause, value, use.constant)
-    return value
+@attrs.define
+class Use:
+    """What a variable met, and where."""
+
+    type: Any
+    """A type, or None for a part that a generic leaves out, such as the element of `Tensor()`."""
+    place: Place
+    is_upper: bool = False
+    """Whether it is an upper bound, as a function's parameter is."""
+    is_repeated: bool = False
+    """Whether it may occur any number of times, or never, as in a list of any length."""
+    is_fixed: bool = False
+    """Whether it is in a field that rules never promote, such as the element of a pointer."""
+    has_rank_0: bool | None = False
+    """Whether it is the element of a tensor of no dimensions, or None if that is not known."""
+    constant: Literal | None = None
+    """The literal of which `type` is the type."""
 
 
-def _usual_value(uses: list[Use], rules: RuleSet | None) -> Type | None:
-    """Return at once the value of uses that agree, or that are all numbers to promote."""
-    first = uses[0]
-    if rules is None or (len(uses) == 1 and not first.is_repeated):
-        return first.type if all(use.type is first.type for use in uses) else None
-    are_plain = all(use.type and not (use.is_upper or use.is_fixed) for use in uses)
-    return promoted(uses, rules) if are_plain and all(is_exact(u, rules) for u in uses) else None
+@attrs.define
+class Solver:
+    """Solves for one variable in one call."""
+
+    variable: Any
+    rules: RuleSet | None
+    sizes: SizeValues
+
+    def value(self, uses: list[Use]) -> Type:
+        """Return a type above all that the variable may stand for, or raise `InferenceError`."""
+        value = self._usual_value(uses)
+        if not (isinstance(value, Number) and _admits_number(self.variable, value)):
+            value = self._any_value(uses)
+        for use in uses:
+            if use.constant and not use.is_repeated and not holds(value, use.constant):
+                name = shown_name(self.variable.name)
+                cause = f"{name} = {brief(value)} cannot hold {brief(use.constant)}"
+                raise error_at(use.place, cause, value, use.constant)
+        return value
+
+    def _usual_value(self, uses: list[Use]) -> Type | None:
+        """Return at once the value of uses that agree, or that are all numbers to promote."""
+        first, rules = uses[0], self.rules
+        if rules is None or (len(uses) == 1 and not first.is_repeated):
+            return first.type if all(use.type is first.type for use in uses) else None
+        are_plain = all(u.type and not (u.is_upper or u.is_fixed) for u in uses)
+        return _promoted_exactly(uses, rules) if are_plain else None
+
+    def _any_value(self, uses: list[Use]) -> Type:
+        known = [use for use in uses if use.type is not None and use.type not in PLACEHOLDERS]
+        lower, upper = ([use for use in known if use.is_upper is side] for side in (False, True))
+        for placeholder in PLACEHOLDERS[:2]:
+            is_met = any(use.type is placeholder for use in uses)
+            if is_met and (self.rules or all(use.type in WEAK_TYPES for use in lower)):
+                return placeholder
+        may_be_unused = not _required(lower)
+        if gap := next((use for use in uses if use.type is None), None):
+            lower = self._with_gap(lower, gap.place)
+        values = self._from_below(lower)
+        if may_be_unused:  # It is then the meet of the upper bounds, or Never.
+            limits = [use.type for use in _required(upper)]
+            values += [meet(*limits)] if limits else [BOTTOM, *(use.type for use in upper)]
+            values += [BOTTOM] * (bool(gap) or len(limits) < len(upper))
+
+        source = next((use for use in lower or upper if use.type in values), None)
+        source = source or Use(join(*values), (lower or uses)[-1].place)
+        for use in upper:
+            below = _within(values, (use.type,), None)
+            if not (values := [*values, *below] if use.is_repeated else below):
+                raise self._conflict(source, use)
+        bounds, constants = choices(self.variable), [u.constant for u in _required(lower)]
+        roomy = tuple(t for t in bounds if all(holds(t, c) for c in constants if c))
+        if not (bounded := _within(values, roomy or bounds, self.rules)):
+            cause = outside_bound(self.variable, bounds, value := join(*values))
+            raise error_at(source.place, cause, self.variable.bound, value)
+        return join(*bounded)
+
+    def _with_gap(self, lower: list[Use], place: Place) -> list[Use]:
+        """Allow for what a generic leaves out, which may be anything, and may be a fixed use."""
+        settled = [use for use in _required(lower) if is_maximal(use.type)]
+        if any(use.is_fixed for use in settled):
+            return lower
+        lower = [attrs.evolve(use, is_fixed=False) for use in lower]
+        if self.rules or not settled:
+            has_number = any(isinstance(use.type, Number) for use in _required(lower))
+            lower.append(Use(Number() if has_number and not self.rules else TOP, place))
+        return lower
+
+    def _from_below(self, uses: list[Use]) -> list[Type]:
+        """Return types that cover every value that these lower bounds may give the variable."""
+        required = _required(uses)
+        if len(uses) == len(required) < 2:
+            return [use.type for use in uses]
+        if fixed := [use for use in uses if use.is_fixed]:  # The others need only promote to these.
+            values, others = self._highest(fixed), [use for use in uses if not use.is_fixed]
+            if not (sources := _required(fixed)):
+                with contextlib.suppress(InferenceError):  # Then a fixed use is there after all.
+                    values += self._from_below(others)
+                return values
+            for use in _required(others):
+                if not (values := [t for t in values if self._may_promote_to(t, use)]):
+                    raise self._conflict(sources[0], use)
+            return values
+        if self.rules is None or not all(_may_be_operand(use.type) for use in required):
+            return self._highest(uses)
+        operands = [use for use in uses if _may_be_operand(use.type)]
+        rest = [] if required else [use.type for use in uses if not _may_be_operand(use.type)]
+        return [_promoted(operands, self.rules), *rest] if operands else rest
+
+    def _may_promote_to(self, value: Type, use: Use) -> bool:
+        order = PossibleOrder()
+        if order.fits(use.type, value):
+            return True
+        with contextlib.suppress(InferenceError):
+            if self.rules and _may_be_operand(use.type) and _may_be_operand(value):
+                result = _promoted([Use(value, use.place), use], self.rules)
+                return order.below(result, value._operand())
+        return False
+
+    def _highest(self, uses: list[Use]) -> list[Type]:
+        """Return the type of each use that all those which are sure to occur may fit."""
+        required, order = _required(uses), BoundedOrder()
+        distinct = list(dict.fromkeys(use.type for use in required))
+        optional = _fitted_by_all([use.type for use in uses if use.is_repeated], distinct)
+        if not required:
+            return optional
+
+        def fits(lower: Use, upper: Use) -> bool:
+            return order.below(lower.type, upper.type) or bool(adopt(lower.type, upper.type))
+
+        best = required[0]
+        for use in required[1:]:
+            best = use if fits(best, use) and not fits(use, best) else best
+        if not (misfit := next((use for use in required if not fits(use, best)), None)):
+            return [best.type, *optional]
+        if highest := _fitted_by_all(distinct, distinct):
+            agreed = PossibleOrder()
+            for low in distinct if TOP not in highest else ():
+                agreed.below(low, highest[0])
+            with contextlib.suppress(InferenceError), self.sizes.sizes as sizes:
+                for a, b in agreed.sizes:
+                    sizes.require(a, "==", b)
+                return [*sizes.simplify(highest), *optional]
+        raise self._conflict(best, misfit)
+
+    def _conflict(self, first: Use, second: Use) -> InferenceError:
+        name = shown_name(self.variable.name)
+        return conflict(name, first.type, first.place, second.type, second.place)
 
 
 @memoized()
 def _admits_number(variable: Type, number: Number) -> bool:
-    return BoundedOrder().admits(variable, number)
+    return BoundedOrder().below_any(number, choices(variable))
 
 
-def _any_value(variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeValues) -> Type:
-    known = [use for use in uses if use.type is not None and use.type not in PLACEHOLDERS]
-    lower, upper = ([use for use in known if use.is_upper is side] for side in (False, True))
-    may_be_unused = all(use.is_repeated for use in lower)
-    for placeholder in PLACEHOLDERS[:2]:
-        is_met = any(use.type is placeholder for use in uses)
-        if is_met and (rules or all(use.type in WEAK_TYPES for use in lower)):
-            return placeholder
-    gap = next((use for use in uses if use.type is None), None)
-    settled = [use for use in lower if _settles(use)]
-    if gap and not any(use.is_fixed for use in settled):
-        # What a generic leaves out may be anything, and may be a fixed use.
-        lower = [attrs.evolve(use, is_fixed=False) for use in lower]
-        if rules or not settled:
-            has_number = any(isinstance(u.type, Number) and not u.is_repeated for u in lower)
-            lower.append(Use(Number() if has_number and not rules else TOP, gap.place))
-
-    values = _from_below(variable, lower, rules, sizes)
-    if may_be_unused:  # It is then the meet of the upper bounds, or Never.
-        required = [use.type for use in upper if not use.is_repeated]
-        values += [meet(*required)] if required else [BOTTOM, *(use.type for use in upper)]
-        values += [BOTTOM] * (bool(gap) or len(required) < len(upper))
-    source = next((use for use in lower or upper if use.type in values), None)
-    source = source or Use(join(*values), (lower or uses)[-1].place)
-    for use in upper:
-        below = _within(values, (use.type,), None)
-        if not (values := [*values, *below] if use.is_repeated else below):
-            raise _conflict(variable, source, use)
-    constants = [use.constant for use in lower if use.constant and not use.is_repeated]
-    bounds = tuple(t for t in choices(variable) if all(holds(t, c) for c in constants))
-    if not (bounded := _within(values, bounds or choices(variable), rules)):
-        value = join(*values)
-        raise error_at(source.place, outside_bound(variable, value), variable.bound, value)
-    return join(*bounded)
-
-
-def _settles(use: Use) -> bool:
-    """Whether, without rules, the value is within this use's type whatever the others are."""
-    return not (use.is_repeated or literals_below(use.type) or has_concrete_supertype(use.type))
-
-
-def _from_below(
-    variable: Any, uses: list[Use], rules: RuleSet | None, sizes: SizeValues
-) -> list[Type]:
-    """Return types that cover every value that these lower bounds may give the variable."""
-    required = [use for use in uses if not use.is_repeated]
-    if len(uses) == len(required) < 2:
-        return [use.type for use in uses]
-    if fixed := [use for use in uses if use.is_fixed]:  # The others need only promote to these.
-        values, others = _highest(variable, fixed, sizes), [u for u in uses if not u.is_fixed]
-        if not (source := next((use for use in fixed if not use.is_repeated), None)):
-            with contextlib.suppress(InferenceError):  # Then a fixed use is there after all.
-                values += _from_below(variable, others, rules, sizes)
-            return values
-        for use in others:
-            if not (values := [t for t in values if _may_promote_to(t, use, rules)]):
-                raise _conflict(variable, source, use)
-        return values
-    if rules is None or not all(may_be_operand(use.type) for use in required):
-        return _highest(variable, uses, sizes)
-    operands = [use for use in uses if may_be_operand(use.type)]
-    rest = [] if required else [use.type for use in uses if not may_be_operand(use.type)]
-    return [promoted(operands, rules), *rest] if operands else rest
-
-
-def _may_promote_to(value: Type, use: Use, rules: RuleSet | None) -> bool:
-    order = PossibleOrder()
-    if use.is_repeated or may_fit(use.type, value, order):
-        return True
-    with contextlib.suppress(InferenceError):
-        if rules and may_be_operand(use.type) and may_be_operand(value):
-            return order.below(promoted([Use(value, use.place), use], rules), value._operand())
-    return False
-
-
-def _highest(variable: Any, uses: list[Use], sizes: SizeValues) -> list[Type]:
-    """Return the type of each use that all those which are sure to occur may fit."""
-    required = [use for use in uses if not use.is_repeated]
-    distinct, order = list(dict.fromkeys(use.type for use in required)), BoundedOrder()
-    optional = _fitted_by_all([use.type for use in uses if use.is_repeated], distinct)
-    if not required:
-        return optional
-
-    def fits(lower: Use, upper: Use) -> bool:
-        return order.below(lower.type, upper.type) or bool(adopt(lower.type, upper.type))
-
-    best = required[0]
-    for use in required[1:]:
-        best = use if fits(best, use) and not fits(use, best) else best
-    if not (misfit := next((use for use in required if not fits(use, best)), None)):
-        return [best.type, *optional]
-    if highest := _fitted_by_all(distinct, distinct):
-        agreed = PossibleOrder()
-        for low in distinct if TOP not in highest else ():
-            agreed.below(low, highest[0])
-        with contextlib.suppress(InferenceError), sizes.sizes:
-            for a, b in agreed.sizes:
-                sizes.sizes.require(a, "==", b)
-            return [*sizes.simplified(highest), *optional]
-    raise _conflict(variable, best, misfit)
+def _required(uses: list[Use]) -> list[Use]:
+    """Return the uses that are sure to occur."""
+    return [use for use in uses if not use.is_repeated]
 
 
 def _fitted_by_all(candidates: list[Type], types: list[Type]) -> list[Type]:
     order = PossibleOrder()
     # Leaving out some types keeps the time linear, and can only make the answer vaguer.
-    return [t for t in candidates if all(may_fit(low, t, order) for low in types[:_MAX_COMPARED])]
+    return [t for t in candidates if all(order.fits(low, t) for low in types[:_MAX_COMPARED])]
 
 
 def _within(values: list[Type], bounds: tuple[Type, ...], rules: RuleSet | None) -> list[Type]:
@@ -195,8 +230,82 @@ def _adopted(literal: Type, bounds: tuple[Type, ...], rules: RuleSet | None) -> 
     return min(adopted, key=category, default=None)
 
 
-def _conflict(variable: Any, first: Use, second: Use) -> Exception:
-    expected = f"{shown_name(variable.name)} = {brief(first.type)} (from {in_words(first.place)})"
-    return error_at(
-        second.place, f"expected {expected}, got {brief(second.type)}", first.type, second.type
-    )
+def _may_be_operand(t: Type) -> bool:
+    """Whether `t` stands for a number, or for a tensor or a vector of numbers."""
+    element = element_of(t)
+    return element is None or element is TOP or isinstance(element, Number | Optional)
+
+
+def _promoted(uses: list[Use], rules: RuleSet) -> Type:
+    """Return a type above all that these uses may promote to, or raise `InferenceError`."""
+    if exact := _promoted_exactly(uses, rules):
+        return exact
+    types, required = [use.type for use in uses], [use.type for use in _required(uses)]
+    if not all(isinstance(element_of(t), Number) for t in types):
+        return TOP
+    may_be_kept = len(required) < 2 or all(isinstance(t, Vector) for t in required)
+    results = list(required or types) if may_be_kept else []
+    if element := _common_element(uses, rules):
+        extras = dict.fromkeys(use.type for use in uses if use.is_repeated)
+        for operands in filter(None, [required, *([*required, t] for t in extras)]):
+            with contextlib.suppress(InferenceError):
+                t = shaped_like(operands, element)
+                results.append(Tensor(element) if isinstance(t, Tensor) and t.shape is None else t)
+    if not results:
+        operands_text = ", ".join(dict.fromkeys(map(brief, types)))
+        cause = f"the {quote(rules.name)} rules promote no instances of {operands_text}"
+        raise error_at(uses[-1].place, cause, types[0], types[-1])
+    return join(*results)
+
+
+def _promoted_exactly(uses: list[Use], rules: RuleSet) -> Type | None:
+    """Return what the uses promote to, or None unless all that promotion asks of them is known."""
+    operands: list[Type] = []
+    for use in uses:
+        element = element_of(use.type)
+        is_known = isinstance(element, Number) and is_specific(element) and not use.is_repeated
+        if not is_known or len(_rank_0_cases(use, rules)) > 1:
+            return None
+        has_rank_0 = use.has_rank_0 and isinstance(use.type, Number)
+        operands.append(Tensor(use.type, ()) if has_rank_0 else use.type)
+    if isinstance(operands[0], Vector) and len(set(operands)) == 1:
+        return operands[0]  # They keep their type, even under rules that would widen or refuse it.
+    try:
+        result = rules.promote(*operands)
+    except PromotionError as error:
+        raise error_at(uses[-1].place, str(error), uses[0].type, uses[-1].type) from None
+    is_whole = any(isinstance(use.type, Tensor) for use in uses) or isinstance(result, Vector)
+    return result if is_whole else element_of(result)
+
+
+def _rank_0_cases(use: Use, rules: RuleSet) -> tuple[bool, ...]:
+    has_rank_0 = use.has_rank_0
+    if isinstance(use.type, Tensor):
+        has_rank_0 = None if use.type.shape is None else not use.type.shape
+    return (False, True) if has_rank_0 is None and rules._rank_0_rule else (bool(has_rank_0),)
+
+
+def _common_element(uses: list[Use], rules: RuleSet) -> Any:
+    """Return a number above the promoted elements, or None if the rules refuse them all."""
+    elements: list[Any] = [element_of(use.type) for use in uses]
+    instances = [
+        [t] if is_specific(t) else [u for u in rules.types if is_subtype(u, t)] for t in elements
+    ]
+    cases = [
+        [Tensor(t, ()) if case else t for t in each for case in _rank_0_cases(use, rules)]
+        for use, each in zip(uses, instances, strict=True)
+    ]
+    if math.prod(map(len, cases)) <= _MAX_CASES and not any(use.is_repeated for use in uses):
+        results = filter(None, itertools.starmap(rules.try_promote, itertools.product(*cases)))
+        numbers: list[Any] = list(map(element_of, results))
+    else:  # Take all that promotion can lead to from these numbers.
+        numbers = list(dict.fromkeys(itertools.chain(*instances)))
+        for a in numbers:
+            pairs = [pair for b in numbers for pair in ((a, b), (b, a))]
+            found = dict.fromkeys(itertools.starmap(rules.try_promote, pairs))
+            numbers += [t for t in found if t and t not in numbers]
+    if not numbers or all(map(is_specific, elements)):
+        return join(*numbers) if numbers else None
+    # A generic also stands for formats that the rules take without listing them.
+    result = join(*numbers)
+    return Float() if isinstance(result, Float) else generic_of_class(type(result)) or result
