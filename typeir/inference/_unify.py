@@ -11,10 +11,11 @@ from typeir._sizes.dims import (
     Dimension,
     DimensionLike,
     as_dimension,
+    names_in,
     plain_name,
     to_polynomial,
 )
-from typeir._sizes.solutions import names_in, resolved, solve
+from typeir._sizes.facts import resolved, solve
 from typeir._support.coercion import as_name
 from typeir._support.errors import InferenceError, InvalidTypeError, Place, brief, error_at
 from typeir._support.limits import MAX_DEPTH, TOO_DEEP

@@ -20,13 +20,7 @@ from typeir.inference._facets import BOTTOM, NONE, TOP, Facet, Repeated, facets,
 from typeir.inference._lattice import is_variable
 from typeir.inference._parts import are_sizes, paired, shown, shown_name, stretched
 from typeir.inference._signatures import fitting, patterns
-from typeir.inference._signatures.patterns import (
-    Batch,
-    Named,
-    Node,
-    Pattern,
-    ShapePattern,
-)
+from typeir.inference._signatures.patterns import Batch, Named, Node, Pattern, ShapePattern
 from typeir.inference._signatures.size_values import SizeValues
 from typeir.inference._signatures.text import brief_pattern
 from typeir.inference._signatures.type_values import PLACEHOLDERS, UNKNOWN, Solver, Use

@@ -14,10 +14,7 @@ from typeir._types.base import Type
 from typeir._types.meta_types import TypeVar
 from typeir._types.objects import Function
 from typeir.inference._signatures.call import Matcher, result_of
-from typeir.inference._signatures.patterns import (
-    Declaration,
-    MalformedError,
-)
+from typeir.inference._signatures.patterns import Declaration, MalformedError
 from typeir.inference._signatures.shortcut import Shortcut
 from typeir.inference._signatures.size_values import SizeValues
 from typeir.inference._signatures.text import fail_at, read_signature, signature_text
