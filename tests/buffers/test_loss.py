@@ -13,6 +13,7 @@ from tests.buffers.oracle import MODES, expected, value_of
 from tests.buffers.samples import to_bytes
 from typeir import (
     ConversionError,
+    Float,
     bfloat16,
     bool_,
     complex32,
@@ -87,6 +88,12 @@ def test_every_code_of_a_byte(target):
 def test_cases(typecode, values, types, result):
     found = loss(array.array(typecode, values), *types, overflow="error")
     assert attrs.astuple(found) == pytest.approx(result, rel=1e-7, abs=0)
+
+
+@pytest.mark.parametrize("specials", ["fn", "fnuz", "finite"])
+def test_zero_overflows_a_signed_format_that_lacks_it(specials):
+    powers = Float.of(4, 0, specials=specials)
+    assert loss(array.array("f", [0, 1]), float32, powers, overflow="saturate").overflowed == 1
 
 
 def test_a_long_buffer_under_stochastic_rounding():

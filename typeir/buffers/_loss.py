@@ -18,7 +18,7 @@ from typeir.buffers._memory import count_elements
 from typeir.buffers._storage import pieces
 
 # How many elements to compare at a time, so that they and their results stay in the cache.
-_CHUNK_COUNT = 1 << 17
+_CHUNK_COUNT = 1 << 16
 _WHOLE_FLOAT64 = Int(54)
 
 
@@ -138,7 +138,9 @@ class Meter:
         self._types = types = from_type, to_type
         self._room = memoryview(bytearray())
         part: Any = real_part(to_type)
-        self._reach = min(part.max, -part.min) if measures else 0  # Any smaller magnitude fits.
+        # Any smaller magnitude fits. Some formats have no room even for zero.
+        has_zero = self.conversion.target.encoding.has_zero
+        self._reach = min(part.max, -part.min) if measures and has_zero else 0
         self._readers: list[Any] = []
         if measures and backend() == "native" and not any(isinstance(t, Complex) for t in types):
             real = float32 if all(can_cast(t, float32) for t in types) else float64
