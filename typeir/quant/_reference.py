@@ -20,12 +20,14 @@ from typeir.quant._systems import Blocks, Coding, Formula, Grid, Recipe
 
 _CHUNK: Final = 1 << 14
 _GGUF_BLOCK: Final = 32
+_OVERFLOW: Final = 2.0**128 - 2.0**103  # Halfway past the largest float32.
 _FLOAT32, _FLOAT64 = encoding_of(float32), encoding_of(float64)
+_chain = itertools.chain.from_iterable
 
 
 def _read(data: memoryview, source: Encoding = _FLOAT32) -> Iterator[float]:
-    for block in Kernel(source, _FLOAT64, Rounding.NEAREST_EVEN, False, (1, 1)).converted(data):
-        yield from array.array("d", block)
+    blocks = Kernel(source, _FLOAT64, Rounding.NEAREST_EVEN, False, (1, 1)).converted(data)
+    return _chain(array.array("d", block) for block in blocks)
 
 
 def _write(
@@ -38,10 +40,10 @@ def _write(
 
 def _float32(x: float) -> float:
     """Round to nearest even, in exact steps that no setting of the processor affects."""
-    if not math.isfinite(x):
-        return x
-    rounded = x - math.remainder(x, math.ldexp(1, max(math.frexp(x)[1] - 24, -149)))
-    return math.copysign(rounded if abs(rounded) < 2**128 else math.inf, x)
+    if not abs(x) < _OVERFLOW:  # NaN stays NaN.
+        return x * math.inf
+    step = math.ulp(x) * 2**29 if abs(x) > 2**-126 else 2**-149
+    return math.copysign(round(x / step) * step, x)
 
 
 def _divide(x: float, scale: float) -> float:
@@ -51,17 +53,18 @@ def _divide(x: float, scale: float) -> float:
 def _indexed(
     reader: Kernel, source: memoryview, grid: Grid, scale_count: int
 ) -> Iterator[tuple[float, int]]:
-    """Yield each value, with the index of its scale."""
+    """Pair each value with the index of its scale."""
     row, run, width = grid
-    runs = -(-row // run)
-    for index, value in enumerate(_read(source, reader.source)):
-        line, lane = divmod(index, width)
-        yield value, ((line // row * runs + line % row // run) * width + lane) % scale_count
+    lengths = (min(run, row - start) for _ in itertools.count() for start in range(0, row, run))
+    firsts = (at % scale_count for at in itertools.count(0, width))
+    scales = (range(first, first + width) for first in firsts)
+    lines = _chain(map(itertools.repeat, scales, lengths))  # Each line of a run has its scales.
+    return zip(_read(source, reader.source), _chain(lines), strict=False)
 
 
 def find_largest(reader: Kernel, source: memoryview, grid: Grid, out: memoryview, /) -> None:
     """Raise each float32 of `out` to the largest finite magnitude that its scale serves."""
-    largest = list(_read(out))
+    largest = array.array("d", _read(out))
     for x, at in _indexed(reader, source, grid, len(largest)):
         if largest[at] < abs(x) < math.inf:
             largest[at] = abs(x)
@@ -70,7 +73,7 @@ def find_largest(reader: Kernel, source: memoryview, grid: Grid, out: memoryview
 
 def choose_scales(scales: memoryview, high: float, least: float, /) -> None:
     """Divide each by `high`, to no less than `least`."""
-    _write(scales, [max(x / high, least) if x else 1 for x in _read(scales)])
+    _write(scales, (max(x / high, least) if x else 1 for x in _read(scales)))
 
 
 def quantize_affine(
@@ -85,9 +88,9 @@ def quantize_affine(
     /,
 ) -> None:
     """Fill `out` with codes. There is one zero point, or one for each scale."""
-    factors, points, code = list(_read(scales)), zero_points.cast("i"), _coder(coding)
+    factors, points, code = array.array("d", _read(scales)), zero_points.cast("i"), _coder(coding)
     if not coding.formula.divides:
-        factors = [_float32(_divide(1, scale)) for scale in factors]
+        factors = array.array("d", (_float32(_divide(1, scale)) for scale in factors))
     values = _indexed(reader, source, grid, len(factors))
     codes = (code(x, factors[at], points[at % len(points)]) for x, at in values)
     _write(out, codes, writer.target, writer.saturate)
@@ -154,9 +157,8 @@ def quantize_blocks(
     _write(scales, (choose(_peak(run), blocks) for run in runs), encoding_of(scale_type))
     inverse, point = _float32(1 / blocks.tensor_scale), 8 * (blocks.recipe is Recipe.Q4_0)
     reciprocals = (_float32(_divide(inverse, s)) for s in _read(scales, encoding_of(scale_type)))
-    factors, code = [0 if math.isinf(r) else r for r in reciprocals], _coder(coding)
-    values = enumerate(_read(source, reader.source))
-    codes = (code(x, factors[index // blocks.size], point) for index, x in values)
+    factors = _chain([0 if math.isinf(r) else r] * blocks.size for r in reciprocals)
+    codes = map(_coder(coding), _read(source, reader.source), factors, itertools.repeat(point))
     _write(out, codes, writer.target, writer.saturate)
 
 
@@ -208,7 +210,8 @@ def dequantize(
     /,
 ) -> None:
     """Fill `out` with `(code - zero point) * (scale * factor)`. Every NaN is the same."""
-    factors, points = [_float32(scale * factor) for scale in _read(scales)], zero_points.cast("i")
+    factors = array.array("d", (_float32(scale * factor) for scale in _read(scales)))
+    points = zero_points.cast("i")
 
     def value(code: float, at: int) -> float:
         point = points[at % len(points)]
