@@ -85,7 +85,24 @@ def test_the_index_stays_unless_one_of_its_shards_is_written(shell):
     shell.output(f"convert m/{ONE} m/small.safetensors --to f16")
     shell.output(f"convert m/{ONE} {ONE} --to f16")
     shell.refusal(f"convert m/{TWO} m/{TWO} --to e4m3fn")
+    shell.output(f"convert m/{ONE} m/{ONE} --to f32")
     assert INDEX.read_bytes() == before
+
+
+def test_a_shard_does_not_change_the_index_of_the_model_that_a_link_leads_to(shell):
+    before = files("m")
+    Path("small").mkdir()
+    for name in (INDEX.name, TWO):
+        Path("small", name).symlink_to(f"../m/{name}")
+    shell.output(f"convert m/{ONE} small/{ONE} --to f16")
+    assert files("m") == before
+    assert json.loads(Path("small", INDEX.name).read_text())["metadata"]["total_size"] == 16
+
+
+def test_a_broken_shard_may_be_replaced(shell):
+    Path("m", ONE).rename("original.safetensors")
+    Path("m", ONE).write_bytes(Path("original.safetensors").read_bytes()[:-1])
+    shell.output(f"convert original.safetensors m/{ONE} --to f16")
 
 
 def test_a_note_says_when_the_index_cannot_be_made_true(capsys):
@@ -140,6 +157,7 @@ def test_codes_and_their_scale_may_be_in_different_shards(shell):
     [
         ("m out --to e4m3fn", "in 'b', element 0 is 500.0"),
         ("m m --to e4m3fn", "in 'b', element 0 is 500.0"),
+        (f"m/{ONE} m/{TWO} --to f16", f"is a shard of '{INDEX}', which would lose 'b'"),
         ("m out --to f16 --keep c", "matches no tensor"),
         ("m out.safetensors --to f16", "OUT must be one too"),
         ("m - --to f16", "OUT must be one too"),

@@ -38,7 +38,8 @@ class Cast:
         conversion = meter.conversion
         is_packed = self.packs and conversion.target.encoding.spare_bits
         for data in chunks:
-            start, random, out = meter.total.count, meter.random, meter.convert(data)
+            start, random = meter.total.count, meter.random  # As they are before this chunk.
+            out = meter.convert(data)
             if meter.total.overflowed and conversion.refuses_overflow:
                 at = conversion.kernel.find_out_of_range(data, random) or 0
                 error = overflow_error(start + at, buffers.decode(data, from_type)[at], to_type)

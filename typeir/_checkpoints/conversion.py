@@ -12,7 +12,7 @@ from typeir import Float, Number, Tensor, buffers, float32, quant
 from typeir._checkpoints.casting import Advance, Cast, Progress
 from typeir._checkpoints.containers import FORMAT_SUFFIX, SAFETENSORS, check_output
 from typeir._checkpoints.safetensors import Entry, Shard, header_of, laid_out
-from typeir._checkpoints.shards import Checkpoint, update_indexes, visible_files
+from typeir._checkpoints.shards import Checkpoint, check_keeps_model, update_indexes, visible_files
 from typeir._support.errors import one_of
 from typeir._support.files import FileError, Write, naming_errors, write_checked, writing_folder
 from typeir.buffers._loss import Meter, Tally
@@ -53,6 +53,7 @@ def convert_checkpoint(
     with progress(sum(entry.size for entry in source.entries)) as advance:
         if source.folder is None:
             check_output(output, SAFETENSORS)
+            check_keeps_model(Path(output), results)
             (shard,) = source.shards
             write_checked(output, shard.file, lambda write: produce(shard, write))
             notes = list(update_indexes(Path(output)))

@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 
 from typeir._checkpoints.safetensors import Entry, Shard, read_shard
-from typeir._support.files import FileError, naming_errors, reading, writing
+from typeir._support.files import FileError, naming_errors, reading, writing_folder
 
 _INDEX = "[!.]*.safetensors.index*.json"
 
@@ -24,7 +24,7 @@ class Checkpoint:
     shards: Sequence[Shard]
     folder: Path | None = None
     index: str | None = None
-    _fields: dict[str, Any] = attrs.field(factory=dict)  # Those of the index.
+    fields: dict[str, Any] = attrs.field(factory=dict)  # Those of the index.
     neighbours: Sequence[Entry] = ()  # If one shard of a model was named, the others' tensors.
 
     @property
@@ -38,10 +38,18 @@ class Checkpoint:
 
     def index_for(self, results: Sequence[Entry]) -> str:
         """Return the text of the index, once the tensors have become these."""
-        size = {"total_size": sum(entry.size for entry in results)}
         homes = {entry.name: shard.name for shard in self.shards for entry in shard.entries}
-        changes = {"metadata": (self._fields.get("metadata") or {}) | size, "weight_map": homes}
-        return json.dumps(self._fields | changes, indent=2) + "\n"
+        return _text(_sized(self.fields, results) | {"weight_map": homes})
+
+
+def _sized(fields: dict[str, Any], entries: Sequence[Entry]) -> dict[str, Any]:
+    """Return an index's fields, with the `total_size` of these tensors."""
+    size = {"total_size": sum(entry.size for entry in entries)}
+    return fields | {"metadata": (fields.get("metadata") or {}) | size}
+
+
+def _text(fields: dict[str, Any]) -> str:
+    return json.dumps(fields, indent=2) + "\n"
 
 
 def visible_files(folder: Path) -> Iterator[Path]:
@@ -79,12 +87,31 @@ def opening(path: str) -> Iterator[Checkpoint]:
         yield Checkpoint(shards, file.parent, index, fields)
 
 
+def check_keeps_model(output: Path, results: Sequence[Entry]) -> None:
+    """Refuse to replace a shard of a model by a file that lacks one of its tensors."""
+    for index in _indexes_of(output) if output.is_file() else ():
+        with reading(str(output)) as file:
+            try:
+                held = read_shard(str(output), file).entries
+            except FileError:  # A broken shard may be replaced by anything.
+                return
+        if lost := {entry.name for entry in held} - {entry.name for entry in results}:
+            raise FileError(
+                f"{str(output)!r} is a shard of {index!r}, which would lose {min(lost)!r}; "
+                "name another OUT, or delete that shard first"
+            )
+
+
 def update_indexes(shard: Path) -> Iterator[str]:
     """Give a true `total_size` to each index that lists a new shard, or yield why it has none."""
     for index in _indexes_of(shard):
         try:
-            with opening(index) as model, writing(index, model.shards[0].file) as write:
-                write(memoryview(model.index_for(model.entries).encode()))
+            with opening(index) as model:
+                fields = _sized(model.fields, model.entries)
+            if fields != model.fields:
+                # This replaces a link, whose target may be the index of another model.
+                with writing_folder(shard.parent) as draft:
+                    (draft / Path(index).name).write_text(_text(fields))
         except FileError as error:
             yield f"total_size in {index!r} is not updated: {error}"
 
