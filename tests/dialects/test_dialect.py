@@ -148,6 +148,11 @@ def test_why_a_spelling_is_refused(dialect, spelling, cause):
         dialect.read(spelling)
 
 
+@pytest.mark.parametrize("dialect", [onnx, dialects.tflite, dialects.mindspore])
+def test_types_that_are_numbered_come_in_that_order(dialect):
+    assert list(dialect.types) == sorted(dialect.types, key=dialect.spell)
+
+
 def test_cudas_other_names_for_half():
     assert cuda.read("__nv_half") is cuda.read("nv_half") is float16
     assert cuda.read("__nv_half2") is cuda.read("nv_half2") is ti.Vector(float16, 2)

@@ -61,6 +61,27 @@ def test_names():
         promote(int8, int8, rules=None)
 
 
+@pytest.mark.parametrize(
+    ("name", "order"),
+    [
+        ("mindspore", "bool WeakInt u8 i8 i16 i32 i64 WeakFloat f16 bf16 f32 f64 c64 u16 u32 u64"),
+        ("torch", "bool u8 i8 i16 i32 i64 f16 bf16 f32 f64 c32 c64 c128 u16 u32 u64 e4m3fn"),
+        ("jax", "bool WeakInt u8 u16 u32 u64 i8 i16 i32 i64 WeakFloat f16 bf16 f32 f64"),
+        ("array_api", "bool WeakInt u8 u16 u32 i8 i16 i32 WeakFloat f32 f64 WeakComplex c64 u64"),
+        ("c", "bool i8 u8 i16 u16 WeakInt WeakFloat i32 u32 i64 u64 f16 f32 f64 c32 c64 c128"),
+    ],
+)
+def test_the_types_keep_the_order_of_the_first_release(name, order):
+    first = tuple(map(ti.parse, order.split()))
+    assert RULE_SETS[name].types[: len(first)] == first
+
+
+@pytest.mark.parametrize("key", ["Torch", None, ["torch"]])
+def test_the_registry_lacks_all_but_its_names(key):
+    assert key not in RULE_SETS
+    assert RULE_SETS.get(key) is None
+
+
 def test_the_registry_pickles_by_its_public_name():
     stored = pickle.dumps(ti.promotion.RULE_SETS)
     assert (pickle.loads(stored) is ti.promotion.RULE_SETS, b"._" in stored) == (True, False)

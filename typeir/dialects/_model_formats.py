@@ -1,5 +1,6 @@
 """The type codes that model files store."""
 
+from operator import itemgetter
 from typing import Any, Final
 
 from typeir._mindspore import type_from_id
@@ -47,8 +48,12 @@ def _column(index: int) -> dict[Type, Any]:
     return {t: row[index] for t, row in _CODES.items() if row[index] is not None}
 
 
-onnx: Final[Dialect[int]] = Dialect("onnx", _column(0))
-tflite: Final[Dialect[int]] = Dialect("tflite", _column(1))
+def _by_code(index: int) -> dict[Type, int]:
+    return dict(sorted(_column(index).items(), key=itemgetter(1)))
+
+
+onnx: Final[Dialect[int]] = Dialect("onnx", _by_code(0))
+tflite: Final[Dialect[int]] = Dialect("tflite", _by_code(1))
 safetensors: Final[Dialect[str]] = Dialect("safetensors", _column(2))
 
 # TypeId, in MindSpore 2.10. Ours start at NEVER. The id of a class is that of its generic type.

@@ -20,6 +20,8 @@ _built: dict[str, RuleSet] = {}
 
 class _RuleSets(Mapping[str, RuleSet]):
     def __getitem__(self, name: str) -> RuleSet:
+        if not isinstance(name, str):
+            raise KeyError(name)
         if name not in _built:
             # It pickles as its name, so it is one object in each process.
             _built.setdefault(name, attrs.evolve(SYSTEMS[name](), recipe=(get_rules, (name,))))

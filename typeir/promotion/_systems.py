@@ -1,5 +1,9 @@
-"""The built-in rule sets: one function a system, which is called when its rules are first used."""
+"""The built-in rule sets: one function a system, which is called when its rules are first used.
 
+Users see the order of `types`, in their tables and in the cases that a seed draws.
+"""
+
+import functools
 from collections.abc import Mapping, Sequence
 
 from typeir._mindspore import PRIORITY_ORDER
@@ -15,6 +19,7 @@ _SIGNED = (n.int8, n.int16, n.int32, n.int64)
 _UNSIGNED = (n.uint8, n.uint16, n.uint32, n.uint64)
 _INTO_WIDER_SIGNED = ([n.uint8, n.int16], [n.uint16, n.int32], [n.uint32, n.int64])
 _BY_RANK = (n.bool_, n.int8, n.uint8, n.int16, n.uint16, n.int32, n.uint32, n.int64, n.uint64)
+_FLOATS = (n.float16, n.bfloat16, n.float32, n.float64)
 _FLOAT8 = (n.float8_e4m3fn, n.float8_e4m3fnuz, n.float8_e5m2, n.float8_e5m2fnuz)
 _DEFAULTS: dict[Number, Number] = {n.weak_int: n.int64, n.weak_float: n.float32}
 """The types of literals in machine learning, where `WIDE_DEFAULTS` has those of Python."""
@@ -37,19 +42,22 @@ def priority() -> RuleSet:
 
 def mindspore() -> RuleSet:
     """MindSpore 2.10: a lattice, whose result is never left weak."""
+    ranked = (n.bool_, n.weak_int, n.uint8, *_SIGNED, n.weak_float, *_FLOATS, n.complex64)
+    unsigned = (n.uint16, n.uint32, n.uint64)
     order = Lattice.of_chains(
         [n.bool_, n.weak_int, n.uint8, n.int16],
         [n.weak_int, *_SIGNED, n.weak_float, n.float16, n.float32, n.float64, n.complex128],
         [n.weak_float, n.bfloat16, n.float32, n.complex64, n.complex128],
-        *([n.bool_, t] for t in (n.uint16, n.uint32, n.uint64)),
+        *([n.bool_, t] for t in unsigned),
     )
 
     def promote(numbers: Sequence[Number]) -> Number | None:
         result = order.join(numbers)
         return result and _DEFAULTS.get(result, result)
 
+    types = (*ranked, *unsigned, n.complex128)
     return RuleSet(
-        name="mindspore", types=order.types, rule=promote, keeps_literals=True, defaults=_DEFAULTS
+        name="mindspore", types=types, rule=promote, keeps_literals=True, defaults=_DEFAULTS
     )
 
 
@@ -57,6 +65,7 @@ def numpy() -> RuleSet:
     """NumPy 2: the first type that is safe for all arrays. Of a literal, the category counts."""
     order = (*_BY_RANK, n.float16, n.float32, n.float64, n.complex64, n.complex128)
 
+    @functools.cache
     def is_safe(source: Number, t: Number) -> bool:
         # NumPy calls float64 safe for the 64-bit integers, though it rounds them.
         return can_cast(source, t) or (not is_inexact(source) and real_part(t) is n.float64)
@@ -105,6 +114,7 @@ def torch() -> RuleSet:
     Each tier is promoted apart, and a lower one counts only if it brings a higher category.
     """
     defaults = _DEFAULTS | {n.weak_complex: n.complex64}
+    ranked = (n.bool_, n.uint8, *_SIGNED, *_FLOATS, n.complex32, n.complex64, n.complex128)
     order = Lattice.of_chains(
         [n.bool_, n.uint8, n.int16],
         [n.bool_, *_SIGNED, n.float16, n.float32, n.float64, n.complex128],
@@ -136,7 +146,7 @@ def torch() -> RuleSet:
 
     return RuleSet(
         name="torch",
-        types=(*order.types, *unsigned, *float8, *defaults),
+        types=(*ranked, *unsigned, *float8, *defaults),
         rule=promote,
         rank_0_rule=promote,
         keeps_literals=True,
@@ -164,6 +174,9 @@ def jax32() -> RuleSet:
 
 def _jax(name: str, narrowed: Mapping[Number, Number]) -> RuleSet:
     small_integers = (n.int2, n.int4, n.uint2, n.uint4)
+    small_floats = [t for t in n.NUMBER_TYPES if isinstance(t, Float) and t.bits < 16]
+    usual = (n.bool_, n.weak_int, *_UNSIGNED, *_SIGNED, n.weak_float, *_FLOATS, n.weak_complex)
+    types = (*usual, n.complex64, *small_integers, *small_floats, n.complex128)
     order = Lattice.of_chains(
         [n.bool_, n.weak_int, *_UNSIGNED, n.weak_float],
         [n.weak_int, *_SIGNED, n.weak_float, n.float16, n.float32, n.float64, n.complex128],
@@ -171,7 +184,7 @@ def _jax(name: str, narrowed: Mapping[Number, Number]) -> RuleSet:
         [n.weak_float, n.bfloat16, n.float32, n.complex64],
         [n.weak_float, n.weak_complex, n.complex64, n.complex128],
         *([n.weak_int, t] for t in small_integers),
-        *([n.weak_float, t] for t in n.NUMBER_TYPES if isinstance(t, Float) and t.bits < 16),
+        *([n.weak_float, t] for t in small_floats),
     )
 
     def inexact(t: Number) -> Number | None:
@@ -193,9 +206,7 @@ def _jax(name: str, narrowed: Mapping[Number, Number]) -> RuleSet:
         sum=lambda t: None if t in small_integers else narrow(_wide_sum(t)),
         abs=lambda t: None if t in (n.int2, n.int4) else real_part(t),
     )
-    return RuleSet(
-        name=name, types=order.types, rule=promote, defaults=defaults, operators=operators
-    )
+    return RuleSet(name=name, types=types, rule=promote, defaults=defaults, operators=operators)
 
 
 def array_api() -> RuleSet:
@@ -209,7 +220,10 @@ def array_api() -> RuleSet:
         [n.weak_float, n.weak_complex, n.complex64, n.complex128],
         [n.float32, n.complex64],
     )
-    return RuleSet(name="array_api", types=order.types, rule=order.join, defaults=WIDE_DEFAULTS)
+    integers = (n.weak_int, n.uint8, n.uint16, n.uint32, n.int8, n.int16, n.int32)
+    inexact = (n.weak_float, n.float32, n.float64, n.weak_complex, n.complex64)
+    types = (n.bool_, *integers, *inexact, n.uint64, n.int64, n.complex128)
+    return RuleSet(name="array_api", types=types, rule=order.join, defaults=WIDE_DEFAULTS)
 
 
 def c() -> RuleSet:
@@ -218,9 +232,10 @@ def c() -> RuleSet:
     # The integer promotions: nothing is computed in less than an int.
     read_as = dict.fromkeys([n.bool_, n.int8, n.uint8, n.int16, n.uint16], n.int32) | literals
     order = Lattice.of_chains(
-        [n.int32, n.uint32, n.int64, n.uint64, n.float16, n.float32, n.float64, n.complex128],
+        [n.int32, n.uint32, n.int64, n.uint64, n.float16, n.float32, n.float64],
         [n.float16, n.complex32, n.complex64, n.complex128],
         [n.float32, n.complex64],
+        [n.float64, n.complex128],
     )
     return RuleSet(
         name="c",
