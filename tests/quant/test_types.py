@@ -135,6 +135,8 @@ def test_scales_read_as_tuples():
         (ti.float16, {"zero_point": 1}, "float's zero point must be 0"),
         (int8, {"range": (1, 1)}, "two rising integers"),
         (int8, {"range": (0, 128)}, "128, which Int8 lacks"),
+        (int8, {"range": (0, 1 << 2000)}, "2,001 bits, which Int8 lacks"),
+        (ti.Float.of(4, 0, specials="fn"), {"range": (0, 4)}, "0, which"),
         (ti.float8_e4m3fn, {"range": (0, 17)}, "17, which"),
         *((t, {}, "the storage must be") for t in (ti.uint32, ti.float32, ti.bool_, ti.Int())),
         (int8, {"expressed": int8}, "must be a float"),

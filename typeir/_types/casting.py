@@ -1,4 +1,4 @@
-"""Which number types hold every value of which others."""
+"""Which number types hold which values, and every value of which others."""
 
 import math
 import operator
@@ -44,6 +44,21 @@ def can_cast(from_type: Type, to_type: Type) -> bool:
         for t in (from_type, to_type)
     )
     return is_within(reach_of(source), reach_of(target))
+
+
+def has_value(t: Number, value: float) -> bool:
+    """Whether a real number is exactly one of the values of a concrete type."""
+    reach = reach_of(t)
+    if isinstance(value, float) and not math.isfinite(value):
+        return reach.has_nan if math.isnan(value) else reach.has_infinity
+    if value == 0:
+        return reach.has_negative_zero if math.copysign(1, value) < 0 else reach.has_zero
+    numerator, denominator = value.as_integer_ratio()
+    last_bit = numerator & -numerator
+    step = last_bit if denominator == 1 else 1 / denominator
+    precision = (numerator // last_bit).bit_length()
+    negative = value if value < 0 else -math.inf
+    return is_within(Reach(value, -value, -step, negative, precision, has_zero=False), reach)
 
 
 def is_within(inner: tuple[float, ...], outer: tuple[float, ...]) -> bool:

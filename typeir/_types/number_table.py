@@ -1,4 +1,4 @@
-"""The built-in number types: those that have a constant, a name in text and an id of their own."""
+"""The built-in number types, each with its constant, its id, and its names in text and buffers."""
 
 import copyreg
 import sys

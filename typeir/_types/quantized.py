@@ -16,6 +16,7 @@ from typeir._support.limits import MAX_RANK
 from typeir._support.tables import Table
 from typeir._types import number_table as n
 from typeir._types.base import NoSizeError, Object, Role, Sizer, Type, field_values
+from typeir._types.casting import has_value
 from typeir._types.declaration import builtin_type, validate_type
 from typeir._types.meta_types import TypeVar
 from typeir._types.numbers import Float, Int, Number, UInt, is_concrete
@@ -200,7 +201,7 @@ def _check_numbers(t: Affine) -> None:
             f"or int32, got {brief(storage)}"
         )
     for end in t.range or ():
-        if not _is_value(end, storage):
+        if not has_value(storage, end):
             raise InvalidTypeError(f"the range ends at {brief(end)}, which {brief(storage)} lacks")
     points = t.zero_point.flat if isinstance(t.zero_point, Table) else [t.zero_point]
     if isinstance(storage, Float):
@@ -211,15 +212,6 @@ def _check_numbers(t: Affine) -> None:
     for point in (min(points), max(points)):
         if not low <= point <= high:
             raise InvalidTypeError(f"a zero point must be from {low} to {high}, got {point}")
-
-
-def _is_value(whole: int, storage: Any) -> bool:
-    if not storage.min <= whole <= storage.max:
-        return False
-    if not isinstance(storage, Float) or not whole:
-        return True
-    normal_step = 2.0 ** (whole.bit_length() - 1 - storage.format.mantissa_bits)
-    return whole % max(normal_step, storage.smallest_subnormal) == 0
 
 
 class _Format(NamedTuple):
@@ -284,7 +276,8 @@ class Blocked(Object):
         if isinstance(count, int) and count % self.block:
             raise NoSizeError(f"is stored in blocks of {self.block}; ask of a Tensor of it")
         size = sizer.bytes_of(self.element, self.block) + sizer.bytes_of(self.scale, 1)
-        return count // self.block * size + 4 * (self.name == "nvfp4")  # Its tensor scale.
+        tensor_scale = 4 if self.name == "nvfp4" else 0
+        return count // self.block * size + tensor_scale
 
 
 def _format(name: str, code: Number, block: int = 32, scale: Float = n.float8_e8m0fnu) -> Blocked:

@@ -56,13 +56,14 @@ class _CLike(Dialect[str]):
         if type(t) is not Pointer:
             return super()._spell_other(t)
         if t.space not in self._spaces:
-            named = [space for space in self._spaces if space]
+            named = list(filter(None, self._spaces))
             spaces = f"the space must be {one_of(named)}" if named else "it has no address spaces"
             raise self._cannot_spell(t, f"; {spaces}")
         target = "void" if t.element is AnyType() else self.spell(t.element)
+        space = self._spaces[t.space]
         # The space of a pointer that is pointed to comes after its star.
-        words = [self._spaces[t.space], target][:: -1 if isinstance(t.element, Pointer) else 1]
-        return " ".join(words).strip() + "*"
+        words = f"{target} {space}" if isinstance(t.element, Pointer) else f"{space} {target}"
+        return words.strip() + "*"
 
     def _read_pointer(self, text: str) -> Type:
         if text.count("*") > MAX_DEPTH:

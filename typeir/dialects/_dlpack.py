@@ -16,7 +16,7 @@ DataType: TypeAlias = tuple[int, int, int]
 _MAX_LANES = 0xFFFF
 
 # DLDataTypeCode, in dlpack.h 1.3. An opaque handle (3) has no type here.
-CLASS_CODES: Final[dict[type[Number], int]] = {
+_CLASS_CODES: Final[dict[type[Number], int]] = {
     Int: 0,
     UInt: 1,
     Float: 2,
@@ -24,7 +24,7 @@ CLASS_CODES: Final[dict[type[Number], int]] = {
     Complex: 5,
     Bool: 6,
 }
-_INTEGERS: Final = {CLASS_CODES[Int]: Int, CLASS_CODES[UInt]: UInt}
+_INTEGERS: Final = {_CLASS_CODES[Int]: Int, _CLASS_CODES[UInt]: UInt}
 _OWN_CODES: Final[dict[Number, int]] = {
     n.float8_e3m4: 7,
     n.float8_e4m3: 8,
@@ -40,7 +40,7 @@ _OWN_CODES: Final[dict[Number, int]] = {
 }
 
 
-def as_data_type(value: object) -> DataType:
+def _as_data_type(value: object) -> DataType:
     """Return a sequence of three integers as a tuple of plain ones."""
     if isinstance(value, tuple | list) and len(value) == 3:
         code, bits, lanes = map(exact_int, value)
@@ -54,7 +54,7 @@ def as_data_type(value: object) -> DataType:
 class _DLPack(Dialect[DataType]):
     def _spell_other(self, t: Type) -> DataType:
         if is_sized_integer(t):
-            return CLASS_CODES[type(t)], t.bits, 1
+            return _CLASS_CODES[type(t)], t.bits, 1
         if not (isinstance(t, Vector) and t.element):
             return super()._spell_other(t)
         # One lane is the number itself, which is another type.
@@ -64,7 +64,7 @@ class _DLPack(Dialect[DataType]):
         return code, bits, t.lanes
 
     def _read_other(self, spelling: object) -> Type:
-        code, bits, lanes = as_data_type(spelling)
+        code, bits, lanes = _as_data_type(spelling)
         element = self._readings[tuple].get((code, bits, 1))
         if element is None and code in _INTEGERS:
             if not 1 <= bits <= MAX_WIDTH:
@@ -81,14 +81,14 @@ class _DLPack(Dialect[DataType]):
 
 
 dlpack: Final[Dialect[DataType]] = _DLPack(
-    "dlpack", {t: (_OWN_CODES.get(t, CLASS_CODES[type(t)]), t.bits, 1) for t in n.NUMBER_TYPES}
+    "dlpack", {t: (_OWN_CODES.get(t, _CLASS_CODES[type(t)]), t.bits, 1) for t in n.NUMBER_TYPES}
 )
 
 
 class _OneFlow(Dialect[str]):
     def from_dlpack(self, data_type: Sequence[int]) -> str:
         """Return the spelling of DLPack's `(code, bits, lanes)`, or refuse with the cause."""
-        code, bits, lanes = triple = as_data_type(data_type)
+        code, bits, lanes = triple = _as_data_type(data_type)
         known = {dlpack.spell(t): spelling for t, spelling in self._spellings.items()}
         if triple in known:
             return known[triple]
@@ -96,7 +96,7 @@ class _OneFlow(Dialect[str]):
             cause = f"the lanes must be 1, got {brief(lanes)}"
         elif widths := [width for other, width, _ in known if other == code]:
             cause = f"the width must be {one_of(widths)} bits, got {brief(bits)}"
-        elif code == CLASS_CODES[Complex]:
+        elif code == _CLASS_CODES[Complex]:
             cause = "it takes no complex numbers"
         else:
             codes = sorted({other for other, _, _ in known})

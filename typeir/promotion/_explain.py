@@ -7,7 +7,7 @@ from typing import Any, cast
 import attrs
 
 from typeir._types.base import Type
-from typeir._types.casting import Reach, can_cast, is_within, reach_of
+from typeir._types.casting import can_cast, has_value
 from typeir._types.numbers import Complex, Float, Number, is_concrete, real_part
 from typeir.promotion._operands import Promoted, element_of
 from typeir.promotion._registry import get_rules
@@ -84,9 +84,8 @@ def _witness(source: Number, target: Number) -> complex | None:
     """Return a value of one concrete type that another lacks."""
     if isinstance(source, Complex) and not isinstance(target, Complex):
         return 1j
-    has, keeps = reach_of(source), reach_of(target)
     for value in _candidates(real_part(source), real_part(target)):
-        if _is_value(value, has) and not _is_value(value, keeps):
+        if has_value(source, value) and not has_value(target, value):
             return complex(value) if isinstance(source, Complex) else value
     return None
 
@@ -101,15 +100,3 @@ def _candidates(source: Any, target: Any) -> Iterator[float]:
     else:
         first_gap = 2 << target.format.mantissa_bits if isinstance(target, Float) else target.max
         yield from (-1, first_gap + 1, source.max, source.min, 0, 1)
-
-
-def _is_value(value: float, reach: Reach) -> bool:
-    if not math.isfinite(value):
-        return reach.has_nan if math.isnan(value) else reach.has_infinity
-    if value == 0:
-        return reach.has_negative_zero if math.copysign(1, value) < 0 else reach.has_zero
-    numerator, denominator = value.as_integer_ratio()
-    last_bit = numerator & -numerator
-    step, precision = last_bit / denominator, (numerator // last_bit).bit_length()
-    negative = value if value < 0 else -math.inf
-    return is_within(Reach(value, -value, -step, negative, precision, has_zero=False), reach)
