@@ -76,6 +76,14 @@ def test_the_text_of_every_element_and_every_schema():
         ([Tensor(float32, [N]), Tensor(float32, [N, 3])], floats(None)),
         ([Tensor(float32, [N]), Unknown()], onnx.TypeProto()),
         ([], onnx.TypeProto()),
+        (
+            [List([Tensor(float32, [N, 2])]), List(repeated=Tensor(float32, [N, 3]))],
+            make.make_sequence_type_proto(floats(["N", None])),
+        ),
+        (
+            [MapTensor(int64, Tensor(float32, [2])), MapTensor(int64, Tensor(float32, [3]))],
+            make.make_map_type_proto(INT64, floats([None])),
+        ),
     ],
 )
 def test_a_list_keeps_what_its_elements_share(elements, shared):

@@ -225,3 +225,18 @@ Generated = define_type(type("Generated", (Object,), {}))
 def test_a_class_that_is_made_by_calling_type_belongs_to_the_caller_s_module():
     assert Generated.__module__ == __name__
     assert pickle.loads(pickle.dumps(Generated())) is Generated()
+
+
+def test_a_required_field_after_a_tensor_s_own_must_be_a_keyword():
+    class Placed(ti.Tensor):
+        device: str
+
+    with pytest.raises(ti.InvalidTypeError, match=r"cannot define Placed: .*'device'"):
+        ti.define_type(Placed)
+
+    @ti.define_type
+    class Pinned(ti.Tensor):
+        device: str = attrs.field(kw_only=True)
+
+    t = Pinned(ti.int8, (2,), device="cpu")
+    assert ti.parse(str(t)) is t

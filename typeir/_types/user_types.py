@@ -45,7 +45,10 @@ def _define_type(
     if cls is None:
         return functools.partial(_define_type, kw_only=kw_only, namespace=namespace)
     _check_class(cls)
-    cls = freeze(cls, kw_only=kw_only)
+    try:
+        cls = freeze(cls, kw_only=kw_only)
+    except ValueError as error:  # As for a field without a default, after one that has.
+        raise InvalidTypeError(f"cannot define {cls.__name__}: {error}") from None
     for field in attrs.fields(cls):
         if problem := _problem_with(field):
             raise InvalidTypeError(f"cannot define {cls.__name__}: {problem}")

@@ -159,8 +159,7 @@ def _write(t: Type | None, proto: Any) -> None:
                 _write_shape(t.shape, proto.tensor_type.shape)
         case List():
             proto.sequence_type.SetInParent()
-            element = functools.reduce(_shared, t.elements) if t.elements else t.repeated
-            _write(element, proto.sequence_type.elem_type)
+            _write(_item_of(t), proto.sequence_type.elem_type)
         case Optional() | NoneType():
             proto.optional_type.SetInParent()
             _write(getattr(t, "element", None), proto.optional_type.elem_type)
@@ -189,12 +188,20 @@ def _write_shape(shape: Shape, proto: Any) -> None:
             proto.dim.add(dim_param=plain_name(size) or str(size))
 
 
+def _item_of(t: List) -> Type:
+    return functools.reduce(_shared, t.elements) if t.elements else t.repeated or Unknown()
+
+
 def _shared(a: Type, b: Type) -> Type:
     """Return what two elements of one sequence have in common."""
     if a is b:
         return a
     if isinstance(a, Unknown) or isinstance(b, Unknown):
         return Unknown()
+    if isinstance(a, List) and isinstance(b, List):
+        return List(repeated=_shared(_item_of(a), _item_of(b)))
+    if isinstance(a, MapTensor) and isinstance(b, MapTensor) and a.key is b.key:
+        return MapTensor(a.key, _shared(a.value or Unknown(), b.value or Unknown()))
     if not (isinstance(a, Tensor) and isinstance(b, Tensor) and a.element is b.element):
         raise UnsupportedTypeError(f"onnx has no sequence of both {brief(a)} and {brief(b)}")
     if a.shape is None or b.shape is None or a.rank != b.rank:
