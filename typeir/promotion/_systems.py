@@ -265,6 +265,8 @@ def exact() -> RuleSet:
     def promote(numbers: Sequence[Number]) -> Number | None:
         own = {t: built_in.get(t) or limits(t) for t in set(numbers)}
         needed = tuple(map(max, own[numbers[0]], *own.values()))
+        if own.keys() <= built_in.keys():
+            return narrowest(needed)
         holders = sorted((t for t in own if t not in built_in and own[t] == needed), key=str)
         return min(filter(None, [*holders, narrowest(needed)]), key=width, default=None)
 
