@@ -11,6 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import attrs
 import pytest
 
 import typeir
@@ -129,3 +130,17 @@ def test_every_id_has_its_stored_number():
 def test_every_id_has_a_stored_type():
     stored = {eval(row["python"], NAMESPACE).type_id for row in ROWS if row["texts"]}
     assert stored >= set(TypeId) - {TypeId.TYPE}
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "typeir._sizes.shapes optional_shape",
+        "typeir._types.declaration validate_type",
+        "typeir._types.layouts optional_layout",
+    ],
+)
+def test_a_subclass_of_tensor_that_was_pickled_by_value_finds_its_converters(path):
+    """dill and cloudpickle store the attrs fields of a class of `__main__`, which name these."""
+    function = pickle.loads("c{}\n{}\n.".format(*path.split()).encode())
+    assert any(function in (f.converter, f.validator) for f in attrs.fields(Tensor))

@@ -37,6 +37,7 @@ from typeir._text.printing import format_types
 from typeir._types.base import Object, Type, storage_size
 from typeir._types.casting import can_cast
 from typeir._types.ids import TypeId
+from typeir._types.layouts import Layout
 from typeir._types.meta_types import (
     AnyType,
     EllipsisType,
@@ -108,7 +109,6 @@ from typeir._types.rewriting import substitute
 from typeir._types.tensors import (
     COOTensor,
     CSRTensor,
-    Layout,
     MapTensor,
     Ref,
     RowTensor,

@@ -15,10 +15,11 @@ from typeir._support.errors import InvalidTypeError, ParseError, TypeIRError, br
 from typeir._support.lexer import Lexer
 from typeir._text.words import EXAMPLES, meaning_of, read_member
 from typeir._types.base import Type
+from typeir._types.layouts import Layout
 from typeir._types.meta_types import NoneType, Optional
 from typeir._types.notation import Content, Hole, Slot, fold
 from typeir._types.numbers import Float, Int, UInt, float_of
-from typeir._types.tensors import Layout, build_tensor
+from typeir._types.tensors import build_tensor
 from typeir._types.vocabulary import VALUE_CONSTANTS, Word, is_namespace, known_meanings
 
 Item = TypeVar("Item")

@@ -1,6 +1,5 @@
-"""Vectors, and dense and sparse tensors, with the labels for the order of their axes."""
+"""Vectors, and dense and sparse tensors."""
 
-import enum
 from typing import Any, ClassVar, SupportsIndex
 
 import attrs
@@ -8,46 +7,12 @@ import attrs
 from typeir._sizes.dims import Dim, Dimension
 from typeir._sizes.shapes import Shape, element_count, optional_shape
 from typeir._support.coercion import bounded_int
-from typeir._support.errors import InvalidTypeError, brief, one_of
+from typeir._support.errors import InvalidTypeError, brief
 from typeir._support.interning import find, intern, overflow
 from typeir._types.base import NoSizeError, Object, Role, Sizer, Type
 from typeir._types.declaration import builtin_type, optional_types, validate_type
+from typeir._types.layouts import Layout, optional_layout
 from typeir._types.numbers import Number
-
-
-class Layout(enum.Enum):
-    """The order of a tensor's axes in memory. It is a label, not checked against the rank."""
-
-    NCHW = "NCHW"
-    NHWC = "NHWC"
-    NHWC4 = "NHWC4"
-    HWKC = "HWKC"
-    HWCK = "HWCK"
-    KCHW = "KCHW"
-    CKHW = "CKHW"
-    KHWC = "KHWC"
-    CHWK = "CHWK"
-    HW = "HW"
-    HW4 = "HW4"
-    NC = "NC"
-    NC4 = "NC4"
-    NC4HW4 = "NC4HW4"
-    NCDHW = "NCDHW"
-    NDHWC = "NDHWC"
-    NWC = "NWC"
-    NCW = "NCW"
-
-    def __repr__(self) -> str:
-        return f"Layout.{self.name}"
-
-
-def optional_layout(layout: Layout | str | None) -> Layout | None:
-    """Return a layout, given as a member or by name."""
-    if layout is None or isinstance(layout, Layout):
-        return layout
-    if isinstance(layout, str) and (member := Layout.__members__.get(layout.strip().upper())):
-        return member
-    raise InvalidTypeError(f"a layout must be {one_of(Layout.__members__)}, got {brief(layout)}")
 
 
 def _lanes(lanes: SupportsIndex | None) -> int | None:

@@ -7,7 +7,7 @@ import enum
 import logging
 
 from typeir._types.ids import TypeId
-from typeir._types.tensors import Layout, optional_layout
+from typeir._types.layouts import Layout, optional_layout
 from typeir.codegen._data_types import DataType, id_of, label_of
 
 __all__ = [

@@ -13,10 +13,10 @@ from typeir._support.writer import render, render_briefly, separated
 from typeir._text.parser import Parser
 from typeir._text.printing import form_pieces, text_pieces
 from typeir._types.base import Type
+from typeir._types.layouts import Layout
 from typeir._types.meta_types import Optional, TypeVar
 from typeir._types.notation import Content, Hole, fold
 from typeir._types.objects import Class, Keyword
-from typeir._types.tensors import Layout
 from typeir._types.vocabulary import VALUE_WORDS, known_meanings
 from typeir.inference._lattice import choices, is_variable
 from typeir.inference._signatures import patterns
