@@ -91,6 +91,10 @@ def test_a_blurred_call_is_accepted_and_its_result_is_above_the_concrete_one(rul
         (SUM, "Dynamic Tuple[element: Tensor[f32,(3)]], Tensor[i8,(2)]", None, "Tensor[i8,(2)]"),
         (SUM, "Dynamic Tuple[element: Tensor[f32,(3)]], Tensor[f32,(3)]", "jax", "Tensor[f32,(3)]"),
         ("(Dynamic List[element: T]) -> T", "Dynamic List[element: i8]", "c", "Int"),
+        # An operand that may be absent leaves no doubt if the others outrank it.
+        (SUM, "Dynamic Tuple[element: Tensor[i32,(3)]], Tensor[f32,(3)]", "jax", "Tensor[f32,(3)]"),
+        ("(T, T | None) -> T", "f32, f16 | None", "torch", "f32"),
+        ("(T, T, T | None) -> T", "i8, u8, WeakInt | None", "numpy", "i16"),
         ("(Dynamic List[element: T]) -> T", "Dynamic List[element: i8]", None, "i8"),
         # What a call learns of a size holds for all its uses.
         (MATMUL, "Tensor[f32,(N,3)], Tensor[f32,(N,N)]", None, "Tensor[f32,(3,3)]"),
@@ -118,6 +122,19 @@ def test_a_blurred_call_is_accepted_and_its_result_is_above_the_concrete_one(rul
 )
 def test_results(text, arguments, rules, result):
     assert infer(text, arguments, rules) is parse(result)
+
+
+@pytest.mark.parametrize("rules", [LOPSIDED, *RULE_SETS.values()], ids=str)
+def test_the_result_is_above_that_for_each_length_of_a_tuple(rules):
+    random = Random(0)
+    signature = Signature.parse("(Tensor[T], Dynamic Tuple[element: Tensor[T]], Tensor[T]) -> T")
+    for _ in range(30):
+        a, b, c = (
+            Tensor(t, random.choice([[], [2], [2]])) for t in random.choices(rules.types, k=3)
+        )
+        for result in filter(None, (rules.try_promote(a, *[b] * n, c) for n in range(4))):
+            claim = signature.infer(a, ti.Tuple(repeated=b), c, rules=rules)
+            assert is_subtype(result.element, claim)
 
 
 def test_generics_under_exact_stand_for_formats_that_it_does_not_list():

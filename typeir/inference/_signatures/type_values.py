@@ -299,13 +299,25 @@ def _common_element(uses: list[Use], rules: RuleSet) -> Any:
         results = filter(None, itertools.starmap(rules.try_promote, itertools.product(*cases)))
         numbers: list[Any] = list(map(element_of, results))
     else:  # Take all that promotion can lead to from these numbers.
-        numbers = list(dict.fromkeys(itertools.chain(*instances)))
-        for a in numbers:
-            pairs = [pair for b in numbers for pair in ((a, b), (b, a))]
-            found = dict.fromkeys(itertools.starmap(rules.try_promote, pairs))
-            numbers += [t for t in found if t and t not in numbers]
+        numbers = every = _promotions(list(dict.fromkeys(itertools.chain(*instances))), rules)
+        has_rank_0 = any(isinstance(t, Tensor) for t in itertools.chain(*cases))
+        if all(map(is_specific, elements)) and not (has_rank_0 and rules._rank_0_rule):
+            # Each operand that is sure to occur has a part in the result.
+            for element in dict.fromkeys(element_of(use.type) for use in _required(uses)):
+                reached = _promotions([element], rules, every)
+                numbers = [t for t in numbers if t in reached]
     if not numbers or all(map(is_specific, elements)):
         return join(*numbers) if numbers else None
     # A generic also stands for formats that the rules take without listing them.
     result = join(*numbers)
     return Float() if isinstance(result, Float) else generic_of_class(type(result)) or result
+
+
+def _promotions(start: list[Any], rules: RuleSet, others: list[Any] | None = None) -> list[Any]:
+    """Return some numbers, and all that promoting them with `others`, or each other, leads to."""
+    reached = list(start)
+    for a in reached:
+        pairs = [pair for b in others or reached for pair in ((a, b), (b, a))]
+        found = dict.fromkeys(itertools.starmap(rules.try_promote, pairs))
+        reached += [t for t in found if t and t not in reached]
+    return reached
