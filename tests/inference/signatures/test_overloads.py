@@ -44,10 +44,18 @@ def test_the_first_that_fits():
         ("Tensor[Float,(2)]", "Float"),
         ("Tensor[f16]", "Number"),
         ("String", "Bool"),
+        ("Unknown", "Number"),
     ],
 )
 def test_an_unknown_that_decides_the_choice_gives_the_join(argument, result):
     assert WIDEN.infer(parse(argument)) is parse(result)
+
+
+def test_unknown_may_fit_any_of_them_and_a_problem_is_passed_on_by_the_first():
+    by_kind = Overloads(*map(Signature.parse, ["(Int) -> i8", "(Float) -> f32"]))
+    assert by_kind.infer(ti.Unknown()) is ti.Number()
+    problem = ti.Problem()
+    assert DOT.infer(problem, problem) is DOT.infer(problem, problem, sizes=Sizes()) is problem
 
 
 def test_a_refusal_gives_each_reason():

@@ -11,7 +11,7 @@ from typeir._sizes.dims import Dim
 from typeir._support.caches import Cache
 from typeir._support.errors import InferenceError, InvalidTypeError, brief
 from typeir._types.base import Type
-from typeir._types.meta_types import TypeVar
+from typeir._types.meta_types import Problem, TypeVar
 from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
 from typeir.inference._facets import TOP
@@ -21,7 +21,7 @@ from typeir.inference._signatures.fitting import is_abstract
 from typeir.inference._signatures.patterns import Named
 from typeir.inference._signatures.signature import Signature
 from typeir.inference._signatures.size_values import SizeValues
-from typeir.inference._signatures.type_values import Solver
+from typeir.inference._signatures.type_values import UNKNOWN, Solver
 from typeir.kernel import Pointer
 from typeir.promotion import RuleSet, get_rules
 from typeir.shapes import Condition, Sizes
@@ -194,6 +194,8 @@ def _fits_all(signature: Signature, call: _Call, sizes: Sizes) -> bool:
     Each unknown is replaced by a name of its own, of which a signature can assume nothing.
     """
     arguments, named, rules = call
+    if Problem() in (*arguments, *(named or {}).values()):
+        return True  # It follows an error, and so stands for no call.
     names = (f"unknown {number}" for number in itertools.count())
 
     def opaque(t: Any) -> Type:
@@ -202,6 +204,8 @@ def _fits_all(signature: Signature, call: _Call, sizes: Sizes) -> bool:
             return attrs.evolve(t, element=opaque(t.element), shape=shape)
         if isinstance(t, Pointer):
             return Pointer(opaque(t.element), next(names) if t.space is None else t.space)
+        if t is UNKNOWN:
+            return TypeVar(next(names))
         return TypeVar(next(names), t) if is_abstract(t) else t
 
     by_name = {name: opaque(t) for name, t in (named or {}).items()}
