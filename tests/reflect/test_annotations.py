@@ -147,3 +147,10 @@ def test_typing_extensions():
 def test_torch_and_jax():
     torch, jax = pytest.importorskip("torch"), pytest.importorskip("jax")
     assert from_annotation(torch.Tensor) is from_annotation(jax.Array) is Tensor()
+
+
+@pytest.mark.parametrize("scalar", [bool, int, float, complex])
+def test_a_class_of_python_is_the_dtype_that_numpy_takes_it_for(scalar):
+    np = pytest.importorskip("numpy")
+    annotation = np.ndarray[tuple[()], np.dtype[scalar]]
+    assert from_annotation(annotation) is ti.type_of(np.zeros((), scalar))

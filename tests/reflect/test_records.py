@@ -106,6 +106,12 @@ def test_annotations(annotation, t):
     assert from_annotation(annotation) is t
 
 
+@pytest.mark.parametrize("base", [ct.Structure, ct.Array])
+def test_an_abstract_class_of_ctypes_has_no_type(base):
+    with pytest.raises(UnsupportedTypeError, match="it is abstract"):
+        from_annotation(base)
+
+
 def test_there_is_no_other_union():
     with pytest.raises(UnsupportedTypeError, match="no unions"):
         from_annotation(int | str | None)

@@ -156,6 +156,8 @@ def _expanded(annotation: Any, alias: Any) -> object:
 def _ndarray(arguments: tuple[Any, ...], walk: Walk) -> Tensor:
     """Translate the arguments of `numpy.ndarray[shape, dtype[scalar]]`."""
     scalar = next(iter(typing.get_args(arguments[-1])), Any) if len(arguments) == 2 else Any
+    if scalar in (int, float, complex):  # These name dtypes here, and an array is never weak.
+        scalar = loaded("numpy.dtype")[0](scalar).type
     element = AnyType() if isinstance(scalar, typing.TypeVar) else walk(scalar)
     sizes = typing.get_args(arguments[0])
     if typing.get_origin(arguments[0]) is tuple and not any(map(_is_variadic, sizes)):

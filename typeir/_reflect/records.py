@@ -59,7 +59,7 @@ class RecordReader:
             return Pointer(Function())
         if issubclass(cls, ctypes.Union):
             raise _refusal(cls, "there are no unions")
-        if issubclass(cls, ctypes.Structure):
+        if issubclass(cls, ctypes.Structure) and cls is not ctypes.Structure:
             members = [f for base in cls.__mro__[::-1] for f in vars(base).get("_fields_", ())]
             if any(len(member) > 2 for member in members):
                 raise _refusal(cls, "a Struct has no bit fields")

@@ -1,6 +1,5 @@
 """`type_of`: the type of a Python value, or of an array, whose package is never imported."""
 
-import functools
 import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -39,6 +38,7 @@ _TYPED = ("typeir.buffers.TensorView", "typeir.quant.Quantized")
 _WEAK: dict[type, Type] = {Int: weak_int, UInt: weak_int, Float: weak_float, Complex: weak_complex}
 _BUILT_IN_DTYPES: dict[int, Type] = {}
 """By identity. NumPy has one object for each of its own dtypes, and never frees it."""
+_DERIVES: Cache[tuple[type, tuple[str, ...]], bool] = Cache()
 _JAX_SIZES: Cache[str, DimensionLike] = Cache()
 _QUANTIZED = {
     "torch.qint8": Int(8),
@@ -138,12 +138,10 @@ def loaded(*paths: str) -> tuple[type, ...]:
 
 def is_a(value: Any, *paths: str) -> bool:
     """Whether `value` is an instance of any of these classes."""
-    return _derives(value.__class__, paths)
-
-
-@functools.lru_cache(maxsize=512)
-def _derives(cls: type, paths: tuple[str, ...]) -> bool:
-    return issubclass(cls, loaded(*paths))  # A base's package is loaded, so this never changes.
+    key = value.__class__, paths
+    if (answer := _DERIVES.get(key)) is None:  # A base's package is loaded, so it never changes.
+        answer = _DERIVES.keep(key, issubclass(value.__class__, loaded(*paths)))
+    return answer
 
 
 def is_record(dtype: object) -> bool:
