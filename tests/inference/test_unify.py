@@ -16,9 +16,11 @@ from typeir import (
     Int,
     InvalidTypeError,
     List,
+    Object,
     Tensor,
     Tuple,
     TypeVar,
+    define_type,
     float16,
     float32,
     int8,
@@ -151,6 +153,14 @@ def test_a_solution_past_the_limit_of_depth_is_refused():
     variables = [TypeVar(f"T{number}") for number in range(2000)]
     with pytest.raises(InferenceError, match="limit of 64 levels"):
         unify(Tuple(variables[:-1]), Tuple(List([v]) for v in variables[1:]))
+
+
+def test_a_field_named_bound_is_no_bound_of_a_variable():
+    @define_type
+    class Counter(Object):
+        bound: int
+
+    assert unify(Counter(5), T)[T] is unify(T, Counter(5))[T] is Counter(5)
 
 
 def test_heavily_shared_types():

@@ -1,10 +1,10 @@
 """A class as inference sees it: its ancestors, and the part that each field plays in the order."""
 
-import functools
 from typing import Any, Final, NamedTuple
 
 import attrs
 
+from typeir._support.caches import memoized
 from typeir._types.base import Role, Type, field_values, from_fields
 from typeir._types.meta_types import AnyType, Never, NoneType
 from typeir._types.user_types import same_value
@@ -36,7 +36,7 @@ class Facet:
         return getattr(t, self.name)
 
 
-@functools.cache
+@memoized()
 def lineage(cls: type[Type]) -> tuple[type[Type], ...]:
     """Return a class and its ancestors that have instances, nearest first."""
     # Only a first base counts, since two parents could leave a pair with no least upper bound.
@@ -50,7 +50,7 @@ def _is_atomic(cls: type[Type]) -> bool:
     return cls._is_atomic and not cls._schema.user_defined
 
 
-@functools.cache
+@memoized()
 def generic_of_class(cls: type[Type]) -> Type | None:
     """Return a built-in class's generic, if it has one."""
     has_defaults = all(field.default is not attrs.NOTHING for field in cls._schema.fields)
@@ -67,7 +67,7 @@ def is_generic(t: Type) -> bool:
     return not is_leaf(t) and all(f.is_optional and f.of(t) is None for f in facets(type(t)))
 
 
-@functools.cache
+@memoized()
 def facets(cls: type[Type]) -> tuple[Facet, ...]:
     """Return the fields by which the instances of a class are compared."""
     if _is_atomic(cls):

@@ -147,8 +147,9 @@ class _Unifier:
         """Give a variable its value, or return the simpler equations that make two types one."""
         for variable, t in (a, b), (b, a):
             # The bound is checked at the end. Of two variables, the narrower one stays.
-            is_narrower = not is_variable(t) or self._order.below_any(t, choices(variable))
-            if is_variable(variable) and is_narrower:
+            if is_variable(variable) and (
+                not is_variable(t) or self._order.below_any(t, choices(variable))
+            ):
                 self._values[variable], self._places[variable] = t, place
                 return []
         if isinstance(a, TypeVar) and is_variable(a):

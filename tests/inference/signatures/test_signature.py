@@ -14,6 +14,7 @@ from typeir import (
     ParseError,
     Tensor,
     TypeVar,
+    define_type,
     float16,
     float32,
     int8,
@@ -208,6 +209,16 @@ def test_a_malformed_function_is_refused():
         Signature(Function())
     with pytest.raises(ParseError, match="`where` bounds types, and K is a dimension"):
         Signature.parse(MATMUL, where={"K": int32})
+
+
+def test_it_keeps_a_function_of_a_subclass():
+    @define_type
+    class Launch(Function):
+        warps: int = 4
+
+    launch = Launch([TypeVar("T")], TypeVar("T"), 8)
+    assert Signature(launch).function is launch
+    assert Signature(launch).infer(int8) is int8
 
 
 def test_bad_arguments_of_parse():

@@ -17,7 +17,7 @@ from typeir._types.numbers import Number
 from typeir._types.tensors import Tensor
 from typeir._types.user_types import same_value
 from typeir.inference._facets import BOTTOM, NONE, TOP, Facet, Repeated, facets, is_generic, lineage
-from typeir.inference._lattice import is_variable
+from typeir.inference._lattice import is_variable, present
 from typeir.inference._parts import are_sizes, paired, shown, shown_name, stretched
 from typeir.inference._signatures import fitting, patterns
 from typeir.inference._signatures.patterns import Batch, Named, Node, Pattern, ShapePattern
@@ -81,7 +81,7 @@ class Matcher:
                 self._match_whole(pattern, t, place)
         elif pattern.cls is Optional and not self.is_upper:
             if t is TOP or isinstance(t, Optional):
-                self._match_if_present(pattern.fields.element, getattr(t, "element", t), place)
+                self._match_if_present(pattern.fields.element, present(t), place)
             elif t is not NONE:
                 self.match(pattern.fields.element, t, place)
         elif isinstance(t, Optional) and pattern.cls is not Optional:
@@ -279,8 +279,9 @@ class _Builder:
             return BOTTOM
         if any(not facet.is_optional for facet in facets(node.cls) if facet.name in unknown):
             return node.type._supertype() or TOP
-        parts = [t for t in values if isinstance(t, Type) and node.cls._is_quantized]
-        if any(t in PLACEHOLDERS or fitting.is_abstract(t) for t in parts):
+        parts = (t for t in values if isinstance(t, Type))
+        vague = (t in PLACEHOLDERS or fitting.is_abstract(t) for t in parts)
+        if node.cls._is_quantized and any(vague):
             return TOP if upper else BOTTOM  # A quantized type has no such instances.
         try:
             return from_fields(node.cls, values)

@@ -3,7 +3,6 @@
 A pattern is a `Node`, a type variable, or a type that has no parts to match, such as a number.
 """
 
-import functools
 import itertools
 import types
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,6 +13,7 @@ import attrs
 from typeir._sizes import polynomial
 from typeir._sizes.bounds import ANY_SIZES
 from typeir._sizes.dims import Dim, Dimension, plain_name, to_polynomial
+from typeir._support.caches import memoized
 from typeir._support.errors import (
     InferenceError,
     InvalidTypeError,
@@ -105,7 +105,7 @@ def nodes_in(patterns: Iterable[Pattern]) -> Iterator[Node]:
             yield part
 
 
-@functools.cache
+@memoized()
 def value_fields(cls: type[Type]) -> dict[str, Content]:
     """Return the fields of a class that may hold a value that is no type, and what each holds."""
     slots = (part for form in cls._schema.forms.values() for part in form if isinstance(part, Slot))

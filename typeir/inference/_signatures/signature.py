@@ -47,7 +47,7 @@ class Signature:
                 f"{brief(self.function)}; Signature.parse reads one from text"
             )
         try:
-            self._adopt(Declaration.of_function(self.function))
+            self._adopt(Declaration.of_function(self.function), self.function)
         except MalformedError as error:
             raise InvalidTypeError(str(error)) from None
 
@@ -132,7 +132,7 @@ class Signature:
     def __setstate__(self, state: tuple[object, str, dict[str, Any]]) -> None:
         self._adopt(read_signature(*state[1:]))
 
-    def _adopt(self, declaration: Declaration) -> None:
-        object.__setattr__(self, "function", declaration.function)
+    def _adopt(self, declaration: Declaration, function: Function | None = None) -> None:
+        object.__setattr__(self, "function", function or declaration.function)
         object.__setattr__(self, "_declaration", declaration)
         object.__setattr__(self, "_shortcut", Shortcut(declaration))

@@ -139,7 +139,7 @@ class SizeValues:
         if isinstance(formula, int):
             return formula
         for divisor in formula.divisors:
-            self.require(self.evaluate(divisor), "!=", 0)
+            self.require(self.evaluate(divisor), "!=", 0, (None, "a divisor", None))
         value = substitute_dim(formula, {name: self._values.get(name) for name in formula.symbols})
         met = self._formulas.get(formula)  # It may be known as a whole, though its names are not.
         return met[0][0] if value is None and met else value
