@@ -72,3 +72,13 @@ def test_attributes_as_people_write_them(name, attributes):
 def test_refusals(arguments, attributes, cause):
     with pytest.raises(InferenceError, match=f"Op node 'y': .*{cause}"):
         inferred("float[N] x", "y = my.Op(x)", lambda call: call.delegate(*arguments, **attributes))
+
+
+def test_what_holds_inside_a_rule_s_branch_does_not_reach_later_nodes():
+    def rule(call):
+        with call.sizes.branch(N, "==", 1):
+            call.delegate("Flatten", [0], axis=0)
+        return call.inputs[0]
+
+    result = inferred("float[N,H] x", "a = my.Op(x); y = Flatten<axis=0>(x)", rule)
+    assert result.types["y"] is Tensor(float32, (1, N * H))

@@ -64,7 +64,7 @@ class Operator:
         context.refresh()
         results = []
         for index, output in enumerate(given[:count] if type(given) is list else [given] * count):
-            if type(output) is Value:
+            if isinstance(output, Value):
                 results.append(context.current(output))
             else:
                 output = output if type(output) is Output else Output(output)
@@ -115,6 +115,7 @@ def _delegate(
         except (TypeError, ValueError) as error:
             raise MalformedError(f"{name} cannot take {key}={quoted(value)}: {error}") from None
     node = onnx.NodeProto(output=[""] * min(count, schema.most_outputs))
+    context = Context(context.sizes, context)  # The rule may be inside a branch or a trial.
     return operator.apply(None, context, node, protos, [x and context.current(x) for x in inputs])
 
 
