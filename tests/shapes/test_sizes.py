@@ -316,3 +316,30 @@ def test_an_answer_lasts_only_as_long_as_what_it_rests_on(relation):
         sizes.require(N, relation, M)
         assert sizes.proves(N, relation, M)
     assert not sizes.proves(N, relation, M)
+
+
+def test_a_trial_forgets_what_a_clause_of_equal_claims_proved():
+    sizes = Sizes()
+    with sizes.trial():
+        sizes.assume("N", "broadcasts to", 1)
+        assert sizes.proves(1, "==", "N")
+    assert not sizes.proves(1, "==", "N")
+
+
+def test_a_trial_and_a_failed_step_forget_the_names_that_they_met():
+    sizes = Sizes({"N": (1, None)})
+    with sizes.trial():
+        assert not sizes.proves("A", "==", "B")
+        sizes.require("A", ">=", 2)
+    with pytest.raises(InferenceError), sizes:
+        sizes.require(Dim("C") + 1, "<=", 0)
+    assert sizes.example() == {"N": 1}
+    sizes.require("A", "==", "B")
+    assert sizes.example() == {"N": 1, "A": 1, "B": 1}
+
+
+def test_a_branch_keeps_the_names_that_it_met():
+    sizes = Sizes()
+    with sizes.branch("N", ">", 1):
+        sizes.simplify("M")
+    assert sizes.example().keys() == {"N", "M"}

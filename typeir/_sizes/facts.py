@@ -111,6 +111,12 @@ class Facts:
         finally:
             self.undo(mark)
 
+    def forget_names(self, count: int) -> None:
+        """Keep only the first `count` names. All that was learnt of the others must be undone."""
+        while len(self.met) > count:
+            self.met.popitem()
+            self.answers.clear()  # A name is met only by working something out.
+
     def loose_low(self, name: str) -> int | None:
         """Return the least value of a name of which no more is known than that it may be 1 or 2."""
         self.met.setdefault(name, len(self.met))
@@ -210,6 +216,8 @@ class Facts:
             clause = tuple([(self.simplify(p), relation) for p, relation in clause])
         if is_new := (key := _key(clause)) not in self._learnt:
             self._learnt[key] = True
+            if len(key) == 1:  # Its claims are one and the same, which is proven from here on.
+                self.answers = Cache(_ANSWERS_KEPT)
             for name in names_of(clause):
                 self._waiting[name] = clause, self._waiting.get(name)
         return is_new

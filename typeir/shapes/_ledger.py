@@ -56,7 +56,8 @@ class Ledger:
         self._spelled: dict[str, Polynomial | None] = {}
         """The same without other abbreviations, or None where that is too long."""
         self._numbers = {"_": itertools.count(1), "_i": itertools.count(1)}
-        self._marks: list[tuple[Mark, int]] = []
+        self._marks: list[tuple[Mark, int, int]] = []
+        """For each open step, the facts and the counts of entries and of names as it began."""
         self._report: Report | None = None
 
     def copy(self) -> Ledger:
@@ -66,7 +67,7 @@ class Ledger:
         return other
 
     def __enter__(self) -> None:
-        self._marks.append((self.facts.mark(), len(self.log)))
+        self._marks.append((self.facts.mark(), len(self.log), len(self.facts.met)))
 
     def __exit__(self, error: object, *_: object) -> None:
         if error is not None:
@@ -75,10 +76,12 @@ class Ledger:
         if not self._marks:
             self.facts.journal.clear()
 
-    def undo(self) -> list[Entry]:
+    def undo(self, *, keeps_names: bool = False) -> list[Entry]:
         """Forget what the innermost step has learnt so far, and return what it wrote."""
-        mark, length = self._marks[-1]
+        mark, length, names = self._marks[-1]
         self.facts.undo(mark)
+        if not keeps_names:
+            self.facts.forget_names(names)
         entries, self.log[length:], self._report = self.log[length:], [], None
         return entries
 

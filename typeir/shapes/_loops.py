@@ -9,6 +9,7 @@ A `min` or `max` of the turn is first split into cases, and a quotient into rema
 """
 
 from collections.abc import Iterator
+from math import inf
 from typing import Final
 
 import attrs
@@ -38,7 +39,7 @@ class Turns:
         c, facts = self._ledger.spelled_out(c), self._ledger.facts
         # A size from data that was made inside may be another on each turn.
         from_data = (c.symbols & facts.fresh) - {self._name}
-        self._is_exact = all(facts.met[name] < self._older for name in from_data)
+        self._is_exact = all(facts.met.get(name, inf) < self._older for name in from_data)
         try:
             conditions = self._for_all(c, self.last, 1) if self._is_exact else []
             if sum(len(each.guards) - len(c.guards) for each in conditions) > 2 * _MAX_CASES:

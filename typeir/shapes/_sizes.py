@@ -356,19 +356,20 @@ class Sizes:
     def _scope(self, guard: Condition | None, turns: Turns | None = None) -> Iterator[bool]:
         """Assume a guard inside, and give whether it can hold. Then require again, under it."""
         ledger, failure = self._ledger, None
-        with self.trial() as entries:
+        with ledger:
             is_reached = guard is None or ledger.learn(IMPLIED, guard)
             try:
                 yield is_reached
             except (InferenceError, PromotionError) as error:
                 failure = error
+            entries: list[Any] = ledger.undo(keeps_names=True)
         if is_reached and failure:
             self._rule_out(guard, failure)
         if failure or not is_reached:
             return
-        for gap in (entry for entry in entries if not isinstance(entry, Condition)):
+        for gap in (entry for kind, entry in entries if kind == GAP):
             ledger.write(GAP, gap)
-        required = [entry for entry in entries if isinstance(entry, Condition)]
+        required = [entry for kind, entry in entries if kind == REQUIRED]
         if turns:
             required = [outside for c in required for outside in turns.without_turn(c)]
         with ledger, ledger.facts.effort(PROOFS + 10 * len(required)):
