@@ -97,3 +97,26 @@ def test_the_conditions_pick_out_the_heights_that_run(name):
     assert [h for h in heights if runtime.meets(sizes, {"batch": 1, "H": h, "W": 32})] == run
     assert sizes.complete
     assert 10 < len(run) < 50
+
+
+@pytest.mark.parametrize(
+    ("x", "w", "body"),
+    [
+        ([1, 1, 5], [1, 1, 2], 'y = Conv<dilations=[2], auto_pad="SAME_UPPER">(x, w)'),
+        ([1, 1, 5], [1, 1, 2], "y = ConvTranspose<dilations=[2], output_padding=[1]>(x, w)"),
+        ([2, 3], [3], "y = InstanceNormalization(x, w, w)"),
+        ([2], [1], "y = QuantizeLinear<axis=0, block_size=2>(x, w)"),
+        ([4], [1], "y = SplitToSequence<keepdims=0>(x, #3)"),
+    ],
+)
+def test_what_only_the_runtime_refuses_leaves_a_gap(x, w, body):
+    model = model_of(f"float{x} x, float{w} w", body)
+    feeds = {"x": np.ones(x, "float32"), "w": np.ones(w, "float32")}
+    assert not runtime.succeeds(runtime.session_of(model), feeds)
+    assert not infer(model).sizes.complete
+
+
+def test_a_piece_of_1_may_lose_its_axis_whatever_the_split():
+    model = model_of("float[2,N] x", "y = SplitToSequence<axis=1, keepdims=0>(x, #3)")
+    real = runtime.exposed(model)({"x": np.ones((2, 1), "float32")})
+    assert not runtime.disagreements(infer(model), real)

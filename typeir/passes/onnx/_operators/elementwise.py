@@ -13,7 +13,7 @@ from typeir import InvalidTypeError, dialects
 from typeir.passes.onnx import _arithmetic as items
 from typeir.passes.onnx._arithmetic import FLOAT_CODES, INTEGER_RANGES, is_number
 from typeir.passes.onnx._call import Node
-from typeir.passes.onnx._operators.declaration import rule
+from typeir.passes.onnx._operators.declaration import partial_if, rule
 from typeir.passes.onnx._values import FED, Item, Items, Output, Shape, Span, Value, small_count
 
 _FLAGS: Final = (Span(0, 0), Span(1, 1))
@@ -70,6 +70,8 @@ def _cast(call: Node, x: Value, like: Value | None = None) -> Output:
 def quantize(call: Node, x: Value, scale: Value, zero: Value | None = None) -> Output:
     axis, block = call.get("axis", 1), call.get("block_size")
     has_many_scales = x.dims and scale.dims not in (None, (), (1,))
+    if block and scale.dims is not None and scale.rank < 2:  # onnxruntime refuses a single block.
+        partial_if(call, not (scale.dims and call.proves(scale.dims[0], "!=", 1)))
     if has_many_scales and block:
         axis = call.axis(x)
         blocks = *x.shape[:axis], (x.shape[axis] + block - 1) // block, *x.shape[axis + 1 :]

@@ -4,7 +4,7 @@ from typing import Any
 
 from typeir import dialects
 from typeir.passes.onnx._call import DEPENDS_ON_DATA, Node
-from typeir.passes.onnx._operators.declaration import rule
+from typeir.passes.onnx._operators.declaration import partial_if, rule
 from typeir.passes.onnx._values import Output, Shape, Value
 
 
@@ -12,6 +12,7 @@ from typeir.passes.onnx._values import Output, Shape, Value
 def _by_channel(call: Node, x: Value, *parameters: Value) -> list[Shape | None]:
     channels = parameters[0].dims
     if x.dims is not None:
+        partial_if(call, call.name == "InstanceNormalization" and x.rank < 3)
         channels = call.shape(x, 1)[1 : 2 if call.get("spatial", 1) else None] or (1,)
         for parameter in parameters:
             call.expect(parameter, *channels)

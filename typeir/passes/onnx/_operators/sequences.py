@@ -6,7 +6,7 @@ from typing import Any
 import typeir as ti
 from typeir import InferenceError, List, Tensor, Type, dialects, shapes
 from typeir.kernel import Optional
-from typeir.passes.onnx._call import DEPENDS_ON_DATA, Node
+from typeir.passes.onnx._call import DEPENDS_ON_DATA, UNCHECKED, Node
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.layout import concatenated, parts, replaced
 from typeir.passes.onnx._values import MAX_ITEMS, Item, Output, Value, common_type, length, members
@@ -113,8 +113,10 @@ def _split(call: Node, x: Value, given: Value | None = None) -> Value:
         is_even = given.span and given.span[0] == given.span[1]
         return pieces(given.dims[0], given.span[0] if given.span and is_even else None)
     step: Item = given.item if given.dims == () else None
-    if not (call["keepdims"] or call.proves(step, "!=", 1)):
-        return repeated(Tensor(x.element))
+    if not call["keepdims"]:  # onnxruntime drops the axis, and fails if a piece is longer than 1.
+        call.sizes.drop(UNCHECKED)
+        if not (call.proves(step, "!=", 1) and call.proves(size, "!=", 1)):
+            return repeated(Tensor(x.element))
     if not call.proves(step, ">", 0):
         return pieces(None, None)
     count = (size + step - 1) // step

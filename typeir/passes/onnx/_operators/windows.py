@@ -7,7 +7,7 @@ from typing import Any, Final
 from typeir import Dim, InferenceError, shapes
 from typeir.passes.onnx._call import UNCHECKED, Node
 from typeir.passes.onnx._errors import MalformedError
-from typeir.passes.onnx._operators.declaration import rule
+from typeir.passes.onnx._operators.declaration import partial_if, rule
 from typeir.passes.onnx._values import Item, PartialShape, Shape, Size, Value
 
 _ARGUMENTS: Final = "size", "kernel", "stride", "dilation", "padding", "sizes"
@@ -23,6 +23,7 @@ def _windows(call: Node, sizes: Sequence[Size], kernel: Sequence[Size]) -> list[
     if min(*strides, *dilations, 1, 1) < 1:
         raise MalformedError("its strides and dilations must be positive")
     is_same = call.get("auto_pad") in ("SAME_UPPER", "SAME_LOWER")
+    partial_if(call, is_same and any(dilation > 1 for dilation in dilations))
     paddings = ["same" if is_same else (pads[n], pads[rank + n]) for n in range(rank)]
     rows = zip(sizes, kernel, strides, dilations, paddings, [call.sizes] * rank, strict=True)
     return [dict(zip(_ARGUMENTS, row, strict=True)) for row in rows]
@@ -66,6 +67,7 @@ def conv_transpose(call: Node, x: Value, weights: Value, bias: Value | None = No
         return *shape, *stated[-len(sizes) :]
     extras = call.get("output_padding") or [0] * len(sizes)
     for window, extra in zip(_windows(call, sizes, kernel), extras, strict=True):
+        partial_if(call, extra >= window["stride"])
         size = shapes.window_transpose(**window, extra=extra)
         if window["padding"] == "same":  # Runtimes only crop, so a narrow kernel gives less.
             window["padding"] = 0
