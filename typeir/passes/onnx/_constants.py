@@ -12,7 +12,7 @@ import typeir as ti
 from typeir import Tensor, Type, TypeIRError, dialects
 from typeir.passes.onnx._arithmetic import FLOAT_CODES, INTEGER_RANGES
 from typeir.passes.onnx._errors import MalformedError, quoted
-from typeir.passes.onnx._values import Span, Stored, Value, small_count
+from typeir.passes.onnx._values import Span, Value, small_count
 from typeir.shapes import Sizes
 
 # More floats than a `Resize` takes are weights, which would only make equal calls differ.
@@ -53,7 +53,7 @@ class Constants:
                 else:
                     span = Span(min(numbers), max(numbers))
             t = Tensor(dialects.onnx.read(code), tuple(dims))
-            value = self._values[key] = Stored(t, () if count == 0 else items, span)
+            value = self._values[key] = Value(t, () if count == 0 else items, span)
         return value
 
     def require(self, names: Iterable[str]) -> None:

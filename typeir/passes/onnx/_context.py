@@ -6,17 +6,7 @@ from typing import Any, Final
 from typeir import Dim, InferenceError, Tensor, Type
 from typeir._support.caches import Cache
 from typeir.passes._names import names_in
-from typeir.passes.onnx._values import (
-    Item,
-    Items,
-    Output,
-    Size,
-    Span,
-    Spans,
-    Stored,
-    Value,
-    small_count,
-)
+from typeir.passes.onnx._values import Item, Items, Output, Size, Span, Spans, Value, small_count
 from typeir.shapes import Sizes
 
 _MOST_CALLS: Final = 4096
@@ -78,10 +68,7 @@ class Context:
         result = self._current.get(value)
         if result is None:
             t = value.type
-            if type(value) is Stored and None not in (value.known or ()):
-                key = value.element, value.dims, value.known, value.span
-                result = self._values.setdefault(key, value)
-            elif isinstance(t, Tensor):
+            if isinstance(t, Tensor):
                 output = Output(t.shape, value.known, value.span or value.columns)
                 result = self.tensor(output, value.element)
                 if t.shape and None in t.shape:

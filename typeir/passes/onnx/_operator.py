@@ -64,7 +64,7 @@ class Operator:
         context.refresh()
         results = []
         for index, output in enumerate(given[:count] if type(given) is list else [given] * count):
-            if isinstance(output, Value):
+            if type(output) is Value:
                 results.append(context.current(output))
             else:
                 output = output if type(output) is Output else Output(output)

@@ -111,12 +111,6 @@ class Value:
         return numpy.fromiter(self.items, object).reshape(self.shape)
 
 
-class Stored(Value):
-    """A tensor that the model stores, in which there is nothing to simplify."""
-
-    __slots__ = ()
-
-
 class Output(NamedTuple):
     """A tensor that a rule gives, when there is more to say than its shape."""
 
