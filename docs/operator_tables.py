@@ -24,6 +24,7 @@ Brackets hold the optional parameters. These are the standard's, which every lib
 ADDITIONS = """\
 `numpy` has these too. `jax` and `jax32` have those that `jax.numpy` has; `out` must be None.
 A function that is also listed above takes NumPy's parameters here.
+Only JAX takes `size` with its `fill_value`, and `length`.
 """
 
 

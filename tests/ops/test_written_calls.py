@@ -27,10 +27,16 @@ LIKE_NUMPY = """
     add.reduce(i8(3), dtype=int8, initial=0); setitem(f(3), slice(None), [1, 2, 3]);
     getitem(f(3, 4), np.array([0, 1])); arange(i8()); gradient(i8(3), 0.5); gradient(f(3), 2);
     gradient(f(3), i8(3)); gradient(f(3), f(4)); gradient(f(3, 4), 2, f(4));
-    gradient(f(3), f(3, 1)); gradient(f(3, 3), f(3))
+    gradient(f(3), f(3, 1)); gradient(f(3, 3), f(3)); pad(f(3), 1, "median");
+    pad(f(0), 0, "maximum"); take(f(0, 0), i(1), 0, mode="clip"); unique(f(0), size=1);
+    take(f(3), i(2), mode="fill"); quantile(i8(3), 0.5, method="closest_observation");
+    nonzero(f(2, 3), size=4); where(f(3), size=2, fill_value=0); unique(f(3), size=5);
+    bincount(i(3), length=2); linalg.pinv(f(2, 2), hermitian=True);
+    linalg.svd(f(2, 3), hermitian=True); std(i(3), dtype=int8); std(i(3, 2), 0, int8)
 """
 ONLY = {
     "bools": "var(np.ones(2, bool), dtype=bool_); var(i(2), dtype=bool_)",
+    "means": "nanmean(i(3), dtype=int8); nanmean(f(3), dtype=int8); nanvar(i(3, 2), 0, int8)",
     "jax": "gradient(1, 1, 0.5); fft.rfftn(np.float16(1)); fft.rfft(np.ones(2, 'float16'));"
     "add.accumulate(1); fft.rfftn(i8()); fft.irfftn(f()); full_like(1, 1j); unique(1j)",
     "numpy": 'arange(True); arange(np.float32(3)); histogram(f(3), "auto"); setitem(i(3), 0, nan)',
@@ -38,7 +44,7 @@ ONLY = {
     "array_api": "arange(True); asarray([[1, 2.0]]); asarray([True, 1]); take(f(3), [])",
 }
 CALLS = {
-    "numpy": [EVERYWHERE, LIKE_NUMPY, ONLY["numpy"], ONLY["bools"]],
+    "numpy": [EVERYWHERE, LIKE_NUMPY, ONLY["numpy"], ONLY["bools"], ONLY["means"]],
     "torch": [EVERYWHERE, ONLY["torch"]],
     "array_api": [ONLY["array_api"]],
     "jax": [EVERYWHERE, LIKE_NUMPY, ONLY["jax"]],

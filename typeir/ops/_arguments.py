@@ -38,10 +38,25 @@ CHOICES: Final[dict[str, tuple[Any, ...]]] = {
     "UPLO": ("L", "U"),
     "qr": ("reduced", "complete"),
     "factors": ("reduced", "complete", "r"),
-    "outside": ("raise", "wrap", "clip"),
+    "outside": ("raise", "wrap", "clip", "fill"),
     "overlap": ("full", "same", "valid"),
-    "padding": ("constant", "edge", "reflect", "symmetric", "wrap", "empty", "mean"),
-    "method": ("linear", "midpoint", "lower", "higher", "nearest"),
+    "padding": (
+        *("constant", "edge", "reflect", "symmetric", "wrap", "empty", "mean"),
+        *("linear_ramp", "maximum", "minimum", "median"),
+    ),
+    "method": (
+        *(
+            "linear",
+            "midpoint",
+            "lower",
+            "higher",
+            "nearest",
+            "inverted_cdf",
+            "closest_observation",
+        ),
+        *("averaged_inverted_cdf", "interpolated_inverted_cdf", "hazen", "weibull"),
+        *("median_unbiased", "normal_unbiased"),
+    ),
     "matrix_ord": ("fro", "nuc", 1, 2, -1, -2, float("inf"), float("-inf")),
 }
 _MANY: Final = list, tuple, range
@@ -250,7 +265,7 @@ _READERS: Final[dict[str, Callable[[Use, str, Any], Any]]] = {
     "vector": lambda op, kind, x: op.ranked(_array(op, kind, x), 1, 1),
     "matrices": lambda op, kind, x: op.ranked(_array(op, kind, x), 2),
     "real": lambda op, kind, x: op.ranked(_beside(op, kind, x), 0, 0),
-    "tolerance where": _beside,
+    "tolerance where filler": _beside,
     # The rules check these, or they have no part in the type.
     "ord contraction sections span": lambda op, kind, x: _option(op, x),
     "device out equation": lambda op, kind, x: x,

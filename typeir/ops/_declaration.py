@@ -21,9 +21,9 @@ _NAMES_OF_KIND: Final = {
     "positive": "a_max a_min fill_value max min value weights",
     "arrays": "arrays tup",
     "axis": "axis1 axis2 ndmin",
-    "count": "M N minlength n num",
+    "count": "M N length minlength n num size",
     "flag": "assume_unique bias compute_uv deg density descending endpoint equal_nan full_matrices "
-    "include_initial invert keepdims overwrite_input retstep return_counts return_index "
+    "hermitian include_initial invert keepdims overwrite_input retstep return_counts return_index "
     "return_inverse returned right rowvar sparse stable subok upper",
     "integer": "decimals k kth offset",
     "real": "atol base correction d ddof initial nan neginf posinf rcond rtol tol",

@@ -29,6 +29,7 @@ _UNUSABLE: Final = Number(), n.complex32
 _CONSTANTS: Final[dict[str, Sequence[Any]]] = CHOICES | {
     "copy": (True,),  # Whether a copy can be avoided depends on the strides.
     "order": ("C", "F"),
+    "outside": ("raise", "clip", "fill"),  # NumPy never returns from wrapping around no items.
     "integer": (0, 1, -1, 2, -3),
     "real": (1,),
     "tolerance": (0.5,),

@@ -78,6 +78,8 @@ class Use(Operator):
 
     def some(self, shape: Any, least: int = 0) -> Any:
         """Return how many of an array's items the data picks: `least` or more, if it has any."""
+        if "size" in self.values:  # JAX pads them or cuts them to that.
+            return self.values["size"]
         low = Dim.min(high := element_count(shape), least)
         return high if low == high else self._given and self.sizes.fresh(low, high)
 

@@ -39,6 +39,8 @@ _IN_PLACE = {
 }  # fmt: skip
 REDUCIBLE = [f"{kind}_{word}" for kind in ("bitwise", "logical") for word in ("and", "or", "xor")]
 REDUCIBLE += ["add", "multiply", "maximum", "minimum", "logaddexp"]
+SIZED = "+size +fill_value:filler"
+"""The parameters with which JAX fixes a size that depends on data."""
 
 
 def like(name: str) -> str:
@@ -79,16 +81,17 @@ declare("+array_equal", "a1 a2 [equal_nan]", "TO_BOOL", lambda op: ())
 declare("clip", "a [min max /]", "ORDER", broadcast)
 declare("+clip", "a [a_min a_max / out min max]", "BOUNDED ORDER", broadcast)
 declare("where", "condition x y", "SELECT", broadcast)
-declare("+flatnonzero", "a", "TO_INDEX", lambda op, a: (op.some(a),))
-declare("+argwhere", "a", "TO_INDEX", lambda op, a: (op.some(a), len(a)))
+declare("+flatnonzero", f"a [{SIZED}]", "SIZED TO_INDEX", lambda op, a: (op.some(a),))
+declare("+argwhere", f"a [{SIZED}]", "SIZED TO_INDEX", lambda op, a: (op.some(a), len(a)))
 
 
-@declared("nonzero", "a", "TO_INDEX")
+@declared("nonzero", f"a [{SIZED}]", "SIZED TO_INDEX")
 def _nonzero(op: Use, a: Any) -> Any:
     return [op.indices((op.some(op.ranked(a, 1)),))] * len(a)
 
 
-@declared("+where", "condition [x y /]", "SELECT")
+@declared("+where", f"condition [x y / {SIZED}]", "SIZED SELECT")
 def _where(op: Use, condition: Any, x: Any = None, y: Any = None) -> Any:
     op.need((x is None) == (y is None), "give both x and y, or neither")
+    op.need(x is None or not op.values.keys() & {"size", "fill_value"}, "x and y take no size")
     return _nonzero(op, condition) if x is None else broadcast(op)

@@ -140,7 +140,7 @@ def _split(op: Use, a: Any, sections: Any, axis: Any = 0) -> Any:
 @declared("take", "a indices [axis +out +mode:outside]")
 def take(op: Use, a: Any, indices: Any, axis: Any = None, mode: str = "raise") -> Any:
     (a, n), (shape, key) = flat(op, a, axis), indices
-    with op.sizes.branch(op.count(a[:n]), ">=", 1):
+    with op.sizes.branch(op.count(with_size(a, n) if mode == "clip" else a[:n]), ">=", 1):
         shapes.index(a[n:], (key if mode == "raise" else op.indices(shape),), sizes=op.sizes)
     return with_size(a, n, *shape)
 
@@ -164,7 +164,7 @@ def _repeat(op: Use, a: Any, repeats: Any, axis: Any = None) -> Any:
 
 
 @declared("+pad", "array pad_width:widths [mode:padding constant_values:tolerance]")
-def _pad(op: Use, a: Any, widths: Any, mode: str = "constant", constant_values: Any = None) -> Any:
+def pad(op: Use, a: Any, widths: Any, mode: str = "constant", constant_values: Any = None) -> Any:
     op.need(constant_values is None or mode == "constant", "constant_values needs mode='constant'")
     op.by(shapes.broadcast_to, constant_values or (), (len(a), 2))
     pairs = widths * len(a) if len(widths) == 1 else widths

@@ -87,9 +87,16 @@ declare("linalg.eigvals", "a:square", "EIG LINALG TO_COMPLEX", lambda op, a: a[:
 declare("linalg.svdvals", "x:matrices", "LINALG", lambda op, a: _svd(op, a, compute_uv=False))
 
 
-@declared("linalg.svd", "a:matrices [full_matrices +compute_uv]", "LINALG")
+def square_if_hermitian(op: Use, a: Any) -> Any:
+    if op.values.get("hermitian") and a[1:]:
+        count = op.count(a[-2:]) if op.entry.name == "linalg.pinv" else 1
+        op.require_unless_empty(count, a[-2], "==", a[-1], "in the sides of a Hermitian matrix")
+    return a
+
+
+@declared("linalg.svd", "a:matrices [full_matrices +compute_uv +hermitian]", "LINALG")
 def _svd(op: Use, a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
-    *batch, m, n = a
+    *batch, m, n = square_if_hermitian(op, a)
     values = op.real((*batch, k := Dim.min(m, n)))
     left, right = (m, n) if full_matrices else (k, k)
     return [(*batch, m, left), values, (*batch, right, n)] if compute_uv else values
@@ -103,10 +110,10 @@ def _qr(op: Use, a: Any, mode: str = "reduced") -> Any:
     return r if mode == "r" else [q, r]
 
 
-@declared("linalg.pinv", "a:matrices [+rcond rtol:tolerance]", "LINALG")
-@declared("linalg.matrix_rank", "A:finite [+tol rtol:tolerance]", "LINALG TO_INDEX")
+@declared("linalg.pinv", "a:matrices [+rcond +hermitian rtol:tolerance]", "LINALG")
+@declared("linalg.matrix_rank", "A:finite [+tol +hermitian rtol:tolerance]", "LINALG TO_INDEX")
 def _with_tolerance(op: Use, a: Any, rtol: Any = ()) -> Any:
-    batch = op.by(shapes.broadcast_to, rtol, a[:-2])
+    batch = op.by(shapes.broadcast_to, rtol, square_if_hermitian(op, a)[:-2])
     return batch if "TO_INDEX" in op.entry.keys else swapped(a)
 
 

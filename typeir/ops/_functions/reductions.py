@@ -7,7 +7,7 @@ from typeir._sizes.dims import Dim
 from typeir._types.number_table import float64
 from typeir._types.tensors import Tensor
 from typeir.ops._declaration import declare, declared
-from typeir.ops._functions.elementwise import REDUCIBLE, like
+from typeir.ops._functions.elementwise import REDUCIBLE, SIZED, like
 from typeir.ops._functions.layout import flat, with_size
 from typeir.ops._use import Use
 from typeir.shapes._operator import total
@@ -112,8 +112,11 @@ def _searchsorted(op: Use, a: Any, v: Any, sorter: Any = None) -> Any:
     return v
 
 
-@declared("+unique", "ar [return_index return_inverse return_counts axis equal_nan]", "UNIQUE")
-@declared("unique_values unique_counts unique_inverse unique_all", "x", "UNIQUE")
+_UNIQUE = f"ar [return_index return_inverse return_counts axis equal_nan {SIZED}]"
+
+
+@declared("+unique", _UNIQUE, "SIZED UNIQUE")
+@declared("unique_values unique_counts unique_inverse unique_all", f"x [{SIZED}]", "SIZED UNIQUE")
 def _unique(op: Use, a: Any, axis: Any = None) -> Any:
     """The name or the flags say what it gives beside the values."""
     whole, n = flat(op, a, axis)
@@ -124,10 +127,13 @@ def _unique(op: Use, a: Any, axis: Any = None) -> Any:
     return [values, *[op.indices(each[k]) for k in wanted]] if wanted else values
 
 
-@declared("+bincount", "x:indices [weights minlength]", "REAL")
+@declared("+bincount", "x:indices [weights minlength length]", "REAL")
 def _bincount(op: Use, x: Any, weights: Any = None, minlength: Any = 0) -> Any:
     (count,) = op.ranked(x[0], 1, 1)
-    result = (minlength if count == 0 else total([op.fresh(None), minlength]),)
+    if "length" in op.values:
+        result = (op.values["length"],)
+    else:
+        result = (minlength if count == 0 else total([op.fresh(None), minlength]),)
     if weights is None or ("counts nothing as integers" in op.quirks and op.holds(count, "==", 0)):
         return op.indices(result)
     op.same(x[0], weights, "in the weights")

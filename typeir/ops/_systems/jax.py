@@ -63,6 +63,22 @@ def _take(op: Use, a: Any, indices: Any, axis: Any = None) -> Any:
     return a if indices[0][1:] and op.holds(a[k], "==", 0) else layout.with_size(a, k, *indices[0])
 
 
+def _pad(op: Use, a: Any, widths: Any, mode: str = "constant", constant_values: Any = None) -> Any:
+    op.filled(a if mode in ("linear_ramp", "maximum", "minimum", "median") else ())
+    op.need_type(mode != "median" or not isinstance(op.own, Complex), "a median needs real numbers")
+    return layout.pad(op, a, widths, "empty" if mode == "mean" else mode, constant_values)
+
+
+def _quantile(op: Use, method: str = "linear") -> None:
+    is_known = method in ("linear", "midpoint", "lower", "higher", "nearest")
+    op.need(is_known, "it lacks that method; use method='linear'")
+
+
+def _unique(op: Use, a: Any, size: Any = 0, fill_value: Any = None) -> None:
+    if fill_value is None:
+        op.require_unless_empty(size, op.count(a), ">=", 1, "to pad with no fill_value")
+
+
 def _cuts(op: Use, a: Any, sections: Any, axis: Any = 0) -> None:
     if isinstance(sections, tuple):
         for low, high in zip([0, *sections], [*sections, a[op.axis(axis, a)]], strict=True):
@@ -89,7 +105,7 @@ def _matrix_rank(op: Use, a: Any, tol: Any = None, rtol: Any = None) -> Any:
         return Tensor(n.int32, ())
     op.entry.taken(op.own, "svd")
     op.filled(a[-2:] if tol is rtol is None else ())
-    return a[:-2]
+    return linalg.square_if_hermitian(op, a)[:-2]
 
 
 def _transformed(op: Use, a: Any, s: Any = None, axes: Any = None) -> None:
@@ -118,7 +134,8 @@ SYSTEM = System(
     functions=NUMPY | {"clip": STANDARD["clip"]},
     # These go wrong on some small or broadcast operands. An integer mean even kills the process.
     undrawn="from_dlpack.copy unique.axis mean.dtype nanmean.dtype cov.dtype corrcoef.dtype "
-    "nanmean.where nanstd.where nanvar.where logaddexp.reduce.where linspace.axis logspace.axis",
+    "nanmean.where nanstd.where nanvar.where logaddexp.reduce.where linspace.axis logspace.axis "
+    "linalg.svd.hermitian linalg.pinv.hermitian linalg.matrix_rank.hermitian",
     lacks="asanyarray ascontiguousarray ndarray RARE_OUTER out= subok= kind= edge_order= "
     "overwrite_input= NEW.order= FIRST.order= CONVERT.order= copy.order= UFUNC.where= "
     "UFUNC.dtype= PRODUCT.dtype= concat.dtype= ORDER.dtype= LOGICAL.dtype= BITWISE.dtype= "
@@ -182,6 +199,8 @@ SYSTEM = System(
         "round": lambda op, decimals=0: is_inexact(op.own) or op.at_least(decimals, 0, "to round"),
         "PARTITION": lambda op, a, kth, axis=-1: op.by(shapes.index, (a[op.axis(axis, a)],), kth),
         "ACCUMULATE": has_axis,
+        "QUANTILE": _quantile,
+        "UNIQUE": _unique,
         "TO_HALF FROM_HALF": _transformed,
         "MEDIAN": lambda op, a, axis=None: op.filled(a, op.axes(axis, a)),
         "histogram": lambda op, a, bins=1, range=None: range or type(bins) is tuple or op.filled(a),
@@ -193,6 +212,7 @@ SYSTEM = System(
         "getitem": lambda op, a, key: op.by(shapes.index, a, _clamped(key)),
         "setitem": _setitem,
         "take": _take,
+        "pad": _pad,
         "linalg.lstsq": _lstsq,
         "linalg.matrix_rank": _matrix_rank,
     },

@@ -96,10 +96,18 @@ def _gradient(op: Use, f: Any, steps: Any, axis: Any = None) -> None:
 def _quantile(op: Use, method: str = "linear") -> None:
     """Only a quantile that may lie between two items is a float."""
     is_whole = op.entry.name == "quantile" and not is_inexact(op.mix.numbers[1])
-    if method in ("lower", "higher", "nearest") or (is_whole and method == "linear"):
+    is_picked = method in ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")
+    if is_picked or (is_whole and method == "linear"):
         op.element = op.own
     else:
         _no_bools(op)
+
+
+def _spread(op: Use, a: Any, axis: Any = None, keepdims: bool = False) -> None:
+    op.need_type({op.own, op.element} != {n.bool_}, "bools do not subtract")
+    if op.entry.name.endswith("std") and not is_inexact(op.element):
+        is_scalar = not (keepdims and a) and len(op.axes(axis, a)) == len(a)
+        op.need_type(is_scalar, f"the roots of an array cannot be {op.element}; use a float dtype")
 
 
 def _arange(op: Use, start: Any, stop: Any = ..., step: Any = 1) -> None:
@@ -108,7 +116,8 @@ def _arange(op: Use, start: Any, stop: Any = ..., step: Any = 1) -> None:
     if op.element is n.bool_:
         op.require(length, "<=", 2, "in the length of a range of bools")
     elif isinstance(start, int) and stop is not ...:
-        op.known = ((0, start), (0, start + step))[: length if type(length) is int else 2]
+        items = [start] if step is None else [start, start + step]
+        op.known = tuple([(0, x) for x in items[: length if type(length) is int else 2]])
         in_range(op)
 
 
@@ -146,14 +155,13 @@ def _reshape(op: Use, a: Any, shape: Any) -> Any:
 
 SYSTEM = System(
     functions=NUMPY,
-    lacks="ldexp.dtype= ndarray.device=",
+    lacks="ldexp.dtype= ndarray.device= size= SIZED.fill_value= length=",
     undrawn="sort.descending argsort.descending fft.fftfreq.dtype fft.rfftfreq.dtype",
     takes={
         "subtract negative positive sign ptp CROSS": NUMERIC,
         "take_along_axis.indices": INTEGER,
         "LINALG svd": f"{ANY} -float16",
         "linalg.matrix_power linalg.pinv linalg.matrix_rank": ANY,
-        "std.dtype nanstd.dtype nanvar.dtype nanmean.dtype": "float complex",
         "repeats": "bool int uint -uint64",
         "indices": "bool int uint",
     },
@@ -189,6 +197,7 @@ SYSTEM = System(
         "JOIN matmul": _same_kind,
         "einsum": lambda m, t: m.promote(m.common, t) is t and t,
         "SPACE": _spaced,
+        "nanmean nanstd nanvar": lambda m, t: is_inexact(t) >= is_inexact(m.common) and t,
     },
     gives={
         "SPREAD": lambda m, t: m.dtype or real_part(t),
@@ -214,7 +223,8 @@ SYSTEM = System(
         "median QUANTILE": _merged_axes,
         "gradient": _gradient,
         "linalg.matrix_rank": lambda op, a: a[1:] and op.entry.taken(op.own, "svd"),
-        "var": lambda op: op.need_type({op.own, op.element} != {n.bool_}, "bools do not subtract"),
+        "SPREAD": _spread,
+        "take": lambda op, mode=None: op.need(mode != "fill", "it cannot fill; use mode='clip'"),
         "FFT_SHIFT": ranks(1),
         "roll": lambda op, a, axis=None: op.ranked(a, axis is not None),
         "fft.fftfreq": lambda op, k: op.require(k, ">", 0, "in n"),
