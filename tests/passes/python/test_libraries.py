@@ -5,7 +5,7 @@ import importlib
 import pytest
 
 from tests.passes.python.running import Program, meets
-from typeir import Tensor, float32, int8, ops, substitute, type_of, uint8
+from typeir import PromotionError, Tensor, bool_, float32, int8, ops, substitute, type_of, uint8
 from typeir.passes import python
 
 np = pytest.importorskip("numpy")
@@ -67,6 +67,22 @@ def test_each_method_of_at_gives_what_jax_does(element):
     assert not meets(result, world)
     with pytest.raises(ValueError, match="broadcast"):
         run(world)
+
+
+def test_jax_adds_no_bools_at_an_index():
+    jnp = pytest.importorskip("jax.numpy")
+    program = Program("def f(x): return x.at[0].add(True)")
+    with pytest.raises(TypeError):
+        program.function(jnp.ones(2, bool))
+    with pytest.raises(PromotionError, match="two bools"):
+        program.infer(Tensor(bool_, (2,)), library=ops.jax32)
+
+
+def test_a_method_keeps_its_systems_meaning():
+    x = Tensor(float32, (2, 3))
+    assert Program("def f(x): return x.sort()").infer(x, library=ops.jax32).result is x
+    result = Program("def f(x): return x.transpose(0, 1), x.max(0)").infer(x, library=ops.torch)
+    assert result.unknown == ("torch.Tensor.transpose", "torch.Tensor.max")
 
 
 def test_jax_clamps_an_index_in_a_loop_of_updates():

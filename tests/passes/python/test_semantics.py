@@ -12,6 +12,10 @@ HEAD = "import dataclasses, enum, functools, heapq, itertools, math, sys, types,
 
 # What is typed in full. A case is the body of `f`, or a file that has an `f`.
 EXACT = {
+    "other names of dtypes": "return np.zeros(2, np.uint), x.astype(np.short)",
+    "the type beside a scalar": "return np.zeros(2, np.result_type(x, 1.0))",
+    "Python's scalars": "return x * np.real(1.0), x * np.linalg.matrix_rank(x), np.allclose(x, x)",
+    "arrays of rank 0": "z = np.where(k > 1, x.sum(), 0); z += np.float64(1); return z",
     "private names": """
         class A:
             def __init__(self, v): self.__v = self.__twice(v)
@@ -156,6 +160,17 @@ SOUND = {
     "one of two indices": "return a[x.argsort() + k if k else 0, 0]",
     "a cast to text": "return x.astype('U3')",
     "a dtype is not its class": "return x if x.dtype is np.float32 else a",
+    "a list as an operand": "return x + [1] * k",
+    "a list as a mask": "return a[[v > 0 for v in x]]",
+    "a list that is stored": "x[:] = [1] * k",
+    "a list whose length is halved": "return np.fft.rfft([1.0] * k)",
+    "a list among those that are stacked": "return np.stack([[1] * k, x])",
+    "lists of many lengths": "return np.array([[1] * i for i in range(k)])",
+    "an empty range holds floats": "return np.array(range(k)), np.sum(range(k))",
+    "an array as a shape": "return np.zeros(np.array(a.shape) * 2)",
+    "an array of cuts": "return np.split(x, np.cumsum([1, 1])), np.split(x, p)",
+    "a step that is not known": "return np.arange(0, 1, 1 / k)",
+    "a slice that is deleted": "rows = [x, y]; del rows[:1]; return rows",
     "other forms of built-ins": "return x * int('11', 2) * pow(2, 3, 5)",
 }
 
@@ -164,6 +179,10 @@ NEEDS = {
     "for _ in range(k): z = x\nreturn z": "K >= 1",
     "i = 0\nwhile i < len(x): y[i] = 0; i += 1": "N <= M",
     "i = k\nwhile i >= 1: i -= 2; x[i + 1] = 0": "K <= N",
+    "return np.random.choice(range(k), 2)": "K >= 1",
+    "return np.concatenate(a)": "N >= 1",
+    "return np.gradient([1.0] * k)": "K >= 2",
+    "return np.random.randint(low=0, high=k, size=2)": "K >= 1",
     "if k > 2: z = x\nreturn z": "K >= 3",
     "return x * k ** -0.5": "K != 0",
     "return x / math.log(k), 1 / math.sqrt(len(x))": "K >= 1; N != 0",

@@ -1,13 +1,20 @@
-"""Calls of the array library: values go in as types, and types come back as values."""
+"""Calls of the array library: values go in as types, and types come back as values.
+
+A list of symbolic length N has no type in `ops`. A function that joins its items, as `stack` does,
+is called on one item and on two, and the step between the results is repeated. Any other function
+gets the array that `asarray` makes of the list in that way.
+"""
 
 import contextlib
 import itertools
+import sys
 from typing import Any, Final
 
 import attrs
 
 import typeir as ti
 from typeir import Dim, Number, Tensor, ops, shapes
+from typeir._support.limits import MAX_RANK
 from typeir.ops._declaration import NUMPY
 from typeir.passes.python import _contents as contents, _scalars as scalars, _values as v
 from typeir.passes.python._contents import DTYPES, is_mask, item_of, kind_of, new_array
@@ -15,18 +22,31 @@ from typeir.passes.python._machine import Machine
 from typeir.passes.python._values import UNKNOWN, Array, Box, Test, Value
 
 _PARAMETERS: Final = {
-    name: [parameter.name for parameter in function.parameters]
+    name: {parameter.name: parameter.kind for parameter in function.parameters}
     for name, function in NUMPY.items()
     if not any(parameter.is_variadic for parameter in function.parameters)
 }
-_SIZES: Final = {"shape", "num", "repeats", "reps", "pad_width", "n", "N", "M", "minlength", "bins"}
+_INTEGERS: Final = {
+    *("shape", "reshape", "lengths", "widths", "sections", "integers"),
+    *("axes", "places", "permutation", "contraction"),
+}
+"""The kinds of parameter that take several integers, where a list or a vector is no operand."""
+_SIZES: Final = {
+    *("shape", "num", "repeats", "reps", "pad_width", "n", "N", "M"),
+    *("minlength", "bins", "size", "length"),
+}
 """The parameters that take sizes, but in the functions that are `_SIZELESS`."""
 _SIZELESS: Final = ("digitize", "linalg.matrix_power")
 _MAKERS: Final = (
-    *("zeros", "ones", "empty", "ndarray", "full", "array", "asarray", "astype", "reshape"),
-    *("copy", "squeeze", "broadcast"),
+    *("zeros", "ones", "empty", "ndarray", "full", "array", "asarray", "asanyarray", "from_dlpack"),
+    *("copy", "broadcast", "expand_dims", "pad", "roll", "tile", "where", "isin", "unique"),
+    *("cov", "cross", "tensordot", "linalg.tensordot", "fft"),
 )
 """How the names of functions start whose result is never a NumPy scalar."""
+_VIEWS: Final = (
+    *("astype", "reshape", "squeeze", "transpose", "permute_dims", "moveaxis", "real", "imag"),
+)
+"""The functions that give a NumPy scalar only for one."""
 _FINDERS: Final = ("getitem", "nonzero", "flatnonzero", "argwhere")
 """The functions whose result has one item for each true one of a mask."""
 _LISTS: Final = {
@@ -37,7 +57,10 @@ _LISTS: Final = {
 
 
 class _UndecidedError(Exception):
-    """An argument is one of several values, is a list of symbolic length, or is unknown."""
+    """A part of an argument is one of several values, has a symbolic length, or is unknown.
+
+    Its `args` are the part, its items if it has any, and whether the function joins them.
+    """
 
 
 def as_dtype(x: Value) -> Value:
@@ -68,6 +91,13 @@ def cast(m: Machine, element: Number, x: Value = 0) -> Value:
 def apply(m: Machine, name: str, /, *args: Value, library: Any = None, **kwargs: Value) -> Value:
     """Call one of the library's functions."""
     return _Call(m, library or m.library, name, args, kwargs, {}).result()
+
+
+def unlogged(m: Machine, name: str, *args: Value, library: Any = ops.numpy) -> Value:
+    """Use a function's rule, where the program does not call it."""
+    calls, result = len(m.log), apply(m, name, *args, library=library)
+    del m.log[calls:]
+    return result
 
 
 @attrs.define
@@ -109,7 +139,17 @@ class _Call:
             contents.overwrite(m, out)
             return out
         key = None if name.startswith(("empty", "ndarray")) else (types, *self.numbers)
-        return self._raised(call.result, first, key)
+        result = self._raised(call.result, first, key)
+        return item_of(m, result) if self._is_pythons(first) else result
+
+    def _is_pythons(self, first: Value) -> bool:
+        """Whether the result is one of Python's scalars, which promotes unlike NumPy's."""
+        if self.library.rules is not ops.numpy.rules:
+            return False
+        if self.name == "linalg.matrix_rank":
+            return type(first) is Array and first.type.rank in (0, 1)
+        is_part = self.name in ("real", "imag") and v.scalar_class(first)
+        return is_part or self.name in ("allclose", "array_equal")
 
     def _resolved(self, name: str, args: Any, kwargs: Any, types: object) -> ops.Call:
         m, time, key = self.m, v.new_number(), ("call", types, *self.numbers)
@@ -135,7 +175,8 @@ class _Call:
 
     def _may_run(self, error: Exception) -> bool:
         """Whether a refused call may yet run, as one on text or along an unknown axis does."""
-        if isinstance(error, ti.PromotionError) and self.name.startswith((*_MAKERS, "setitem")):
+        takes_text = self.name.startswith((*_MAKERS, *_VIEWS, "setitem"))
+        if isinstance(error, ti.PromotionError) and takes_text:
             return str in self.types or type(None) in self.types
         if isinstance(error, ti.InvalidTypeError):
             return self.has_unknown_option or type(self.given.get("dtype")) in (Box, str)
@@ -151,6 +192,7 @@ class _Call:
         if not isinstance(t, Tensor):
             return UNKNOWN
         is_array = name.startswith(_MAKERS) or ... in v.as_tuple(given.get("key"))
+        is_array |= name in _VIEWS and not getattr(first, "is_scalar", False)
         x = new_array(m, t, self.library.rules is ops.numpy.rules and not is_array, key)
         if type(first) is Array and first.type is t and name.startswith(("as", "atleast", "sque")):
             x.scope = first.scope = None  # It may be the very same object.
@@ -164,38 +206,57 @@ class _Call:
             contents.note(m, x, "span", v.span_of(*ends))
         return x
 
-    def _argument(self, parameter: object, x: Value) -> Any:
-        self.given[parameter] = self._taken(x)
+    def _argument(self, parameter: Any, x: Value) -> Any:
+        self.given[parameter] = x = self._taken(x)
+        kind = _PARAMETERS.get(self.name, {}).get(parameter, "array")
+        is_joined = kind == "arrays" or (self.name == "asarray" and kind == "array")
+        if is_joined and type(rows := self._rows(x, kind)) is v.Many:
+            raise _UndecidedError(x, rows, is_joined)
         is_size = self.name == "arange" or (parameter in _SIZES and self.name not in _SIZELESS)
-        lowered = self._lowered(x, is_size)
-        return as_dtype(lowered) if parameter == "dtype" else lowered
+        lowered = self._lowered(x, kind, is_size)
+        return _dtype(lowered) if kind == "dtype" else lowered
+
+    def _rows(self, x: Value, kind: str) -> Value:
+        """Return the items of a sequence, as a list holds them, or None."""
+        if type(x) is v.Span:
+            return v.Many(v.Scalar(int), length_of(self.m, x))
+        if type(x) is Array and kind == "arrays" and (self.m.is_numpy or self.m.is_jax):
+            count, *row = x.type.shape or [0]
+            return v.Many(Array(Tensor(x.type.element, row)), count) if type(count) is Dim else None
+        return self.m.read(x) if type(x) is Box and v.class_of(x) in (list, tuple) else None
 
     def _taken(self, x: Value) -> Value:
         while id(x) in self.chosen:
             x = self.chosen[id(x)]
         return x
 
-    def _lowered(self, x: Value, is_size: bool) -> Any:
+    def _lowered(self, x: Value, kind: str, is_size: bool) -> Any:
         """Return what `ops` takes for a value, and note its type and its number."""
         x, m = self._taken(x), self.m
         if is_size:
             x = self._as_size(item_of(m, x))
         elif type(x) in (Dim, v.Scalar, Test):
             self.has_unknown_option = True
+        if kind in _INTEGERS and type(x) is Array and x.type.rank and kind_of(x) is int:
+            if x.type.rank > 1 or type(count := x.type.size) is not int or count > MAX_RANK:
+                raise _UndecidedError(x)
+            return self._lowered(tuple([v.Scalar(int) for _ in range(count)]), kind, is_size)
         if type(x) is Array:
             self.numbers.append(contents.number_of(m, x))
             x = x.type
         elif type(x) is Box and (cls := v.class_of(x)) in (list, tuple):
             if not isinstance(items := m.read(x), tuple):
-                raise _UndecidedError(x, items)
+                raise _UndecidedError(x, None if kind in _INTEGERS else items)
             self.types.append(cls)
-            return cls(self._lowered(items, is_size))
+            return cls(self._lowered(items, kind, is_size))
         elif isinstance(x, tuple | slice):
             parts = x if isinstance(x, tuple) else v.ends_of(x)
             self.types += type(x), len(parts)
-            lowered = [self._lowered(part, is_size) for part in parts]
+            lowered = [self._lowered(part, kind, is_size) for part in parts]
             return tuple(lowered) if isinstance(x, tuple) else slice(*lowered)
         elif type(x) is v.Span:
+            if kind not in ("key", "indices"):  # Elsewhere an empty range holds floats.
+                raise _UndecidedError(x, None if kind in _INTEGERS else self._rows(x, kind))
             self.numbers.append(x)
             x = Tensor(ti.int64, (length_of(m, x),))
         elif type(x) in (v.Scalar, v.Ratio, Test) and (cls := v.scalar_class(x)) is not str:
@@ -221,14 +282,17 @@ class _Call:
         contents.overwrite(self.m)
         return UNKNOWN
 
-    def _in_each_case(self, x: Value, items: Value = None) -> Value:
-        """Call again for each option of an `Either`, or for 0, 1 and 2 items of a `Many`."""
+    def _in_each_case(self, x: Value, items: Value = None, is_joined: bool = False) -> Value:
+        """Call again for each option of an `Either`, or for a `Many` that is empty or is not."""
 
         def taking(value: Value) -> Value:
             return attrs.evolve(self, chosen=self.chosen | {id(x): value}).result()
 
         def with_items(*row: Value) -> Value:
-            return taking(Box(x.cls, {v.ITEMS: row}))
+            return taking(Box(list, {v.ITEMS: row}))
+
+        def with_array() -> Value:
+            return taking(unlogged(m, "asarray", x, library=self.library))
 
         def with_some() -> Value:
             time, first, second = v.new_number(), m.one_of(items.item), m.one_of(items.item)
@@ -242,9 +306,20 @@ class _Call:
         m = self.m
         if type(x) is v.Either:
             return m.each(taking, x)
-        if type(items) is v.Many:
-            return m.fork(Test(items.count, ">=", 1), with_some, with_items)
+        takes_lists = self.library.rules is ops.numpy.rules or self.name in ("array", "asarray")
+        if type(items) is v.Many and (is_joined or takes_lists):
+            if type(x) is Box and m.stored(x, v.ITEMS).count is None:
+                m.drop("lists that a loop made may differ in length")
+            filled = with_some if is_joined else with_array
+            return m.fork(Test(items.count, ">=", 1), filled, with_items)
         return self._unknown(f"an argument of {self.name} is unknown")
+
+
+def _dtype(x: Value) -> Value:
+    """Only NumPy can tell a misspelt dtype from one that is no number, such as `U3`."""
+    if isinstance(x := as_dtype(x), str) and x.isidentifier() and "numpy" in sys.modules:
+        scalars.computed(sys.modules["numpy"].dtype, x)
+    return x
 
 
 def _extended(m: Machine, time: int, count: v.Size, one: Value, two: Value) -> Value:

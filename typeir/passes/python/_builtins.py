@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from typeir import Dim, Number
+from typeir import Dim, InferenceError, Number, ops
 from typeir.passes.python import _containers as containers, _scalars as scalars, _values as v
 from typeir.passes.python._attributes import attribute, find_attribute, pure, set_attribute
 from typeir.passes.python._calls import BUILTINS
@@ -30,16 +30,24 @@ _builtin, _family = BUILTINS.under, BUILTINS.under_each
 
 
 def _number(m: Machine, x: Value) -> Value:
+    """Return the number that Python takes an array for. Only in PyTorch may that have axes."""
+    if type(x) is Array and x.type.rank and m.library.rules is not ops.torch.rules:
+        raise InferenceError("TypeError: only an array of rank 0 is a number; use its `item`")
     return m.call(attribute(m, x, "item")) if type(x) is Array else x
 
 
-_family(*filter(callable, vars(math).values()))(partial(pure, float))
-_family(math.isnan, math.isinf, math.isfinite, math.isclose)(partial(pure, bool))
-_family(math.factorial, math.comb, math.perm, math.gcd, math.lcm, math.isqrt)(partial(pure, int))
-_family(ord)(partial(pure, int))
-_family(math.frexp, math.modf)(partial(pure, None))
+def _of_numbers(cls: Any, function: Any, m: Machine, /, *args: Value, **kwargs: Value) -> Value:
+    takes_arrays = function.__name__ in ("fsum", "dist", "sumprod")
+    return pure(cls, function, m, *[x if takes_arrays else _number(m, x) for x in args], **kwargs)
+
+
+_family(*filter(callable, vars(math).values()))(partial(_of_numbers, float))
+_family(math.isnan, math.isinf, math.isfinite, math.isclose)(partial(_of_numbers, bool))
+_family(math.factorial, math.comb, math.perm, math.gcd, math.lcm)(partial(_of_numbers, int))
+_family(ord, math.isqrt)(partial(_of_numbers, int))
+_family(math.frexp, math.modf)(partial(_of_numbers, None))
 _family(str, repr, format, chr)(partial(pure, str))
-_family(complex)(partial(pure, complex))
+_family(complex)(partial(_of_numbers, complex))
 _OPERATORS = [abs, operator.abs, *(getattr(operator, name) for name in NAMES.values())]
 _family(*_OPERATORS)(lambda function, m, *operands: operate(m, function.__name__, *operands))
 _builtin(pow)(lambda m, base, exp: operate(m, "pow", base, exp))
@@ -71,7 +79,7 @@ def _rounded(function: Any, m: Machine, x: Value) -> Value:
 
 @_family(math.sqrt, math.log, math.log2, math.log10)
 def _from_0(function: Any, m: Machine, x: Value, *others: Value) -> Value:
-    result = pure(float, function, m, x, *others)
+    result = _of_numbers(float, function, m, x, *others)
     if type(result) is v.Scalar and (ratio := scalars.as_ratio(x)):
         m.require(ratio.numerator * ratio.denominator, ">=" if function is math.sqrt else ">", 0)
         m.write(m.known, ("root of", result), ratio if function is math.sqrt else None)

@@ -303,7 +303,7 @@ class Machine:
                 origin, reason = need
                 self.drop(reason, origin)
             elif all(need in required or self._follows(need, required) for required in needs):
-                self._impose(need)
+                self.sizes._require(need)
             else:
                 self.drop(f"{need} is needed only for some data", need.origin)
         for failure in errors:
@@ -313,18 +313,11 @@ class Machine:
     def _follows(self, need: Condition, required: list[Any]) -> bool:
         with self.sizes.trial(), contextlib.suppress(InferenceError):
             for premise in (each for each in required if isinstance(each, Condition)):
-                self._impose(premise)
+                self.sizes._require(premise)
             with self.sizes.trial() as more:
-                self._impose(need)
+                self.sizes._require(need)
             return not more
         return False
-
-    def _impose(self, need: Condition) -> None:
-        with contextlib.ExitStack() as stack:
-            stack.enter_context(self.sizes.at(need.origin))
-            for guard in need.guards:
-                stack.enter_context(self.sizes.branch(guard.left, guard.relation, guard.right))
-            self.sizes.require(need.left, need.relation, need.right)
 
     def _join_sizes(self, test: Test | None, a: Any, b: Any, is_length: bool) -> Any:
         """Return a formula that is right in both arms; else a name, unless it may be negative."""

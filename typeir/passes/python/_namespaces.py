@@ -14,17 +14,39 @@ from typeir.inference import is_subtype
 from typeir.passes.python import _arrays as arrays, _scalars as scalars, _values as v
 from typeir.passes.python._calls import unknown_call
 from typeir.passes.python._containers import items_of
-from typeir.passes.python._contents import fact, holding, item_of, new_array, note, overwrite
+from typeir.passes.python._contents import (
+    fact,
+    holding,
+    is_mask,
+    item_of,
+    new_array,
+    note,
+    overwrite,
+)
 from typeir.passes.python._machine import Machine, Table, handles, refuse
 from typeir.passes.python._values import UNKNOWN, Array, Namespace, Value
 
 _CONSTANTS: Final[dict[str, Value]] = {
     **{t.name: t for t in ti.NUMBER_TYPES},
     **{name: getattr(math, name) for name in ("pi", "e", "inf", "nan")},
-    **{"bool_": ti.bool_, "intp": ti.int64, "int_": ti.int64, "double": ti.float64},
-    **{"half": ti.float16, "single": ti.float32, "intc": ti.int32, "cdouble": ti.complex128},
     **{"newaxis": None, "floating": Float(), "complexfloating": Complex(), "number": Number()},
 }
+_ALIASES: Final = {
+    *("bool_", "int_", "uint", "half", "single", "double", "csingle", "cdouble", "byte", "ubyte"),
+    *(
+        "short",
+        "ushort",
+        "intc",
+        "uintc",
+        "intp",
+        "uintp",
+        "long",
+        "ulong",
+        "longlong",
+        "ulonglong",
+    ),
+}
+"""NumPy's other names for dtypes."""
 _KINDS: Final[dict[object, tuple[Number, ...]]] = {
     **dict.fromkeys(["integral", Namespace("integer", True)], (Int(), UInt())),
     **dict.fromkeys(["numeric", Number()], (Int(), UInt(), Float(), Complex())),
@@ -50,6 +72,15 @@ _FOLDED: Final = (*_ON_SIZES, "floor", "ceil", "trunc", "sqrt", "log", "log2", "
 """The functions whose value is worked out, since programs compute sizes with them."""
 _UPDATES: Final = ("set", "add", "subtract", "multiply", "mul", "divide", "power", "min", "max")
 """The methods of JAX's `x.at[key]` that give a changed copy."""
+_METHODS: Final = {
+    *("all", "any", "argmax", "argmin", "argpartition", "argsort", "astype", "clip", "conj"),
+    *("conjugate", "copy", "cumprod", "cumsum", "diagonal", "dot", "max", "mean", "min", "nonzero"),
+    *("partition", "prod", "ravel", "repeat", "reshape", "round", "searchsorted", "sort"),
+    *("squeeze", "std", "sum", "swapaxes", "take", "trace", "transpose", "var"),
+}
+"""Those of NumPy's functions that its arrays have as methods."""
+_UNLIKE_IN_TORCH: Final = ("equal", "flatten", "max", "min", "repeat", "transpose")
+"""The methods that mean something else in PyTorch, when they are given arguments."""
 _SPECIAL: Final = Table()
 """The functions that are no array operation. Each takes its name after the machine."""
 _special: Final = _SPECIAL.under
@@ -59,6 +90,8 @@ def member(namespace: Namespace, name: str) -> Value:
     """Return an attribute of the library, or of a part of it."""
     if not namespace.path and name in _CONSTANTS:
         return _CONSTANTS[name]
+    if not namespace.path and name in _ALIASES:
+        return arrays.as_dtype(name)
     path = "" if namespace.path == "lib.stride_tricks" else namespace.path
     return Namespace(f"{path}.{name}".lstrip("."), namespace.is_numpy)
 
@@ -147,27 +180,21 @@ def _setting(m: Machine, name: str, *args: Value, **kwargs: Value) -> Value:
     return Namespace("random", True) if name.endswith(("rng", "State")) else None
 
 
-def _unlogged(m: Machine, name: str, *args: Value) -> Value:
-    """Use a function's rule, where the program does not call it."""
-    calls, result = len(m.log), arrays.apply(m, name, *args, library=ops.numpy)
-    del m.log[calls:]
-    return result
-
-
 @_special(*(f"random.{name}" for name in _RANDOM))
 def _random(m: Machine, name: str, *args: Value, **kwargs: Value) -> Value:
     count, cls = _RANDOM[name.removeprefix("random.")]
     args = (args or None,) if name.endswith((".rand", ".randn")) else args
     kwargs |= zip(("size", "dtype"), args[count:], strict=False)
     size, dtype = kwargs.pop("size", None), kwargs.pop("dtype", None)
-    given = [x for x in (*args[:count], *kwargs.values()) if not v.scalar_class(x)]
+    args = *args[:count], *(kwargs.pop(end) for end in ("low", "high") if end in kwargs)
+    given = [x for x in (*args, *kwargs.values()) if not v.scalar_class(x)]
     if size is None and (given or dtype):
         return unknown_call(m, f"numpy.{name}")
-    result = None if size is None else _unlogged(m, "empty", size, dtype or cls)
+    result = None if size is None else arrays.unlogged(m, "empty", size, dtype or cls)
     for parameter in filter(None, given):
-        _unlogged(m, "broadcast_to", parameter, size)
-    if "int" in name and not kwargs and all(map(v.is_size, ends := args[:2])):
-        low, high = (0, *ends)[-2:]
+        arrays.unlogged(m, "broadcast_to", parameter, size)
+    if "int" in name and not kwargs and all(map(v.is_size, args)):
+        low, high = (0, *args)[-2:]
         with m.sizes.branch(result.type.size if type(result) is Array else 1, ">=", 1):
             m.require(low, "<", high)
         note(m, result, "limit", high if m.sizes.proves(low, ">=", 0) else None)
@@ -187,6 +214,8 @@ def _sample(m: Machine, name: str, a: Value, size: Value = None, *_: Value, **mo
         return None
     is_count = v.scalar_class(item_of(m, a)) is int
     x = arrays.apply(m, "arange" if is_count else "asarray", a, library=ops.numpy)
+    if type(x) is v.Either:  # An empty list holds floats.
+        return m.call(Namespace(name, True), x, size, *_, **more)
     if type(x) is not Array:
         return UNKNOWN
     if name == "random.permutation":
@@ -197,7 +226,7 @@ def _sample(m: Machine, name: str, a: Value, size: Value = None, *_: Value, **mo
     if more.get("p") is not None:
         count = _measure(m, "size", more["p"])
         m.require(None if count is UNKNOWN else count, "==", length)
-    key = _unlogged(m, "empty", () if size is None else size, int)
+    key = arrays.unlogged(m, "empty", () if size is None else size, int)
     picked = arrays.index(m, x, note(m, key, "limit", length))
     # The old interface gives a Python int here, and the new one may too.
     return v.Either((picked, v.Scalar(int))) if is_count and size is None else picked
@@ -222,9 +251,12 @@ def _split(m: Machine, name: str, /, *args: Value, **kwargs: Value) -> Value:
 
 @_special("result_type", "promote_types")
 def _result_type(m: Machine, name: str, *operands: Value) -> Value:
-    types = list(map(_element_of, operands))
-    is_known = all(isinstance(t, Number) and t.bits for t in types)
-    return ti.promote(*types, rules=m.library.rules) if is_known else unknown_call(m, name)
+    rules, numbers = m.library.rules, (bool, int, float, complex)
+    types: Any = [
+        v.type_of(x) if v.scalar_class(x) in numbers else _element_of(x) for x in operands
+    ]
+    is_known = all(isinstance(t, Number) and (t.bits or t.weak) for t in types)
+    return rules.concrete(ti.promote(*types, rules=rules)) if is_known else unknown_call(m, name)
 
 
 @_special("ndindex")
@@ -238,7 +270,7 @@ _special("s_[]")(lambda m, name, key: key)
 
 @_special("as_strided")
 def _strided(m: Machine, name: str, x: Value, shape: Value, *_: Value, **more: Value) -> Value:
-    view = _unlogged(m, "empty", shape, x.type.element) if type(x) is Array else UNKNOWN
+    view = arrays.unlogged(m, "empty", shape, x.type.element) if type(x) is Array else UNKNOWN
     return new_array(m, view.type) if type(view) is Array else UNKNOWN
 
 
@@ -288,7 +320,8 @@ def array_attribute(m: Machine, x: Array, name: str) -> Value:
             return v.Indexer(_at, (x,))
         case "nbytes" | "strides" | "flags" | "flat" | "base" | "data" | "at":
             return UNKNOWN
-    return v.Builtin(_method, (x, name))
+    is_missing = m.is_numpy and name in ops.numpy.names and name not in _METHODS
+    return v.UNBOUND if is_missing else v.Builtin(_method, (x, name))
 
 
 def _at(m: Machine, x: Array, key: Value) -> Value:
@@ -301,6 +334,9 @@ def _at_method(
 ) -> Value:
     if name == "get":
         return arrays.index(m, x, key)
+    has_bools = is_mask(x) and (is_mask(values) or v.scalar_class(values) is bool)
+    if has_bools and name not in ("set", "min", "max"):
+        raise ti.PromotionError(f"at.{name} takes no two bools; cast one to an integer type")
     # JAX casts the values to the array's element, and only then divides by them.
     t = m.library.infer(name, x.type, x.type) if name in ("divide", "power") else x.type
     start, called = len(m.log), "setitem" if name == "set" else f"at.{name}"
@@ -310,6 +346,9 @@ def _at_method(
 
 
 def _method(m: Machine, x: Array, name: str, /, *args: Value, **kwargs: Value) -> Value:
+    is_unlike = name in ("nonzero", "sort") or (name in _UNLIKE_IN_TORCH and (args or kwargs))
+    if is_unlike and m.library.rules is ops.torch.rules:
+        return unknown_call(m, f"torch.Tensor.{name}", args, kwargs)
     args = (args,) if name in ("reshape", "transpose") and args[1:] else args
     match name:
         case "__array_namespace__":
@@ -321,7 +360,7 @@ def _method(m: Machine, x: Array, name: str, /, *args: Value, **kwargs: Value) -
             return item_of(m, x if x.type.shape == () else Array(Tensor(x.type.element, ())))
         case "fill":
             return arrays.store(m, x, ..., *args)
-        case "sort" | "partition":
+        case "sort" | "partition" if not m.is_jax:
             _call(m, Namespace(name), (x, *args), kwargs)
             return overwrite(m, x, x)
         case "astype" if x.is_scalar:

@@ -122,7 +122,9 @@ def _update(m: Machine, node: ast.AugAssign) -> None:
 @handles(ast.Delete)
 def _delete(m: Machine, node: ast.Delete) -> None:
     for target in node.targets:
-        if isinstance(target, ast.Subscript):
+        if isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Slice):
+            _assign(m, target, ())
+        elif isinstance(target, ast.Subscript):
             m.call(attribute(m, m.run(target.value), "pop"), m.run(target.slice))
         elif not isinstance(target, ast.Name):
             refuse("this `del`")
