@@ -139,17 +139,7 @@ class _Call:
             contents.overwrite(m, out)
             return out
         key = None if name.startswith(("empty", "ndarray")) else (types, *self.numbers)
-        result = self._raised(call.result, first, key)
-        return item_of(m, result) if self._is_pythons(first) else result
-
-    def _is_pythons(self, first: Value) -> bool:
-        """Whether the result is one of Python's scalars, which promotes unlike NumPy's."""
-        if self.library.rules is not ops.numpy.rules:
-            return False
-        if self.name == "linalg.matrix_rank":
-            return type(first) is Array and first.type.rank in (0, 1)
-        is_part = self.name in ("real", "imag") and v.scalar_class(first)
-        return is_part or self.name in ("allclose", "array_equal")
+        return self._raised(call.result, first, key)
 
     def _resolved(self, name: str, args: Any, kwargs: Any, types: object) -> ops.Call:
         m, time, key = self.m, v.new_number(), ("call", types, *self.numbers)
@@ -191,9 +181,10 @@ class _Call:
             return m.new_list(items) if is_list else items
         if not isinstance(t, Tensor):
             return UNKNOWN
-        is_array = name.startswith(_MAKERS) or ... in v.as_tuple(given.get("key"))
-        is_array |= name in _VIEWS and not getattr(first, "is_scalar", False)
-        x = new_array(m, t, self.library.rules is ops.numpy.rules and not is_array, key)
+        form = self._form(first) if t.shape == () else "array"
+        x = new_array(m, t, form != "array", key)
+        if form == "Python's":
+            return item_of(m, x)
         if type(first) is Array and first.type is t and name.startswith(("as", "atleast", "sque")):
             x.scope = first.scope = None  # It may be the very same object.
         contents.follow(m, x, name, first, {"axis": place} if name == "nonzero" else given)
@@ -205,6 +196,20 @@ class _Call:
         if ends and all(map(v.is_size, ends)) and not self.kwargs:
             contents.note(m, x, "span", v.span_of(*ends))
         return x
+
+    def _form(self, first: Value) -> str:
+        """Tell whether a result of rank 0 is an array, or a scalar of NumPy's or of Python's."""
+        name, is_array = self.name, type(first) is Array
+        if self.library.rules is not ops.numpy.rules:
+            return "array"
+        is_part = name in ("real", "imag") and not is_array
+        is_vectors = name == "linalg.matrix_rank" and is_array and first.type.rank in (0, 1)
+        if is_part or is_vectors or name in ("allclose", "array_equal"):
+            return "Python's"
+        if name in _VIEWS:
+            return "NumPy's" if is_array and first.is_scalar else "array"
+        is_kept = name.startswith(_MAKERS) or ... in v.as_tuple(self.given.get("key"))
+        return "array" if is_kept else "NumPy's"
 
     def _argument(self, parameter: Any, x: Value) -> Any:
         self.given[parameter] = x = self._taken(x)
