@@ -166,6 +166,7 @@ SOUND = {
     "a list whose length is halved": "return np.fft.rfft([1.0] * k)",
     "a list among those that are stacked": "return np.stack([[1] * k, x])",
     "lists of many lengths": "return np.array([[1] * i for i in range(k)])",
+    "a store into what is unknown": "x.flat[0] = 1",
     "an empty range holds floats": "return np.array(range(k)), np.sum(range(k))",
     "an array as a shape": "return np.zeros(np.array(a.shape) * 2)",
     "an array of cuts": "return np.split(x, np.cumsum([1, 1])), np.split(x, p)",

@@ -213,7 +213,7 @@ def set_item(m: Machine, x: Value, key: Value, value: Value) -> None:
     elif class_of(x) in (list, dict) and m.read(x) is not UNKNOWN:
         m.write(x, ITEMS, _with_item(m, m.read(x), _plain_key(m, key), value))
     elif x is UNKNOWN or type(x) is Box:
-        escape(m, value)
+        unknown_call(m, None, value)
     else:
         raise InferenceError("TypeError: this does not support item assignment")
 
