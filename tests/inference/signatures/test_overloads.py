@@ -58,6 +58,14 @@ def test_unknown_may_fit_any_of_them_and_a_problem_is_passed_on_by_the_first():
     assert DOT.infer(problem, problem) is DOT.infer(problem, problem, sizes=Sizes()) is problem
 
 
+@pytest.mark.parametrize("form", ["Tuple[{}]", "List[Tuple[i8,{}]]", "Tuple[Tensor[{},(2)]]"])
+def test_unknown_may_decide_the_choice_at_any_depth(form):
+    texts = f"({form.format('Int')}) -> i8", f"({form.format('Float')}) -> f32"
+    by_kind = Overloads(*map(Signature.parse, texts))
+    assert by_kind.infer(parse(form.format("f16"))) is float32
+    assert by_kind.infer(parse(form.format("Unknown"))) is ti.Number()
+
+
 def test_a_refusal_gives_each_reason():
     with pytest.raises(InferenceError) as caught:
         DOT.infer(Tensor(int8, (2, 3)), Tensor(int8, (4, 5)))

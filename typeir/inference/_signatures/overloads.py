@@ -13,6 +13,7 @@ from typeir._support.errors import InferenceError, InvalidTypeError, brief
 from typeir._types.base import Type
 from typeir._types.meta_types import Problem, TypeVar
 from typeir._types.numbers import Number
+from typeir._types.rewriting import Rewriter
 from typeir._types.tensors import Tensor
 from typeir.inference._facets import TOP
 from typeir.inference._lattice import choices, join
@@ -188,6 +189,11 @@ def _may_take(signature: Signature, arguments: list[Type], names: tuple[str, ...
     return True
 
 
+class _UnknownAsAny(Rewriter):
+    def replace(self, part: Type | Dim) -> object:
+        return TOP if part is UNKNOWN else super().replace(part)
+
+
 def _fits_all(signature: Signature, call: _Call, sizes: Sizes) -> bool:
     """Whether every call that the arguments stand for is sure to fit.
 
@@ -204,8 +210,7 @@ def _fits_all(signature: Signature, call: _Call, sizes: Sizes) -> bool:
             return attrs.evolve(t, element=opaque(t.element), shape=shape)
         if isinstance(t, Pointer):
             return Pointer(opaque(t.element), next(names) if t.space is None else t.space)
-        if t is UNKNOWN:
-            return TypeVar(next(names))
+        t = t if isinstance(t, Number) else _UnknownAsAny()(t)
         return TypeVar(next(names), t) if is_abstract(t) else t
 
     by_name = {name: opaque(t) for name, t in (named or {}).items()}
