@@ -99,6 +99,13 @@ def test_a_shard_does_not_change_the_index_of_the_model_that_a_link_leads_to(she
     assert json.loads(Path("small", INDEX.name).read_text())["metadata"]["total_size"] == 16
 
 
+def test_a_shard_that_is_written_through_a_link_keeps_its_model_whole(shell):
+    Path("link.safetensors").symlink_to(f"m/{ONE}")
+    assert "would lose 'a'" in shell.refusal(f"convert m/{TWO} link.safetensors --to f16")
+    shell.output("convert link.safetensors link.safetensors --to f16")
+    assert json.loads(INDEX.read_text())["metadata"]["total_size"] == 2 * 2 + 4 + 8
+
+
 def test_a_broken_shard_may_be_replaced(shell):
     Path("m", ONE).rename("original.safetensors")
     Path("m", ONE).write_bytes(Path("original.safetensors").read_bytes()[:-1])

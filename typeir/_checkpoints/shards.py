@@ -110,7 +110,7 @@ def update_indexes(shard: Path) -> Iterator[str]:
                 fields = _sized(model.fields, model.entries)
             if fields != model.fields:
                 # This replaces a link, whose target may be the index of another model.
-                with writing_folder(shard.parent) as draft:
+                with writing_folder(Path(index).parent) as draft:
                     (draft / Path(index).name).write_text(_text(fields))
         except FileError as error:
             yield f"total_size in {index!r} is not updated: {error}"
@@ -124,10 +124,12 @@ def _neighbours(shard: Path) -> list[Entry]:
 
 
 def _indexes_of(shard: Path) -> Iterator[str]:
-    for index in sorted(shard.parent.glob(_INDEX)):
-        with contextlib.suppress(FileError):
-            if shard.name in _read_index(index)["weight_map"].values():
-                yield str(index)
+    """Yield each index that lists a file, or the file that it is a link to."""
+    for file in [shard, Path(os.path.realpath(shard))] if os.path.islink(shard) else [shard]:
+        for index in sorted(file.parent.glob(_INDEX)):
+            with contextlib.suppress(FileError):
+                if file.name in _read_index(index)["weight_map"].values():
+                    yield str(index)
 
 
 def _main_file(folder: Path) -> Path:
