@@ -87,12 +87,9 @@ def _unguarded(given: Condition, facts: Facts) -> list[Condition]:
         return []
     live = [claim for claim in ones if not facts.proves(opposite(claim))]
     if are_related(facts, c.left, c.right):
-        apart = [claim for claim in live if not facts.entails((opposite(claim), equal))]
-        if live and not apart:  # Where either is 1, so is the other.
-            return _unguarded(attrs.evolve(c, relation="=="), facts)
         if facts.entails(clause):
             return []
-        live = apart
+        live = [claim for claim in live if not facts.entails((opposite(claim), equal))]
     if len(live) == 2 or not facts.proves(opposite(equal)):
         live.append(equal)
     if live in ([], [equal]):
