@@ -3,9 +3,10 @@
 Reading, hashing or comparing such a value could specialize a traced program to one value.
 """
 
-import functools
 import sys
 from typing import Any
+
+from typeir._support.caches import memoized
 
 TORCH_SCALARS = {"torch.SymInt", "torch.SymFloat", "torch.SymBool"}
 _SIZES = {"torch.SymInt", "jax._DimExpr", "sympy.Expr"}
@@ -18,7 +19,7 @@ _STANDS_FOR: dict[str | None, type] = {
 }
 
 
-@functools.lru_cache(maxsize=256)
+@memoized()
 def _family(cls: type) -> str | None:
     names = (f"{str(base.__module__).partition('.')[0]}.{base.__name__}" for base in cls.__mro__)
     return next((name for name in names if name in _CLASSES), None)
