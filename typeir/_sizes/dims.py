@@ -360,7 +360,11 @@ def as_dimension(value: DimensionLike) -> Dimension:
     if isinstance(value, str):
         return named(value if type(value) is str else as_name(value))
     if isinstance(value, Dim):
-        return value if value._is_checked else _checked(value)
+        if value._is_checked:
+            return value
+        if not polynomial.is_constant(value._terms):
+            return _checked(value)
+        value = from_polynomial(value._terms)  # A stored `Dim` may open to a constant.
     if (size := exact_int(value)) is None:
         if is_symbolic_size(value):
             return as_dimension(Dim.of(value))
@@ -374,9 +378,8 @@ def as_dimension(value: DimensionLike) -> Dimension:
     return size
 
 
-def _checked(dim: Dim) -> Dimension:
-    if polynomial.is_constant(p := dim._terms):
-        return as_dimension(from_polynomial(p))
+def _checked(dim: Dim) -> Dim:
+    p = dim._terms
     is_doubtful = p[0][1] < 0 or not isinstance(p[0][0][-1], str)
     # Stored types may hold a quotient that is always negative, and must still open.
     is_judged = is_doubtful and all(x.operation is not FLOOR for x in polynomial.applications(p))
