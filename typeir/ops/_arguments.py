@@ -45,15 +45,8 @@ CHOICES: Final[dict[str, tuple[Any, ...]]] = {
         *("linear_ramp", "maximum", "minimum", "median"),
     ),
     "method": (
-        *(
-            "linear",
-            "midpoint",
-            "lower",
-            "higher",
-            "nearest",
-            "inverted_cdf",
-            "closest_observation",
-        ),
+        *("linear", "midpoint", "lower", "higher", "nearest"),
+        *("inverted_cdf", "closest_observation"),
         *("averaged_inverted_cdf", "interpolated_inverted_cdf", "hazen", "weibull"),
         *("median_unbiased", "normal_unbiased"),
     ),

@@ -114,10 +114,10 @@ def test_huge_work_is_not_done():
 
 
 def test_each_level_of_a_nest_adds_no_pass(monkeypatch):
-    from typeir.passes.python import _arrays
+    from typeir.passes.python import _indexing
 
-    calls, index = [], _arrays.index
-    monkeypatch.setattr(_arrays, "index", lambda *x: calls.append(x) or index(*x))
+    calls, index = [], _indexing.index
+    monkeypatch.setattr(_indexing, "index", lambda *x: calls.append(x) or index(*x))
     heads = "".join(f"{' ' * n} for i{n} in range(k):\n" for n in range(8))
     source = f"def f(x, k):\n n = s = 0\n{heads}{' ' * 9}s += x[i7, 0]; n += 1\n return np.zeros(n)"
     assert Program(source).infer(X, Dim("K")).result.shape == (Dim("K") ** 8,)

@@ -5,11 +5,16 @@ import inspect
 from typing import Any, Final
 
 from typeir import InferenceError, Number
-from typeir.passes.python import _arrays as arrays, _containers as containers, _values as v
+from typeir.passes.python import (
+    _containers as containers,
+    _indexing as indexing,
+    _values as v,
+)
 from typeir.passes.python._calls import BUILTINS, class_member, escape, special_method, unknown_call
 from typeir.passes.python._contents import item_of
 from typeir.passes.python._machine import Machine, refuse
-from typeir.passes.python._namespaces import array_attribute, dtype_attribute, member, set_shape
+from typeir.passes.python._methods import array_attribute, dtype_attribute, set_shape
+from typeir.passes.python._namespaces import member
 from typeir.passes.python._scalars import computed
 from typeir.passes.python._values import UNBOUND, UNKNOWN, Array, Box, Value
 
@@ -97,7 +102,7 @@ def set_attribute(m: Machine, x: Value, name: str, value: Value) -> None:
     elif type(x) is Array and name == "shape":
         set_shape(m, x, value)
     elif type(x) is Array and name in ("real", "imag"):
-        arrays.store(m, attribute(m, x, name), ..., value)
+        indexing.store(m, attribute(m, x, name), ..., value)
     elif x is UNKNOWN or (type(x) is Box and (name == "__dict__" or m.read(x) is UNKNOWN)):
         escape(m, x, value)
     elif hook := special_method(m, x, "setattr"):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, MappingView
 from typing import Any
 
 from typeir import Dim, InferenceError, Tensor, int64, shapes
-from typeir.passes.python import _arrays as arrays, _values as v
+from typeir.passes.python import _arrays as arrays, _indexing as indexing, _values as v
 from typeir.passes.python._calls import escape, special_method, unknown_call
 from typeir.passes.python._contents import item_of
 from typeir.passes.python._joins import Join
@@ -71,7 +71,7 @@ def iterate(m: Machine, x: Value) -> v.Turns:
         if x.type.shape == ():
             raise InferenceError("TypeError: an array of rank 0 has no length")
         count: Any = m.fresh() if x.type.shape is None else x.type.shape[0]
-        return v.Turns(count, lambda i: arrays.index(m, x, i if m.is_numpy else (i, ...)))
+        return v.Turns(count, lambda i: indexing.index(m, x, i if m.is_numpy else (i, ...)))
     if isinstance(x, range | v.Span):
         return v.Turns(arrays.length_of(m, x), lambda i: x.start + x.step * i)
     if class_of(x) in (dict, Iterator):
@@ -153,7 +153,7 @@ def get_item(m: Machine, x: Value, key: Value) -> Value:
     if v.Either in (type(x), type(key)):
         return m.each(functools.partial(get_item, m), x, key)
     if type(x) is Array:
-        return arrays.index(m, x, key)
+        return indexing.index(m, x, key)
     if method := special_method(m, x, "getitem"):
         return m.call(method, key)
     if type(x) is v.Indexer:
@@ -174,7 +174,7 @@ def get_item(m: Machine, x: Value, key: Value) -> Value:
     if isinstance(items, tuple) and v.is_concrete(key):
         return sequence(m, class_of(x), computed(items.__getitem__, key))
     needs_values(m, None)
-    taken = arrays.index(m, Array(Tensor(int64, [v.count_of(items)])), key)
+    taken = indexing.index(m, Array(Tensor(int64, [v.count_of(items)])), key)
     del m.log[-1]
     return UNKNOWN if taken is UNKNOWN else sequence(m, class_of(x), like(items, taken.type.size))
 
@@ -207,7 +207,7 @@ def set_item(m: Machine, x: Value, key: Value, value: Value) -> None:
     if v.Either in (type(x), type(key)):
         m.each(lambda x, key: set_item(m, x, key, value), x, key)
     elif type(x) is Array:
-        arrays.store(m, x, key, value)
+        indexing.store(m, x, key, value)
     elif method := special_method(m, x, "setitem"):
         m.call(method, key, value)
     elif class_of(x) in (list, dict) and m.read(x) is not UNKNOWN:
