@@ -31,6 +31,8 @@ LIKE_NUMPY = """
     pad(f(0), 0, "maximum"); take(f(0, 0), i(1), 0, mode="clip"); unique(f(0), size=1);
     take(f(3), i(2), mode="fill"); quantile(i8(3), 0.5, method="closest_observation");
     nonzero(f(2, 3), size=4); where(f(3), size=2, fill_value=0); unique(f(3), size=5);
+    rot90(f(2, 3)); rot90(f(2, 3, 4), -2, (2, 0)); rot90(f(2, 3), 1, (0, -2)); rot90(f(3));
+    dstack([f(), i8(1)]); dstack([f(2, 3), f(2, 3, 4)]); dstack([f(2), f(2, 1)]);
     bincount(i(3), length=2); linalg.pinv(f(2, 2), hermitian=True);
     linalg.svd(f(2, 3), hermitian=True); std(i(3), dtype=int8); std(i(3, 2), 0, int8)
 """
@@ -38,6 +40,7 @@ ONLY = {
     "bools": "var(np.ones(2, bool), dtype=bool_); var(i(2), dtype=bool_)",
     "means": "nanmean(i(3), dtype=int8); nanmean(f(3), dtype=int8); nanvar(i(3, 2), 0, int8)",
     "jax": "gradient(1, 1, 0.5); fft.rfftn(np.float16(1)); fft.rfft(np.ones(2, 'float16'));"
+    "nonzero(f(2, 3), size=4, fill_value=(0, 1));"
     "add.accumulate(1); fft.rfftn(i8()); fft.irfftn(f()); full_like(1, 1j); unique(1j)",
     "numpy": 'arange(True); arange(np.float32(3)); histogram(f(3), "auto"); setitem(i(3), 0, nan)',
     "torch": "arange(True); arange(i8()); setitem(i(3), 0, nan); add(f(2), 2**70)",

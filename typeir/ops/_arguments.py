@@ -258,10 +258,10 @@ _READERS: Final[dict[str, Callable[[Use, str, Any], Any]]] = {
     "vector": lambda op, kind, x: op.ranked(_array(op, kind, x), 1, 1),
     "matrices": lambda op, kind, x: op.ranked(_array(op, kind, x), 2),
     "real": lambda op, kind, x: op.ranked(_beside(op, kind, x), 0, 0),
-    "tolerance where filler": _beside,
+    "tolerance where": _beside,
     # The rules check these, or they have no part in the type.
     "ord contraction sections span": lambda op, kind, x: _option(op, x),
-    "device out equation": lambda op, kind, x: x,
+    "device out equation filler": lambda op, kind, x: x,
     "repeats bins": _counts,
     "arrays": _arrays, "square": _square, "indices": _indices, "number": _number,
     "integer": _integer, "count": _count, "integers shape reshape lengths": _integers,

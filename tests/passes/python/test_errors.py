@@ -45,6 +45,12 @@ def test_a_program_that_cannot_run_shows_the_line_and_the_calls():
     [
         ("return (x > 0) - (x > 1)", PromotionError, 2, "subtract"),
         ("for i in range(500):\n  x[0, i] = 1", InferenceError, 3, "499 must be less than 3"),
+        (
+            "try:\n  x = [x].pop()\n except ValueError:\n  pass",
+            UnsupportedTypeError,
+            2,
+            "half done",
+        ),
         ("return {}['a']", InferenceError, 2, "KeyError"),
         ("return np.zeros(3, 'flaot32')", InferenceError, 2, "'flaot32' not understood"),
         ("return x.median()", InferenceError, 2, "no attribute median"),

@@ -4,7 +4,7 @@ import importlib
 
 import pytest
 
-from tests.passes.python.running import Program, meets
+from tests.passes.python.running import Program, meets, real_type
 from typeir import PromotionError, Tensor, bool_, float32, int8, ops, substitute, type_of, uint8
 from typeir.passes import python
 
@@ -83,6 +83,25 @@ def test_a_method_keeps_its_systems_meaning():
     assert Program("def f(x): return x.sort()").infer(x, library=ops.jax32).result is x
     result = Program("def f(x): return x.transpose(0, 1), x.max(0)").infer(x, library=ops.torch)
     assert result.unknown == ("torch.Tensor.transpose", "torch.Tensor.max")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "size()",
+        "size(-1)",
+        "split(2)",
+        "squeeze()",
+        "sum(0, True)",
+        "std(0, True)",
+        "where(x > 0, x)",
+    ],
+)
+def test_a_method_of_torch_is_right_or_unknown(call):
+    torch = pytest.importorskip("torch")
+    program = Program(f"def f(x): return x.{call}")
+    result = program.infer(Tensor(float32, (6, 4)), library=ops.torch)
+    assert result.unknown or result.result is real_type(program.function(torch.ones(6, 4)))
 
 
 def test_jax_clamps_an_index_in_a_loop_of_updates():

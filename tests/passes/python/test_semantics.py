@@ -12,6 +12,20 @@ HEAD = "import dataclasses, enum, functools, heapq, itertools, math, sys, types,
 
 # What is typed in full. A case is the body of `f`, or a file that has an `f`.
 EXACT = {
+    "more scalars": "z = np.isinf(x.sum()); z += 1; s = np.copysign(1, z); s += x; return s",
+    "layers and turns": "return np.dstack([a, a]), np.dstack([x]), np.rot90(a), np.rot90(a, 2)",
+    "a column of ones": "return np.insert(a, 0, 1, axis=1), np.insert(a, -1, x, 1)",
+    "items that are deleted": "return np.delete(a, k, 0), np.delete(x, x.argmin())",
+    "windows": "return np.lib.stride_tricks.sliding_window_view(a, (k, 2))",
+    "a sum at an index": "np.add.at(a, (p * 0, 0), x); return a",
+    "a handler that raises": """
+        try:
+            z = x * 2
+            z = z @ a
+        except ValueError as error:
+            raise TypeError from error
+        return z
+    """,
     "other names of dtypes": "return np.zeros(2, np.uint), x.astype(np.short)",
     "the type beside a scalar": "return np.zeros(2, np.result_type(x, 1.0))",
     "Python's scalars": "return x * np.real(1.0), x * np.linalg.matrix_rank(x), np.allclose(x, x)",
@@ -155,6 +169,21 @@ SOUND = {
             spoil(x * 2, len(y)); spoil(x, len(y))
             return y[x.astype(int)]
     """,
+    "a handler that goes on": """
+        try:
+            z = np.linalg.matrix_power(a, 2)
+        except np.linalg.LinAlgError as error:
+            z = x if error else y
+        return z
+    """,
+    "a handler that may return": """
+        try:
+            return x + y
+        except ValueError:
+            if k: return a
+            raise
+    """,
+    "several that are inserted": "return np.insert(x, 0, y), np.insert(a, 0, 1), np.delete(x, [0])",
     "a size in a list": "return x[np.append(p, [len(y)])]",
     "a range that is taken": "return np.take(y, range(len(x)))",
     "one of two indices": "return a[x.argsort() + k if k else 0, 0]",
@@ -181,6 +210,9 @@ NEEDS = {
     "i = 0\nwhile i < len(x): y[i] = 0; i += 1": "N <= M",
     "i = k\nwhile i >= 1: i -= 2; x[i + 1] = 0": "K <= N",
     "return np.random.choice(range(k), 2)": "K >= 1",
+    "return np.insert(x, k, 0), np.insert(y, -k, 0)": "K <= N; K <= M",
+    "return np.delete(x, k)": "K < N",
+    "return np.lib.stride_tricks.sliding_window_view(a, k, axis=-1)": "K <= M",
     "return np.concatenate(a)": "N >= 1",
     "return np.gradient([1.0] * k)": "K >= 2",
     "return np.random.randint(low=0, high=k, size=2)": "K >= 1",
@@ -246,6 +278,11 @@ def test_it_finds_where_a_run_fails(source, conditions):
 def test_the_callers_index_is_trusted_until_a_store_may_reach_it(store, is_complete):
     program = Program(f"def f(x, y, p): {store}; return x[p]")
     assert program.infer(*map(ARGUMENTS.get, "xyp")).sizes.complete == is_complete
+
+
+def test_an_array_of_a_range_has_its_length_whatever_it_holds():
+    result = checked("return np.array(range(k)) + 1").result
+    assert result.shape == (Dim("K"),)
 
 
 def test_no_hook_of_the_callers_is_run():

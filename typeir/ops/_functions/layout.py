@@ -63,6 +63,12 @@ declare("+fliplr", "m:matrices", "MOVE", lambda op, m: m)
 declare("+flipud", "m", "MOVE", lambda op, m: op.ranked(m, 1))
 
 
+@declared("+rot90", "m:matrices [k axes]")
+def _rot90(op: Use, m: Any, k: Any = 1, axes: Any = (0, 1)) -> Any:
+    op.need(isinstance(axes, tuple) and len(op.axes(axes, m)) == 2, "it needs two axes")
+    return swapped(m, *axes) if op.holds(k % 2, "==", 1) else m
+
+
 @declared("moveaxis", "a source:places destination:places")
 def _moveaxis(op: Use, a: Any, source: Any, destination: Any) -> Any:
     counts = {len(x) if isinstance(x, tuple) else 1 for x in (source, destination)}
@@ -101,6 +107,11 @@ def concat(op: Use, arrays: Any, axis: Any = 0) -> Any:
 def _side_by_side(op: Use, arrays: Any) -> Any:
     rank, axis = (1, int(len(arrays[0]) > 1)) if op.entry.name == "hstack" else (2, 0)
     return concat(op, [lifted(a, rank) for a in arrays], axis)
+
+
+@declared("+dstack", "tup", "JOIN MOVE")
+def _layers(op: Use, arrays: Any) -> Any:
+    return concat(op, [a if a[2:] else (*lifted(a, 2), 1) for a in arrays], 2)
 
 
 @declared("+column_stack", "tup", "JOIN MOVE")

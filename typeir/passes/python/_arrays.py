@@ -7,6 +7,7 @@ gets the array that `asarray` makes of the list in that way.
 
 import contextlib
 import itertools
+import re
 import sys
 from typing import Any, Final
 
@@ -37,12 +38,11 @@ _SIZES: Final = {
 }
 """The parameters that take sizes, but in the functions that are `_SIZELESS`."""
 _SIZELESS: Final = ("digitize", "linalg.matrix_power")
-_MAKERS: Final = (
-    *("zeros", "ones", "empty", "ndarray", "full", "array", "asarray", "asanyarray", "from_dlpack"),
-    *("copy", "broadcast", "expand_dims", "pad", "roll", "tile", "where", "isin", "unique"),
-    *("cov", "cross", "tensordot", "linalg.tensordot", "fft"),
+_MAKERS: Final = re.compile(
+    r"(zeros|ones|empty|ndarray|full|array|asarray|asanyarray|from_dlpack|copy|broadcast"
+    r"|expand_dims|pad|roll|tile|where|isin|unique|cov|cross|tensordot|linalg\.tensordot|fft)(\b|_)"
 )
-"""How the names of functions start whose result is never a NumPy scalar."""
+"""The first word in the name of each function whose result is never a NumPy scalar."""
 _VIEWS: Final = (
     *("astype", "reshape", "squeeze", "transpose", "permute_dims", "moveaxis", "real", "imag"),
 )
@@ -165,7 +165,7 @@ class _Call:
 
     def _may_run(self, error: Exception) -> bool:
         """Whether a refused call may yet run, as one on text or along an unknown axis does."""
-        takes_text = self.name.startswith((*_MAKERS, *_VIEWS, "setitem"))
+        takes_text = _MAKERS.match(self.name) or self.name in (*_VIEWS, "setitem")
         if isinstance(error, ti.PromotionError) and takes_text:
             return str in self.types or type(None) in self.types
         if isinstance(error, ti.InvalidTypeError):
@@ -203,12 +203,16 @@ class _Call:
         if self.library.rules is not ops.numpy.rules:
             return "array"
         is_part = name in ("real", "imag") and not is_array
-        is_vectors = name == "linalg.matrix_rank" and is_array and first.type.rank in (0, 1)
-        if is_part or is_vectors or name in ("allclose", "array_equal"):
+        is_vector = first.type.rank in (0, 1) if is_array else v.scalar_class(first)
+        if (
+            is_part
+            or (is_vector and name == "linalg.matrix_rank")
+            or name in ("allclose", "array_equal")
+        ):
             return "Python's"
         if name in _VIEWS:
             return "NumPy's" if is_array and first.is_scalar else "array"
-        is_kept = name.startswith(_MAKERS) or ... in v.as_tuple(self.given.get("key"))
+        is_kept = _MAKERS.match(name) or ... in v.as_tuple(self.given.get("key"))
         return "array" if is_kept else "NumPy's"
 
     def _argument(self, parameter: Any, x: Value) -> Any:

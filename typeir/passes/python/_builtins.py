@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from typeir import Dim, InferenceError, Number, ops
+from typeir import Dim, InferenceError, Number
 from typeir.passes.python import _containers as containers, _scalars as scalars, _values as v
 from typeir.passes.python._attributes import attribute, find_attribute, pure, set_attribute
 from typeir.passes.python._calls import BUILTINS
@@ -31,7 +31,7 @@ _builtin, _family = BUILTINS.under, BUILTINS.under_each
 
 def _number(m: Machine, x: Value) -> Value:
     """Return the number that Python takes an array for. Only in PyTorch may that have axes."""
-    if type(x) is Array and x.type.rank and m.library.rules is not ops.torch.rules:
+    if type(x) is Array and x.type.rank and not m.is_torch:
         raise InferenceError("TypeError: only an array of rank 0 is a number; use its `item`")
     return m.call(attribute(m, x, "item")) if type(x) is Array else x
 

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from typeir import shapes
+import attrs
+
+from typeir import Tensor, shapes
 from typeir.passes.python import _contents as contents, _values as v
 from typeir.passes.python._arrays import apply, length_of
 from typeir.passes.python._contents import is_mask, item_of
@@ -34,6 +36,13 @@ def store(m: Machine, x: Array, key: Value, value: Value) -> None:
     else:
         apply(m, "setitem", x, items, value)
     contents.overwrite(m, x, value)
+
+
+def update(m: Machine, x: Array, key: Value, value: Value, name: str, result: Tensor) -> None:
+    """Store, on behalf of a function that takes the arguments of `setitem`."""
+    start = len(m.log)
+    store(m, x, key, value)
+    m.log[start:] = [attrs.evolve(call, name=name, result=result) for call in m.log[start:]]
 
 
 def _with_sizes(m: Machine, x: Array, key: Value) -> tuple[Value, list[tuple[v.Span, Any]]]:

@@ -50,8 +50,10 @@ class Join:
             sorts = objects | {UNKNOWN: UNKNOWN}
         self.has_grown |= not first.keys() >= sorts.keys()
         options = [self._merge(first.get(s, x), second.get(s, x)) for s, x in sorts.items()]
-        test = self.test if len(sorts) == 2 and [*sorts] == [*first, *second] else None
-        return v.Either(tuple(options), test) if options[1:] else options[0]
+        if self.test and len(sorts) == 2 and [*sorts] == [*first, *second]:
+            is_alike = type(a) is type(b) is Array and a.type.rank == b.type.rank
+            return v.Either(tuple(options), self.test, self._shape(a, b) if is_alike else None)
+        return v.Either(tuple(options)) if options[1:] else options[0]
 
     def slot(self, name: str, a: Value, b: Value) -> Value:
         """Join the values of one slot of a box."""
@@ -101,14 +103,17 @@ class Join:
                 sorts[x] = x
         return sorts
 
+    def _shape(self, a: Array, b: Array) -> Any:
+        pairs = zip(a.type.shape or (), b.type.shape or (), strict=True)
+        return a.type.shape and tuple([self.sizes(m, n, True) for m, n in pairs])
+
     def _merge(self, a: Value, b: Value) -> Value:
         if a is b and self.since is None:
             return a
         if type(a) is Array:
             a.scope = b.scope = None
             self.has_grown |= a.is_given > b.is_given or a.is_apart > b.is_apart
-            pairs = zip(a.type.shape or (), b.type.shape or (), strict=True)
-            t = Tensor(a.type.element, a.type.shape and [self.sizes(m, n, True) for m, n in pairs])
+            t = Tensor(a.type.element, self._shape(a, b))
             is_given, is_apart = a.is_given and b.is_given, a.is_apart and b.is_apart
             return Array(t, a.is_scalar, is_given=is_given, is_apart=is_apart)
         if isinstance(a, tuple):

@@ -73,6 +73,7 @@ class Machine:
     def __init__(self, library: ops.Library, sizes: Sizes, sources: Sources) -> None:
         self.library, self.sizes, self.sources = library, sizes, sources
         self.is_numpy = library.rules is ops.numpy.rules
+        self.is_torch = library.rules is ops.torch.rules
         self.is_jax = library.rules in (ops.jax.rules, ops.jax32.rules)
         """If so, no array changes in place, and an index that is out of range is clamped."""
         self.frame = v.Frame(Box(object, {}), "")

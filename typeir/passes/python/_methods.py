@@ -3,8 +3,6 @@
 import types
 from typing import Final
 
-import attrs
-
 import typeir as ti
 from typeir import Complex, Float, Int, Tensor, UInt, ops
 from typeir.inference import is_subtype
@@ -25,8 +23,6 @@ _METHODS: Final = {
     *("squeeze", "std", "sum", "swapaxes", "take", "trace", "transpose", "var"),
 }
 """Those of NumPy's functions that its arrays have as methods."""
-_UNLIKE_IN_TORCH: Final = ("equal", "flatten", "max", "min", "repeat", "transpose")
-"""The methods that mean something else in PyTorch, when they are given arguments."""
 
 
 def dtype_attribute(dtype: Value, name: str) -> Value:
@@ -39,6 +35,10 @@ def dtype_attribute(dtype: Value, name: str) -> Value:
 
 def array_attribute(m: Machine, x: Array, name: str) -> Value:
     match name:
+        case "size" if m.is_torch:
+            return v.Builtin(
+                lambda m, dim=None: measure(m, "shape" if dim is None else name, x, dim)
+            )
         case "shape" | "ndim" | "size":
             return measure(m, name, x)
         case "dtype":
@@ -74,15 +74,21 @@ def _at_method(
         raise ti.PromotionError(f"at.{name} takes no two bools; cast one to an integer type")
     # JAX casts the values to the array's element, and only then divides by them.
     t = m.library.infer(name, x.type, x.type) if name in ("divide", "power") else x.type
-    start, called = len(m.log), "setitem" if name == "set" else f"at.{name}"
-    indexing.store(m, x, key, values)
-    m.log[start:] = [attrs.evolve(call, name=called, result=t) for call in m.log[start:]]
+    indexing.update(m, x, key, values, "setitem" if name == "set" else f"at.{name}", t)
     return new_array(m, t)
 
 
+def _differs_in_torch(name: str, args: tuple[Value, ...], kwargs: dict[str, Value]) -> bool:
+    """Whether a call of a method means something else in PyTorch than the function of its name."""
+    if name in ("equal", "flatten", "max", "min", "repeat", "transpose"):
+        return bool(args or kwargs)
+    if name in ("sum", "prod", "std", "var", "count_nonzero"):
+        return len(args) > 1
+    return name in ("nonzero", "sort", "split", "tile", "where") or (name == "squeeze" and not args)
+
+
 def _method(m: Machine, x: Array, name: str, /, *args: Value, **kwargs: Value) -> Value:
-    is_unlike = name in ("nonzero", "sort") or (name in _UNLIKE_IN_TORCH and (args or kwargs))
-    if is_unlike and m.library.rules is ops.torch.rules:
+    if m.is_torch and _differs_in_torch(name, args, kwargs):
         return unknown_call(m, f"torch.Tensor.{name}", args, kwargs)
     args = (args,) if name in ("reshape", "transpose") and args[1:] else args
     match name:

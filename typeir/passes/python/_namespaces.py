@@ -9,6 +9,7 @@ from typing import Any, Final
 import typeir as ti
 from typeir import Complex, Dim, Float, Int, Number, Tensor, UInt, ops, shapes
 from typeir.inference import is_subtype
+from typeir.ops._functions.layout import with_size
 from typeir.passes.python import (
     _arrays as arrays,
     _indexing as indexing,
@@ -17,14 +18,7 @@ from typeir.passes.python import (
 )
 from typeir.passes.python._calls import unknown_call
 from typeir.passes.python._containers import items_of
-from typeir.passes.python._contents import (
-    fact,
-    holding,
-    item_of,
-    new_array,
-    note,
-    overwrite,
-)
+from typeir.passes.python._contents import fact, holding, item_of, new_array, note, overwrite
 from typeir.passes.python._machine import Machine, Table, handles
 from typeir.passes.python._values import UNKNOWN, Array, Namespace, Value
 
@@ -227,6 +221,62 @@ def _split(m: Machine, name: str, /, *args: Value, **kwargs: Value) -> Value:
     part = Tensor(x.type.element, m.sizes.simplify(shape))
     m.record(ops.Call(name, (x.type, count, axis), result=ti.Tuple(repeated=part)))
     return m.new_list(v.Many(Array(part), count))
+
+
+@_special("insert", "delete")
+def _spliced(m: Machine, name: str, arr: Value, obj: Value, *args: Value, **more: Value) -> Value:
+    """Only one slice is followed, at a position that is an integer."""
+    start, is_insert, position = len(m.log), name == "insert", item_of(m, obj)
+    more |= zip(("values", "axis") if is_insert else ("axis",), args, strict=False)
+    shape: Any = arr.type.shape if type(arr) is Array and m.is_numpy else None
+    axis, values = more.get("axis", 0 if shape and len(shape) == 1 else None), more.get("values", 0)
+    is_known = shape and v.scalar_class(position) is int
+    if not (is_known and type(axis) is int and measure(m, "ndim", values) in range(len(shape))):
+        return unknown_call(m, f"numpy.{name}")
+    size = shape[n := shapes.axis(axis, len(shape))]
+    shape = with_size(shape, n, size + 1 if is_insert else size - 1)
+    # The longer of the two arrays has the slice, but a negative position counts in the old one.
+    longer = Array(Tensor(arr.type.element, shape)) if is_insert else arr
+    part = indexing.index(m, longer, (*[slice(None)] * n, obj, ...))
+    m.require(position if v.is_size(position) else 0, ">=", -size)
+    arrays.apply(m, "setitem", part, ..., values)
+    del m.log[start:]
+    place = position if v.is_size(position) else v.type_of(obj)
+    operands = (place, v.type_of(values)) if is_insert else (place,)
+    return _recorded(m, name, arr, shape, *operands, axis)
+
+
+@_special("sliding_window_view")
+def _windows(
+    m: Machine, name: str, x: Value, window_shape: Value, axis: Value = None, **_: Value
+) -> Value:
+    widths = items_of(m, window_shape) or (window_shape,)
+    is_known = isinstance(widths, tuple) and all(map(v.is_size, widths)) and v.is_concrete(axis)
+    if not (is_known and type(x) is Array and x.type.shape):
+        return unknown_call(m, f"numpy.{name}")
+    shape: list[Any] = list(x.type.shape)
+    axes = range(len(shape)) if axis is None else v.as_tuple(axis)
+    m.require(len(widths), "==", len(axes))
+    for each, width in zip(axes, widths, strict=True):
+        m.require(width, ">=", 0)
+        m.require(width, "<=", shape[shapes.axis(each, len(shape))])
+        shape[each] -= width - 1
+    return _recorded(m, name, x, (*shape, *widths), widths, axis)
+
+
+def _recorded(m: Machine, name: str, x: Array, shape: Any, *args: Value) -> Array:
+    """Return an array like `x` in another shape, from a function that `ops` lacks."""
+    t = Tensor(x.type.element, m.sizes.simplify(shape))
+    m.record(ops.Call(name, (x.type, *args), result=t))
+    return new_array(m, t)
+
+
+@_special("add.at")
+def _add_at(m: Machine, name: str, a: Value, indices: Value, b: Value) -> Value:
+    if type(a) is not Array or not m.is_numpy:
+        return unknown_call(m, f"numpy.{name}")
+    indexing.update(m, a, indices, b, "at.add", a.type)
+    return None
 
 
 @_special("result_type", "promote_types")

@@ -171,6 +171,8 @@ def bound_names(node: ast.AST) -> list[str]:
     match node:
         case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name) | ast.ClassDef(name):
             return [name]
+        case ast.ExceptHandler(name=str(name)):
+            return [name]
         case ast.alias(name, alias):
             return [alias or name.partition(".")[0]]
     return []

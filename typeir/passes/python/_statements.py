@@ -1,6 +1,7 @@
 """Running each kind of statement."""
 
 import ast
+import contextlib
 import functools
 import sys
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from typeir.passes.python._attributes import attribute, set_attribute
 from typeir.passes.python._calls import RESULT
 from typeir.passes.python._expressions import branch, closure, consumed
 from typeir.passes.python._loops import FLAGS, LEFT, RETURNED, STOPPED, loop, one_turn, set_flags
-from typeir.passes.python._machine import Machine, handles, refuse
+from typeir.passes.python._machine import FAILURES, Machine, handles, refuse
 from typeir.passes.python._source import bound_names, own_nodes
 from typeir.passes.python._values import UNKNOWN, Value
 
@@ -259,3 +260,35 @@ def _with(m: Machine, node: ast.With) -> None:
         m.run(item.context_expr)
         _assign(m, item.optional_vars, UNKNOWN)
     block(m, node.body)
+
+
+@handles(ast.Try)
+def _try(m: Machine, node: ast.Try) -> None:
+    """A handler may run in the body's place. One that raises again is on no run that succeeds."""
+
+    def recover(handler: ast.ExceptHandler) -> None:
+        if handler.name:
+            _bind(m, handler.name, UNKNOWN)
+        block(m, handler.body)
+
+    arms = [functools.partial(recover, each) for each in node.handlers if not _raises(each)]
+    if node.finalbody or (arms and not _is_all_or_nothing(m, node.body)):
+        refuse("a `try:` that has a `finally`, or that may go on after its body is half done")
+    body = functools.partial(block, m, [*node.body, *node.orelse])
+    m.fork(None if arms else True, body, *arms)
+
+
+def _raises(handler: ast.ExceptHandler) -> bool:
+    has_jump = any(type(each) in _JUMPS for each in own_nodes(handler))
+    return isinstance(handler.body[-1], ast.Raise) and not has_jump
+
+
+def _is_all_or_nothing(m: Machine, body: list[ast.stmt]) -> bool:
+    """Whether a block is one assignment or `return` that calls only the array library."""
+    match body:
+        case [ast.Assign([ast.Name() | ast.Attribute()], value) | ast.Return(ast.expr() as value)]:
+            steps = (x for x in ast.walk(value) if isinstance(x, ast.Call | ast.NamedExpr))
+            with contextlib.suppress(*FAILURES):  # The handler may be there for a missing name.
+                called = (isinstance(x, ast.Call) and m.run(x.func) for x in steps)
+                return all(type(function) is v.Namespace for function in called)
+    return False

@@ -75,6 +75,8 @@ class Either:
 
     options: tuple[Value, ...]
     test: Test | None = None
+    shape: tuple[Size, ...] | None = None
+    """If those two are arrays of one rank, the shape of the one that is picked."""
 
 
 @attrs.frozen
@@ -243,7 +245,8 @@ def type_of(x: Value, depth: int = 0) -> ti.Type:
     if depth > _MAX_DEPTH or x is UNKNOWN or x is UNBOUND:
         return ti.Never() if x is UNBOUND else UNKNOWN
     if type(x) is Either:
-        return joined(*map(of, x.options))
+        t = joined(*map(of, x.options))
+        return ti.Tensor(t.element, x.shape) if x.shape and isinstance(t, ti.Tensor) else t
     if type(x) is slice:
         return ti.Slice(*map(of, ends_of(x)))
     cls = class_of(x)
