@@ -42,7 +42,7 @@ def assumed(ranges: Mapping[str, tuple[int, int | None]]) -> list[str]:
 
 def conditions(sizes: Sizes) -> dict[str, list[str]]:
     """Return the conditions with their origins, and whether they are enough."""
-    gaps = [f"{origin}: {reason}" for origin, reason in sizes.gaps]
+    gaps = dict.fromkeys(f"{origin}: {reason}" for origin, reason in sizes.gaps)
     return {
         "conditions": table((c, c.origin or "") for c in sizes.conditions) or ["none"],
         "complete": ["no, because of", *gaps] if gaps else ["yes"],
