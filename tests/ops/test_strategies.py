@@ -82,6 +82,15 @@ def test_the_python_pass_gives_a_program_its_own_types(system, count):
         assert program.sizes.simplify(found) is program.result  # Equal sizes may have either name.
 
 
+@pytest.mark.parametrize("name", ["allclose", "array_equal", "linalg.matrix_rank", "real"])
+def test_a_program_gives_an_array_where_numpy_gives_a_python_scalar(name):
+    np = pytest.importorskip("numpy")
+    for program in drawn(programs(ops.numpy, [name], max_calls=1), 10):
+        real = program.run(np, program.sizes.example({"N": 2, "M": 2, "K": 2}))
+        result = Source(program.source, "program").infer(np, *program.inputs.values()).result
+        assert ti.type_of(real).element is result.element is program.result.element
+
+
 def test_programs_pass_the_default_health_checks():
     slow = [HealthCheck.too_slow]  # It depends on the machine.
 

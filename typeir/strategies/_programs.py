@@ -11,7 +11,7 @@ from hypothesis import assume, reject, strategies as st
 
 from typeir import Dim, InferenceError, InvalidTypeError, Number, Tensor, Tuple, Type, substitute
 from typeir._support.coercion import as_flag, bounded_int
-from typeir.ops import Call, Library
+from typeir.ops import Call, Library, numpy
 from typeir.ops._arguments import by_kind, leaves, mapped
 from typeir.ops._library import checked_names
 from typeir.ops._running import Translated, real_value
@@ -226,7 +226,9 @@ def _written(library: Library, steps: list[Call], sizes: Sizes) -> Program:
         if step.name not in _UNFED:
             texts[parts_of(step.result)[0]] = f"v{k}[0]" if type(step.result) is Tuple else f"v{k}"
     comment = f"# {', '.join(f'{name}: {t}' for name, t in inputs.items())}"
-    body = "".join(f"    {line}\n" for line in [*[comment] * bool(inputs), *lines, f"return v{k}"])
+    may_be_scalar = step.name in _UNFED and library.rules is numpy.rules
+    lines.append(f"return xp.asarray(v{k})" if may_be_scalar else f"return v{k}")
+    body = "".join(f"    {line}\n" for line in [*[comment] * bool(inputs), *lines])
     source = f"def program({', '.join(['xp', *inputs])}):\n{body}"
     return Program(inputs, sizes.simplify(step.result), sizes, source, tuple(steps), kinds)
 

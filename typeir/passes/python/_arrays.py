@@ -200,15 +200,12 @@ class _Call:
     def _form(self, first: Value) -> str:
         """Tell whether a result of rank 0 is an array, or a scalar of NumPy's or of Python's."""
         name, is_array = self.name, type(first) is Array
-        if self.library.rules is not ops.numpy.rules:
+        if not self.m.is_numpy:
             return "array"
         is_part = name in ("real", "imag") and not is_array
         is_vector = first.type.rank in (0, 1) if is_array else v.scalar_class(first)
-        if (
-            is_part
-            or (is_vector and name == "linalg.matrix_rank")
-            or name in ("allclose", "array_equal")
-        ):
+        is_rank = is_vector and name == "linalg.matrix_rank"
+        if is_part or is_rank or name in ("allclose", "array_equal"):
             return "Python's"
         if name in _VIEWS:
             return "NumPy's" if is_array and first.is_scalar else "array"
