@@ -37,6 +37,7 @@ HEADLINES = {
     ("**4M, mean of these 20**", "the fastest"): "cast 4M elements, mean of 20 common pairs",
     ("mxfp4, packed", "torchao"): "quantize to MXFP4",
     ("int8, one scale, onnx rules", "onnxruntime"): "quantize to int8 with one scale",
+    ("int8, one scale, onnx rules", "PyTorch"): "quantize to int8 with one scale",
     (
         "`typeir convert`, 2 GB of float32 to bfloat16",
         "a program with PyTorch",
