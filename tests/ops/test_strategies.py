@@ -10,7 +10,7 @@ from tests.ops.peers import MODULES, SKIPPED, agree, efforts, namespace, theirs
 from tests.ops.test_shapes import fits
 from tests.passes.python.running import Program as Source
 from typeir import Tensor, ops
-from typeir.ops._running import type_in
+from typeir.ops._running import Translated, type_in
 from typeir.shapes import Sizes
 from typeir.strategies import calls, programs, size_values
 
@@ -69,6 +69,12 @@ def test_a_program_runs_exactly_at_the_sizes_that_meet_its_conditions(system, co
                 wrong.append((program, bad, real))
     assert wrong == []
     assert count < 100 or sum(bool(bad) for _, _, bad in found) >= count / 5
+
+
+def test_pytorch_s_isin_takes_a_transposed_array():
+    torch = pytest.importorskip("torch")
+    x = torch.arange(4).reshape(2, 2)
+    assert Translated(torch).isin(x + 2, x.mT).tolist() == [[True, True], [False, False]]
 
 
 @efforts(10, 150, 1000)
