@@ -72,3 +72,16 @@ def test_onnxruntime_agrees(count):
     agrees()
     assert compared[True, True] > 2 * count
     assert compared[False, True] > count / 2
+
+
+@pytest.mark.parametrize("result", ["Pad(v, p, , zero)", "Identity(v)"])
+def test_a_divisor_that_is_positive_only_in_a_loop_stays_there(result):
+    body = f"""
+        n = Shape<end=1>(x) count = Squeeze(n) six = Constant<value_ints=[6]>()
+        one = Constant<value_ints=[1]>() zero = Constant<value_ints=[0]>()
+        grown, stack = Loop(count, "", x) <body = b(int64 i, bool c, float[?,?] v)
+            => (bool d, float[?,?] u, float[?] o) {{
+            d = Identity(c) k = Max(n, one) q = Div(six, k) p = Concat<axis=0>(q, zero)
+            u = {result} o = ConstantOfShape(q)
+        }}>"""
+    assert check(body, least=0)[True, True] == 11

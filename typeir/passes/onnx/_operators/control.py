@@ -94,7 +94,7 @@ def _noting(errors: list[InferenceError]) -> Iterator[None]:
         raise
 
 
-def _may_divide_by_0(size: Size) -> bool:
+def _may_divide_by_0(size: Item) -> bool:
     """Whether a formula has a divisor that may be positive only in the graph that it comes from."""
     return Dim in map(type, getattr(size, "divisors", ()))
 
@@ -186,7 +186,7 @@ def _named(x: Value, context: Context) -> Value:
 def _growth(old: Value, new: Value, names: set[str]) -> list[Item]:
     pairs = zip(_extents(old), _extents(new), strict=False)
     steps = (None if None in (a, b) else b - a for a, b in pairs)
-    return [None if mentions(step, names) else step for step in steps]
+    return [None if mentions(step, names) or _may_divide_by_0(step) else step for step in steps]
 
 
 def _grown(start: Value, end: Value, growth: Sequence[Item], count: Item) -> Value:
@@ -269,7 +269,7 @@ def _or_empty(stack: Value, info: Any) -> Value:
     count, *rest = stack.dims
     sizes: list[Item] = []
     for size, stated in zip(rest, declared, strict=True):
-        is_named = int not in (type(size), type(stated))
+        is_named = int not in (type(size), type(stated)) and not _may_divide_by_0(size)
         sizes.append(size * Dim.min(count, 1) if is_named else size if size == stated else None)
     return Value(Tensor(stack.element, (count, *sizes)))
 
