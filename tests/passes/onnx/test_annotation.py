@@ -162,6 +162,19 @@ def test_where_onnx_s_own_inference_differs_from_a_run(body, known):
     assert compare(model, annotated(model, inputs), ones((1, 1, 10))) == 1
 
 
+def test_no_value_comes_to_share_a_buffer_with_one_that_onnx_sizes_wrongly():
+    body = """
+        p = MaxPool<kernel_shape=[2], strides=[2], pads=[1, 1], ceil_mode=1>(x)
+        c = Less(#1, #1)
+        s = If(c) <then_branch = t() => (float a) { a = ReduceMax<keepdims=0>(p) },
+        else_branch = f() => (float b) { b = ReduceSum<keepdims=0>(p) }>
+        n = Shape(x); k = Max(n, #[0]); e = Expand(s, k); z = Neg(e)
+    """
+    model = text.model_of("float[N, 1, 3] x", f"{body}; y = Add(z, x)", 21)
+    model.graph.output[0].type.CopyFrom(make.make_tensor_type_proto(1, [None] * 3))
+    assert compare(model, annotated(model), ones((1, 1, 3), (2, 1, 3))) == 2
+
+
 def test_it_keeps_what_it_held():
     model = shown("float[N, 3] x", "a = Neg(x); u = my.Op(a); q = SequenceConstruct(a); z = Neg(a)")
     graph, image = (

@@ -4,6 +4,7 @@ A runtime takes each written size as a fact, and runs ONNX's own inference on fr
 types are inferred again with no assumption but the user's, and tried on a copy first. If ONNX's
 inference would then refuse a branch that never runs, or come to another size than a run does, some
 types are withheld: they get no rank and no number that it does not find in the model as it was.
+If it is wrong even so, they get no name either, as a runtime shares buffers between equal shapes.
 """
 
 import contextlib
@@ -14,7 +15,7 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from typeir import Tensor, Type, TypeIRError, dialects
+from typeir import Dim, Tensor, Type, TypeIRError, dialects
 from typeir.passes.onnx._context import Context
 from typeir.passes.onnx._engine import Scope, run_model
 from typeir.passes.onnx._graphs import defined, nested, operands, sources, subgraphs
@@ -39,28 +40,30 @@ def annotate(model: Any, options: Options) -> None:
         untyped = {t for t in set(ours.values()) if _proto(t) is None}
         bare = skeleton(model, {name for name, t in ours.items() if t in untyped})
         old_errors, theirs = check(bare)
-        for withheld in _to_withhold(scope, values):
-            types = ours | {name: _agreed(ours.get(name), theirs.get(name)) for name in withheld}
-            inputs = given | {n: _agreed(given[n], declared[n]) for n in withheld & given.keys()}
+        for withheld, kinds in _to_withhold(scope, values):
+            agreed = functools.partial(_agreed, kinds)
+            types = ours | {name: agreed(ours.get(name), theirs.get(name)) for name in withheld}
+            inputs = given | {n: agreed(given[n], declared[n]) for n in withheld & given.keys()}
             _write(trial := fold(bare, values, withheld), types, inputs)
             errors, found = check(trial)
-            news = (_adds(t, ours.get(name), theirs.get(name)) for name, t in found.items())
+            news = (_misleads(t, ours.get(name), theirs.get(name)) for name, t in found.items())
             if errors <= old_errors and not any(news):
                 break
     _write(model, types, inputs)
 
 
-def _to_withhold(scope: Scope, values: Mapping[str, Value]) -> Iterator[set[str]]:
-    """Yield ever larger sets of names."""
+def _to_withhold(scope: Scope, values: Mapping[str, Value]) -> Iterator[tuple[set[str], Any]]:
+    """Yield ever larger sets of names, each with the classes of size to withhold."""
     nodes = [node for graph in nested(scope.graph) for node in graph.node]
     flows = [node for node in nodes if subgraphs(node.attribute)]
     risky = [node for node in flows if _is_risky(scope, values, node)]
     # onnxruntime drops an `Expand` from 1 to 0, as if it did nothing, once it knows both sizes.
     empty = {name for name, x in values.items() if x.dims and 0 in x.dims}
     risky += [node for node in nodes if node.op_type == "Expand" and empty & {*node.output}]
-    yield sources(nodes, risky)
-    yield sources(nodes, risky + flows)
-    yield set(values)
+    yield sources(nodes, risky), int
+    yield sources(nodes, risky + flows), int
+    yield set(values), int
+    yield set(values), int | Dim
 
 
 def _is_risky(scope: Scope, values: Mapping[str, Value], node: Any) -> bool:
@@ -81,22 +84,22 @@ def _is_risky(scope: Scope, values: Mapping[str, Value], node: Any) -> bool:
     return False
 
 
-def _agreed(ours: Type | None, theirs: Type | None) -> Type:
-    """Return our type without the rank and the numbers that theirs lacks."""
+def _agreed(kinds: Any, ours: Type | None, theirs: Type | None) -> Type:
+    """Return our type without the rank, and the sizes of these classes, that theirs lacks."""
     if not isinstance(ours, Tensor):
         return theirs if theirs and theirs is ours else UNKNOWN
     other = getattr(theirs, "shape", None)
     if ours.shape is None or other is None or len(other) != ours.rank:
         return Tensor(ours.element)
     pairs = zip(ours.shape, other, strict=True)
-    return Tensor(ours.element, [None if type(a) is int and a != b else a for a, b in pairs])
+    return Tensor(ours.element, [None if isinstance(a, kinds) and a != b else a for a, b in pairs])
 
 
-def _adds(t: Type, ours: Type | None, theirs: Type | None) -> bool:
-    """Whether a type has a number that neither of two others has, where the first has a rank."""
+def _misleads(t: Type, ours: Type | None, theirs: Type | None) -> bool:
+    """Whether a type has a number that ours lacks: one that is new, or that ours contradicts."""
     new, known, old = (getattr(x, "shape", None) or () for x in (t, ours, theirs))
     rows = zip(new, known, old or known, strict=False)
-    return any(type(size) is int and size not in others for size, *others in rows)
+    return any(type(n) is int and n != a and (n != b or type(a) is int) for n, a, b in rows)
 
 
 def _write(model: Any, types: Mapping[str, Type], inputs: Mapping[str, Type]) -> None:
