@@ -95,8 +95,10 @@ def _vector_norm(op: Use, ord: Any = 2) -> None:
 
 
 def _lstsq(op: Use, a: Any, b: Any) -> Any:
+    """Only the singular values stay weak or turn real, and only if there are any."""
     x, _, _, values = linalg.lstsq(op, a, b)
-    is_empty = isinstance(op.element, Complex) and op.holds(values.shape[0], "==", 0)
+    op.element = op.mix.concrete(op.element)
+    is_empty = values.element is not op.element and op.holds(values.shape[0], "==", 0)
     return [x, op.real(b[1:] or (1,)), op.indices(()), values.shape if is_empty else values]
 
 
@@ -120,14 +122,49 @@ def _transformed(op: Use, a: Any, s: Any = None, axes: Any = None) -> None:
 def _firm_power(m: Mix, t: Number) -> Number:
     """A Python scalar is broadcast to the exponent's axes, or compared with its bools."""
     is_firm = t is n.weak_int if m.numbers[1] is n.bool_ else m.forms[1] == "a"
-    return m.concrete(t) if is_firm and m.forms in ("sa", "sz") else t
+    is_cast = m.forms[1] == "a" and not m.numbers[1].weak and m.numbers[1] is not n.bool_
+    return m.concrete(t) if is_cast or (is_firm and m.forms in ("sa", "sz")) else t
+
+
+def _firm_if(op: Use, is_firm: Any) -> None:
+    """A weak result turns firm on the paths where JAX builds it from an array of constants."""
+    if is_firm:
+        op.element = op.mix.concrete(op.element)
+
+
+def _round(op: Use, a: Any, decimals: Any = 0) -> None:
+    if is_inexact(op.own):
+        _firm_if(op, a and op.element.weak and op.holds(decimals, "!=", 0))
+    else:
+        op.at_least(decimals, 0, "to round")
+
+
+def _diagonal(op: Use, a: Any, offset: Any = 0, k: Any = 0) -> None:
+    is_main = op.element.weak and len(a) == 2 and op.holds(offset + k, "==", 0)
+    _firm_if(op, is_main and op.holds(a[0], "==", a[1]))
+
+
+def _cross(op: Use, a: Any, b: Any, axis: Any = -1) -> None:
+    """The product of two vectors in a plane stays weak."""
+    if (t := op.mix.weakly()).weak:
+        lengths = (x[op.axis(-1 if axis is None else axis, x)] for x in (a, b))
+        if op.holds(sum(lengths), "==", 4):
+            op.element = t
+
+
+def _matrix_power(op: Use, a: Any, n: Any) -> None:
+    inverts(op)
+    _firm_if(op, op.element.weak and op.holds(n, "<=", 0))
 
 
 def _det(op: Use, a: Any) -> None:
-    """Matrices of up to three rows have a formula, which also works on 16 bits."""
+    """The smallest matrices have formulas, which work on 16 bits and keep a weak type."""
     if op.element.bits == 16:
         op.filled(a[-1:])
         op.require(a[-1], "<=", 3, f"in the sides of a matrix of {op.element}")
+    if op.element.weak and a:
+        least = 2 if op.entry.name == "linalg.det" else 1
+        _firm_if(op, op.holds(a[-1], "<", least) or op.holds(a[-1], ">", least + 1))
 
 
 SYSTEM = System(
@@ -156,7 +193,8 @@ SYSTEM = System(
         "reciprocal float_power SLIDING histogram gradient": _inexact,
         "pow": _power,
         "PRODUCT": _product,
-        "TIMES CROSS inner": lambda m: m.common,
+        "TIMES CROSS": lambda m: m.common,
+        "inner": lambda m: _product(m) if m.forms == "aa" else m.common,
         "ldexp": lambda m: not is_inexact(m.numbers[1]) and _inexact(m.only(0, 1)),
         "rint": lambda m: m.common if is_inexact(m.common) else m.concrete(n.weak_float),
         "angle": _angle,
@@ -174,7 +212,11 @@ SYSTEM = System(
         "searchsorted digitize argpartition": lambda m, t: n.int32,
         "UNIQUE": lambda m, t: m.concrete(t) if t is n.weak_complex else t,
         # These broadcast a constant to an operand's axes, which makes a weak result firm.
-        "gcd lcm hypot logaddexp2": lambda m, t: m.concrete(t) if "a" in m.forms else t,
+        "gcd lcm hypot logaddexp2 sinc deg2rad rad2deg": lambda m, t: (
+            m.concrete(t) if "a" in m.forms else t
+        ),
+        "nan_to_num": lambda m, t: m.concrete(t) if is_inexact(t) else t,
+        "full_like": lambda m, t: m.concrete(t) if m.forms[1:] == "a" else t,
         "heaviside": lambda m, t: m.concrete(t) if m.forms[0] == "a" else t,
         "logaddexp": lambda m, t: m.concrete(t) if "a" in m.forms and t is n.weak_complex else t,
         "pow": _firm_power,
@@ -192,11 +234,14 @@ SYSTEM = System(
         "pow": whole_powers,
         "split array_split": _cuts,
         "linalg.vector_norm": _vector_norm,
-        "linalg.matrix_power": inverts,
+        "linalg.matrix_power": _matrix_power,
         "linalg.det linalg.slogdet": _det,
         "take": lambda op, mode=None: op.need(mode != "raise", "it cannot raise; use mode='clip'"),
         "WINDOW tri": lambda op, size, M=0: op.at_least(Dim.min(size, M), 0, "in a size"),
-        "round": lambda op, decimals=0: is_inexact(op.own) or op.at_least(decimals, 0, "to round"),
+        "round": _round,
+        "angle": lambda op, z, deg=False: _firm_if(op, deg and z),
+        "diag diagonal linalg.diagonal": _diagonal,
+        "cross": _cross,
         "PARTITION": lambda op, a, kth, axis=-1: op.by(shapes.index, (a[op.axis(axis, a)],), kth),
         "ACCUMULATE": has_axis,
         "QUANTILE": _quantile,
@@ -219,7 +264,7 @@ SYSTEM = System(
     quirks={
         "weak results": "* -REDUCTION -SCAN -MEAN -QUANTILE -ptp -RANGE -SPACE -COVARIANCE -FFT "
         "-log2 -log10 -spacing -frexp -ldexp -CROSS -linalg.inv -linalg.pinv -histogram "
-        "-nan_to_num sinc gradient",
+        "sinc gradient",
         "takes lists": "CONVERT STORE pad",
         "takes no list as a key": "getitem",
         "steps in the result's type": "linspace",
