@@ -9,6 +9,7 @@ from tests.ops.peers import agree, namespace, ours, theirs
 from typeir import Tensor
 
 WEAK = ti.weak_int, ti.weak_float, ti.weak_complex
+EXPONENTS = ti.bool_, ti.int8, ti.weak_int
 ARRAYS = (), (3,), (2, 2)
 MATRICES = *[(n, n) for n in range(5)], (2, 2, 2), (2, 3)
 CASES = [
@@ -16,7 +17,7 @@ CASES = [
     *[("angle", ARRAYS, (), {"deg": deg}) for deg in (False, True)],
     *[("round", ARRAYS, (decimals,), {}) for decimals in (-1, 0, 1)],
     *[("full_like", ARRAYS, (x,), {}) for x in (1, Tensor(ti.int8, ()), Tensor(ti.int8, (1,)))],
-    *[("pow", ARRAYS, (Tensor(ti.int8, shape),), {}) for shape in ((), (1,))],
+    *[("pow", ARRAYS, (Tensor(t, shape),), {}) for t in EXPONENTS for shape in ((), (1,))],
     *[(name, MATRICES, (), {}) for name in ("linalg.det", "linalg.slogdet", "linalg.diagonal")],
     *[("linalg.matrix_power", MATRICES[2:3], (n,), {}) for n in (-1, 0, 1, 2)],
     *[(name, MATRICES, (k,), {}) for name in ("diag", "diagonal") for k in (0, 1)],

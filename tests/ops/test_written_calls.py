@@ -40,7 +40,8 @@ ONLY = {
     "bools": "var(np.ones(2, bool), dtype=bool_); var(i(2), dtype=bool_)",
     "means": "nanmean(i(3), dtype=int8); nanmean(f(3), dtype=int8); nanvar(i(3, 2), 0, int8)",
     "jax": "gradient(1, 1, 0.5); fft.rfftn(np.float16(1)); fft.rfft(np.ones(2, 'float16'));"
-    "nonzero(f(2, 3), size=4, fill_value=(0, 1));"
+    "nonzero(f(2, 3), size=4, fill_value=(0, 1)); nanmedian(f(0, 0), 0); nanmedian(f(0, 2), 0);"
+    "median(f(0, 0), 0); nanmedian(f(0, 0));"
     "add.accumulate(1); fft.rfftn(i8()); fft.irfftn(f()); full_like(1, 1j); unique(1j)",
     "numpy": 'arange(True); arange(np.float32(3)); histogram(f(3), "auto"); setitem(i(3), 0, nan)',
     "torch": "arange(True); arange(i8()); setitem(i(3), 0, nan); add(f(2), 2**70)",

@@ -74,6 +74,14 @@ def _quantile(op: Use, method: str = "linear") -> None:
     op.need(is_known, "it lacks that method; use method='linear'")
 
 
+def _median(op: Use, a: Any, axis: Any = None) -> None:
+    """It needs an item, though `nanmedian` does only if its result has one."""
+    axes = op.axes(axis, a)
+    kept = [size for k, size in enumerate(a) if k not in axes and op.entry.name == "nanmedian"]
+    with op.sizes.branch(op.count(kept), ">=", 1):
+        op.filled(a, axes)
+
+
 def _unique(op: Use, a: Any, size: Any = 0, fill_value: Any = None) -> None:
     if fill_value is None:
         op.require_unless_empty(size, op.count(a), ">=", 1, "to pad with no fill_value")
@@ -120,10 +128,12 @@ def _transformed(op: Use, a: Any, s: Any = None, axes: Any = None) -> None:
 
 
 def _firm_power(m: Mix, t: Number) -> Number:
-    """A Python scalar is broadcast to the exponent's axes, or compared with its bools."""
-    is_firm = t is n.weak_int if m.numbers[1] is n.bool_ else m.forms[1] == "a"
-    is_cast = m.forms[1] == "a" and not m.numbers[1].weak and m.numbers[1] is not n.bool_
-    return m.concrete(t) if is_cast or (is_firm and m.forms in ("sa", "sz")) else t
+    """A weak base is broadcast to the exponent's axes, or compared with its bools."""
+    base, power = m.numbers
+    if power is n.bool_:
+        return m.concrete(t) if t is n.weak_int and m.forms[1] != "s" else t
+    is_broadcast = m.forms[0] == "s" or t is n.weak_int or (base.weak and not power.weak)
+    return m.concrete(t) if is_broadcast and m.forms[1] == "a" else t
 
 
 def _firm_if(op: Use, is_firm: Any) -> None:
@@ -247,7 +257,7 @@ SYSTEM = System(
         "QUANTILE": _quantile,
         "UNIQUE": _unique,
         "TO_HALF FROM_HALF": _transformed,
-        "MEDIAN": lambda op, a, axis=None: op.filled(a, op.axes(axis, a)),
+        "MEDIAN": _median,
         "histogram": lambda op, a, bins=1, range=None: range or type(bins) is tuple or op.filled(a),
         "PLANE": lambda op, axes=(0, 1): op.need(
             type(axes) is tuple and len(axes) == 2, "give 2 axes"
