@@ -173,6 +173,9 @@ def test_no_value_comes_to_share_a_buffer_with_one_that_onnx_sizes_wrongly():
     model = text.model_of("float[N, 1, 3] x", f"{body}; y = Add(z, x)", 21)
     model.graph.output[0].type.CopyFrom(make.make_tensor_type_proto(1, [None] * 3))
     assert compare(model, annotated(model), ones((1, 1, 3), (2, 1, 3))) == 2
+    renamed = annotated(model, {"x": Tensor(float32, ["B", 1, 3])})
+    assert renamed.graph.input[0].type.tensor_type.shape.dim[0].dim_param == "B"
+    assert compare(model, renamed, ones((1, 1, 3), (2, 1, 3))) == 2
 
 
 def test_it_keeps_what_it_held():

@@ -41,9 +41,8 @@ def annotate(model: Any, options: Options) -> None:
         bare = skeleton(model, {name for name, t in ours.items() if t in untyped})
         old_errors, theirs = check(bare)
         for withheld, kinds in _to_withhold(scope, values):
-            agreed = functools.partial(_agreed, kinds)
-            types = ours | {name: agreed(ours.get(name), theirs.get(name)) for name in withheld}
-            inputs = given | {n: agreed(given[n], declared[n]) for n in withheld & given.keys()}
+            types = ours | {n: _agreed(ours.get(n), theirs.get(n), kinds) for n in withheld}
+            inputs = given | {n: _agreed(given[n], declared[n]) for n in withheld & given.keys()}
             _write(trial := fold(bare, values, withheld), types, inputs)
             errors, found = check(trial)
             news = (_misleads(t, ours.get(name), theirs.get(name)) for name, t in found.items())
@@ -84,7 +83,7 @@ def _is_risky(scope: Scope, values: Mapping[str, Value], node: Any) -> bool:
     return False
 
 
-def _agreed(kinds: Any, ours: Type | None, theirs: Type | None) -> Type:
+def _agreed(ours: Type | None, theirs: Type | None, kinds: Any = int) -> Type:
     """Return our type without the rank, and the sizes of these classes, that theirs lacks."""
     if not isinstance(ours, Tensor):
         return theirs if theirs and theirs is ours else UNKNOWN
