@@ -78,7 +78,7 @@ def _median(op: Use, a: Any, axis: Any = None) -> None:
     """It needs an item, though `nanmedian` does only if its result has one."""
     axes = op.axes(axis, a)
     kept = [size for k, size in enumerate(a) if k not in axes and op.entry.name == "nanmedian"]
-    with op.sizes.branch(op.count(kept), ">=", 1):
+    with op.sizes.branch(op.count(tuple(kept)), ">=", 1):
         op.filled(a, axes)
 
 
