@@ -176,7 +176,7 @@ _ADAPTERS: Final[dict[str, Any]] = {
     "eye": lambda t, n, m=None, diagonal=0, **named: t.eye(n, n if m is None else m, **named),
     "flip": lambda t, x, dim=None: t.flip(x, [*range(x.ndim)] if dim is None else _many(dim)),
     "full": lambda t, shape, value, **named: t.full(_many(shape), value, **named),
-    "isin": lambda t, x, y, **named: t.isin(x, y.ravel() if t.is_tensor(y) else y, **named),
+    "isin": lambda t, x, y, **named: t.isin(x, y.contiguous() if t.is_tensor(y) else y, **named),
     "linspace": lambda t, *args, endpoint=True, **named: t.linspace(*args, **named),
     "matrix_transpose": lambda t, x: x.mT,
     "mean": lambda t, x, dim=None, **named: t.mean(x, dim, **named),
