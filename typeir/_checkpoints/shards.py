@@ -89,7 +89,7 @@ def opening(path: str) -> Iterator[Checkpoint]:
 
 def check_keeps_model(output: Path, results: Sequence[Entry]) -> None:
     """Refuse to replace a shard of a model by a file that lacks one of its tensors."""
-    for index in _indexes_of(output) if output.is_file() else ():
+    if output.is_file() and (index := next(_indexes_of(output), None)):
         with reading(str(output)) as file:
             try:
                 held = read_shard(str(output), file).entries
