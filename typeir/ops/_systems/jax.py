@@ -10,7 +10,7 @@ from typeir._types import number_table as n
 from typeir._types.numbers import Complex, Number
 from typeir._types.tensors import Tensor
 from typeir.ops._declaration import NUMPY, STANDARD
-from typeir.ops._functions import layout, linalg
+from typeir.ops._functions import layout, linalg, reductions
 from typeir.ops._system import ANY, NUMERIC, REAL, Mix, System, complex_of
 from typeir.ops._systems.numpy import consistent, convertible, inverts
 from typeir.ops._use import Use, has_axis, ranks, whole_powers, within
@@ -74,12 +74,10 @@ def _quantile(op: Use, method: str = "linear") -> None:
     op.need(is_known, "it lacks that method; use method='linear'")
 
 
-def _median(op: Use, a: Any, axis: Any = None) -> None:
-    """It needs an item, though `nanmedian` does only if its result has one."""
-    axes = op.axes(axis, a)
-    kept = [size for k, size in enumerate(a) if k not in axes and op.entry.name == "nanmedian"]
-    with op.sizes.branch(op.count(tuple(kept)), ">=", 1):
-        op.filled(a, axes)
+def _nanmedian(op: Use, a: Any, axis: Any = None) -> None:
+    """It needs an item only if its result has one."""
+    with op.sizes.branch(op.count(reductions.reduce(op, a, axis)), ">=", 1):
+        op.filled(a, op.axes(axis, a))
 
 
 def _unique(op: Use, a: Any, size: Any = 0, fill_value: Any = None) -> None:
@@ -257,7 +255,8 @@ SYSTEM = System(
         "QUANTILE": _quantile,
         "UNIQUE": _unique,
         "TO_HALF FROM_HALF": _transformed,
-        "MEDIAN": _median,
+        "median": lambda op, a, axis=None: op.filled(a, op.axes(axis, a)),
+        "nanmedian": _nanmedian,
         "histogram": lambda op, a, bins=1, range=None: range or type(bins) is tuple or op.filled(a),
         "PLANE": lambda op, axes=(0, 1): op.need(
             type(axes) is tuple and len(axes) == 2, "give 2 axes"
