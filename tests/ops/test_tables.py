@@ -63,6 +63,8 @@ def test_each_quirk_is_both_asked_and_had():
 
 def test_each_family_that_is_asked_is_declared():
     asked = set(re.findall(r'"([^"]+)" (?:not )?in [\w.]*keys', SOURCE))
+    package = "".join(path.read_text("utf-8") for path in Path(ti.__file__).parent.rglob("*.py"))
+    asked |= set(re.findall(r'is_in\([\w.]+, "([^"]+)"', package))
     assert asked - keys_of(BASE) == set()
 
 

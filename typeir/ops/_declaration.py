@@ -52,6 +52,11 @@ STANDARD: Final[dict[str, Function]] = {}
 NUMPY: Final[dict[str, Function]] = {}
 
 
+def is_in(name: str, family: str) -> bool:
+    """Whether a function is of a family. In NumPy, `TO_PYTHON` may give one of Python's scalars."""
+    return name in NUMPY and family in NUMPY[name].keys
+
+
 def declare(names: str, text: str, families: str, rule: Rule) -> Rule:
     """Declare functions, and return their rule. For NumPy, a later declaration wins."""
     required, every = len(text.partition("[")[0]), []

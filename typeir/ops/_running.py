@@ -15,7 +15,7 @@ from typeir._types.numbers import Number
 from typeir._types.objects import Tuple
 from typeir._types.tensors import Tensor
 from typeir.ops._arguments import by_kind, plain
-from typeir.ops._declaration import NUMPY, STANDARD
+from typeir.ops._declaration import STANDARD, is_in
 
 _SCALARS: Final = {n.weak_int: 1, n.weak_float: 1.0, n.weak_complex: 1j, n.bool_: True}
 _INDICES: Final = "indices", "key", "sorter", "condition"
@@ -36,7 +36,7 @@ class LackError(UnsupportedTypeError):
 
 def looked_up(xp: Any, name: str) -> Any:
     """Return a function or a dtype of a namespace, by the standard's name."""
-    if name in ("getitem", "setitem") or (name in NUMPY and "IN_PLACE" in NUMPY[name].keys):
+    if name in ("getitem", "setitem") or is_in(name, "IN_PLACE"):
         return _store if name == "setitem" else getattr(operator, name)
     try:
         is_torch = getattr(xp, "__name__", None) == "torch" and name in STANDARD

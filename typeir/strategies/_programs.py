@@ -13,6 +13,7 @@ from typeir import Dim, InferenceError, InvalidTypeError, Number, Tensor, Tuple,
 from typeir._support.coercion import as_flag, bounded_int
 from typeir.ops import Call, Library, numpy
 from typeir.ops._arguments import by_kind, leaves, mapped
+from typeir.ops._declaration import is_in
 from typeir.ops._library import checked_names
 from typeir.ops._running import Translated, real_value
 from typeir.ops._samples import Sampler, parts_of
@@ -25,8 +26,6 @@ _VALUES = {"N": 4, "M": 4, "K": 4}
 """The names in a program's shapes, and where its results must be small."""
 _FED = "array", "arrays"
 """The kinds of argument that can take any values, and so an earlier result."""
-_UNFED = "allclose", "array_equal", "imag", "linalg.matrix_rank", "real"
-"""In NumPy these may give one of Python's scalars, which promotes unlike an array."""
 _SIGNS = {
     "iadd": "+", "isub": "-", "imul": "*", "itruediv": "/", "ifloordiv": "//", "imod": "%",
     "ipow": "**", "iand": "&", "ior": "|", "ixor": "^", "ilshift": "<<", "irshift": ">>",
@@ -179,7 +178,7 @@ class _Builder(Sampler):
         with self.known.at(f"v{len(self.calls)}"):
             call = self.library.resolve(call.name, *call.args, sizes=self.known, **call.kwargs)
         self.calls.append(call)
-        if call.name not in _UNFED:
+        if not is_in(call.name, "TO_PYTHON"):  # Python's scalars promote unlike arrays.
             self.results.append(parts_of(call.result)[0])
 
 
@@ -223,10 +222,10 @@ def _written(library: Library, steps: list[Call], sizes: Sizes) -> Program:
     for k, step in enumerate(steps):
         call = Call(step.name, *by_kind(step.name, step.args, step.kwargs, python))
         lines += _statements(library, f"v{k}", call)
-        if step.name not in _UNFED:
+        if not is_in(step.name, "TO_PYTHON"):
             texts[parts_of(step.result)[0]] = f"v{k}[0]" if type(step.result) is Tuple else f"v{k}"
     comment = f"# {', '.join(f'{name}: {t}' for name, t in inputs.items())}"
-    may_be_scalar = step.name in _UNFED and library.rules is numpy.rules
+    may_be_scalar = is_in(step.name, "TO_PYTHON") and library.rules is numpy.rules
     lines.append(f"return xp.asarray(v{k})" if may_be_scalar else f"return v{k}")
     body = "".join(f"    {line}\n" for line in [*[comment] * bool(inputs), *lines])
     source = f"def program({', '.join(['xp', *inputs])}):\n{body}"

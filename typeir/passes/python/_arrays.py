@@ -16,7 +16,7 @@ import attrs
 import typeir as ti
 from typeir import Dim, Number, Tensor, ops, shapes
 from typeir._support.limits import MAX_RANK
-from typeir.ops._declaration import NUMPY
+from typeir.ops._declaration import NUMPY, is_in
 from typeir.passes.python import _contents as contents, _scalars as scalars, _values as v
 from typeir.passes.python._contents import DTYPES, is_mask, item_of, kind_of, new_array
 from typeir.passes.python._machine import Machine
@@ -202,10 +202,10 @@ class _Call:
         name, is_array = self.name, type(first) is Array
         if not self.m.is_numpy:
             return "array"
-        is_part = name in ("real", "imag") and not is_array
+        # The part of an array, and the rank of a matrix, are still NumPy's.
         is_vector = first.type.rank in (0, 1) if is_array else v.scalar_class(first)
-        is_rank = is_vector and name == "linalg.matrix_rank"
-        if is_part or is_rank or name in ("allclose", "array_equal"):
+        is_own = (is_array and name in _VIEWS) or (not is_vector and is_in(name, "LINALG"))
+        if is_in(name, "TO_PYTHON") and not is_own:
             return "Python's"
         if name in _VIEWS:
             return "NumPy's" if is_array and first.is_scalar else "array"
