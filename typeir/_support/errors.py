@@ -34,11 +34,11 @@ class InvalidTypeError(TypeIRError, TypeError, ValueError):
 
 
 class PromotionError(TypeIRError, TypeError, ValueError):
-    """A rule set has no common type for the operands."""
+    """A rule set refuses the operands' types or shapes, or no rule set has the name."""
 
 
 class UnsupportedTypeError(TypeIRError, TypeError, ValueError):
-    """The type is valid, but the other system has nothing like it."""
+    """A system lacks the type, a library the function or parameter, or a pass the construct."""
 
 
 class InferenceError(TypeIRError, TypeError, ValueError):

@@ -64,7 +64,7 @@ def _flag(weak: bool) -> bool:
 
 @builtin_type
 class Number(Object):
-    """Some number."""
+    """Some number: the generic above all number types, and their base class."""
 
     _is_atomic = True
 
@@ -137,12 +137,12 @@ class Int(Number):
 
     @property
     def min(self) -> int:
-        """The lowest value."""
+        """The lowest value. Raises `InvalidTypeError` if there is no width."""
         return -self.max - 1
 
     @property
     def max(self) -> int:
-        """The highest value."""
+        """The highest value. Raises `InvalidTypeError` if there is no width."""
         return (1 << (_known_width(self) - 1)) - 1
 
 
@@ -159,7 +159,7 @@ class UInt(Number):
 
     @property
     def max(self) -> int:
-        """The highest value."""
+        """The highest value. Raises `InvalidTypeError` if there is no width."""
         return (1 << _known_width(self)) - 1
 
 
@@ -200,7 +200,7 @@ class Float(Number):
 
     @property
     def format(self) -> FloatFormat:
-        """The layout of the bits."""
+        """The layout of the bits. Raises `InvalidTypeError` for a generic or weak float."""
         row = row_of(self)
         if row is None or row.format is None:
             raise InvalidTypeError(f"{brief(self)} has no format; use a type such as float32")
@@ -208,27 +208,27 @@ class Float(Number):
 
     @property
     def min(self) -> float:
-        """The lowest finite value."""
+        """The lowest finite value. Raises as `format` does."""
         return self.format.min
 
     @property
     def max(self) -> float:
-        """The highest finite value."""
+        """The highest finite value. Raises as `format` does."""
         return self.format.max
 
     @property
     def eps(self) -> float:
-        """The gap between 1 and the next value."""
+        """The gap between 1 and the next value. Raises as `format` does."""
         return self.format.eps
 
     @property
     def smallest_normal(self) -> float:
-        """The smallest positive value with full precision."""
+        """The smallest positive value with full precision. Raises as `format` does."""
         return self.format.smallest_normal
 
     @property
     def smallest_subnormal(self) -> float:
-        """The smallest positive value."""
+        """The smallest positive value. Raises as `format` does."""
         return self.format.smallest_subnormal
 
 

@@ -84,7 +84,10 @@ def active_backend() -> ModuleType:
 
 
 def backend() -> Literal["native", "python"]:
-    """Return `"native"` if the C module converts buffers, and `"python"` if the reference does."""
+    """Return `"native"` if the C module converts buffers, and `"python"` if the reference does.
+
+    Raises `ConversionError` if `TYPEIR_BACKEND` names neither, or one that does not work.
+    """
     return "python" if active_backend() is _reference else "native"
 
 

@@ -80,7 +80,7 @@ def cast(
     """Convert an array, a tensor or a typed buffer, and return a new padded view of its shape.
 
     The options and the errors are those of `convert`. Pass the result to `numpy.asarray`, or to
-    any library's `from_dlpack`. The lanes of vector elements become a last axis.
+    the `from_dlpack` of a library that has the type. A vector's lanes become a last axis.
 
     >>> from array import array
     >>> from typeir import bfloat16

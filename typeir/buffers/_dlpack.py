@@ -104,7 +104,7 @@ class TensorView:
 
     `buffer` is C-contiguous and exactly the size of `tensor_type`. Values are packed, as `pack`
     gives them, unless `padded` says that each has 1, 2, 4 or 8 bytes of its own, as in `convert`.
-    Raises `ExchangeError` if the buffer does not fit the type.
+    Raises `ExchangeError` if it does not fit, and `InvalidTypeError` if the type has no fixed size.
     """
 
     __slots__ = ("__weakref__", "_from_legacy_capsule", "_geometry", "_memory")

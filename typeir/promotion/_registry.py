@@ -87,8 +87,8 @@ def promote(
     """Return the type in which an operation on these numbers, tensors or vectors is computed.
 
     With a tensor among them, it is a tensor of the broadcast shape. Vectors promote lane by lane.
-    Weak operands alone stay weak. Raises `PromotionError` for a generic, or where the rules refuse.
-    With `sizes`, shapes broadcast as `broadcast_shapes` has it.
+    Weak operands alone stay weak. `rules` is a `RuleSet` or its name, and `sizes` is as for
+    `broadcast_shapes`. Raises `PromotionError` for a generic, or if the rules or shapes refuse.
 
     >>> from typeir import Tensor, float16, int32
     >>> promote(Tensor(int32, ("N", 1)), Tensor(float16, (3,)), rules="torch")

@@ -54,7 +54,7 @@ def result_type(
     `op` is `divide` (a / b), `inplace` (a *= b), `compare` (a == b), `float_math` (sqrt(a)),
     `sum` (over all axes or lanes) or `abs`. All rules know `compare`. For the others, rules that
     have no operators raise `UnsupportedTypeError`; `RuleSet.with_operators` gives them some.
-    `sizes` is as for `promote`.
+    `sizes` is as for `promote`. Raises `PromotionError` for another `op`, or refused operands.
     """
     name = fold_name(op) if isinstance(op, str) else ""
     if name not in _ARITIES:

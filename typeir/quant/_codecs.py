@@ -85,7 +85,8 @@ class Quantized:
 
     A block format also has `scales`, one for each block, and `nvfp4` a float `tensor_scale`, which
     is 1 unless it is given. An `Affine` has its scales in `type`; if it is given with none, float32
-    `scales` are put there. Raises `ConversionError` if a buffer does not fit the type.
+    `scales` are put there. Raises `ConversionError` if a buffer does not fit the type, and
+    `InvalidTypeError` unless that is a tensor of a quantized element and a fixed shape.
     """
 
     type: Tensor
