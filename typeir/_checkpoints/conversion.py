@@ -13,8 +13,9 @@ from typeir._checkpoints.casting import Advance, Cast, Progress
 from typeir._checkpoints.containers import FORMAT_SUFFIX, SAFETENSORS, check_output
 from typeir._checkpoints.safetensors import Entry, Shard, header_of, laid_out
 from typeir._checkpoints.shards import Checkpoint, check_keeps_model, update_indexes, visible_files
+from typeir._support import files
 from typeir._support.errors import one_of
-from typeir._support.files import FileError, Write, naming_errors, write_checked, writing_folder
+from typeir._support.files import FileError, Write, naming_errors
 from typeir.buffers._loss import Meter, Tally
 from typeir.dialects import safetensors
 
@@ -55,14 +56,14 @@ def convert_checkpoint(
             check_output(output, SAFETENSORS)
             check_keeps_model(Path(output), results)
             (shard,) = source.shards
-            write_checked(output, shard.file, lambda write: produce(shard, write))
+            files.write_checked(output, shard.file, lambda write: produce(shard, write))
             notes = list(update_indexes(Path(output)))
         else:
             folder, copies, notes = _plan_folder(source, source.folder, output)
-            with writing_folder(folder) as draft:
+            with files.writing_folder(folder) as draft:
                 for shard in source.shards:
                     with (draft / shard.name).open("wb") as file:
-                        produce(shard, file.write)
+                        produce(shard, files.writing_back(file))
                 for copy in copies:
                     (draft / copy).parent.mkdir(parents=True, exist_ok=True)
                     with naming_errors("copy", str(source.folder / copy)):

@@ -17,6 +17,7 @@ Write = Callable[[memoryview], object]
 Result = TypeVar("Result")
 
 _STANDARD_INPUT, _STANDARD_OUTPUT, _STANDARD_ERROR = 0, 1, 2
+_WRITE_BACK_BYTES = 1 << 23
 
 
 class FileError(TypeIRError):
@@ -79,9 +80,20 @@ def is_stream(path: str) -> bool:
 @contextlib.contextmanager
 def writing(path: str, source: BinaryIO) -> Iterator[Write]:
     """Give a function that writes to `path` what is made from `source`."""
-    opened = _streaming(path, source) if is_stream(path) else _replacing(path)
+    opened = _streaming(path, source) if (is_streamed := is_stream(path)) else _replacing(path)
     with naming_errors("write", path), opened as file:
-        yield file.write
+        yield file.write if is_streamed else writing_back(file)
+
+
+def writing_back(file: BinaryIO) -> Write:
+    """Return a `write` that starts the disk on what it wrote, so that `fsync` finds little left."""
+
+    def write(data: memoryview) -> None:
+        count = file.write(data)
+        if hasattr(os, "posix_fadvise") and file.tell() % _WRITE_BACK_BYTES < count:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+    return write
 
 
 def write_checked(path: str, source: BinaryIO, produce: Callable[[Write], Result]) -> Result:
