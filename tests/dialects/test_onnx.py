@@ -84,6 +84,10 @@ def test_the_text_of_every_element_and_every_schema():
             [MapTensor(int64, Tensor(float32, [2])), MapTensor(int64, Tensor(float32, [3]))],
             make.make_map_type_proto(INT64, floats([None])),
         ),
+        (
+            [kernel.Optional(Tensor(float32, [2])), kernel.Optional(Tensor(float32, [3]))],
+            make.make_optional_type_proto(floats([None])),
+        ),
     ],
 )
 def test_a_list_keeps_what_its_elements_share(elements, shared):
@@ -98,6 +102,7 @@ def test_a_list_keeps_what_its_elements_share(elements, shared):
         (from_onnx, ["list(float)"], "cannot read 'list"),
         (from_onnx, [make.make_tensor_type_proto(99, [])], "cannot read 99"),
         (from_onnx, [floats(["N"]), "N"], "a collection such as"),
+        (from_onnx, [floats(["N"]), 3], "a collection such as"),
         (from_onnx, ["seq(" * 5000 + ")" * 5000], "64 levels"),
         (to_onnx, [float32], r"a scalar is Tensor\(float32, \(\)\)"),
         (to_onnx, [Tensor(ti.Int(7))], "has no type for Int"),

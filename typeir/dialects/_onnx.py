@@ -48,7 +48,7 @@ def from_onnx(proto: Any, names: Collection[str] = ()) -> Type:
     >>> print(from_onnx("seq(tensor(float))"))
     Dynamic List[element: Tensor[Float32]]
     """
-    if isinstance(names, str):
+    if isinstance(names, str) or not isinstance(names, Collection):
         raise InvalidTypeError(f"names must be a collection such as ['N'], got {brief(names)}")
     match type(proto).__name__:
         case "TensorProto":
@@ -81,7 +81,7 @@ def _read(proto: Any, names: Collection[str], depth: int) -> Type:
     match proto.WhichOneof("value"):
         case "tensor_type":
             tensor = proto.tensor_type
-            shape = tuple([_read_size(dim, names) for dim in tensor.shape.dim])
+            shape = tuple([_read_size(dim, names) for dim in tensor.shape.dim[:]])
             return Tensor(_element(tensor.elem_type), shape if tensor.HasField("shape") else None)
         case "sequence_type":
             return List(repeated=_read(proto.sequence_type.elem_type, names, depth + 1))
@@ -159,7 +159,7 @@ def _write(t: Type | None, proto: Any) -> None:
                 _write_shape(t.shape, proto.tensor_type.shape)
         case List():
             proto.sequence_type.SetInParent()
-            _write(_item_of(t), proto.sequence_type.elem_type)
+            _write(common_type(*members(t), is_strict=True), proto.sequence_type.elem_type)
         case Optional() | NoneType():
             proto.optional_type.SetInParent()
             _write(getattr(t, "element", None), proto.optional_type.elem_type)
@@ -188,22 +188,40 @@ def _write_shape(shape: Shape, proto: Any) -> None:
             proto.dim.add(dim_param=plain_name(size) or str(size))
 
 
-def _item_of(t: List) -> Type:
-    return functools.reduce(_shared, t.elements) if t.elements else t.repeated or Unknown()
+def members(t: Type) -> tuple[Type, ...]:
+    """Return the types that the elements of a sequence may have."""
+    if not isinstance(t, List):
+        return (Unknown(),)
+    return t.elements or (t.repeated or Unknown(),)
 
 
-def _shared(a: Type, b: Type) -> Type:
-    """Return what two elements of one sequence have in common."""
+def common_type(*types: Any, is_strict: bool = False) -> Type:
+    """Return a type of ONNX that holds the values of one type or more.
+
+    Where they differ in more than their sizes it is unknown, or if `is_strict` they are refused.
+    """
+    common: Type = functools.reduce(functools.partial(_common, is_strict), types)
+    return common
+
+
+def _common(is_strict: bool, a: Any, b: Any) -> Any:
     if a is b:
         return a
-    if isinstance(a, Unknown) or isinstance(b, Unknown):
-        return Unknown()
+    common = functools.partial(common_type, is_strict=is_strict)
+    if isinstance(a, Optional) or isinstance(b, Optional):
+        return Optional(common(*(t.element if isinstance(t, Optional) else t for t in (a, b))))
+    if isinstance(a, Tensor) and isinstance(b, Tensor):
+        element = common(a.element, b.element)
+        if a.shape is None or b.shape is None or a.rank != b.rank:
+            return Tensor(element)
+        pairs = zip(a.shape, b.shape, strict=True)
+        return Tensor(element, [x if x == y else None for x, y in pairs])
     if isinstance(a, List) and isinstance(b, List):
-        return List(repeated=_shared(_item_of(a), _item_of(b)))
-    if isinstance(a, MapTensor) and isinstance(b, MapTensor) and a.key is b.key:
-        return MapTensor(a.key, _shared(a.value or Unknown(), b.value or Unknown()))
-    if not (isinstance(a, Tensor) and isinstance(b, Tensor) and a.element is b.element):
+        if a.elements and b.elements and len(a.elements) == len(b.elements):
+            return List(map(common, a.elements, b.elements))
+        return List(repeated=common(*members(a), *members(b)))
+    if isinstance(a, MapTensor) and isinstance(b, MapTensor) and a.key and a.key is b.key:
+        return MapTensor(a.key, common(a.value, b.value))
+    if is_strict and {a, b}.isdisjoint((None, Unknown())):
         raise UnsupportedTypeError(f"onnx has no sequence of both {brief(a)} and {brief(b)}")
-    if a.shape is None or b.shape is None or a.rank != b.rank:
-        return Tensor(a.element)
-    return Tensor(a.element, [x if x == y else None for x, y in zip(a.shape, b.shape, strict=True)])
+    return Unknown()

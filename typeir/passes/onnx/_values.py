@@ -1,13 +1,12 @@
 """What is known of one value: its type, and the items of a small tensor."""
 
-import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, Final, NamedTuple, TypeAlias
 
 import numpy
 
 from typeir import Dim, InferenceError, List, Tensor, Type, Unknown
-from typeir.kernel import Optional
+from typeir.dialects._onnx import common_type, members
 
 MAX_ITEMS: Final = 256
 """The most items that are carried for one tensor, and the most types for one sequence."""
@@ -152,40 +151,10 @@ def mentions(item: Item, names: set[str]) -> bool:
     return any(isinstance(part, Dim) and not names.isdisjoint(part.symbols) for part in parts)
 
 
-def members(t: Type) -> tuple[Type, ...]:
-    """Return the types that the elements of a sequence may have."""
-    if not isinstance(t, List):
-        return (UNKNOWN,)
-    return t.elements or (t.repeated or UNKNOWN,)
-
-
 def length(sequence: Value) -> Size | None:
     """Return the length of a sequence."""
     elements = getattr(sequence.type, "elements", None)
     return len(elements) if elements is not None else sequence.known and sequence.known[0]  # type: ignore[return-value]
-
-
-def common_type(*types: Type) -> Type:
-    """Return a type of ONNX that holds the values of one type or more."""
-    return functools.reduce(_common, types)
-
-
-def _common(a: Type, b: Type) -> Type:
-    if a is b:
-        return a
-    if isinstance(a, Optional) or isinstance(b, Optional):
-        return Optional(common_type(*(t.element if isinstance(t, Optional) else t for t in (a, b))))
-    if isinstance(a, Tensor) and isinstance(b, Tensor):
-        element = a.element if a.element is b.element else UNKNOWN
-        if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
-            return Tensor(element)
-        pairs = zip(a.shape, b.shape, strict=True)
-        return Tensor(element, [x if x == y else None for x, y in pairs])
-    if isinstance(a, List) and isinstance(b, List):
-        if a.elements and b.elements and len(a.elements) == len(b.elements):
-            return List(map(common_type, a.elements, b.elements))
-        return List(repeated=common_type(*members(a), *members(b)))
-    return UNKNOWN
 
 
 def join(a: Value, b: Value) -> Value:

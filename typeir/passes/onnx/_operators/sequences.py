@@ -5,11 +5,12 @@ from typing import Any
 
 import typeir as ti
 from typeir import InferenceError, List, Tensor, Type, dialects, shapes
+from typeir.dialects._onnx import common_type, members
 from typeir.kernel import Optional
 from typeir.passes.onnx._call import DEPENDS_ON_DATA, UNCHECKED, Node
 from typeir.passes.onnx._operators.declaration import rule
 from typeir.passes.onnx._operators.layout import concatenated, parts, replaced
-from typeir.passes.onnx._values import MAX_ITEMS, Item, Output, Value, common_type, length, members
+from typeir.passes.onnx._values import MAX_ITEMS, Item, Output, Value, length
 
 
 def repeated(member: Type, count: Item = None) -> Value:
