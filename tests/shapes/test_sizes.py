@@ -343,3 +343,14 @@ def test_a_branch_keeps_the_names_that_it_met():
     with sizes.branch("N", ">", 1):
         sizes.simplify("M")
     assert sizes.example().keys() == {"N", "M"}
+
+
+def test_shorten_names_only_a_long_formula():
+    sizes = Sizes({"N": (0, 100)})
+    long = sum(Dim.min("N", k) for k in range(1, 31))
+    name = sizes.shorten(long)
+    assert str(name) == "_1"
+    assert sizes.bounds(name) == (0, sum(range(1, 31)))
+    assert [sizes.shorten(size) for size in (3, "N", Dim("N") + 1)] == [3, Dim("N"), Dim("N") + 1]
+    with pytest.raises(InvalidTypeError, match="expected an integer, a name or a Dim, got None"):
+        sizes.shorten(None)

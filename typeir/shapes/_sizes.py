@@ -217,13 +217,14 @@ class Sizes:
             )
         return self._ledger.confine(IMPLIED, self._ledger.new_name(), Dim.of(low), Dim.of(high))
 
-    def shorten(self, size: Dim | int) -> Dim | int:
+    def shorten(self, size: Dim | int | str) -> Dim | int:
         """Return a size, or a name with its bounds if its formula has grown long.
 
         Slices and broadcasts nest one choice in another, so a formula could double at every layer.
-        Conditions on the name are given in terms of the formula.
+        Conditions on the name are given in terms of the formula. Raises `InvalidTypeError` if it
+        is no known size.
         """
-        p = to_polynomial(size)
+        p = to_polynomial(size := as_integer(size))
         # A plain sum grows no faster than the program, and no name is negative.
         is_long = polynomial.applications(p) and (
             polynomial.weight(p) > MAX_WEIGHT

@@ -112,6 +112,8 @@ def test_bad_arguments():
     for wrong in ({"model": b""}, {"inputs": {"x": "float"}}, {"sizes": {}}, {"rules": {"Op": id}}):
         with pytest.raises(InvalidTypeError):
             infer(**{"model": model} | wrong)
+    with pytest.raises(InvalidTypeError, match="trust_declared must be True or False"):
+        infer(model, trust_declared="no")
     with pytest.raises(InvalidTypeError, match="takes a ModelProto"):
         infer(model).annotate("model.onnx")
 

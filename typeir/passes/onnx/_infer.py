@@ -8,6 +8,7 @@ import attrs
 import onnx
 
 from typeir import Dim, InferenceError, InvalidTypeError, Type, TypeIRError
+from typeir._support.coercion import as_flag
 from typeir._support.errors import suggestion
 from typeir.passes._names import names_in
 from typeir.passes.onnx._annotation import annotate
@@ -124,7 +125,7 @@ def infer(
     _check_arguments(model, inputs, sizes, rules)
     if not isinstance(values, Mapping | None):
         raise InvalidTypeError(f"values must map names to items, got {quoted(values)}")
-    directory = None
+    directory, trust_declared = None, as_flag(trust_declared, "trust_declared")
     try:
         if not isinstance(model, onnx.ModelProto):
             directory = os.path.dirname(os.path.abspath(model))
