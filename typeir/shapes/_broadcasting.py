@@ -192,12 +192,12 @@ def _with_part(sizes: Sizes, parts: list[Dim | int], new: Dim | int) -> list[Dim
     """
     kept, is_needed = [], True
     for old in parts:
+        sizes.require(old, BROADCASTS_WITH, new)  # What this teaches often makes the two one size.
         a, b = sizes.simplify((old, new))
         if is_needed and (sizes.broadcast == "equal" or _absorbs(sizes, a, b)) and a != 1:
             is_needed = False
         if not (is_needed and _absorbs(sizes, b, a)):
             kept.append(old)
-        sizes.require(a, BROADCASTS_WITH, b)
     return kept + [new] * is_needed
 
 
