@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from typeir._reflect.walk import Walk
 from typeir._sizes.dims import Dim, DimensionLike
-from typeir._support.caches import Cache
+from typeir._support.caches import Cache, memoized
 from typeir._support.errors import UnsupportedTypeError, brief
 from typeir._support.symbolic import family_of, is_symbolic_size, python_class
 from typeir._types.base import Type
@@ -38,7 +38,6 @@ _TYPED = ("typeir.buffers.TensorView", "typeir.quant.Quantized")
 _WEAK: dict[type, Type] = {Int: weak_int, UInt: weak_int, Float: weak_float, Complex: weak_complex}
 _BUILT_IN_DTYPES: dict[int, Type] = {}
 """By identity. NumPy has one object for each of its own dtypes, and never frees it."""
-_DERIVES: Cache[tuple[type, tuple[str, ...]], bool] = Cache()
 _JAX_SIZES: Cache[str, DimensionLike] = Cache()
 _QUANTIZED = {
     "torch.qint8": Int(8),
@@ -138,10 +137,12 @@ def loaded(*paths: str) -> tuple[type, ...]:
 
 def is_a(value: Any, *paths: str) -> bool:
     """Whether `value` is an instance of any of these classes."""
-    key = value.__class__, paths
-    if (answer := _DERIVES.get(key)) is None:  # A base's package is loaded, so it never changes.
-        answer = _DERIVES.keep(key, issubclass(value.__class__, loaded(*paths)))
-    return answer
+    return _derives(value.__class__, paths)
+
+
+@memoized()  # A base's package is loaded, so the answer never changes.
+def _derives(cls: type, paths: tuple[str, ...]) -> bool:
+    return issubclass(cls, loaded(*paths))
 
 
 def is_record(dtype: object) -> bool:
