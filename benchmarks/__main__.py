@@ -33,11 +33,12 @@ def main() -> int:
     arguments = parser.parse_args()
     if unknown := set(arguments.groups) - set(GROUPS):
         parser.error(f"unknown group {unknown.pop()!r}")
-    all_met = True
+    all_met, stale = True, set(page.HEADLINES.values())
     for group in arguments.groups or GROUPS:
         module = importlib.import_module(f"benchmarks.{group}")
         rows = list(module.measure())
         print(f"## {group.capitalize()}\n\n{table(rows)}\n", flush=True)
+        stale -= set(map(page.headline, rows))
         for row in rows:
             if not row.is_met:
                 all_met = False
@@ -46,6 +47,8 @@ def main() -> int:
             page.write(group, rows)
             if hasattr(module, "draw"):
                 page.CHART.write_text(module.draw(), "utf-8")
+    if stale and not arguments.groups:
+        sys.exit(f"no row was measured for these headlines: {', '.join(sorted(stale))}")
     return 0 if all_met else 1
 
 

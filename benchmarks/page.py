@@ -18,6 +18,7 @@ PAGE = DOCS / "performance.md"
 CHART = DOCS / "images/conversions.svg"
 _PEERS = ("numpy", "ml_dtypes", "torch", "jax", "numkong", "xdsl", "onnx", "onnx-shape-inference")
 # The rows that stand in the first table instead of their own, each with its label there.
+# None is whichever peer was the fastest.
 HEADLINES = {
     ("build `Tensor(float32, (B, N, k))`", "JAX `ShapedArray`"): "build a tensor type",
     ("`parse` a new tensor type", "xDSL's parser"): "parse a tensor type",
@@ -36,8 +37,7 @@ HEADLINES = {
     ("their geometric mean", "`onnx.shape_inference`, in C++"): "the same, beside ONNX's own",
     ("**4M, mean of these 20**", "the fastest"): "cast 4M elements, mean of 20 common pairs",
     ("mxfp4, packed", "torchao"): "quantize to MXFP4",
-    ("int8, one scale, onnx rules", "onnxruntime"): "quantize to int8 with one scale",
-    ("int8, one scale, onnx rules", "PyTorch"): "quantize to int8 with one scale",
+    ("int8, one scale, onnx rules", None): "quantize to int8 with one scale",
     (
         "`typeir convert`, 2 GB of float32 to bfloat16",
         "a program with PyTorch",
@@ -46,11 +46,18 @@ HEADLINES = {
 }
 
 
+def headline(row: Row) -> str | None:
+    """Return a row's label in the first table, if it stands there."""
+    if not isinstance(row, Comparison):
+        return None
+    return HEADLINES.get((row.operation, row.peer_name)) or HEADLINES.get((row.operation, None))
+
+
 def write(group: str, rows: Sequence[Row]) -> None:
     """Put each row of a group in its one place in the manual."""
     own, known = [], []
     for row in rows:
-        if isinstance(row, Comparison) and (label := HEADLINES.get((row.operation, row.peer_name))):
+        if isinstance(row, Comparison) and (label := headline(row)):
             before, _, after = re.split(
                 rf"(?m)^(\| {re.escape(label)} \|.*)", PAGE.read_text("utf-8")
             )
