@@ -85,7 +85,7 @@ def _beside_peers() -> Iterator[Comparison]:
         *(functools.partial(seconds, *work) for work in _WORK.items()),
     )
     yield Comparison("build `Tensor(float32, (B, N, k))`", ours, "JAX `ShapedArray`", peer, 2)
-    yield Comparison("the same, and drop it at once", dropped, "the same", peer_dropped, 2)
+    yield Comparison("build a tensor and drop it", dropped, "JAX `ShapedArray`", peer_dropped, 2)
     for call, each in zip(_WORK, others, strict=True):
         yield Comparison(f"`{call.__name__}` of such a tensor", each, "building it in JAX", peer)
 

@@ -107,6 +107,7 @@ def test_an_optional_has_one_form(element, optional):
         (lambda: Struct({"a": "i8"}), "the value of 'a' in a Struct must be a type"),
         (lambda: Struct({}, packed=1), "packed must be True or False"),
         (lambda: Pointer(None), "the element of a Pointer must be a type"),
+        (lambda: Optional(3), "the element of an Optional must be a type"),
         (lambda: Pointer(int8, 3), "must be a string, got 3"),
         (lambda: Literal(None), "a Literal holds a bool, an int, a float, a string or a Dim"),
         (lambda: Optional("i8"), r"parse\(\) reads a type from text"),

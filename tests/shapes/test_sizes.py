@@ -354,3 +354,8 @@ def test_shorten_names_only_a_long_formula():
     assert [sizes.shorten(size) for size in (3, "N", Dim("N") + 1)] == [3, Dim("N"), Dim("N") + 1]
     with pytest.raises(InvalidTypeError, match="expected an integer, a name or a Dim, got None"):
         sizes.shorten(None)
+
+
+def test_a_loop_with_a_step_of_0_is_refused():
+    with pytest.raises(InferenceError, match="step of a loop cannot be 0"), Sizes().loop(0, "N", 0):
+        pass

@@ -114,6 +114,7 @@ def test_a_size_padded_to_a_multiple_has_no_remainder():
 def test_a_quotient_by_a_sum_is_not_taken_apart():
     """PyTorch's report 134268."""
     assert substitute(2 * N // (N + M), {"N": 3, "M": 3}) == 1
+    assert substitute(2 * N // (N + M), {N: 3, "M": 3}) == 1
 
 
 @pytest.mark.parametrize("size", [Dim.min(N - 5, 3), (N - 5) // M])

@@ -335,6 +335,11 @@ def plain_name(size: object) -> str | None:
     return atom if isinstance(atom, str) else None
 
 
+def name_of(key: Any) -> str:
+    """Return the name in a mapping's key, which is a string or its `Dim`."""
+    return key if type(key) is str else plain_name(key) or as_name(key)
+
+
 def sum_dims(sizes: Iterable[Dim | int]) -> Dim | int:
     """Return the sum, in time linear in the number of terms."""
     return from_polynomial(polynomial.add(*(to_polynomial(size) for size in sizes)))

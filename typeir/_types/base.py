@@ -149,7 +149,7 @@ class Type(metaclass=Interned):
 
     def _bytes(self, count: int | Dim, sizer: Sizer) -> int | Dim:
         """Return the bytes of `count` values of this type, or raise `NoSizeError`."""
-        raise NoSizeError("is not a number, vector, tensor, tuple or list")
+        raise NoSizeError("is not a number, vector, tensor, tuple, list, pointer or struct")
 
     def _admit(self) -> "Type | None":
         """Make the checks that only a type not seen before needs, or return its normal form."""

@@ -62,7 +62,8 @@ __all__ = ["CLASS_OF_ID", "builtin_type", "freeze", "optional_types", "validate_
 def validate_type(owner: Type, field: "attrs.Attribute[Any]", value: object) -> None:
     """Validate a field that holds a type, or else None if that is its default."""
     if not isinstance(value, Type) and not (value is None is field.default):
-        require_type(value, f"the {field.name} of a {type(owner).__name__}")
+        name = type(owner).__name__
+        require_type(value, f"the {field.name} of {'an' if name[0] in 'AEIOU' else 'a'} {name}")
 
 
 def optional_types(types: Iterable[Type] | None) -> tuple[Type, ...] | None:

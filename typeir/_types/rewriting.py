@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, SupportsIndex, overload
 
-from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension, substitute_dim
-from typeir._support.coercion import as_name
+from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_dimension, name_of, substitute_dim
 from typeir._support.errors import InvalidTypeError, brief
 from typeir._types.base import T, Type, map_fields
 from typeir._types.meta_types import TypeVar
@@ -50,16 +49,16 @@ class Substituter(Rewriter):
 
 
 @overload
-def substitute(target: T, values: Mapping[str, DimensionLike]) -> T: ...
+def substitute(target: T, values: Mapping[Any, DimensionLike]) -> T: ...
 @overload
-def substitute(target: Dim | int, values: Mapping[str, SupportsIndex | str | Dim]) -> Dim | int: ...
+def substitute(target: Dim | int, values: Mapping[Any, SupportsIndex | str | Dim]) -> Dim | int: ...
 @overload
-def substitute(target: DimensionLike, values: Mapping[str, DimensionLike]) -> Dimension: ...
-def substitute(target: Type | DimensionLike, values: Mapping[str, DimensionLike]) -> object:
+def substitute(target: DimensionLike, values: Mapping[Any, DimensionLike]) -> Dimension: ...
+def substitute(target: Type | DimensionLike, values: Mapping[Any, DimensionLike]) -> object:
     """Return a type or a dimension with the named dimensions filled in, all at once.
 
-    A value is any dimension. Names that `values` lacks stay as they are. Raises `InvalidTypeError`
-    if a size in a shape becomes negative, or a divisor 0.
+    A key is a name or its `Dim`, and a value is any dimension. Other names stay as they are. Raises
+    `InvalidTypeError` if a size in a shape becomes negative, or a divisor 0.
 
     >>> from typeir import parse
     >>> substitute(parse("Tensor[i8,(N,2*N)]"), {"N": 8})
@@ -67,7 +66,7 @@ def substitute(target: Type | DimensionLike, values: Mapping[str, DimensionLike]
     """
     if not isinstance(values, (dict, Mapping)):
         raise InvalidTypeError(f"expected a mapping such as {{'N': 8}}, got {brief(values)}")
-    sizes = {as_name(name): as_dimension(value) for name, value in values.items()}
+    sizes = {name_of(name): as_dimension(value) for name, value in values.items()}
     if type(target) is int:
         return target  # Arithmetic on Dims may have given any integer.
     root = target if isinstance(target, (Type, Dim)) else as_dimension(target)

@@ -87,7 +87,7 @@ dlpack: Final[Dialect[DataType]] = _DLPack(
 
 class _OneFlow(Dialect[str]):
     def from_dlpack(self, data_type: Sequence[int]) -> str:
-        """Return the spelling of DLPack's `(code, bits, lanes)`, or refuse with the cause."""
+        """Return the spelling of DLPack's `(code, bits, lanes)`. Raises `UnsupportedTypeError`."""
         code, bits, lanes = triple = _as_data_type(data_type)
         known = {dlpack.spell(t): spelling for t, spelling in self._spellings.items()}
         if triple in known:

@@ -9,9 +9,9 @@ import attrs
 
 from typeir._sizes import polynomial
 from typeir._sizes.claims import Claim, Clause, is_true, opposite
-from typeir._sizes.dims import Dim, as_integer, from_polynomial, plain_name, to_polynomial
+from typeir._sizes.dims import Dim, as_integer, from_polynomial, name_of, to_polynomial
 from typeir._sizes.polynomial import Polynomial, negate, shift, subtract
-from typeir._support.coercion import as_name, exact_int
+from typeir._support.coercion import exact_int
 from typeir._support.errors import InvalidTypeError, brief, one_of
 
 _Form: TypeAlias = tuple[Dim | int, str, Dim | int]
@@ -70,7 +70,7 @@ def integer_values(values: Mapping[Any, Any]) -> dict[str, int]:
     for key, value in values.items():
         if (number := exact_int(value)) is None:
             raise InvalidTypeError(f"{brief(key)} must be an integer, got {brief(value)}")
-        result[key if type(key) is str else plain_name(key) or as_name(key)] = number
+        result[name_of(key)] = number
     return result
 
 

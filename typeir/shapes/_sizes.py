@@ -11,9 +11,9 @@ from typing import Any, Final, TypeAlias, TypeVar, overload
 import attrs
 
 from typeir._sizes import polynomial
-from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_integer, plain_name, to_polynomial
+from typeir._sizes.dims import Dim, Dimension, DimensionLike, as_integer, name_of, to_polynomial
 from typeir._sizes.foreign import read_ranges
-from typeir._support.coercion import as_flag, as_name
+from typeir._support.coercion import as_flag
 from typeir._support.errors import InferenceError, InvalidTypeError, PromotionError, brief
 from typeir._types.base import Type
 from typeir._types.rewriting import Rewriter
@@ -75,7 +75,7 @@ class Sizes:
         if ranges is not None and not isinstance(ranges, Mapping):
             raise InvalidTypeError(f"expected ranges like {{'seq': (1, 512)}}, got {brief(ranges)}")
         for key, ends in (ranges or {}).items():
-            name = plain_name(key) or as_name(key)
+            name = name_of(key)
             if not isinstance(ends, tuple | list) or len(ends) != 2:
                 cause = f"must be (low, high), with None for no bound, got {brief(ends)}"
                 raise InvalidTypeError(f"the range of {brief(Dim(name))} {cause}")
@@ -283,6 +283,8 @@ class Sizes:
         0, and `InvalidTypeError` for an unknown size.
         """
         first, end, stride = self.simplify([as_integer(x) for x in (start, stop, step)])
+        if self.proves(stride, "==", 0):
+            raise InferenceError("the step of a loop cannot be 0")
         self.require(stride, "!=", 0)
         turns = Turns(self._ledger, last=-((first - end) // stride) - 1)
         index = first + stride * turns.turn
