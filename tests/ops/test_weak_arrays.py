@@ -23,6 +23,7 @@ CASES = [
     *[(name, MATRICES, (k,), {}) for name in ("diag", "diagonal") for k in (0, 1)],
     *[("cross", ((2,), (3,)), (Tensor(ti.weak_int, (n,)),), {}) for n in (2, 3)],
     *[("inner", ARRAYS, (Tensor(t, (3,)),), {}) for t in (ti.int8, ti.float32)],
+    ("argpartition", ARRAYS, (0,), {}),
     ("linalg.lstsq", ((2, 0), (2, 2)), (Tensor(ti.weak_int, (2,)),), {}),
 ]
 

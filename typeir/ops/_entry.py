@@ -40,7 +40,8 @@ class Entry:
         own = rules._operators.can_store if rules._operators else operator.is_
         self.can_store = [*system.find("stores", f.keys), own][0]
         rule = [*system.find("shapes", f.keys), f.rule][0]
-        self._rules = list(map(_with_wants, [*system.find("checks", f.keys), rule]))
+        firms = map(_firming, system.find("firms", f.keys)[:1])
+        self._rules = [*map(_with_wants, system.find("checks", f.keys)), *firms, _with_wants(rule)]
         self._is_elementwise = "UFUNC" in f.keys[-2:] and rule is f.rule and f.keys[1] != "OUTER"
         self._memo: Cache[tuple[Any, ...], Any] = Cache(4096)
         self.find = functools.cache(self._find)
@@ -206,6 +207,15 @@ def _with_wants(rule: Rule) -> tuple[Rule, int | None, list[str]]:
     spec = inspect.getfullargspec(rule)
     count = len(spec.args) - len(spec.defaults or ())
     return rule, None if spec.varargs else count - 1, spec.args[count:]
+
+
+@functools.cache
+def _firming(is_firm: Rule) -> tuple[Rule, int | None, list[str]]:
+    def check(op: Use, *args: Any, **options: Any) -> None:
+        if op.element.weak and is_firm(op, *args, **options):
+            op.element = op.mix.concrete(op.element)
+
+    return check, *_with_wants(is_firm)[1:]
 
 
 def _type(op: Use, result: Any) -> Any:

@@ -51,6 +51,8 @@ class System:
     """Whether a result may be written into a target. With None, the target is rebound."""
     checks: Mapping[str, Rule] = {}
     """Every rule that matches runs before the shape rule, to refuse or to change the element."""
+    firms: Mapping[str, Rule] = {}
+    """When a weak result turns firm. The rule is asked after the checks."""
     shapes: Mapping[str, Rule] = {}
     quirks: Mapping[str, str] = {}
     """For each quirk that the shared code knows, the functions that have it, or `-` have not."""

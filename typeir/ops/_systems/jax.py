@@ -125,54 +125,27 @@ def _transformed(op: Use, a: Any, s: Any = None, axes: Any = None) -> None:
         op.entry.taken(op.own, "svd")
 
 
-def _firm_power(m: Mix, t: Number) -> Number:
-    """A weak base is broadcast to the exponent's axes, or compared with its bools."""
-    base, power = m.numbers
-    if power is n.bool_:
-        return m.concrete(t) if t is n.weak_int and m.forms[1] != "s" else t
-    is_broadcast = m.forms[0] == "s" or t is n.weak_int or (base.weak and not power.weak)
-    return m.concrete(t) if is_broadcast and m.forms[1] == "a" else t
-
-
-def _firm_if(op: Use, is_firm: Any) -> None:
-    """A weak result turns firm on the paths where JAX builds it from an array of constants."""
-    if is_firm:
-        op.element = op.mix.concrete(op.element)
-
-
-def _round(op: Use, a: Any, decimals: Any = 0) -> None:
-    if is_inexact(op.own):
-        _firm_if(op, a and op.element.weak and op.holds(decimals, "!=", 0))
-    else:
-        op.at_least(decimals, 0, "to round")
-
-
-def _diagonal(op: Use, a: Any, offset: Any = 0, k: Any = 0) -> None:
-    is_main = op.element.weak and len(a) == 2 and op.holds(offset + k, "==", 0)
-    _firm_if(op, is_main and op.holds(a[0], "==", a[1]))
-
-
-def _cross(op: Use, a: Any, b: Any, axis: Any = -1) -> None:
-    """The product of two vectors in a plane stays weak."""
-    if (t := op.mix.weakly()).weak:
-        lengths = (x[op.axis(-1 if axis is None else axis, x)] for x in (a, b))
-        if op.holds(sum(lengths), "==", 4):
-            op.element = t
-
-
-def _matrix_power(op: Use, a: Any, n: Any) -> None:
-    inverts(op)
-    _firm_if(op, op.element.weak and op.holds(n, "<=", 0))
-
-
 def _det(op: Use, a: Any) -> None:
-    """The smallest matrices have formulas, which work on 16 bits and keep a weak type."""
+    """The smallest matrices have formulas, which work on 16 bits."""
     if op.element.bits == 16:
         op.filled(a[-1:])
         op.require(a[-1], "<=", 3, f"in the sides of a matrix of {op.element}")
-    if op.element.weak and a:
-        least = 2 if op.entry.name == "linalg.det" else 1
-        _firm_if(op, op.holds(a[-1], "<", least) or op.holds(a[-1], ">", least + 1))
+
+
+def _broadcasts_base(op: Use) -> bool:
+    """A weak base is broadcast to the exponent's axes, or compared with its bools."""
+    (base, power), forms, is_whole = op.mix.numbers, op.mix.forms, op.element is n.weak_int
+    if power is n.bool_:
+        return is_whole and forms[1] != "s"
+    return forms[1] == "a" and (forms[0] == "s" or is_whole or (base.weak and not power.weak))
+
+
+def _is_main_diagonal(op: Use, a: Any, offset: Any = 0, k: Any = 0) -> bool:
+    return len(a) == 2 and op.holds(offset + k, "==", 0) and op.holds(a[0], "==", a[1])
+
+
+def _is_spatial(op: Use, a: Any, b: Any, axis: Any = -1) -> bool:
+    return op.holds(sum(x[op.axis(-1 if axis is None else axis, x)] for x in (a, b)), "!=", 4)
 
 
 SYSTEM = System(
@@ -217,18 +190,26 @@ SYSTEM = System(
     },
     converts={"SPREAD": lambda m, t: not isinstance(m.common, Complex) and t},
     gives={
-        "searchsorted digitize argpartition": lambda m, t: n.int32,
-        "UNIQUE": lambda m, t: m.concrete(t) if t is n.weak_complex else t,
-        # These broadcast a constant to an operand's axes, which makes a weak result firm.
-        "gcd lcm hypot logaddexp2 sinc deg2rad rad2deg": lambda m, t: (
-            m.concrete(t) if "a" in m.forms else t
-        ),
-        "nan_to_num": lambda m, t: m.concrete(t) if is_inexact(t) else t,
-        "full_like": lambda m, t: m.concrete(t) if m.forms[1:] == "a" else t,
-        "heaviside": lambda m, t: m.concrete(t) if m.forms[0] == "a" else t,
-        "logaddexp": lambda m, t: m.concrete(t) if "a" in m.forms and t is n.weak_complex else t,
-        "pow": _firm_power,
-        "ipow logaddexp.outer logaddexp2.outer": lambda m, t: t,
+        "searchsorted digitize": lambda m, t: n.int32,
+        "argpartition": lambda m, t: n.weak_int if t.weak else n.int32,
+    },
+    # On these paths JAX builds the result from an array of constants.
+    firms={
+        "gcd lcm hypot logaddexp2 sinc deg2rad rad2deg": lambda op: any(op.shapes),
+        "logaddexp": lambda op: any(op.shapes) and op.element is n.weak_complex,
+        "UNIQUE": lambda op: op.element is n.weak_complex,
+        "nan_to_num": lambda op: is_inexact(op.element),
+        "heaviside": lambda op, x: x,
+        "full_like": lambda op, a, fill_value: fill_value,
+        "angle": lambda op, z, deg=False: z and deg,
+        "round": lambda op, a, decimals=0: a and is_inexact(op.own) and op.holds(decimals, "!=", 0),
+        "pow": _broadcasts_base,
+        "diag diagonal linalg.diagonal": _is_main_diagonal,
+        "cross": _is_spatial,
+        "linalg.matrix_power": lambda op, a, power: op.holds(power, "<=", 0),
+        "linalg.det": lambda op, a: op.holds(a[-1], "<", 2) or op.holds(a[-1], ">", 3),
+        "linalg.slogdet": lambda op, a: op.holds(a[-1], "<", 1) or op.holds(a[-1], ">", 2),
+        "ipow logaddexp.outer logaddexp2.outer": lambda op: False,
     },
     stores={"*": None},
     checks={
@@ -242,14 +223,11 @@ SYSTEM = System(
         "pow": whole_powers,
         "split array_split": _cuts,
         "linalg.vector_norm": _vector_norm,
-        "linalg.matrix_power": _matrix_power,
+        "linalg.matrix_power": inverts,
         "linalg.det linalg.slogdet": _det,
         "take": lambda op, mode=None: op.need(mode != "raise", "it cannot raise; use mode='clip'"),
         "WINDOW tri": lambda op, size, M=0: op.at_least(Dim.min(size, M), 0, "in a size"),
-        "round": _round,
-        "angle": lambda op, z, deg=False: _firm_if(op, deg and z),
-        "diag diagonal linalg.diagonal": _diagonal,
-        "cross": _cross,
+        "round": lambda op, decimals=0: is_inexact(op.own) or op.at_least(decimals, 0, "to round"),
         "PARTITION": lambda op, a, kth, axis=-1: op.by(shapes.index, (a[op.axis(axis, a)],), kth),
         "ACCUMULATE": has_axis,
         "QUANTILE": _quantile,
@@ -272,7 +250,7 @@ SYSTEM = System(
     },
     quirks={
         "weak results": "* -REDUCTION -SCAN -MEAN -QUANTILE -ptp -RANGE -SPACE -COVARIANCE -FFT "
-        "-log2 -log10 -spacing -frexp -ldexp -CROSS -linalg.inv -linalg.pinv -histogram "
+        "-log2 -log10 -spacing -frexp -ldexp -linalg.cross -linalg.inv -linalg.pinv -histogram "
         "sinc gradient",
         "takes lists": "CONVERT STORE pad",
         "takes no list as a key": "getitem",
