@@ -37,7 +37,10 @@ VAGUE = """
     np.random.choice(x, 1, replace=False); np.random.dirichlet([1, 1]); x.tolist();
     [x, y][int(x.sum() > 0)]; x.dtype.metadata; [*([x] if k > 1 else (y, y))];
     np.iscomplexobj(x.tolist()); np.zeros(int(a.shape != (1, 4)));
-    np.zeros(getattr(types.SimpleNamespace(), "n", 3)); callable(types.SimpleNamespace())
+    np.zeros(getattr(types.SimpleNamespace(), "n", 3)); callable(types.SimpleNamespace());
+    np.zeros(int(isinstance([k], typing.Sequence))); np.zeros(int(isinstance({1}, set)));
+    np.zeros(int(isinstance(zip(x), zip))); np.zeros(int(type(p.sum()) == int));
+    np.zeros(int(type(k) == np.int64))
 """
 STATEMENTS = [
     "r = [x]; r.extend([y, a]); r[0] = m; del r[1]; return r",
@@ -83,7 +86,17 @@ def test_it_is_sound(text):
 
 
 @pytest.mark.parametrize(
-    "body", ["return [*x.sum()]", "return [*k]", "(x, y)[0] = 1", "return [x] - [y]", "[x] < (y,)"]
+    "body",
+    [
+        "x.garbage",
+        "np.iinfo(np.float32)",
+        "np.finfo(p.dtype)",
+        "return [*x.sum()]",
+        "return [*k]",
+        "(x, y)[0] = 1",
+        "return [x] - [y]",
+        "[x] < (y,)",
+    ],
 )
 def test_what_no_run_gets_through_is_refused(body):
     assert checked(body) is None

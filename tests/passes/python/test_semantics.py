@@ -2,11 +2,12 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from tests.passes.python.running import Program, check_everywhere
 from tests.passes.python.test_programs import ARGUMENTS
-from typeir import Dim, List, Tensor, float32, ops
+from typeir import Dim, List, Tensor, UnsupportedTypeError, float32, ops, type_of
 
 HEAD = "import dataclasses, enum, functools, heapq, itertools, math, sys, types, typing\n"
 
@@ -104,6 +105,53 @@ EXACT = {
     "dtypes": "return x.sum().astype(dtype=np.half), np.zeros(x.itemsize, np.result_type(x, p))",
     "bins that are no count": "return np.digitize(x, bins=[0.5, 1.5])",
     "random numbers": "return np.random.default_rng().random(k, 'f4'), np.random.normal(x, 1, k)",
+    "glued numbers": "return np.r_[0, x, 1.5], np.r_[True, m], np.r_[p, [1.5]], np.r_[k]",
+    "columns that are glued on": "return np.c_[1, 2], np.c_[a, p], np.c_[a[None], a[None]]",
+    "glue by its own name": "from numpy import c_, r_; return r_[x, 1], c_[x, x]",
+    "grids": "return np.indices(a.shape), np.indices([k], float), np.ogrid[2:k, :k], np.ogrid[:k]",
+    "a cross of indices": "return a[np.ix_(x.argsort(), y.argsort())], np.ix_([0, 1], p)",
+    "a number in a text": "print('%.2f' % x.sum(), '%s' % x, '-' * m.sum()); return x",
+    "a list beside an array": "r = [1.0] * len(x); s = r; r += x; s *= x; return r[:1], s[:1]",
+    "a check for another class": "return x.todense() if hasattr(x, 'todense') else x",
+    "the ends of a generator": "return np.random.default_rng().integers(0, k, 3, int, True)",
+    "a list that changes its order": """
+        rows = [x] * k; rows.insert(0, x); rows.reverse(); rows.sort(key=len)
+        return np.stack(rows)
+    """,
+    "dicts that are merged": """
+        import collections
+        d = collections.OrderedDict({1: x} | {2: y}); d.update([(3, a)], w=p)
+        return {**d}[2], dict(d)[3], d["w"] if isinstance(d, collections.OrderedDict) else x
+    """,
+    "deep copies": """
+        import copy
+        class Mode(enum.Enum):
+            A = 1
+        def f(x, y, k):
+            rows = [[x] for _ in range(k + 1)]
+            other, mode = copy.deepcopy((rows, Mode.A)); other[0][0] = y
+            return rows[0][0], x if mode is Mode.A else y
+    """,
+    "pairs": """
+        for i, j in itertools.combinations(range(len(b)), 2): b[i, j] = b[j, i]
+        pairs = itertools.combinations_with_replacement(x, 2)
+        return b, np.zeros(len(list(pairs))), np.zeros(len(list(itertools.permutations(x, 3))))
+    """,
+    "and, or and not as values": "return np.zeros(k or 2), np.zeros(k and 2), np.zeros(int(not k))",
+    "many layers, each with a loop": """
+        WEIGHTS = {f"w{i}": np.ones(i) for i in range(24)}
+        def f(k):
+            for i in range(24):
+                w = WEIGHTS[f"w{i}"]
+                for _ in range(k): w = w * 2
+            return w
+    """,
+    "the best so far, which starts as None": """
+        best = None
+        for row in a:
+            if row.sum() > 0: best = row
+        return np.dot(a, best), a <= best
+    """,
     "tools": "return [u + w for u, w in itertools.pairwise(a[np.s_[:, :]])][0], x.tolist()[0]",
 }
 
@@ -184,6 +232,26 @@ SOUND = {
             raise
     """,
     "several that are inserted": "return np.insert(x, 0, y), np.insert(a, 0, 1), np.delete(x, [0])",
+    "the places of distinct values": "return y[np.unique(x, return_inverse=True)[1]]",
+    "counts as an index": "return y[np.histogram(x)[0]]",
+    "a number among the indices": "return y[np.append(p * 0, 9)]",
+    "a number that a mask picks": "return y[np.where(m, 0, 7)]",
+    "a list that gives up an item": "rows = [x] * k; rows.pop()",
+    "a list that changes under its pairs": """
+        for tuples in itertools.combinations, lambda r, n: itertools.product(r, repeat=n):
+            rows = [x, x, x]
+            for z, w in tuples(rows, 2): rows[0] = rows[1] = rows[2] = y
+        return z
+    """,
+    "a list that grows before its iterator starts": """
+        rows = [x]; numbered = enumerate(rows); rows.append(y)
+        return np.zeros(len(list(numbered)))
+    """,
+    "text that is sorted": "return np.sort(['b', 'a']), np.concatenate([['a'], ['b']]), x == None",
+    "the rest of what is unknown": "first, *rest = heapq.nsmallest(2, [1, 2, 3]); return rest",
+    "special attributes": "return x.__len__(), type(x).__name__, np.__version__, p.sum().numerator",
+    "the settings for errors": "return np.seterr()['over']",
+    "other options": "return np.dtype('f4', align=True), np.indices([k], sparse=1)",
     "a size in a list": "return x[np.append(p, [len(y)])]",
     "a range that is taken": "return np.take(y, range(len(x)))",
     "one of two indices": "return a[x.argsort() + k if k else 0, 0]",
@@ -212,6 +280,9 @@ NEEDS = {
     "return np.random.choice(range(k), 2)": "K >= 1",
     "return np.insert(x, k, 0), np.insert(y, -k, 0)": "K <= N; K <= M",
     "return np.delete(x, k)": "K < N",
+    "return np.mgrid[2:k, :2]": "K >= 2",
+    "return functools.reduce(np.add, a)": "N >= 1",
+    "return np.random.randint(0, np.int64(k), 2)": "K >= 1",
     "return np.lib.stride_tricks.sliding_window_view(a, k, axis=-1)": "K <= M",
     "return np.concatenate(a)": "N >= 1",
     "return np.gradient([1.0] * k)": "K >= 2",
@@ -278,6 +349,47 @@ def test_it_finds_where_a_run_fails(source, conditions):
 def test_the_callers_index_is_trusted_until_a_store_may_reach_it(store, is_complete):
     program = Program(f"def f(x, y, p): {store}; return x[p]")
     assert program.infer(*map(ARGUMENTS.get, "xyp")).sizes.complete == is_complete
+
+
+def test_a_progress_bar_gives_what_it_is_given():
+    pytest.importorskip("tqdm")
+    result = checked("""
+        from tqdm import tqdm, trange
+        def f(x, y, k):
+            for i, _ in enumerate(tqdm(x, disable=True)): y[i] = 0
+            for i in trange(k, disable=True): x[i] = 0
+            return tqdm(total=k, disable=True), tqdm(k, disable=True)
+    """)
+    assert (list(map(str, result.sizes.conditions)), result.sizes.complete) == (
+        ["N <= M", "K <= N"],
+        True,
+    )
+
+
+def test_an_ordered_dict_has_its_own_methods():
+    assert checked("""
+        import collections
+        LAYERS = collections.OrderedDict(u=1, w=2)
+        def f(x): LAYERS.move_to_end("u"); return x[: list(LAYERS.values())[0]]
+    """)
+
+
+def test_an_array_has_the_attributes_that_numpys_has():
+    for name in {*dir(np.ndarray), *ops.numpy.names, "garbage"}:
+        program = Program(f"def f(x): return x if hasattr(x, {name!r}) else None")
+        is_missing = program.infer(ARGUMENTS["a"]).result is type_of(None)
+        assert is_missing != hasattr(np.ndarray, name), name
+
+
+@pytest.mark.parametrize(
+    "same",
+    ["x.real", "x.conj()", "np.array(x, copy=False)", "np.diff(x, 0)", "np.atleast_1d(x)"],
+)
+def test_the_same_array_under_another_name_gets_no_new_shape(same):
+    program = Program(f"def f(x): z = {same}; z.shape = -1, 1; return x")
+    assert program.function(np.ones(2, "f4")).shape == (2, 1)
+    with pytest.raises(UnsupportedTypeError, match="another name"):
+        program.infer(ARGUMENTS["x"])
 
 
 def test_an_array_of_a_range_has_its_length_whatever_it_holds():

@@ -32,12 +32,8 @@ _INTEGERS: Final = {
     *("axes", "places", "permutation", "contraction"),
 }
 """The kinds of parameter that take several integers, where a list or a vector is no operand."""
-_SIZES: Final = {
-    *("shape", "num", "repeats", "reps", "pad_width", "n", "N", "M"),
-    *("minlength", "bins", "size", "length"),
-}
-"""The parameters that take sizes, but in the functions that are `_SIZELESS`."""
-_SIZELESS: Final = ("digitize", "linalg.matrix_power")
+_SIZES: Final = ("shape", "reshape", "count", "repeats", "widths", "bins")
+"""The kinds that take sizes."""
 _MAKERS: Final = re.compile(
     r"(zeros|ones|empty|ndarray|full|array|asarray|asanyarray|from_dlpack|copy|broadcast"
     r"|expand_dims|pad|roll|tile|where|isin|unique|cov|cross|tensordot|linalg\.tensordot|fft)(\b|_)"
@@ -47,6 +43,8 @@ _VIEWS: Final = (
     *("astype", "reshape", "squeeze", "transpose", "permute_dims", "moveaxis", "real", "imag"),
 )
 """The functions that give a NumPy scalar only for one."""
+_MAY_KEEP: Final = ("as", "atleast", "broadcast_arrays", "conj", "diff", "real", "squeeze")
+"""How the names of functions start that may give back the very array that they were given."""
 _FINDERS: Final = ("getitem", "nonzero", "flatnonzero", "argwhere")
 """The functions whose result has one item for each true one of a mask."""
 _LISTS: Final = {
@@ -69,12 +67,6 @@ def as_dtype(x: Value) -> Value:
         if isinstance(x, str):
             return ti.dialects.numpy.read(x)
     return DTYPES.get(x, x) if isinstance(x, type) else x
-
-
-def by_name(function: str, args: tuple[Value, ...]) -> dict[Any, Value]:
-    """Return positional arguments by their parameters' names, or by number if they have none."""
-    names = itertools.chain(_PARAMETERS.get(function, ()), itertools.count())
-    return dict(zip(names, args, strict=False))
 
 
 def cast(m: Machine, element: Number, x: Value = 0) -> Value:
@@ -116,8 +108,9 @@ class _Call:
 
     def result(self) -> Value:
         m, name, given = self.m, self.name, self.given
+        names = itertools.chain(_PARAMETERS.get(name, ()), itertools.count())
         try:
-            args = [self._argument(key, x) for key, x in by_name(name, self.args).items()]
+            args = list(map(self._argument, names, self.args))
             kwargs = {key: self._argument(key, x) for key, x in self.kwargs.items()}
         except _UndecidedError as error:
             return self._in_each_case(*error.args)
@@ -165,9 +158,11 @@ class _Call:
 
     def _may_run(self, error: Exception) -> bool:
         """Whether a refused call may yet run, as one on text or along an unknown axis does."""
-        takes_text = _MAKERS.match(self.name) or self.name in (*_VIEWS, "setitem")
-        if isinstance(error, ti.PromotionError) and takes_text:
-            return str in self.types or type(None) in self.types
+        name, has_text = self.name, str in self.types
+        if isinstance(error, ti.PromotionError):
+            if _MAKERS.match(name) or name in (*_VIEWS, "setitem", "equal", "not_equal"):
+                return has_text or type(None) in self.types
+            return has_text and not is_in(name, "UFUNC")
         if isinstance(error, ti.InvalidTypeError):
             return self.has_unknown_option or type(self.given.get("dtype")) in (Box, str)
         return isinstance(error, ti.UnsupportedTypeError)
@@ -185,8 +180,9 @@ class _Call:
         x = new_array(m, t, form != "array", key)
         if form == "Python's":
             return item_of(m, x)
-        if type(first) is Array and first.type is t and name.startswith(("as", "atleast", "sque")):
-            x.scope = first.scope = None  # It may be the very same object.
+        for y in given.values() if name.startswith(_MAY_KEEP) or "copy" in given else ():
+            if type(y) is Array and y.type is t:
+                x.scope = y.scope = None
         contents.follow(m, x, name, first, {"axis": place} if name == "nonzero" else given)
         # A function that could write to `out` gives no view.
         bases = () if "out" in _PARAMETERS.get(name, ()) else given.values()
@@ -218,8 +214,7 @@ class _Call:
         is_joined = kind == "arrays" or (self.name == "asarray" and kind == "array")
         if is_joined and type(rows := self._rows(x, kind)) is v.Many:
             raise _UndecidedError(x, rows, is_joined)
-        is_size = self.name == "arange" or (parameter in _SIZES and self.name not in _SIZELESS)
-        lowered = self._lowered(x, kind, is_size)
+        lowered = self._lowered(x, kind)
         return _dtype(lowered) if kind == "dtype" else lowered
 
     def _rows(self, x: Value, kind: str) -> Value:
@@ -236,17 +231,17 @@ class _Call:
             x = self.chosen[id(x)]
         return x
 
-    def _lowered(self, x: Value, kind: str, is_size: bool) -> Any:
+    def _lowered(self, x: Value, kind: str) -> Any:
         """Return what `ops` takes for a value, and note its type and its number."""
         x, m = self._taken(x), self.m
-        if is_size:
+        if kind in _SIZES or self.name == "arange":
             x = self._as_size(item_of(m, x))
         elif type(x) in (Dim, v.Scalar, Test):
             self.has_unknown_option = True
         if kind in _INTEGERS and type(x) is Array and x.type.rank and kind_of(x) is int:
             if x.type.rank > 1 or type(count := x.type.size) is not int or count > MAX_RANK:
                 raise _UndecidedError(x)
-            return self._lowered(tuple([v.Scalar(int) for _ in range(count)]), kind, is_size)
+            return self._lowered(tuple([v.Scalar(int) for _ in range(count)]), kind)
         if type(x) is Array:
             self.numbers.append(contents.number_of(m, x))
             x = x.type
@@ -254,11 +249,11 @@ class _Call:
             if not isinstance(items := m.read(x), tuple):
                 raise _UndecidedError(x, None if kind in _INTEGERS else items)
             self.types.append(cls)
-            return cls(self._lowered(items, kind, is_size))
+            return cls(self._lowered(items, kind))
         elif isinstance(x, tuple | slice):
             parts = x if isinstance(x, tuple) else v.ends_of(x)
             self.types += type(x), len(parts)
-            lowered = [self._lowered(part, kind, is_size) for part in parts]
+            lowered = [self._lowered(part, kind) for part in parts]
             return tuple(lowered) if isinstance(x, tuple) else slice(*lowered)
         elif type(x) is v.Span:
             if kind not in ("key", "indices"):  # Elsewhere an empty range holds floats.

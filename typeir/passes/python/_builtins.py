@@ -1,7 +1,7 @@
 """Python's own functions."""
 
 import copy
-import functools
+import enum
 import itertools
 import math
 import operator
@@ -10,16 +10,19 @@ import time
 import types
 import typing
 import warnings
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, MappingView
+from functools import partial, reduce, wraps
 from typing import Any
 
 from typeir import Dim, InferenceError, Number
+from typeir._support.limits import MAX_RANK
 from typeir.passes.python import _containers as containers, _scalars as scalars, _values as v
 from typeir.passes.python._attributes import attribute, find_attribute, pure, set_attribute
-from typeir.passes.python._calls import BUILTINS
-from typeir.passes.python._containers import collect, fold, iterate, like, sequence, unpack
+from typeir.passes.python._calls import BUILTINS, unknown_call
+from typeir.passes.python._containers import collect, fold, iterate, like, sequence, update
 from typeir.passes.python._contents import item_of, new_array
+from typeir.passes.python._joins import Join
 from typeir.passes.python._machine import Machine, refuse
 from typeir.passes.python._operators import NAMES, any_of, operate, truth
 from typeir.passes.python._scalars import computed
@@ -53,6 +56,7 @@ _family(*_OPERATORS)(lambda function, m, *operands: operate(m, function.__name__
 _builtin(pow)(lambda m, base, exp: operate(m, "pow", base, exp))
 _builtin(print, warnings.warn, object.__init__)(lambda m, /, *args, **kwargs: None)
 _builtin(time.time, time.perf_counter, random.random)(lambda m: v.Scalar(float))
+_builtin(random.Random.uniform, random.Random.gauss)(lambda m, *ends: v.Scalar(float))
 _builtin(typing.cast)(lambda m, cls, x: x)
 _builtin(operator.index)(_number)
 _builtin(iter)(lambda m, x: m.new_list(iterate(m, x), Iterator))
@@ -63,12 +67,13 @@ _builtin(divmod)(lambda m, x, y: (operate(m, "floordiv", x, y), operate(m, "mod"
 _builtin(slice)(lambda m, *ends: computed(slice, *ends))
 _builtin(list)(lambda m, x=(): m.new_list(collect(m, x)))
 _builtin(tuple)(lambda m, x=(): sequence(m, tuple, collect(m, x)))
+_family(dict, OrderedDict)(lambda cls, m, /, *a, **k: update(m, m.new_list({}, cls), *a, **k))
 _builtin(any)(lambda m, x: any_of(m, x, partial(truth, m)))
 _builtin(all)(lambda m, x: v.negation(any_of(m, x, lambda item: v.negation(truth(m, item)))))
 _builtin(sum)(lambda m, x, start=0: fold(m, x, start, partial(operate, m, "add")))
 _builtin(math.prod)(lambda m, x, start=1: fold(m, x, start, partial(operate, m, "mul")))
 _builtin(partial)(Machine.bound)
-_builtin(functools.wraps)(lambda m, f: v.Builtin(lambda m, wrapper: wrapper))
+_builtin(wraps)(lambda m, f: v.Builtin(lambda m, wrapper: wrapper))
 _builtin(types.SimpleNamespace)(lambda m, /, **values: m.box(types.SimpleNamespace, values))
 
 
@@ -123,25 +128,23 @@ def _extremum(
     pick: Any, m: Machine, *args: Value, key: Value = None, default: Value = UNBOUND
 ) -> Value:
     def better(a: Value, b: Value) -> Value:
-        if key is None and Dim in (type(a), type(b)) and v.is_size(a) and v.is_size(b):
-            return m.sizes.simplify(getattr(Dim, pick.__name__)(a, b))
         x, y = (each if key is None else m.call(key, each) for each in (a, b))
         is_better = truth(m, operate(m, "lt" if pick is min else "gt", y, x))
         return m.fork(is_better, lambda: b, lambda: a)
 
-    def of_nothing() -> Value:
-        return computed(pick, ()) if default is UNBOUND else default
-
     items = m.new_list(args if len(args) > 1 else collect(m, *args))
-    return m.fork(truth(m, items), lambda: _reduce(m, better, items), of_nothing)
+    is_reduced = default is UNBOUND or truth(m, items)
+    return m.fork(is_reduced, lambda: _reduce(m, better, items), lambda: default)
 
 
 def _reduce(m: Machine, step: Callable[..., Value], x: Value, start: Value = UNBOUND) -> Value:
+    if start is UNBOUND:
+        m.require(containers.length(m, x := m.call(list, x)), ">=", 1)
     result = fold(m, x, start, lambda a, b: b if a is UNBOUND else step(a, b))
     return UNKNOWN if result is UNBOUND else result
 
 
-_builtin(functools.reduce)(lambda m, f, x, start=UNBOUND: _reduce(m, partial(m.call, f), x, start))
+_builtin(reduce)(lambda m, f, x, start=UNBOUND: _reduce(m, partial(m.call, f), x, start))
 
 
 @_builtin(sorted)
@@ -155,7 +158,7 @@ def _sorted(m: Machine, x: Value, key: Value = None, reverse: Value = False) -> 
 
 def _iterator(m: Machine, sources: list[Turns], count: Any, item: Callable[..., Value]) -> Value:
     is_listed = isinstance(count, int) and any(each.is_listed for each in sources)
-    lists = tuple([box for each in sources for box in each.lists])
+    lists = tuple([pair for each in sources for pair in each.lists])
     return m.new_list(Turns(count, item, is_listed, lists), Iterator)
 
 
@@ -198,42 +201,38 @@ def _product(m: Machine, *iterables: Value, repeat: int = 1) -> Value:
         strides = [math.prod(x.count for x in sources[n + 1 :]) for n in range(len(sources))]
         return tuple([x.item(i // s % x.count) for x, s in zip(sources, strides, strict=True)])
 
-    sources = [iterate(m, x) for x in iterables] * repeat
+    sources = [iterate(m, m.call(list, x) if class_of(x) is list else x) for x in iterables]
+    sources *= repeat
     return _iterator(m, sources, math.prod(x.count for x in sources), item)
 
 
-@_builtin(dict)
-def _dict(m: Machine, x: Value = (), /, **named: Value) -> Value:
-    result = m.new_list(m.read(x) if class_of(x) is dict else {}, dict)
-    for pairs in () if class_of(x) is dict else x, tuple(named.items()):
-        fold(m, pairs, None, lambda _, pair: containers.set_item(m, result, *unpack(m, pair, 2)))
-    return result
+@_family(itertools.combinations, itertools.combinations_with_replacement, itertools.permutations)
+def _selections(function: Any, m: Machine, iterable: Value, r: Value = None) -> Value:
+    def item(_: object) -> Value:
+        return tuple([x.item(m.fresh(0, x.count - 1)) for _ in range(r)])
+
+    x = iterate(m, m.call(list, iterable) if class_of(iterable) is list else iterable)
+    if type(r := x.count if r is None else r) is not int or not 0 <= r <= MAX_RANK:
+        return unknown_call(m, f"itertools.{function.__name__}", iterable)
+    step = 1 if function is itertools.combinations_with_replacement else -1
+    orders = 1 if function is itertools.permutations else math.factorial(r)
+    return _iterator(m, [], math.prod(x.count + step * n for n in range(r)) // orders, item)
 
 
 @_family(copy.copy, copy.deepcopy)
 def _copy(function: Any, m: Machine, x: Value) -> Value:
-    def whole(value: Value) -> Value:
-        if type(value) is Array:
-            return Array(value.type, value.is_scalar, scope=m.scope, is_apart=True)
-        if type(value) is Box and value not in copies:
-            new = copies[value] = m.box(value.cls, {})
-            names = [*value.slots, *(value.host or ())]
-            new.slots |= {name: part(m.read(value, name)) for name in names}
-        if isinstance(value, tuple):
-            return tuple(map(part, value))
-        return copies[value] if type(value) is Box else value
-
-    def part(value: Value) -> Value:
-        if function is copy.copy:
-            return value
-        if isinstance(value, dict):
-            return {key: part(item) for key, item in value.items()}
-        if isinstance(value, v.Many):
-            return value if type(value.item) is Array else UNKNOWN
-        return m.each(whole, value)
+    def copy_of(box: Box) -> Box:
+        if box not in copies and not issubclass(box.cls, enum.Enum):
+            new = copies[box] = m.box(box.cls, {})
+            new.is_summary = box.is_summary
+            for name in [*box.slots, *(box.host or ())]:
+                value = m.stored(box, name)
+                new.slots[name] = join.slot(name, value, value) if is_deep else value
+        return copies.get(box, box)
 
     copies: dict[Box, Box] = {}
-    return whole(x)
+    join, is_deep = Join(current=copy_of), function is copy.deepcopy  # A join makes all anew.
+    return join(x, x) if is_deep or type(x) in (Array, Box) else x
 
 
 @_builtin(getattr)
@@ -243,8 +242,8 @@ def _getattr(m: Machine, x: Value, name: Value, default: Value = UNBOUND) -> Val
     if default is UNBOUND:
         return attribute(m, x, name)
     value = find_attribute(m, x, name)
-    if type(x) is Array and type(value) is v.Builtin:  # Any name is taken for a method.
-        return UNKNOWN
+    if type(x) is Array and type(value) is v.Builtin and not m.is_numpy:
+        return UNKNOWN  # There any name is taken for a method.
     return default if value is UNBOUND else value
 
 
@@ -264,19 +263,22 @@ def _callable(m: Machine, x: Value) -> Value:
 @_builtin(type)
 def _type(m: Machine, x: Value) -> Value:
     if type(x) is Array:
-        return x.type.element if x.is_scalar else _NDARRAY
+        return UNKNOWN if x.is_scalar else _NDARRAY  # Its class is not its dtype.
     cls = x.cls if type(x) is Box else v.scalar_class(x) or {v.Span: range}.get(type(x))
-    return cls or (type(x) if v.is_concrete(x) or isinstance(x, tuple | slice) else UNKNOWN)
+    cls = cls or (type(x) if v.is_concrete(x) or isinstance(x, tuple | slice) else UNKNOWN)
+    return UNKNOWN if cls in (frozenset, Iterator, MappingView) else cls  # Each stands for several.
 
 
 @_builtin(isinstance)
 def _isinstance(m: Machine, x: Value, classes: Value) -> Value:
-    own, is_open = m.call(type, x), False
-    for cls in v.as_tuple(classes):
+    own = x.type.element if type(x) is Array and x.is_scalar else m.call(type, x)
+    is_open = own is UNKNOWN
+    for cls in () if is_open else v.as_tuple(classes):
         if own == cls or (isinstance(own, type) and isinstance(cls, type) and issubclass(own, cls)):
-            return own is not UNKNOWN or v.Scalar(bool)
+            return True
+        is_open |= not isinstance(cls, type | Number | v.Namespace)  # Such as `typing.Sequence`.
         # NumPy's scalars have a hierarchy of their own, in which float64 is a float.
-        is_open |= UNKNOWN in (own, cls) or (isinstance(own, Number) and cls != _NDARRAY)
+        is_open |= isinstance(own, Number) and cls != _NDARRAY
         is_open |= type(x) is Array and isinstance(cls, type) and cls.__module__ != "builtins"
     return v.Scalar(bool) if is_open else False
 

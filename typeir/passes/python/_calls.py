@@ -5,6 +5,7 @@ import dataclasses
 import enum
 import functools
 import inspect
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator, MappingView
 from types import SimpleNamespace
 from typing import Any, Final
@@ -24,7 +25,7 @@ BUILTINS: Final = Table()
 """What the pass does in the place of each of Python's own functions. None gets an `Either`."""
 RESULT: Final = "<result>"
 
-_PLAIN_CLASSES: Final = {list, tuple, dict, Iterator, MappingView, SimpleNamespace}
+_PLAIN_CLASSES: Final = {list, tuple, dict, OrderedDict, Iterator, MappingView, SimpleNamespace}
 _MAX_DEPTH: Final = 24
 _MAX_RECURSIONS: Final = 2000
 _MAX_PARTS: Final = 200
@@ -106,7 +107,7 @@ handles(v.Builtin)(lambda m, f, args, kwargs: f.function(m, *f.first, *args, **f
 def _call(m: Machine, f: Any, args: Any, kwargs: Any) -> Value:
     if f is v.LOST:
         refuse("a function that an earlier turn of a loop made")
-    if f in BUILTINS and _takes(BUILTINS[f], 1 + len(args), *kwargs):  # Not `int(text, 2)`.
+    if f in BUILTINS and takes(BUILTINS[f], 1 + len(args), *kwargs):  # Not `int(text, 2)`.
         return m.each(lambda *args: BUILTINS[f](m, *args, **kwargs), *args)
     if isinstance(f, Number):
         return arrays.cast(m, f, *args)
@@ -121,7 +122,7 @@ def _call(m: Machine, f: Any, args: Any, kwargs: Any) -> Value:
 
 
 @memoized()
-def _takes(function: Any, count: int, *keywords: str) -> bool:
+def takes(function: Any, count: int, *keywords: str) -> bool:
     try:
         return bool(inspect.signature(function).bind(*range(count), **dict.fromkeys(keywords)))
     except TypeError:

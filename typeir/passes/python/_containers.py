@@ -18,23 +18,17 @@ from typeir.passes.python._values import ITEMS, UNBOUND, UNKNOWN, Array, Box, Ma
 def items_of(m: Machine, x: Value) -> Any:
     """Return the items of a list or a tuple, as a tuple, a `Many` or unknown; and else None."""
     if class_of(x) is MappingView:
-        entries = None if x.is_summary else _listed_entries(m, m.read(x, "of"))
+        entries = None if x.is_summary else entries_of(m, m.read(x, "of"))
         return escape(m, x) if entries is None else tuple(getattr(entries, x.slots["part"])())
     if class_of(x) in (list, tuple):
         return m.read(x) if type(x) is Box else x
     return None
 
 
-def _listed_entries(m: Machine, x: Value) -> dict[Any, Value] | None:
+def entries_of(m: Machine, x: Value) -> dict[Any, Value] | None:
     """Return the entries of a dict whose keys are all known, and else None."""
     entries = m.read(x) if class_of(x) is dict else None
     return entries if isinstance(entries, dict) and v.PARTIAL not in entries else None
-
-
-def entries_of(m: Machine, x: Value) -> dict[Any, Value]:
-    if (entries := _listed_entries(m, x)) is None:
-        refuse("unpacking of a mapping whose keys are not known")
-    return entries
 
 
 def sequence(m: Machine, cls: type, items: Value) -> Value:
@@ -59,10 +53,7 @@ def append(m: Machine, box: Box, item: Value) -> None:
 
 
 def length(m: Machine, x: Value) -> Value:
-    if method := special_method(m, x, "len"):
-        return m.call(method)
-    is_partial = class_of(x) is dict and isinstance(m.read(x), dict) and v.PARTIAL in m.read(x)
-    return m.fresh() if is_partial else iterate(m, x).count
+    return m.call(method) if (method := special_method(m, x, "len")) else iterate(m, x).count
 
 
 def iterate(m: Machine, x: Value) -> v.Turns:
@@ -77,12 +68,13 @@ def iterate(m: Machine, x: Value) -> v.Turns:
     if class_of(x) in (dict, Iterator):
         if isinstance(items := m.read(x), v.Turns):
             m.write(x, ITEMS, UNKNOWN)  # How much is left of it is not followed.
-            return items
-        x = UNKNOWN if _listed_entries(m, x) is None else tuple(items)
+            if all(m.stored(box, ITEMS) is row for box, row in items.lists):
+                return items
+        x = UNKNOWN if entries_of(m, x) is None else tuple(items)
     x = tuple(x) if isinstance(x, str | frozenset) else x
     x = items_of(m, x) if class_of(x) is MappingView else x
     if isinstance(items := items_of(m, x), tuple | Many):
-        lists = () if isinstance(x, tuple) else (x,)
+        lists = () if isinstance(x, tuple) else ((x, m.stored(x, ITEMS)),)
         is_listed = isinstance(items, tuple)
         return v.Turns(v.count_of(items), lambda i: _pick(m, items, i, x), is_listed, lists)
     if method := special_method(m, x, "iter"):
@@ -234,9 +226,17 @@ def _with_item(m: Machine, items: Value, key: Value, value: Value) -> Value:
     return like(items, v.count_of(items), value)
 
 
+def update(m: Machine, x: Box, other: Value = (), /, **named: Value) -> Box:
+    """Add to a dict the entries of another, or some pairs, and return it."""
+    other = call_method(m, other, "items") if class_of(other) is dict else other
+    for pairs in other, tuple(named.items()):
+        fold(m, pairs, None, lambda _, pair: set_item(m, x, *unpack(m, pair, 2)))
+    return x
+
+
 def call_method(m: Machine, x: Box, name: str, /, *args: Value, **kwargs: Value) -> Value:
     items = m.read(x)
-    is_listed = isinstance(items, tuple) or _listed_entries(m, x) is not None
+    is_listed = isinstance(items, tuple) or entries_of(m, x) is not None
     match name, args:
         case "append", (item,):
             return append(m, x, item)
@@ -246,11 +246,9 @@ def call_method(m: Machine, x: Box, name: str, /, *args: Value, **kwargs: Value)
             return m.new_list(items, x.cls)
         case "get", (key, *default):
             return lookup(m, x, key, lambda: default[0] if default else None)
-        case "update", _ if isinstance(items, dict):
-            entries = _listed_entries(m, other := m.call(dict, *args, **kwargs))
-            return m.write(
-                x, ITEMS, escape(m, items, other) if entries is None else items | entries
-            )
+        case "update", _:
+            update(m, x, *args, **kwargs)
+            return None
         case "keys" | "values" | "items", ():
             return m.box(MappingView, {"of": x, "part": name})
         case "index" | "count", _:
@@ -261,4 +259,8 @@ def call_method(m: Machine, x: Box, name: str, /, *args: Value, **kwargs: Value)
                 result = computed(getattr(copy := x.cls(items), name), *args)
                 m.write(x, ITEMS, tuple(copy) if x.cls is list else copy)
                 return result
-    return escape(m, x, args, kwargs)
+        case "sort", ():
+            return m.write(x, ITEMS, m.read(m.call(sorted, x, **kwargs)))
+        case "reverse" | "insert", _ if isinstance(items, Many):
+            return m.write(x, ITEMS, concatenated(m, items, args[1:]))
+    return unknown_call(m, None, x, args, kwargs)

@@ -8,7 +8,7 @@ A fact is kept under the array's value number, until any array of its kind is ov
     limit   a size above all its integers, which are from 0
 
 That the caller's own integers are in range is no matter of shapes. It is for those that the program
-makes from sizes, as `argsort` does, so each has a limit or leaves a gap where it is used.
+computes, as `argsort` does, so each has a limit or leaves a gap where it is used.
 """
 
 from typing import Any, Final
@@ -23,13 +23,11 @@ DTYPES: Final = {bool: ti.bool_, int: ti.int64, float: ti.float64, complex: ti.c
 
 _KEEPERS: Final = (
     *("getitem", "reshape", "flip", "sort", "transpose", "expand_dims", "squeeze"),
-    *("broadcast_to", "repeat", "roll", "tile"),
+    *("broadcast_to", "repeat", "roll", "tile", "take", "ravel", "array", "asarray", "astype"),
 )
 """The functions whose result has only values of their first argument."""
-_SEARCHES: Final = ("argsort", "argmax", "argmin", "flatnonzero")
+_SEARCHES: Final = ("argsort", "argmax", "argmin", "flatnonzero", "nonzero")
 """Those that give positions along an axis."""
-_COUNTERS: Final = ("arg", "nanarg", "searchsorted", "digitize", "count", "full", "ones")
-"""How the names of those start whose values are not the caller's, whatever they are given."""
 
 
 def kind_of(x: Array) -> type:
@@ -107,14 +105,11 @@ def follow(m: Machine, x: Array, name: str, first: Value, given: dict[Any, Value
         return
     if name == "arange" and v.is_size(first):
         note(m, x, "limit", None if given.keys() & {"stop", "step"} else first)
-    elif name in _SEARCHES or name == "nonzero":
+    elif name in _SEARCHES:
         note(m, x, "limit", extent(name, first, given))
     elif name in _KEEPERS and type(first) is Array:
         x.is_given = _is_given(m, first)
         note(m, x, "limit", fact(m, first, "limit"))
-    elif not name.startswith(_COUNTERS):
-        varying = [y for y in given.values() if not (v.is_concrete(y) or v.is_class(y))]
-        x.is_given = bool(varying) and all(_is_given(m, y) for y in varying)
 
 
 def extent(name: str, x: Value, given: dict[Any, Value]) -> Value:

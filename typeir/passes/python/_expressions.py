@@ -10,7 +10,7 @@ from typeir.passes.python import _containers as containers, _operators as operat
 from typeir.passes.python._attributes import attribute
 from typeir.passes.python._calls import escape
 from typeir.passes.python._loops import FLAGS
-from typeir.passes.python._machine import Arm, Machine, handles
+from typeir.passes.python._machine import Arm, Machine, handles, refuse
 from typeir.passes.python._operators import NAMES, operate, truth
 from typeir.passes.python._values import UNBOUND, UNKNOWN, Value, negation
 
@@ -64,7 +64,7 @@ def _dict(m: Machine, node: ast.Dict) -> Value:
     result = m.new_list({}, dict)
     for key, value in zip(node.keys, node.values, strict=True):
         if key is None:
-            containers.call_method(m, result, "update", m.run(value))
+            containers.update(m, result, m.run(value))
         else:
             containers.set_item(m, result, m.run(key), m.run(value))
     return result
@@ -157,7 +157,10 @@ def _call(m: Machine, node: ast.Call) -> Value:
             args.append(consumed(m, argument))
     for keyword in node.keywords:
         value = m.run(keyword.value)
-        kwargs |= {keyword.arg: value} if keyword.arg else containers.entries_of(m, value)
+        named = {keyword.arg: value} if keyword.arg else containers.entries_of(m, value)
+        if named is None:
+            refuse("unpacking of a mapping whose keys are not known")
+        kwargs |= named
     if function is super and not args:
         first = next(iter(m.sources.outline(m.callers[-1][2]).signature.parameters))
         args = [m.stored(m.frame.box_of(name), name) for name in ("__class__", first)]

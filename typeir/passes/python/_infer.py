@@ -20,6 +20,8 @@ from typeir.passes.python._values import joined, type_of
 from typeir.shapes import Sizes
 
 _CALLERS_SHOWN = 8
+_MISFITS = AttributeError, LookupError, TypeError, ValueError
+"""The program's arguments go straight to what stands for a function, and may not fit it."""
 _WRAPPED = "__func__", "__wrapped__", "func"
 
 
@@ -72,10 +74,9 @@ def infer(
         raise UnsupportedTypeError(f"cannot type {inner.__qualname__}: it has no source")
     m.frame.file, signature = inner.__code__.co_filename, inspect.signature(function)
     with _located(m), m.sizes:
-        args, kwargs = _arguments(m, signature, inner.__globals__, arguments, named or {})
-        bound = signature.bind(*args, **kwargs).arguments
-        parameters = {name: type_of(x) for name, x in bound.items()}
-        result = type_of(m.call(m.lift(function), *args, **kwargs))
+        bound = _arguments(m, signature, inner.__globals__, arguments, named or {})
+        parameters = {name: type_of(x) for name, x in bound.arguments.items()}
+        result = type_of(m.call(m.lift(function), *bound.args, **bound.kwargs))
     steps = {id(step): step for step in m.log}.values()  # A call that is repeated logs the same.
     visits: dict[tuple[str, int, str], list[Type]] = {}
     for place, t in dict.fromkeys(step for step in steps if type(step) is tuple):
@@ -99,15 +100,16 @@ def _own_function(function: Any) -> Any:
 
 def _arguments(
     m: Machine, signature: inspect.Signature, variables: Any, arguments: Any, named: Any
-) -> tuple[Any, Any]:
+) -> inspect.BoundArguments:
     """Return the arguments' values, with one from its annotation for each that is missing."""
+    args, kwargs = m.lift(arguments), {name: m.lift(x) for name, x in named.items()}
     try:
-        given = signature.bind_partial(*arguments, **named).arguments
+        bound = signature.bind_partial(*args, **kwargs)
     except TypeError as error:
         raise InferenceError(f"{error}; it takes {', '.join(signature.parameters)}") from None
-    args, kwargs = list(map(m.lift, arguments)), {k: m.lift(x) for k, x in named.items()}
     for name, p in signature.parameters.items():
-        if name in given or p.default is not p.empty or p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD):
+        is_optional = p.default is not p.empty or p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+        if name in bound.arguments or is_optional:
             continue
         if (annotation := p.annotation) is p.empty:
             raise InferenceError(f"the argument {name} is missing, with no default or annotation")
@@ -115,12 +117,8 @@ def _arguments(
             with contextlib.suppress(Exception):  # Then it is no Python, and may be a type's text.
                 annotation = eval(annotation, variables.copy())
         t = ti.parse(annotation) if isinstance(annotation, str) else annotation
-        value = m.lift.any_of(t if isinstance(t, ti.Dim) else ti.from_annotation(t))
-        if p.kind is p.POSITIONAL_ONLY:
-            args.append(value)
-        else:
-            kwargs[name] = value
-    return args, kwargs
+        bound.arguments[name] = m.lift.any_of(t if isinstance(t, ti.Dim) else ti.from_annotation(t))
+    return signature.bind(*bound.args, **bound.kwargs)  # So they are in the signature's order.
 
 
 @contextlib.contextmanager
@@ -128,7 +126,7 @@ def _located(m: Machine) -> Iterator[None]:
     """Add to an error its line, a caret, and the calls that led there."""
     try:
         yield
-    except (ti.TypeIRError, RecursionError) as error:
+    except (ti.TypeIRError, RecursionError, *_MISFITS) as error:
         *callers, (file, node, _) = vars(error).pop("trace", [(m.frame.file, m.node, None)])
         origin = Line(file, node.lineno)
         if isinstance(node, ast.stmt) and isinstance(inner := vars(error).get("origin"), Line):
@@ -138,6 +136,8 @@ def _located(m: Machine) -> Iterator[None]:
             where += f"\n  called from {(line := Line(file, node.lineno))}{pointed_at(line, node)}"
         if isinstance(error, RecursionError):
             error = UnsupportedTypeError("cannot type what nests this deep")
+        elif not isinstance(error, ti.TypeIRError):
+            error = UnsupportedTypeError(f"cannot type this use of its values: {error}")
         error.args, vars(error)["origin"] = (f"{origin}: {error}{where}",), origin
         raise error.with_traceback(None) from None
 

@@ -12,12 +12,20 @@ import typeir as ti
 from typeir.kernel import Literal, Optional
 from typeir.passes.python import _values as v
 from typeir.passes.python._contents import holding, new_array
-from typeir.passes.python._machine import Machine
+from typeir.passes.python._machine import Machine, Table
 from typeir.passes.python._values import UNKNOWN, Box, Value
 
 _SCALARS: Final = {ti.type_of(cls()): cls for cls in (bool, int, float, complex, str)}
 _LIBRARIES: Final = ("numpy", "jax.numpy", "array_api_strict", "array_api_compat.numpy")
-_ARRAY_NAMESPACE: Final = v.Builtin(lambda m, /, *arrays, **options: v.Namespace(""))
+_MODELS: Final = Table()
+"""What stands for a function of another package, by that package's name and its own."""
+_MODELS["array_api_compat", "array_namespace"] = lambda m, /, *arrays, **_: v.Namespace("")
+_MODELS["tqdm", "trange"] = lambda m, *ends, **_: m.call(iter, m.call(range, *ends))
+
+
+@_MODELS.under(("tqdm", "tqdm"), ("tqdm", "tqdm_asyncio"), ("tqdm", "tqdm_notebook"))
+def _progress_bar(m: Machine, iterable: Value = None, *_: Value, **options: Value) -> Value:
+    return UNKNOWN if iterable is None or v.scalar_class(iterable) else m.call(iter, iterable)
 
 
 class Lifter:
@@ -42,9 +50,9 @@ class Lifter:
             return tuple(map(self, x)) if cls is tuple else x
         if id(x) not in self._values:
             if cls in (list, dict, OrderedDict):
-                box = Box(list if cls is list else dict, {})
+                box = Box(cls, {})
                 self._values[id(x)] = x, box  # Its items may hold it.
-                box.slots[v.ITEMS] = self((*x,)) if box.cls is list else {k: self(x[k]) for k in x}
+                box.slots[v.ITEMS] = self((*x,)) if cls is list else {k: self(x[k]) for k in x}
             else:
                 self._values[id(x)] = x, self._object(x)
         return self._values[id(x)][1]
@@ -96,8 +104,9 @@ class Lifter:
             return self._m.bound(self(x.__func__), self(x.__self__))
         if cls.__module__.startswith(("functools", "numba")) and "__wrapped__" in own:
             return self(x.__wrapped__)  # A cache, or a compiled form, computes the same.
-        if home_of(x).startswith("array_api_compat") and "_namespace" in str(x):
-            return _ARRAY_NAMESPACE
+        is_named = inspect.isfunction(x) or inspect.isclass(x)
+        if is_named and (model := _MODELS.get((home_of(x).partition(".")[0], x.__name__))):
+            return v.Builtin(model, born=-1)
         if library := _library_of(x):
             return _of_library(x, home_of(x).removeprefix(library).split(".")[1:], library)
         if inspect.isfunction(x) and (node := self._m.sources.definition(x)):

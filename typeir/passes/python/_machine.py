@@ -117,14 +117,9 @@ class Machine:
             if (handler := _HANDLERS.get(type(node))) is None:
                 refuse(f"the construct `{ast.unparse(node).splitlines()[0]}`")
             return handler(self, node)
-        except (ti.TypeIRError, RecursionError) as error:
+        except Exception as error:
             vars(error).setdefault("trace", [*self.callers, (self.frame.file, node, None)])
             raise
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            # The program's arguments go straight to what stands for a function, and may not fit it.
-            refusal = UnsupportedTypeError(f"cannot type this use of its values: {error}")
-            vars(refusal)["trace"] = [*self.callers, (self.frame.file, node, None)]
-            raise refusal from error
         finally:
             self.node = outer
 

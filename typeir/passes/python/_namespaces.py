@@ -1,5 +1,6 @@
 """The constants and the functions of the array library's modules."""
 
+import functools
 import itertools
 import math
 import types
@@ -8,31 +9,22 @@ from typing import Any, Final
 
 import typeir as ti
 from typeir import Complex, Dim, Float, Int, Number, Tensor, UInt, ops, shapes
+from typeir._support.caches import memoized
 from typeir.inference import is_subtype
 from typeir.ops._functions.layout import with_size
-from typeir.passes.python import (
-    _arrays as arrays,
-    _indexing as indexing,
-    _scalars as scalars,
-    _values as v,
-)
-from typeir.passes.python._calls import unknown_call
+from typeir.passes.python import _arrays as arrays, _indexing as indexing, _values as v
+from typeir.passes.python._calls import takes, unknown_call
 from typeir.passes.python._containers import items_of
 from typeir.passes.python._contents import fact, holding, item_of, new_array, note, overwrite
 from typeir.passes.python._machine import Machine, Table, handles
+from typeir.passes.python._scalars import as_ratio, rounded
 from typeir.passes.python._values import UNKNOWN, Array, Namespace, Value
 
 _CONSTANTS: Final[dict[str, Value]] = {
-    **{t.name: t for t in ti.NUMBER_TYPES},
     **{name: getattr(math, name) for name in ("pi", "e", "inf", "nan")},
     **{"newaxis": None, "floating": Float(), "complexfloating": Complex(), "number": Number()},
+    **dict.fromkeys(["int", "float", "complex"], UNKNOWN),  # NumPy has dropped these.
 }
-_ALIASES: Final = {
-    *("bool_", "int_", "uint", "half", "single", "double", "csingle", "cdouble", "byte", "ubyte"),
-    *("short", "ushort", "intc", "uintc", "intp", "uintp"),
-    *("long", "ulong", "longlong", "ulonglong"),
-}
-"""NumPy's other names for dtypes."""
 _KINDS: Final[dict[object, tuple[Number, ...]]] = {
     **dict.fromkeys(["integral", Namespace("integer", True)], (Int(), UInt())),
     **dict.fromkeys(["numeric", Number()], (Int(), UInt(), Float(), Complex())),
@@ -60,25 +52,22 @@ _SPECIAL: Final = Table()
 _special: Final = _SPECIAL.under
 
 
+@memoized()
 def member(namespace: Namespace, name: str) -> Value:
     """Return an attribute of the library, or of a part of it."""
-    if not namespace.path and name in _CONSTANTS:
-        return _CONSTANTS[name]
-    if not namespace.path and name in _ALIASES:
-        return arrays.as_dtype(name)
+    if name.startswith("__"):
+        return UNKNOWN
+    if not namespace.path and (value := _CONSTANTS.get(name, arrays.as_dtype(name))) is not name:
+        return value
     path = "" if namespace.path == "lib.stride_tricks" else namespace.path
     return Namespace(f"{path}.{name}".lstrip("."), namespace.is_numpy)
 
 
 @handles(Namespace)
 def _call(m: Machine, function: Namespace, args: Any, kwargs: Any) -> Value:
-    if special := _SPECIAL.get(function.path):
-        return m.each(lambda *args: special(m, function.path, *args, **kwargs), *args)
-    return _library_call(m, function, args, kwargs)
-
-
-def _library_call(m: Machine, function: Namespace, args: Any, kwargs: Any) -> Value:
     name, library = function.path, m.library
+    if name in _SPECIAL and takes(_SPECIAL[name], 2 + len(args), *kwargs):
+        return m.each(lambda *args: _SPECIAL[name](m, name, *args, **kwargs), *args)
     # In code for another system, NumPy itself may still compute a constant.
     is_constant = name in _FOLDED and not any(type(x) is Array and x.type.shape for x in args)
     if function.is_numpy and (is_constant or name not in library.names):
@@ -93,12 +82,12 @@ def _folded(m: Machine, name: str, args: Any) -> Value:
     if name in _ON_SIZES and not name.endswith("imum"):
         args = items_of(m, args[0]) if len(args) == 1 else None
     numbers = [item_of(m, x) for x in args] if isinstance(args, tuple) else []
-    if not numbers or not all(map(scalars.as_ratio, numbers)):
+    if not numbers or not all(map(as_ratio, numbers)):
         return None
     if name in _ON_SIZES:
         return _ON_SIZES[name](*numbers) if all(map(v.is_size, numbers)) else None
     if name in ("floor", "ceil", "trunc"):
-        return x if v.is_size(x := numbers[0]) else v.Ratio(scalars.rounded(m, name, x), 1)
+        return x if v.is_size(x := numbers[0]) else v.Ratio(rounded(m, name, x), 1)
     return getattr(math, name)(x) if v.is_concrete(x := numbers[0]) and x > 0 else None
 
 
@@ -143,6 +132,8 @@ def _element_of(x: Value) -> Value:
 def _info(m: Machine, name: str, x: Value) -> Value:
     if not (isinstance(t := _element_of(x), Int | UInt | Float) and t.bits):
         return UNKNOWN
+    if isinstance(t, Float) != (name == "finfo"):
+        raise ti.InferenceError(f"ValueError: {name} does not take {t}")
     facts = {k: getattr(t, k) for k in ("min", "max", "eps", "smallest_normal") if hasattr(t, k)}
     if name == "finfo" and m.is_numpy:
         facts = {k: Array(Tensor(t, ()), is_scalar=True) for k in [*facts, "tiny"]}
@@ -151,24 +142,24 @@ def _info(m: Machine, name: str, x: Value) -> Value:
 
 @_special("random.default_rng", "random.RandomState", "random.seed", "errstate", "seterr")
 def _setting(m: Machine, name: str, *args: Value, **kwargs: Value) -> Value:
-    return Namespace("random", True) if name.endswith(("rng", "State")) else None
+    return Namespace("random", True) if name.endswith(("rng", "State")) else UNKNOWN
 
 
 @_special(*(f"random.{name}" for name in _RANDOM))
 def _random(m: Machine, name: str, *args: Value, **kwargs: Value) -> Value:
     count, cls = _RANDOM[name.removeprefix("random.")]
     args = (args or None,) if name.endswith((".rand", ".randn")) else args
-    kwargs |= zip(("size", "dtype"), args[count:], strict=False)
+    kwargs |= zip(("size", "dtype", "endpoint"), args[count:], strict=False)
     size, dtype = kwargs.pop("size", None), kwargs.pop("dtype", None)
     args = *args[:count], *(kwargs.pop(end) for end in ("low", "high") if end in kwargs)
-    given = [x for x in (*args, *kwargs.values()) if not v.scalar_class(x)]
+    given = [x for x in (*args, *kwargs.values()) if not v.scalar_class(item_of(m, x))]
     if size is None and (given or dtype):
         return unknown_call(m, f"numpy.{name}")
     result = None if size is None else arrays.unlogged(m, "empty", size, dtype or cls)
     for parameter in filter(None, given):
         arrays.unlogged(m, "broadcast_to", parameter, size)
-    if "int" in name and not kwargs and all(map(v.is_size, args)):
-        low, high = (0, *args)[-2:]
+    if "int" in name and not kwargs and all(map(v.is_size, ends := [item_of(m, x) for x in args])):
+        low, high = (0, *ends)[-2:]
         with m.sizes.branch(result.type.size if type(result) is Array else 1, ">=", 1):
             m.require(low, "<", high)
         note(m, result, "limit", high if m.sizes.proves(low, ">=", 0) else None)
@@ -192,14 +183,13 @@ def _sample(m: Machine, name: str, a: Value, size: Value = None, *_: Value, **mo
         return m.call(Namespace(name, True), x, size, *_, **more)
     if type(x) is not Array:
         return UNKNOWN
-    if name == "random.permutation":
-        return note(m, new_array(m, x.type), "limit", fact(m, x, "limit"))
     if _ or more.get("replace", True) is not True:
         m.drop("a sample needs enough items to choose from")
     length = measure(m, "size", x, 0) if x.type.shape is not None else m.fresh()
     if more.get("p") is not None:
         count = measure(m, "size", more["p"])
         m.require(None if count is UNKNOWN else count, "==", length)
+    size = length if name == "random.permutation" else size
     key = arrays.unlogged(m, "empty", () if size is None else size, int)
     picked = indexing.index(m, x, note(m, key, "limit", length))
     # The old interface gives a Python int here, and the new one may too.
@@ -207,13 +197,11 @@ def _sample(m: Machine, name: str, a: Value, size: Value = None, *_: Value, **mo
 
 
 @_special("split")
-def _split(m: Machine, name: str, /, *args: Value, **kwargs: Value) -> Value:
+def _split(m: Machine, name: str, x: Value, count: Value, /, axis: Value = 0) -> Value:
     """A count of parts that is symbolic gives a list of that length."""
-    given: Any = {"axis": 0} | arrays.by_name(name, args) | kwargs
-    x, count, axis = map(given.get, ("ary", "indices_or_sections", "axis"))
     is_symbolic = type(count) is Dim and type(axis) is int and m.is_numpy
     if not (is_symbolic and type(x) is Array and x.type.shape):
-        return _library_call(m, Namespace(name, True), args, kwargs)
+        return arrays.apply(m, name, x, count, axis)
     shape: list[Any] = list(x.type.shape)
     m.require(count, ">=", 1)
     m.require(shape[shapes.axis(axis, len(shape))] % count, "==", 0)
@@ -304,21 +292,41 @@ def _strided(m: Machine, name: str, x: Value, shape: Value, *_: Value, **more: V
     return new_array(m, view.type) if type(view) is Array else UNKNOWN
 
 
-@_special("mgrid[]")
+@_special("mgrid[]", "ogrid[]")
 def _grid(m: Machine, name: str, key: Value) -> Value:
     ends: Any = [v.ends_of(x) if isinstance(x, slice) else [UNKNOWN] for x in v.as_tuple(key)]
     if not all(end is None or v.is_size(end) for each in ends for end in each):
-        return unknown_call(m, "numpy.mgrid")
-    spans = (v.Span(0 if a is None else a, b, 1 if c is None else c) for a, b, c in ends)
-    shape = [arrays.length_of(m, span) for span in spans]
-    return new_array(m, Tensor(ti.int64, [len(key), *shape] if isinstance(key, tuple) else shape))
+        return unknown_call(m, f"numpy.{name[:-2]}")
+    ends = [(0 if a is None else a, b, 1 if c is None else c) for a, b, c in ends]
+    vectors = [arrays.unlogged(m, "arange", *each) for each in ends]
+    if not isinstance(key, tuple):
+        return vectors[0]
+    if name == "ogrid[]":
+        return _mesh(m, name, *vectors)
+    return _positions(m, name, tuple([-((a - b) // c) for a, b, c in ends]))
 
 
-@_special("r_[]", "c_[]")
+@_special("indices")
+def _positions(m: Machine, name: str, dimensions: Value, dtype: Value = int) -> Value:
+    sizes = items if isinstance(items := items_of(m, dimensions), tuple) else [UNKNOWN]
+    return arrays.unlogged(m, "empty", (len(sizes), *sizes), dtype)
+
+
+@_special("ix_")
+def _mesh(m: Machine, name: str, *vectors: Value) -> Value:
+    parts = [arrays.apply(m, "asarray", x, library=ops.numpy) for x in vectors]
+    if not all(is_subtype(v.type_of(x), Tensor(Int(), [None])) for x in parts):
+        return unknown_call(m, f"numpy.{name}")
+    return arrays.apply(m, "meshgrid", *parts, indexing="ij", sparse=True, library=ops.numpy)
+
+
+@_special("r_[]", "c_[]", "r[]", "c[]")  # Once imported, each is known by its class.
 def _glued(m: Machine, name: str, key: Value) -> Value:
-    parts = v.as_tuple(key)
-    if not all(type(part) is Array for part in parts):
-        return unknown_call(m, f"numpy.{name[:2]}")
-    if name == "r_[]":
-        parts = tuple([arrays.apply(m, "atleast_1d", x, library=ops.numpy) for x in parts])
-    return arrays.apply(m, {"r": "concat", "c": "column_stack"}[name[0]], parts, library=ops.numpy)
+    if any(isinstance(x, slice) or v.scalar_class(x) is str for x in v.as_tuple(key)):
+        return unknown_call(m, f"numpy.{name[0]}_")
+    call = functools.partial(arrays.apply, m, library=ops.numpy)
+    parts = [x if v.scalar_class(x) else call("asarray", x) for x in v.as_tuple(key)]
+    dtype = m.call(Namespace("result_type"), *parts)  # Python's scalars are weak in it.
+    parts = [call("array", x, dtype, ndmin=1) for x in parts]
+    parts = [x if name[0] == "r" else call("column_stack", (x,)) for x in parts]
+    return call("concat", tuple(parts), axis=0 if name[0] == "r" else -1)

@@ -8,7 +8,7 @@ from typing import Final
 from typeir import Dim, InferenceError, Number
 from typeir.passes.python import _containers as containers, _scalars as scalars, _values as v
 from typeir.passes.python._arrays import apply, as_dtype
-from typeir.passes.python._calls import escape, special_method, unknown_call
+from typeir.passes.python._calls import special_method, unknown_call
 from typeir.passes.python._containers import items_of
 from typeir.passes.python._contents import holding, item_of, overwrite
 from typeir.passes.python._loops import MAX_UNROLLED
@@ -50,28 +50,30 @@ def operate(m: Machine, name: str, *operands: Value) -> Value:
     classes, a, b = set(map(type, operands)), operands[0], operands[-1]
     if v.Either in classes:
         return m.each(functools.partial(operate, m, name), *operands)
+    if name == "mod" and v.scalar_class(a) is str:
+        return scalars.apply(m, name, a, b) if v.is_concrete(operands) else v.Scalar(str)
     if Box in classes and (result := _on_objects(m, name, *operands)) is not NotImplemented:
         return result
-    if name == "mul" and Array in classes and {list, tuple} & {class_of(a), class_of(b)}:
-        row, times = (b, a) if type(a) is Array else (a, b)
-        if times.is_scalar:  # A NumPy integer repeats a sequence, as Python's does.
-            return _on_sequences(m, name, row, item_of(m, times))
     if Array in classes:
+        array, other = (a, b) if type(a) is Array else (b, a)
+        is_sequence = (v.scalar_class(other) or class_of(other)) in (list, tuple, str)
+        if name == "mul" and is_sequence and array.is_scalar:  # It repeats, as Python's int does.
+            return operate(m, name, other, item_of(m, array))
         return _on_arrays(m, name, operands)
     if UNKNOWN in operands:
         return unknown_call(m, None, *operands)
     if all(v.scalar_class(x) or v.is_concrete(x) for x in operands) and tuple not in classes:
         return scalars.apply(m, name, *operands)
-    if name == "mod" and v.scalar_class(a) is str:
-        return scalars.apply(m, name, a, b) if v.is_concrete(operands) else v.Scalar(str)
     if {list, tuple} & {class_of(a), class_of(b)}:
         return _on_sequences(m, name, a, b)
     if name == "or_" and class_of(a) is class_of(b) is dict:
-        return m.call(dict, a, **containers.entries_of(m, b))
+        return containers.update(m, m.call(a.cls, a), b)
     if name not in ("eq", "ne"):
         return unknown_call(m, None, *operands)
     if isinstance(a, Number) or isinstance(b, Number):
-        return (as_dtype(a) == as_dtype(b)) == (name == "eq")
+        is_equal = as_dtype(a) == as_dtype(b)
+        # `int` equals the dtype int64, but not NumPy's class, for which the same value stands.
+        return v.Scalar(bool) if is_equal and isinstance(a, type) else is_equal == (name == "eq")
     has_entries = class_of(a) is class_of(b) is dict or MappingView in (class_of(a), class_of(b))
     is_same = v.Scalar(bool) if has_entries else identical(a, b)
     return is_same if name == "eq" else negation(is_same)
@@ -82,7 +84,8 @@ def _on_objects(m: Machine, name: str, a: Value, *others: Value) -> Value:
     for x, method_name, args in sides:
         if method := special_method(m, x, method_name):
             # An array on the left may apply the method to each of its items.
-            result = unknown_call(m, None, x) if type(a) is Array else m.call(method, *args)
+            may_be_array = type(a) is Array or a is UNKNOWN
+            result = unknown_call(m, None, x) if may_be_array else m.call(method, *args)
             if result is not NotImplemented:
                 return result
         elif name == "ne" and special_method(m, x, "eq"):
@@ -91,8 +94,6 @@ def _on_objects(m: Machine, name: str, a: Value, *others: Value) -> Value:
 
 
 def _on_arrays(m: Machine, name: str, operands: tuple[Value, ...]) -> Value:
-    if name in ("eq", "ne") and any(x is None or isinstance(x, str) for x in operands):
-        return UNKNOWN
     result = apply(m, _FUNCTIONS[name], *operands)
     if type(result) is Array and result.is_scalar and name != "matmul":
         items = [item_of(m, x) for x in operands]
@@ -132,14 +133,16 @@ def operate_in_place(m: Machine, name: str, target: Value, operand: Value) -> Va
         result = apply(m, f"i{name.rstrip('_')}", target, operand)
         overwrite(m, target, result)
         return result if m.is_jax else target
-    if class_of(target) in (list, dict):
-        operand = m.new_list(containers.collect(m, operand)) if name == "add" else operand
-        m.write(target, ITEMS, m.read(operate(m, name, target, operand)))
-        return target
     if type(target) is frozenset:
         refuse("a change to a set")
-    if target is UNKNOWN:
-        escape(m, operand)
+    if class_of(target) in (list, dict):
+        # An array's operator comes before the list's own, and gives a new array.
+        extends = name == "add" and type(operand) is not Array and operand is not UNKNOWN
+        result = operate(m, name, target, m.call(list, operand) if extends else operand)
+        if class_of(result) is not class_of(target):
+            return result
+        m.write(target, ITEMS, m.read(result))
+        return target
     method = special_method(m, target, f"i{name}")
     return m.call(method, operand) if method else operate(m, name, target, operand)
 

@@ -23,7 +23,7 @@ _TURNS_TRIED: Final = 64
 """How many turns of a `while` loop are run one by one, as long as its test is known."""
 _DIRECTIONS: Final = {ast.Lt: (1, 0), ast.LtE: (1, 1), ast.Gt: (-1, 0), ast.GtE: (-1, -1)}
 """For a counter's test, the way that it must go, and how far past the limit its range ends."""
-_QUIET_CONTEXTS: Final = ("errstate", "open", "catch_warnings", "printoptions", "no_grad")
+_QUIET_CONTEXTS: Final = ("errstate", "open", "catch_warnings", "printoptions", "no_grad", "tqdm")
 """Those that are known to swallow no exception."""
 
 
@@ -86,6 +86,7 @@ def _assign(m: Machine, target: Any, value: Value) -> None:
             containers.set_item(m, m.run(owner), m.run(key), value)
         case ast.Tuple(targets) | ast.List(targets):
             star = next((n for n, t in enumerate(targets) if isinstance(t, ast.Starred)), None)
+            star = None if value is UNKNOWN else star
             items = list(containers.unpack(m, value, len(targets) if star is None else None))
             if star is not None:
                 m.require(len(items), ">=", len(targets) - 1)
@@ -134,7 +135,7 @@ def _delete(m: Machine, node: ast.Delete) -> None:
 @handles(ast.For)
 def _for(m: Machine, node: ast.For) -> None:
     def lengths() -> list[object]:
-        rows = (m.stored(box, v.ITEMS) for box in turns.lists)
+        rows = (m.stored(box, v.ITEMS) for box, _ in turns.lists)
         return [None if row is UNKNOWN else v.count_of(row) for row in rows]
 
     def turn(position: v.Size) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import operator
+from collections import OrderedDict
 from collections.abc import Callable, Set
 from typing import Any, Final, TypeAlias
 
@@ -104,8 +105,8 @@ class Turns:
     item: Callable[[Size], Value]
     is_listed: bool = False
     """Whether each item is written out, and so may be of another type."""
-    lists: tuple[Box, ...] = ()
-    """The containers that must keep their lengths meanwhile."""
+    lists: tuple[tuple[Box, Value], ...] = ()
+    """The containers that must keep their lengths meanwhile, each with the items that it had."""
 
 
 @attrs.define(eq=False)
@@ -186,7 +187,7 @@ def class_of(x: Value) -> type:
     """Return the class that a container or an object stands for. A named tuple is a tuple."""
     if type(x) is not Box:
         return type(x)
-    return tuple if issubclass(x.cls, tuple) else x.cls
+    return tuple if issubclass(x.cls, tuple) else dict if x.cls is OrderedDict else x.cls
 
 
 def is_size(value: Value) -> bool:
