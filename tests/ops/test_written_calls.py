@@ -76,3 +76,11 @@ def test_a_written_call_agrees_with_the_real_one(system):
             if not agree(expected, real):
                 wrong.append((text, expected, real))
     assert wrong == []
+
+
+@pytest.mark.parametrize("name", ["linalg.det", "linalg.slogdet"])
+def test_jax_has_determinants_of_16_bits_only_for_the_smallest_matrices(name):
+    with namespace("jax") as xp:
+        for size in range(5):  # Only a run shows that a kernel is missing.
+            args = (ti.Tensor(ti.float16, (size, size)),)
+            assert ours("jax", name, args, {}) is theirs(xp, name, args, {})

@@ -7,7 +7,7 @@ import attrs
 from typeir import shapes
 from typeir._sizes.dims import Dim
 from typeir._types import number_table as n
-from typeir._types.numbers import Complex, Number
+from typeir._types.numbers import Complex
 from typeir._types.tensors import Tensor
 from typeir.ops._declaration import NUMPY, STANDARD
 from typeir.ops._functions import layout, linalg, reductions
@@ -44,9 +44,7 @@ def _product(m: Mix) -> Any:
 def _clamped(key: Any) -> Any:
     """An index that is out of range is clamped, so its value does not count."""
     items = zip(key, read_key(key), strict=True)
-    return tuple(
-        [Tensor(n.int32, item.shape) if type(item) is Positions else x for x, item in items]
-    )
+    return tuple([Tensor(n.int32, at.shape) if type(at) is Positions else x for x, at in items])
 
 
 def _setitem(op: Use, a: Any, key: Any, value: Any) -> Any:
@@ -129,7 +127,8 @@ def _det(op: Use, a: Any) -> None:
     """The smallest matrices have formulas, which work on 16 bits."""
     if op.element.bits == 16:
         op.filled(a[-1:])
-        op.require(a[-1], "<=", 3, f"in the sides of a matrix of {op.element}")
+        most = 3 if op.entry.name == "linalg.det" else 2
+        op.require(a[-1], "<=", most, f"in the sides of a matrix of {op.element}")
 
 
 def _broadcasts_base(op: Use) -> bool:
@@ -162,7 +161,7 @@ SYSTEM = System(
         "subtract negative sign round ptp CROSS kron MEAN.dtype RANGE.dtype": NUMERIC,
         "atan2 logaddexp logaddexp2 deg2rad rad2deg digitize": ANY,
         "linalg.matrix_power linalg.matrix_rank linalg.det linalg.slogdet": ANY,
-        "clip MEDIAN ARG TO_HALF": REAL,
+        "clip MEDIAN ARG": REAL,
         "PARTITION": "int uint float",
         "LINALG svd": f"{ANY} -float16 -bfloat16",
         "SPREAD.dtype FREQUENCIES.dtype": "float",
