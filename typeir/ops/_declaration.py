@@ -22,6 +22,7 @@ _NAMES_OF_KIND: Final = {
     "arrays": "arrays tup",
     "axis": "axis1 axis2 ndmin",
     "count": "M N length minlength n num size",
+    "finite": "A",
     "flag": "assume_unique bias compute_uv deg density descending endpoint equal_nan full_matrices "
     "hermitian include_initial invert keepdims overwrite_input retstep return_counts return_index "
     "return_inverse returned right rowvar sparse stable subok upper",

@@ -141,12 +141,14 @@ class Library:
 
 
 def checked_names(library: Library, names: Iterable[str] | None) -> list[str]:
-    """Return some of a library's functions, or else all. Raise if one is unknown."""
+    """Return some of a library's functions, or else all. Raise for an unknown one, or none."""
     if not isinstance(library, Library):
         cause = f"expected a Library, such as ops.numpy, got {brief(library)}"
         raise errors.InvalidTypeError(cause)
     names = sorted(library.names) if names is None else names
-    chosen = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    chosen = [*names] if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not chosen:
+        raise errors.InvalidTypeError("names needs at least one function")
     return [k if as_name(k) in library.names else library._entry(k).name for k in chosen]
 
 

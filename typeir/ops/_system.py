@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import re
 from collections.abc import Callable, Mapping
@@ -59,7 +58,8 @@ class System:
 
     def find(self, table: str, keys: tuple[str, ...]) -> list[Any]:
         """Return a table's entries for these keys, from the most particular."""
-        own = [x for key in keys for word, x in _rows(self, table) if word == key]
+        rows = getattr(self, table).items()
+        own = [x for key in keys for words, x in rows if key in words and key in words.split()]
         return own if self is BASE else own + (self.parent or BASE).find(table, keys)
 
     def parameters(self, name: str) -> list[Parameter]:
@@ -73,11 +73,6 @@ class System:
             quirks = quirks - {quirk} if f"-{key}" in names.split() else quirks
             quirks = quirks | {quirk} if key in names.split() else quirks
         return quirks
-
-
-@functools.cache
-def _rows(system: System, table: str) -> list[tuple[str, Any]]:
-    return [(word, x) for words, x in getattr(system, table).items() for word in words.split()]
 
 
 @attrs.define

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 from hypothesis import assume, reject, strategies as st
 
-from typeir import Dim, InferenceError, InvalidTypeError, Number, Tensor, Tuple, Type, substitute
+from typeir import Dim, InferenceError, Number, Tensor, Tuple, Type, substitute
 from typeir._support.coercion import as_flag, bounded_int
 from typeir.ops import Call, Library, numpy
 from typeir.ops._arguments import by_kind, leaves, mapped
@@ -79,12 +79,6 @@ def _tries(draw: st.DrawFn, sampler: Sampler, count: int) -> Iterator[int]:
     reject()
 
 
-def _checked(library: Library, names: Iterable[str] | None) -> list[str]:
-    if not (chosen := checked_names(library, names)):
-        raise InvalidTypeError("names needs at least one function")
-    return chosen
-
-
 def calls(
     library: Library, names: Iterable[str] | None = None, *, valid: bool = True
 ) -> st.SearchStrategy[Call]:
@@ -93,7 +87,7 @@ def calls(
     With `valid=False` it is wrong in one way, and its `result` is None. Raises
     `UnsupportedTypeError` for an unknown name.
     """
-    valid, chosen = as_flag(valid, "valid"), _checked(library, names)
+    valid, chosen = as_flag(valid, "valid"), checked_names(library, names)
 
     @st.composite
     def drawn_calls(draw: st.DrawFn) -> Any:
@@ -116,7 +110,7 @@ def programs(
 
     Raises `UnsupportedTypeError` for an unknown name.
     """
-    most, chosen = bounded_int(max_calls, "max_calls", 1, 64), _checked(library, names)
+    most, chosen = bounded_int(max_calls, "max_calls", 1, 64), checked_names(library, names)
     if names is None and _is_immutable(library):  # Only JAX can run `x.at[key].set(value)`.
         chosen.remove("setitem")
 

@@ -6,7 +6,7 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 from hypothesis import strategies as st
 
@@ -28,6 +28,7 @@ from typeir.promotion import RuleSet, get_rules
 from typeir.promotion._operands import category
 from typeir.promotion._rule_set import checked_numbers
 
+_Types: TypeAlias = st.SearchStrategy[ti.Type]
 _DIM_NAMES = st.sampled_from("NMK")
 _NAMES = st.sampled_from("ab") | st.text(max_size=4)
 
@@ -129,17 +130,13 @@ def types(
 
 
 @st.composite
-def _compounds(
-    draw: st.DrawFn, parts: st.SearchStrategy[ti.Type], subpackages: tuple[str, ...]
-) -> ti.Type:
+def _compounds(draw: st.DrawFn, parts: _Types, subpackages: tuple[str, ...]) -> ti.Type:
     """Composite, because the repr of the choices would grow tenfold with each level."""
-    included = [_SUBPACKAGES[name](parts) for name in subpackages]
-    choices: st.SearchStrategy[ti.Type] = st.one_of(_compound_choices(parts), *included)
-    return draw(choices)
+    return draw(_compound_choices(parts, subpackages))
 
 
 @memoized(count=64)
-def _compound_choices(parts: st.SearchStrategy[ti.Type]) -> st.SearchStrategy[ti.Type]:
+def _compound_choices(parts: _Types, subpackages: tuple[str, ...]) -> _Types:
     def either(*classes: Any) -> Any:
         return functools.partial(st.builds, operator.call, st.sampled_from(classes))
 
@@ -161,11 +158,11 @@ def _compound_choices(parts: st.SearchStrategy[ti.Type]) -> st.SearchStrategy[ti
         either(ti.JTagged, ti.Undetermined, ti.RowTensor)(parts),
         st.builds(ti.Class, _NAMES),
         st.builds(ti.TypeVar, _NAMES, bounds),
+        *[_SUBPACKAGES[name](parts) for name in subpackages],
     )
 
 
-@memoized(count=64)
-def _kernel_choices(parts: st.SearchStrategy[ti.Type]) -> st.SearchStrategy[ti.Type]:
+def _kernel_choices(parts: _Types) -> _Types:
     constants = st.booleans() | st.integers() | st.floats() | _NAMES | _DIM_NAMES.map(ti.Dim)
     fields = st.dictionaries(_NAMES, parts, max_size=3)
     return st.one_of(
@@ -210,10 +207,6 @@ def _quantized_tensors(draw: st.DrawFn) -> ti.Tensor:
     return ti.Tensor(element, shape)
 
 
-def _quant_choices(parts: st.SearchStrategy[ti.Type]) -> st.SearchStrategy[Any]:
-    return _quantized_tensors() | _quantized_tensors().map(operator.attrgetter("element"))
-
-
 def _tensor(cls: type[ti.Tensor], element: ti.Type, shape: Any, layout: Any = None) -> ti.Tensor:
     """A shape that a quantized element refuses is left unknown."""
     if isinstance(element, quant.Affine | quant.Blocked):
@@ -224,9 +217,9 @@ def _tensor(cls: type[ti.Tensor], element: ti.Type, shape: Any, layout: Any = No
 
 
 # For each subpackage that declares classes: its types, given a strategy for their parts.
-_SUBPACKAGES: dict[str, Callable[..., st.SearchStrategy[ti.Type]]] = {
+_SUBPACKAGES: dict[str, Callable[[_Types], st.SearchStrategy[Any]]] = {
     "kernel": _kernel_choices,
-    "quant": _quant_choices,
+    "quant": lambda _: _quantized_tensors() | _quantized_tensors().map(lambda t: t.element),
 }
 
 

@@ -109,14 +109,10 @@ def _side_by_side(op: Use, arrays: Any) -> Any:
     return concat(op, [lifted(a, rank) for a in arrays], axis)
 
 
-@declared("+dstack", "tup", "JOIN MOVE")
-def _layers(op: Use, arrays: Any) -> Any:
-    return concat(op, [a if a[2:] else (*lifted(a, 2), 1) for a in arrays], 2)
-
-
-@declared("+column_stack", "tup", "JOIN MOVE")
-def _columns(op: Use, arrays: Any) -> Any:
-    return concat(op, [a if a[1:] else (*lifted(a, 1), 1) for a in arrays], 1)
+@declared("+dstack +column_stack", "tup", "JOIN MOVE")
+def _in_layers(op: Use, arrays: Any) -> Any:
+    axis = 2 if op.entry.name == "dstack" else 1
+    return concat(op, [a if a[axis:] else (*lifted(a, axis), 1) for a in arrays], axis)
 
 
 declare("+append", "arr values [axis]", "MOVE", lambda op, axis=None: concat(op, op.shapes, axis))

@@ -110,11 +110,8 @@ def _qr(op: Use, a: Any, mode: str = "reduced") -> Any:
     return r if mode == "r" else [q, r]
 
 
-_TOLERANCE = "+hermitian rtol:tolerance"
-
-
-@declared("linalg.pinv", f"a:matrices [+rcond {_TOLERANCE}]", "LINALG")
-@declared("linalg.matrix_rank", f"A:finite [+tol {_TOLERANCE}]", "LINALG TO_INDEX TO_PYTHON")
+@declared("linalg.pinv", "a:matrices [+rcond +hermitian rtol:tolerance]", "LINALG")
+@declared("linalg.matrix_rank", "A [+tol +hermitian rtol:tolerance]", "LINALG TO_INDEX TO_PYTHON")
 def _with_tolerance(op: Use, a: Any, rtol: Any = ()) -> Any:
     batch = op.by(shapes.broadcast_to, rtol, square_if_hermitian(op, a)[:-2])
     return batch if "TO_INDEX" in op.entry.keys else swapped(a)
