@@ -5,7 +5,18 @@ import importlib
 import pytest
 
 from tests.passes.python.running import Program, meets, real_type
-from typeir import PromotionError, Tensor, bool_, float32, int8, ops, substitute, type_of, uint8
+from typeir import (
+    PromotionError,
+    Tensor,
+    Unknown,
+    bool_,
+    float32,
+    int8,
+    ops,
+    substitute,
+    type_of,
+    uint8,
+)
 from typeir.passes import python
 
 np = pytest.importorskip("numpy")
@@ -117,3 +128,42 @@ def test_jax_clamps_an_index_in_a_loop_of_updates():
     assert (result.result, result.sizes.complete) == (y, True)
     assert program.function(jnp.ones(1), jnp.ones(3)).shape == (3,)
     result.sizes.check({"N": 1, "M": 3})
+
+
+def test_a_ufunc_of_scipy_is_not_numpys_of_that_name():
+    pytest.importorskip("scipy.special")
+    program = Program("from scipy import special\ndef f(x): return special.log1p(x)")
+    assert program.function(np.ones(2, "int8")).dtype != np.log1p(np.ones(2, "int8")).dtype
+    result = program.infer(Tensor(int8, ("N",)))
+    assert (result.result, result.unknown) == (Unknown(), ("special.log1p",))
+
+
+def test_what_is_unknown_is_listed_as_the_program_spells_it():
+    pytest.importorskip("torch")
+    program = Program("""
+        import torch
+        def f(x):
+            import json.absent
+            return torch.sum(x), json.absent.g(x)
+    """)
+    assert program.infer(Tensor(int8, ("N",))).unknown == ("json.absent", "torch.sum")
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize(
+    ("module", "call"),
+    [("lib.scimath", "sqrt(-x)"), ("matlib", "zeros(3)"), ("ma.core", "mean(x)")],
+)
+def test_a_function_that_only_shares_a_name_with_numpys_is_unknown(module, call):
+    name = call.partition("(")[0]
+    program = Program(f"from numpy.{module} import {name}\ndef f(x): return {call}")
+    assert program.globals[name] is not getattr(np, name)
+    result = program.infer(Tensor(float32, ("N",)))
+    assert (result.result, result.unknown) == (Unknown(), (f"numpy.{module}.{name}",))
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_a_matrix_is_not_taken_for_an_array():
+    program, x = Program("def f(x): return x.sum(0)"), np.ones((2, 3))
+    assert program.function(np.matrix(x)).shape != program.function(x).shape
+    assert program.infer(np.matrix(x)).result is Unknown()

@@ -117,8 +117,10 @@ def _call(m: Machine, f: Any, args: Any, kwargs: Any) -> Value:
         return made
     if f is not UNKNOWN and not (inspect.isroutine(f) or isinstance(f, type)):
         raise InferenceError("TypeError: this is not callable")
-    name = None if f is UNKNOWN else f"{home_of(f)}.{getattr(f, '__qualname__', f)}"
-    return unknown_call(m, name and name.removeprefix("builtins."), args, kwargs)
+    name = "" if f is UNKNOWN else f"{home_of(f)}.{getattr(f, '__qualname__', f)}"
+    if "._" in name and any(x is m.callee[0] for x in (f, *args[:1])):
+        name = ast.unparse(m.callee[1])  # The program's own spelling says more than a private one.
+    return unknown_call(m, name.removeprefix("builtins."), args, kwargs)
 
 
 @memoized()

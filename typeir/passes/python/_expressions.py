@@ -164,6 +164,7 @@ def _call(m: Machine, node: ast.Call) -> Value:
     if function is super and not args:
         first = next(iter(m.sources.outline(m.callers[-1][2]).signature.parameters))
         args = [m.stored(m.frame.box_of(name), name) for name in ("__class__", first)]
+    m.callee = function, node.func
     return m.call(function, *args, **kwargs)
 
 

@@ -40,7 +40,7 @@ class Result:
     sizes: Sizes
     """The conditions, each with its `Line` as its origin, and whether they are complete."""
     unknown: tuple[str, ...]
-    """The functions that the pass could not see into."""
+    """The functions that the pass could not see into, and the modules that were not loaded."""
     widenings: tuple[tuple[PlacedCall, Number, Number], ...]
     """Each call in which a scalar widens an array, with the element before and after."""
 

@@ -3,12 +3,14 @@
 import contextlib
 import functools
 import inspect
+import sys
 from collections import OrderedDict
 from collections.abc import Mapping
 from types import MemberDescriptorType
 from typing import Any, Final
 
 import typeir as ti
+from typeir._reflect.values import is_a
 from typeir.kernel import Literal, Optional
 from typeir.passes.python import _values as v
 from typeir.passes.python._contents import holding, new_array
@@ -96,7 +98,7 @@ class Lifter:
         if cls is set:
             return frozenset(x) if v.is_concrete(frozenset(x)) else UNKNOWN
         if hasattr(cls, "shape") and hasattr(cls, "dtype"):
-            return self._array(x)
+            return UNKNOWN if is_a(x, "numpy.matrix") else self._array(x)  # It has other rules.
         if cls is functools.partial:
             named = {name: self(value) for name, value in x.keywords.items()}
             return self._m.bound(self(x.func), *self(x.args), **named)
@@ -157,7 +159,9 @@ def home_of(x: Any) -> str:
     return str(getattr(x, "__dict__", {}).get("__module__", type(x).__module__))
 
 
-def _library_of(x: object) -> str | None:
+def _library_of(x: Any) -> str | None:
+    if type(x).__name__ == "ufunc" and vars(sys.modules["numpy"]).get(x.__name__) is not x:
+        return None  # SciPy's `log1p` is of NumPy's class, but has other rules.
     return next((name for name in _LIBRARIES if f"{home_of(x)}.".startswith(f"{name}.")), None)
 
 
@@ -169,4 +173,6 @@ def _of_library(x: Any, path: list[str], library: str) -> Value:
         if isinstance(dtype := ti.from_annotation(x), ti.Number):
             return dtype
     name = getattr(x, "__name__", type(x).__name__.lower().removesuffix("class"))
+    if vars(sys.modules[".".join([library, *parts])]).get(name, x) is not x:
+        parts = path  # It only shares a name, as `numpy.emath.sqrt` does.
     return v.Namespace(".".join([*parts, name]), library == "numpy")

@@ -84,6 +84,8 @@ class Machine:
         self.log: list[Any] = []
         """Each `PlacedCall`, and each assignment's place and type, of the runs that succeed."""
         self.unknown: dict[str, None] = {}
+        self.callee: tuple[Value, Any] = None, None
+        """The function of the latest call in the source, and the expression that gave it."""
         self.lift: Any = None
         """Gives the value that stands for one of the caller's own."""
         self.born: dict[str, int] = {}

@@ -250,6 +250,9 @@ def _import(m: Machine, node: Any) -> None:
         is_known = path in sys.modules and not getattr(node, "level", 0)
         module = m.lift(sys.modules[path]) if is_known else UNKNOWN
         module = v.Namespace("", True) if path == "numpy" else module
+        whole = getattr(node, "module", None) or alias.name
+        if whole not in sys.modules and whole != "numpy":
+            m.unknown[whole] = None
         _bind(m, name, module if isinstance(node, ast.Import) else attribute(m, module, alias.name))
 
 
