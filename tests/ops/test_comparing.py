@@ -6,7 +6,7 @@ import types
 import pytest
 
 import typeir as ti
-from tests.ops.peers import namespace
+from tests.ops.peers import namespace, theirs
 from typeir import Tensor, ops
 
 FEW = ["add", "sum", "matmul", "concat", "getitem"]
@@ -26,6 +26,36 @@ def test_a_library_does_not_differ_from_its_system(system, names):
         report = ops.compare(ops.LIBRARIES[system], ops.observed(xp), names)
     assert report, report
     assert report.count > 30
+
+
+@pytest.mark.parametrize("system", ["jax", "jax32"])
+def test_tracing_jax_gives_what_running_it_does(system):
+    i8, f16, f32 = (Tensor(t, (2, 2)) for t in (ti.int8, ti.float16, ti.float32))
+    calls = [
+        ("add", i8, 1.5),  # It is weak.
+        ("pow", i8, Tensor(ti.int32, ())),  # JAX reads the exponent's value.
+        ("repeat", f32, Tensor(ti.int32, ())),
+        ("flatnonzero", Tensor(ti.bool_, (2,))),  # It cannot be traced.
+        ("linalg.cholesky", f32),
+        ("linalg.cholesky", f16),  # It can be traced, but not compiled.
+    ]
+    with namespace(system) as xp:
+        observe = ops.observed(xp)
+        for name, *args in calls * 2:
+            try:
+                found = observe(name, *args)
+            except ti.InferenceError:
+                found = None
+            assert found is theirs(xp, name, args, {})
+
+
+def test_jax_runs_a_call_only_if_it_has_a_new_kernel(monkeypatch):
+    with namespace("jax") as xp:
+        runs, observe = [], ops.observed(xp)
+        monkeypatch.setattr("jax.block_until_ready", runs.append)
+        for t, size in (ti.float32, 2), (ti.float32, 3), (ti.float32, 0), (ti.float64, 3):
+            assert observe("exp", Tensor(t, (size,))) is Tensor(t, (size,))
+    assert [(x.dtype, x.size) for x in runs] == [("float32", 2), ("float32", 0), ("float64", 3)]
 
 
 def widening(name, *args, **kwargs):
@@ -93,5 +123,7 @@ def test_what_is_no_difference_in_types_is_reported_as_itself():
     assert str(ops.compare(ops.numpy, empty, ["exp"])) == "exp: missing, since mine has no exp"
     with pytest.raises(ti.UnsupportedTypeError, match="did you mean exp"):
         ops.compare(ops.numpy, ops.torch, ["expp"])
+    with pytest.raises(ti.InvalidTypeError, match="at least one function"):
+        ops.compare(ops.numpy, ops.torch, [])
     with pytest.raises(ti.InvalidTypeError, match="observed"):
         ops.compare(ops.numpy, types)

@@ -3,7 +3,7 @@
 import itertools
 import random
 import re
-import traceback
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -87,13 +87,18 @@ def observed(xp: Any) -> Callable[..., Type]:
     """Return a function for `compare` that finds each type by running the call in a namespace.
 
     It raises `InferenceError` where the call fails, `UnsupportedTypeError` if the namespace lacks
-    the function, and `NotImplementedError` if it lacks the dtype, or a rare dtype's kernel.
+    the function, and `NotImplementedError` if it lacks the dtype, or a rare dtype's kernel. In
+    `jax.numpy`, a call whose kernels have all run before is only traced.
     """
+    calls = itertools.count(1)
+    proven: set[Any] | None = set() if xp is sys.modules.get("jax.numpy") else None
 
     def observe(name: str, /, *args: Any, **kwargs: Any) -> Any:
         looked_up(xp, name)  # A missing function is an error, but a missing dtype only a skip.
+        if proven is not None and next(calls) % 1000 == 0:  # Its traces would take gigabytes.
+            sys.modules["jax"].clear_caches()
         try:
-            result = run(xp, name, args, kwargs)
+            result = run(xp, name, args, kwargs, proven)
         except Exception as error:  # Systems refuse with every kind of error.
             is_skipped = isinstance(error, LackError) or _NO_KERNEL.search(str(error))
             kind = NotImplementedError if is_skipped else errors.InferenceError
@@ -150,7 +155,7 @@ def _answer(side: Any, name: str, args: Any, kwargs: Any) -> Any:
     except errors.TypeIRError:
         return None
     except Exception as error:
-        is_unbound = type(error) is TypeError and len(traceback.extract_tb(error.__traceback__)) < 2
+        is_unbound = type(error) is TypeError and not getattr(error.__traceback__, "tb_next", None)
         if is_library or is_unbound or isinstance(error, _CRASHES):
             raise
         return None

@@ -1,9 +1,11 @@
 """Running a call in a real namespace, on small arrays that suit it."""
 
+import contextlib
 import functools
 import operator
+import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Final
 
 import attrs
@@ -14,7 +16,7 @@ from typeir._types import number_table as n
 from typeir._types.numbers import Number
 from typeir._types.objects import Tuple
 from typeir._types.tensors import Tensor
-from typeir.ops._arguments import by_kind, plain
+from typeir.ops._arguments import by_kind, leaves, plain
 from typeir.ops._declaration import STANDARD, is_in
 
 _SCALARS: Final = {n.weak_int: 1, n.weak_float: 1.0, n.weak_complex: 1j, n.bool_: True}
@@ -96,11 +98,28 @@ def real_value(xp: Any, kind: str, x: Any) -> Any:
     return xp.zeros(shape, dtype=dtype) if 0 in shape else xp.asarray(items(), dtype=dtype)
 
 
-def run(xp: Any, name: str, args: Any, kwargs: Mapping[str, Any]) -> Any:
+def run(xp: Any, name: str, args: Any, kwargs: Mapping[str, Any], proven: Any = None) -> Any:
+    """For JAX, pass the set of kernels that are `proven` to run. A call of those is only traced."""
     function = looked_up(xp, name)
     with warnings.catch_warnings(action="ignore"):  # Such as that the mean of nothing is NaN.
         args, kwargs = by_kind(name, args, kwargs, functools.partial(real_value, xp))
+        if proven is not None:
+            # The arrays are constants of the trace, since JAX reads the values of some.
+            jitted = (jax := sys.modules["jax"]).jit(lambda: function(*args, **kwargs))
+            with contextlib.suppress(Exception):  # The eager call may yet work.
+                if new := set(_kernels((traced := jitted.trace()).jaxpr)) - proven:
+                    jax.block_until_ready(jitted())
+                    proven |= new
+                return traced.out_info
         return function(*args, **kwargs)
+
+
+def _kernels(jaxpr: Any) -> Iterator[Any]:
+    """Yield each innermost primitive, with its arrays' dtypes and whether they are empty."""
+    for step in jaxpr.eqns:
+        inner = [k for x in leaves(step.params) if hasattr(x, "eqns") for k in _kernels(x)]
+        arrays = [(x.aval.dtype, x.aval.size == 0) for x in (*step.invars, *step.outvars)]
+        yield from inner or [(step.primitive, *arrays)]
 
 
 def type_in(xp: Any, value: Any) -> Any:
