@@ -55,7 +55,7 @@ class Call:
 class Library:
     """The array API standard's functions, under `rules`: a rule set, or the name of one.
 
-    The rules of a built-in library give that library. Raises `PromotionError` for an unknown name.
+    A built-in library's rules give its functions too. Raises `PromotionError` for an unknown name.
 
     >>> from typeir import Tensor, int8
     >>> Library("c").infer("negative", Tensor(int8, ("N",)))
