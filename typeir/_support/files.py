@@ -91,7 +91,8 @@ def writing_back(file: BinaryIO) -> Write:
     def write(data: memoryview) -> None:
         count = file.write(data)
         if hasattr(os, "posix_fadvise") and file.tell() % _WRITE_BACK_BYTES < count:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            with contextlib.suppress(OSError):  # It is only advice.
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     return write
 
