@@ -167,3 +167,10 @@ def test_a_matrix_is_not_taken_for_an_array():
     program, x = Program("def f(x): return x.sum(0)"), np.ones((2, 3))
     assert program.function(np.matrix(x)).shape != program.function(x).shape
     assert program.infer(np.matrix(x)).result is Unknown()
+
+
+def test_a_ufunc_of_jax_is_known_under_its_own_name():
+    jnp = pytest.importorskip("jax.numpy")
+    program = Program("from jax.numpy import maximum\ndef f(x): return maximum(x, 0)")
+    x = jnp.ones(3, "float32")
+    assert program.infer(x, library=ops.jax32).result is type_of(program.function(x))

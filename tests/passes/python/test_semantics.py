@@ -13,6 +13,25 @@ HEAD = "import dataclasses, enum, functools, heapq, itertools, math, sys, types,
 
 # What is typed in full. A case is the body of `f`, or a file that has an `f`.
 EXACT = {
+    "options that a branch chose": """
+        options = {"size": 3} if k > 1 else {}
+        return np.zeros({"size": 2, **options}["size"])
+    """,
+    "a copy of a dict that may lack a key": """
+        d = {"u": x}
+        if k > 0: d["w"] = a
+        e, count = dict(d), len(d)
+        return d["u"], e["u"]
+    """,
+    "nested extremes": "return np.zeros(max(1, min(k, len(x) // 2, len(y) // 2)))",
+    "a random float between NumPy's": "import random; return random.uniform(0, np.sqrt(k)) * x",
+    "an ordered dict's class and attributes": """
+        import collections
+        d = {} | collections.OrderedDict(u=x)
+        d.tag = a
+        d.move_to_end("u")
+        return d.tag
+    """,
     "more scalars": "z = np.isinf(x.sum()); z += 1; s = np.copysign(1, z); s += x; return s",
     "layers and turns": "return np.dstack([a, a]), np.dstack([x]), np.rot90(a), np.rot90(a, 2)",
     "a column of ones": "return np.insert(a, 0, 1, axis=1), np.insert(a, -1, x, 1)",
@@ -157,6 +176,14 @@ EXACT = {
 
 # What has parts that are unknown, or conditions that are not complete.
 SOUND = {
+    "a method that a scalar lacks": "return x if hasattr(x.sum(), 'dot') else a",
+    "a mapping that is no dict": """
+        class Options:
+            def keys(self): return ["lr"]
+            def __iter__(self): return iter(self.keys())
+            def __getitem__(self, key): return 3
+        def f(x): return np.zeros({"lr": 2, **Options()}["lr"])
+    """,
     "an object that unseen code keeps": """
         class A: ...
         own = A(); same = heapq.nsmallest(1, [own])[0]
@@ -427,3 +454,14 @@ def test_a_library_that_extends_numpy_is_numpy():
     x = Tensor(float32, (3,))
     first, parts = program.infer(x, library=mine).result.elements
     assert (first, parts) == (x, List([x]))
+
+
+def test_a_named_argument_reaches_a_wrapper_by_name():
+    program = Program("""
+        import functools
+        def logged(g): return functools.wraps(g)(lambda x, **options: g(x, **options))
+        @logged
+        def f(x, k=2): return x.reshape(-1, k)
+    """)
+    real = program.function(np.zeros(8, "float32"), k=4)
+    assert program.infer(Tensor(float32, (8,)), named={"k": 4}).result is type_of(real)

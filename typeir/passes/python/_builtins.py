@@ -56,7 +56,9 @@ _family(*_OPERATORS)(lambda function, m, *operands: operate(m, function.__name__
 _builtin(pow)(lambda m, base, exp: operate(m, "pow", base, exp))
 _builtin(print, warnings.warn, object.__init__)(lambda m, /, *args, **kwargs: None)
 _builtin(time.time, time.perf_counter, random.random)(lambda m: v.Scalar(float))
-_builtin(random.Random.uniform, random.Random.gauss)(lambda m, *ends: v.Scalar(float))
+_builtin(random.Random.uniform, random.Random.gauss)(  # They compute with whatever they are given.
+    lambda m, own, a=0.0, b=1.0: operate(m, "add", a, operate(m, "mul", b, v.Scalar(float)))
+)
 _builtin(typing.cast)(lambda m, cls, x: x)
 _builtin(operator.index)(_number)
 _builtin(iter)(lambda m, x: m.new_list(iterate(m, x), Iterator))
@@ -128,6 +130,8 @@ def _extremum(
     pick: Any, m: Machine, *args: Value, key: Value = None, default: Value = UNBOUND
 ) -> Value:
     def better(a: Value, b: Value) -> Value:
+        if key is None and Dim in (type(a), type(b)) and v.is_size(a) and v.is_size(b):
+            return m.sizes.simplify(getattr(Dim, pick.__name__)(a, b))
         x, y = (each if key is None else m.call(key, each) for each in (a, b))
         is_better = truth(m, operate(m, "lt" if pick is min else "gt", y, x))
         return m.fork(is_better, lambda: b, lambda: a)
@@ -242,8 +246,8 @@ def _getattr(m: Machine, x: Value, name: Value, default: Value = UNBOUND) -> Val
     if default is UNBOUND:
         return attribute(m, x, name)
     value = find_attribute(m, x, name)
-    if type(x) is Array and type(value) is v.Builtin and not m.is_numpy:
-        return UNKNOWN  # There any name is taken for a method.
+    if type(x) is Array and type(value) is v.Builtin and (x.is_scalar or not m.is_numpy):
+        return UNKNOWN  # Only the methods of NumPy's arrays are known.
     return default if value is UNBOUND else value
 
 

@@ -53,7 +53,10 @@ def append(m: Machine, box: Box, item: Value) -> None:
 
 
 def length(m: Machine, x: Value) -> Value:
-    return m.call(method) if (method := special_method(m, x, "len")) else iterate(m, x).count
+    if method := special_method(m, x, "len"):
+        return m.call(method)
+    is_partial = class_of(x) is dict and isinstance(m.read(x), dict) and v.PARTIAL in m.read(x)
+    return m.fresh() if is_partial else iterate(m, x).count
 
 
 def iterate(m: Machine, x: Value) -> v.Turns:
@@ -226,9 +229,15 @@ def _with_item(m: Machine, items: Value, key: Value, value: Value) -> Value:
     return like(items, v.count_of(items), value)
 
 
-def update(m: Machine, x: Box, other: Value = (), /, **named: Value) -> Box:
+def update(m: Machine, x: Box, other: Value = (), /, **named: Value) -> Value:
     """Add to a dict the entries of another, or some pairs, and return it."""
-    other = call_method(m, other, "items") if class_of(other) is dict else other
+    if type(other) is v.Either:
+        return m.each(lambda option: update(m, x, option, **named), other)
+    if class_of(other) is dict and m.read(x) == {}:  # A copy, even of keys that may be missing.
+        m.write(x, ITEMS, m.read(other))
+        other = ()
+    elif hasattr(class_of(other), "keys"):
+        other = call_method(m, other, "items") if class_of(other) is dict else escape(m, other)
     for pairs in other, tuple(named.items()):
         fold(m, pairs, None, lambda _, pair: set_item(m, x, *unpack(m, pair, 2)))
     return x

@@ -24,6 +24,7 @@ DTYPES: Final = {bool: ti.bool_, int: ti.int64, float: ti.float64, complex: ti.c
 _KEEPERS: Final = (
     *("getitem", "reshape", "flip", "sort", "transpose", "expand_dims", "squeeze"),
     *("broadcast_to", "repeat", "roll", "tile", "take", "ravel", "array", "asarray", "astype"),
+    *("copy", "swapaxes", "moveaxis", "atleast_1d", "ascontiguousarray"),
 )
 """The functions whose result has only values of their first argument."""
 _SEARCHES: Final = ("argsort", "argmax", "argmin", "flatnonzero", "nonzero")

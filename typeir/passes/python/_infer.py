@@ -74,9 +74,10 @@ def infer(
         raise UnsupportedTypeError(f"cannot type {inner.__qualname__}: it has no source")
     m.frame.file, signature = inner.__code__.co_filename, inspect.signature(function)
     with _located(m), m.sizes:
-        bound = _arguments(m, signature, inner.__globals__, arguments, named or {})
-        parameters = {name: type_of(x) for name, x in bound.arguments.items()}
-        result = type_of(m.call(m.lift(function), *bound.args, **bound.kwargs))
+        args, kwargs = _arguments(m, signature, inner.__globals__, arguments, named or {})
+        bound = signature.bind(*args, **kwargs).arguments
+        parameters = {name: type_of(x) for name, x in bound.items()}
+        result = type_of(m.call(m.lift(function), *args, **kwargs))
     steps = {id(step): step for step in m.log}.values()  # A call that is repeated logs the same.
     visits: dict[tuple[str, int, str], list[Type]] = {}
     for place, t in dict.fromkeys(step for step in steps if type(step) is tuple):
@@ -100,16 +101,15 @@ def _own_function(function: Any) -> Any:
 
 def _arguments(
     m: Machine, signature: inspect.Signature, variables: Any, arguments: Any, named: Any
-) -> inspect.BoundArguments:
+) -> tuple[Any, Any]:
     """Return the arguments' values, with one from its annotation for each that is missing."""
-    args, kwargs = m.lift(arguments), {name: m.lift(x) for name, x in named.items()}
     try:
-        bound = signature.bind_partial(*args, **kwargs)
+        given = signature.bind_partial(*arguments, **named).arguments
     except TypeError as error:
         raise InferenceError(f"{error}; it takes {', '.join(signature.parameters)}") from None
+    args, kwargs = list(map(m.lift, arguments)), {k: m.lift(x) for k, x in named.items()}
     for name, p in signature.parameters.items():
-        is_optional = p.default is not p.empty or p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
-        if name in bound.arguments or is_optional:
+        if name in given or p.default is not p.empty or p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD):
             continue
         if (annotation := p.annotation) is p.empty:
             raise InferenceError(f"the argument {name} is missing, with no default or annotation")
@@ -117,8 +117,12 @@ def _arguments(
             with contextlib.suppress(Exception):  # Then it is no Python, and may be a type's text.
                 annotation = eval(annotation, variables.copy())
         t = ti.parse(annotation) if isinstance(annotation, str) else annotation
-        bound.arguments[name] = m.lift.any_of(t if isinstance(t, ti.Dim) else ti.from_annotation(t))
-    return signature.bind(*bound.args, **bound.kwargs)  # So they are in the signature's order.
+        value = m.lift.any_of(t if isinstance(t, ti.Dim) else ti.from_annotation(t))
+        if p.kind is p.POSITIONAL_ONLY:
+            args.append(value)
+        else:
+            kwargs[name] = value
+    return args, kwargs
 
 
 @contextlib.contextmanager

@@ -160,7 +160,7 @@ def home_of(x: Any) -> str:
 
 
 def _library_of(x: Any) -> str | None:
-    if type(x).__name__ == "ufunc" and vars(sys.modules["numpy"]).get(x.__name__) is not x:
+    if is_a(x, "numpy.ufunc") and vars(sys.modules["numpy"]).get(x.__name__) is not x:
         return None  # SciPy's `log1p` is of NumPy's class, but has other rules.
     return next((name for name in _LIBRARIES if f"{home_of(x)}.".startswith(f"{name}.")), None)
 

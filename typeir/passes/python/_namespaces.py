@@ -197,8 +197,9 @@ def _sample(m: Machine, name: str, a: Value, size: Value = None, *_: Value, **mo
 
 
 @_special("split")
-def _split(m: Machine, name: str, x: Value, count: Value, /, axis: Value = 0) -> Value:
+def _split(m: Machine, name: str, x: Value, indices_or_sections: Value, axis: Value = 0) -> Value:
     """A count of parts that is symbolic gives a list of that length."""
+    count = indices_or_sections
     is_symbolic = type(count) is Dim and type(axis) is int and m.is_numpy
     if not (is_symbolic and type(x) is Array and x.type.shape):
         return arrays.apply(m, name, x, count, axis)

@@ -2,7 +2,7 @@
 
 import ast
 import functools
-from collections.abc import Callable, MappingView
+from collections.abc import Callable, Iterator, MappingView
 from typing import Final
 
 from typeir import Dim, InferenceError, Number
@@ -67,7 +67,7 @@ def operate(m: Machine, name: str, *operands: Value) -> Value:
     if {list, tuple} & {class_of(a), class_of(b)}:
         return _on_sequences(m, name, a, b)
     if name == "or_" and class_of(a) is class_of(b) is dict:
-        return containers.update(m, m.call(a.cls, a), b)
+        return containers.update(m, m.call(b.cls if a.cls is dict else a.cls, a), b)
     if name not in ("eq", "ne"):
         return unknown_call(m, None, *operands)
     if isinstance(a, Number) or isinstance(b, Number):
@@ -203,4 +203,5 @@ def truth(m: Machine, x: Value) -> Value:
         return truth(m, m.call(method))
     if class_of(x) in (list, tuple, dict, MappingView, v.Span):
         return truth(m, containers.length(m, x))
-    return v.Scalar(bool) if x is UNKNOWN or type(x) is v.Scalar else bool(x)
+    is_open = x is UNKNOWN or class_of(x) in (v.Scalar, Iterator)  # A progress bar may be false.
+    return v.Scalar(bool) if is_open else bool(x)
