@@ -29,8 +29,12 @@ EXACT = {
         import collections
         d = {} | collections.OrderedDict(u=x)
         d.tag = a
-        d.move_to_end("u")
         return d.tag
+    """,
+    "extremes of a size and a bool": "return np.zeros(int(max(k, True)))",
+    "a random float between two dtypes": """
+        import random
+        return np.asarray(random.uniform(np.float32(0), np.uint8(k)))
     """,
     "more scalars": "z = np.isinf(x.sum()); z += 1; s = np.copysign(1, z); s += x; return s",
     "layers and turns": "return np.dstack([a, a]), np.dstack([x]), np.rot90(a), np.rot90(a, 2)",
@@ -176,6 +180,14 @@ EXACT = {
 
 # What has parts that are unknown, or conditions that are not complete.
 SOUND = {
+    "an attribute of a dict that unseen code has had": """
+        import collections
+        d = collections.OrderedDict(u=x)
+        d.tag = a
+        d.move_to_end("u")
+        d.tag = x
+        return d.tag
+    """,
     "a method that a scalar lacks": "return x if hasattr(x.sum(), 'dot') else a",
     "a mapping that is no dict": """
         class Options:
@@ -465,3 +477,13 @@ def test_a_named_argument_reaches_a_wrapper_by_name():
     """)
     real = program.function(np.zeros(8, "float32"), k=4)
     assert program.infer(Tensor(float32, (8,)), named={"k": 4}).result is type_of(real)
+
+
+def test_an_annotated_argument_reaches_a_wrapper_by_position():
+    program = Program("""
+        import functools
+        def logged(g): return functools.wraps(g)(lambda *args: g(*args))
+        @logged
+        def f(x: "Tensor[f32,(3)]"): return x * 2
+    """)
+    assert program.infer().result is type_of(program.function(np.zeros(3, "float32")))

@@ -59,7 +59,9 @@ def find_attribute(m: Machine, x: Value, name: str) -> Value:
     if isinstance(x, Namespace | Number):
         return _of_dtype(x, name) if isinstance(x, Number) else member(x, name)
     if v.class_of(x) in (list, dict):
-        return v.Builtin(call_method, (x, name)) if hasattr(x.cls, name) else m.read(x, name)
+        if hasattr(x.cls, name):
+            return v.Builtin(call_method, (x, name))
+        return UNKNOWN if x.cls not in (list, dict) and m.read(x) is UNKNOWN else m.read(x, name)
     if type(x) is Box:
         return _of_object(m, x, name)
     if isinstance(x, type):

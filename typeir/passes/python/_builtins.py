@@ -56,7 +56,10 @@ _family(*_OPERATORS)(lambda function, m, *operands: operate(m, function.__name__
 _builtin(pow)(lambda m, base, exp: operate(m, "pow", base, exp))
 _builtin(print, warnings.warn, object.__init__)(lambda m, /, *args, **kwargs: None)
 _builtin(time.time, time.perf_counter, random.random)(lambda m: v.Scalar(float))
-_builtin(random.Random.uniform, random.Random.gauss)(  # They compute with whatever they are given.
+_builtin(random.Random.uniform)(
+    lambda m, own, a, b: m.call(random.Random.gauss, own, a, operate(m, "sub", b, a))
+)
+_builtin(random.Random.gauss)(  # It computes with its arguments, which may be arrays.
     lambda m, own, a=0.0, b=1.0: operate(m, "add", a, operate(m, "mul", b, v.Scalar(float)))
 )
 _builtin(typing.cast)(lambda m, cls, x: x)
@@ -130,7 +133,7 @@ def _extremum(
     pick: Any, m: Machine, *args: Value, key: Value = None, default: Value = UNBOUND
 ) -> Value:
     def better(a: Value, b: Value) -> Value:
-        if key is None and Dim in (type(a), type(b)) and v.is_size(a) and v.is_size(b):
+        if key is None and {type(a), type(b)} in ({Dim}, {Dim, int}):
             return m.sizes.simplify(getattr(Dim, pick.__name__)(a, b))
         x, y = (each if key is None else m.call(key, each) for each in (a, b))
         is_better = truth(m, operate(m, "lt" if pick is min else "gt", y, x))

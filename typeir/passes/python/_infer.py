@@ -118,7 +118,7 @@ def _arguments(
                 annotation = eval(annotation, variables.copy())
         t = ti.parse(annotation) if isinstance(annotation, str) else annotation
         value = m.lift.any_of(t if isinstance(t, ti.Dim) else ti.from_annotation(t))
-        if p.kind is p.POSITIONAL_ONLY:
+        if p.kind is not p.KEYWORD_ONLY and list(signature.parameters).index(name) == len(args):
             args.append(value)
         else:
             kwargs[name] = value
