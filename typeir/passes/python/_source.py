@@ -1,8 +1,10 @@
 """Finding a function's syntax tree, and pointing at a place in it."""
 
 import ast
+import bisect
 import functools
 import inspect
+import itertools
 import linecache
 import os
 import sys
@@ -72,7 +74,8 @@ class Sources:
             return None
         linecache.lazycache(code.co_filename, function.__globals__)
         line, statements = code.co_firstlineno, self._statements(code.co_filename)
-        around = (s for s in statements if s.end_lineno >= line >= _first_line(s))
+        later = statements[bisect.bisect_left(statements, line, key=lambda s: s.end_lineno) :]
+        around = itertools.takewhile(lambda statement: _first_line(statement) <= line, later)
         nodes = [node for statement in around for node in self._starts(statement).get(line, ())]
         # Of several lambdas on one line, it is the innermost that holds all of the code.
         named = [n for n in nodes if getattr(n, "name", "<lambda>").endswith(code.co_name)]
