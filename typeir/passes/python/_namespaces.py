@@ -57,8 +57,11 @@ def member(namespace: Namespace, name: str) -> Value:
     """Return an attribute of the library, or of a part of it."""
     if name.startswith("__"):
         return UNKNOWN
-    if not namespace.path and (value := _CONSTANTS.get(name, arrays.as_dtype(name))) is not name:
-        return value
+    if not namespace.path and name in _CONSTANTS:
+        return _CONSTANTS[name]
+    may_be_dtype = not namespace.path and name not in ops.numpy.names  # A refusal is slow to word.
+    if may_be_dtype and (dtype := arrays.as_dtype(name)) is not name:
+        return dtype
     path = "" if namespace.path == "lib.stride_tricks" else namespace.path
     return Namespace(f"{path}.{name}".lstrip("."), namespace.is_numpy)
 
