@@ -202,14 +202,18 @@ def _reversed(m: Machine, sequence: Value) -> Value:
     return _iterator(m, [x], x.count, lambda i: x.item(x.count - 1 - i))
 
 
+def _snapshot(m: Machine, x: Value) -> Turns:
+    """Iterate as a function that reads all the items first, so that a list may change meanwhile."""
+    return iterate(m, m.call(list, x) if class_of(x) is list else x)
+
+
 @_builtin(itertools.product)
 def _product(m: Machine, *iterables: Value, repeat: int = 1) -> Value:
     def item(i: Any) -> Value:
         strides = [math.prod(x.count for x in sources[n + 1 :]) for n in range(len(sources))]
         return tuple([x.item(i // s % x.count) for x, s in zip(sources, strides, strict=True)])
 
-    sources = [iterate(m, m.call(list, x) if class_of(x) is list else x) for x in iterables]
-    sources *= repeat
+    sources = [_snapshot(m, x) for x in iterables] * repeat
     return _iterator(m, sources, math.prod(x.count for x in sources), item)
 
 
@@ -218,7 +222,7 @@ def _selections(function: Any, m: Machine, iterable: Value, r: Value = None) -> 
     def item(_: object) -> Value:
         return tuple([x.item(m.fresh(0, x.count - 1)) for _ in range(r)])
 
-    x = iterate(m, m.call(list, iterable) if class_of(iterable) is list else iterable)
+    x = _snapshot(m, iterable)
     if type(r := x.count if r is None else r) is not int or not 0 <= r <= MAX_RANK:
         return unknown_call(m, f"itertools.{function.__name__}", iterable)
     step = 1 if function is itertools.combinations_with_replacement else -1

@@ -15,12 +15,17 @@ _MAX_SORTS: Final = 6
 _MAX_OBJECTS: Final = 64
 
 
+def common(a: Any, b: Any, is_length: bool) -> Any:
+    """Join sizes that stand for many values at once, which no name can."""
+    return a if a == b else None
+
+
 @attrs.define
 class Join:
     """Merges values of one sort part by part, and keeps different sorts side by side."""
 
-    sizes: Callable[[Any, Any, bool], Any] = lambda a, b, is_length: a if a == b else None
-    """Joins two integers. By default each stands for many values at once, which no name can."""
+    sizes: Callable[[Any, Any, bool], Any] = common
+    """Joins two integers, given whether they are lengths."""
     test: v.Test | None = None
     """What is true where the first value is the real one, and false where the second is."""
     since: float | None = math.inf
