@@ -57,7 +57,7 @@ def write(group: str, rows: Sequence[Row]) -> None:
     """Put each row of a group in its one place in the manual."""
     own, known = [], []
     for row in rows:
-        if isinstance(row, Comparison) and (label := headline(row)):
+        if label := headline(row):
             before, _, after = re.split(
                 rf"(?m)^(\| {re.escape(label)} \|.*)", PAGE.read_text("utf-8")
             )

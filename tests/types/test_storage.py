@@ -50,7 +50,10 @@ def test_storage_size(text, size, packed):
         ("Tensor[f32,(?)]", "it has an unknown rank or dimension"),
         ("Vector[f32]", "it has no number of lanes"),
         ("Dynamic List[element: i8]", "it has no fixed length"),
-        ("Tuple[i8,String]", "String is not a number, vector, tensor, tuple, list"),
+        (
+            "Tuple[i8,String]",
+            "String is not a number, vector, tensor, tuple, list, pointer or struct",
+        ),
     ],
 )
 def test_an_unknown_size_is_an_error(text, reason):

@@ -125,7 +125,8 @@ def infer(
     _check_arguments(model, inputs, sizes, rules)
     if not isinstance(values, Mapping | None):
         raise InvalidTypeError(f"values must map names to items, got {quoted(values)}")
-    directory, trust_declared = None, as_flag(trust_declared, "trust_declared")
+    as_flag(trust_declared, "trust_declared")
+    directory = None
     try:
         if not isinstance(model, onnx.ModelProto):
             directory = os.path.dirname(os.path.abspath(model))
